@@ -1,0 +1,198 @@
+//! What is known about kinds without asking a cluster, and how an object is named.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::json::Json;
+
+pub const CRD: &str = "CustomResourceDefinition";
+pub const CRD_API: &str = "apiextensions.k8s.io/v1";
+pub const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
+pub const CLAIM: &str = "PersistentVolumeClaim";
+pub const WORKLOADS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
+pub const WEBHOOK_CONFIGURATIONS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
+
+/// Label and annotation keys that Helm and dunnage give meaning to.
+pub mod key {
+    pub const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+    pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+    pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+    pub const INSTANCE: &str = "app.kubernetes.io/instance";
+    pub const HOOK: &str = "helm.sh/hook";
+    pub const HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
+    pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+    pub const PACKAGE: &str = "dunnage.dev/package";
+    pub const VERSION: &str = "dunnage.dev/version";
+    pub const MARKER: &str = "dunnage.dev/marker";
+    pub const STATE: &str = "dunnage.dev/state";
+    pub const OUR_HOOK: &str = "dunnage.dev/hook";
+    pub const BOOKKEEPING: &str = "dunnage.dev/bookkeeping-for";
+    pub const CREATED_FOR: &str = "dunnage.dev/created-for";
+    pub const COMPANION_OF: &str = "dunnage.dev/companion-of";
+}
+
+const CLUSTER_SCOPED: &[(&str, &str)] = &[
+    ("", "Namespace Node PersistentVolume ComponentStatus"),
+    (
+        "admissionregistration.k8s.io",
+        "MutatingWebhookConfiguration ValidatingWebhookConfiguration ValidatingAdmissionPolicy \
+         ValidatingAdmissionPolicyBinding MutatingAdmissionPolicy MutatingAdmissionPolicyBinding",
+    ),
+    ("apiextensions.k8s.io", CRD),
+    ("apiregistration.k8s.io", "APIService"),
+    ("authentication.k8s.io", "TokenReview SelfSubjectReview"),
+    ("authorization.k8s.io", "SubjectAccessReview SelfSubjectAccessReview SelfSubjectRulesReview"),
+    ("certificates.k8s.io", "CertificateSigningRequest ClusterTrustBundle Signer"),
+    ("flowcontrol.apiserver.k8s.io", "FlowSchema PriorityLevelConfiguration"),
+    ("networking.k8s.io", "IngressClass IPAddress ServiceCIDR"),
+    ("node.k8s.io", "RuntimeClass"),
+    ("rbac.authorization.k8s.io", "ClusterRole ClusterRoleBinding"),
+    ("resource.k8s.io", "DeviceClass ResourceSlice"),
+    ("scheduling.k8s.io", "PriorityClass"),
+    ("storage.k8s.io", "StorageClass CSIDriver CSINode VolumeAttachment VolumeAttributesClass"),
+    ("cert-manager.io", "ClusterIssuer"),
+    ("gateway.networking.k8s.io", "GatewayClass"),
+    ("console.openshift.io", "ConsoleYAMLSample ConsoleQuickStart ConsoleCLIDownload ConsoleLink ConsolePlugin"),
+];
+
+fn cluster_scoped_in(group: &str) -> impl Iterator<Item = &'static str> {
+    CLUSTER_SCOPED.iter().filter(move |(known, _)| *known == group).flat_map(|(_, kinds)| kinds.split_whitespace())
+}
+
+pub fn is_cluster_scoped(group: &str, kind: &str) -> bool {
+    cluster_scoped_in(group).any(|known| known == kind)
+}
+
+pub fn is_cluster_scoped_resource(group: &str, plural: &str) -> bool {
+    cluster_scoped_in(group).any(|kind| guess_plural(kind) == plural)
+}
+
+pub fn guess_plural(kind: &str) -> String {
+    let lower = kind.to_lowercase();
+    match lower.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if lower == "endpoints" => lower,
+        _ if ["s", "x", "ch", "sh"].iter().any(|end| lower.ends_with(end)) => lower + "es",
+        _ => lower + "s",
+    }
+}
+
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Where the pod template of a kind that runs pods is.
+pub fn pod_template_pointer(object: &Value) -> Option<&'static str> {
+    match (group_of(object["apiVersion"].text()), object.kind()) {
+        ("apps", "Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet") | ("batch", "Job") => {
+            Some("/spec/template")
+        }
+        ("batch", "CronJob") => Some("/spec/jobTemplate/spec/template"),
+        ("", "Pod") => Some(""),
+        _ => None,
+    }
+}
+
+pub fn pod_template(object: &Value) -> Option<&Value> {
+    object.pointer(pod_template_pointer(object)?)
+}
+
+pub fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
+    pod["initContainers"].list().iter().chain(pod["containers"].list())
+}
+
+pub fn service_account_of(pod: &Value) -> &str {
+    pod["serviceAccountName"].as_str().or(pod["serviceAccount"].as_str()).filter(|name| !name.is_empty()).unwrap_or("default")
+}
+
+pub fn storage_version(crd: &Value) -> &str {
+    crd["spec"]["versions"].list().iter().find(|version| version["storage"] == true).map_or("", |v| v["name"].text())
+}
+
+pub fn served_versions(crd: &Value) -> impl Iterator<Item = &str> {
+    crd["spec"]["versions"].list().iter().filter(|version| version["served"] == true).map(|v| v["name"].text())
+}
+
+pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
+    crd["spec"]["versions"].list().iter().find(|version| version["name"] == name)
+}
+
+/// Whether `object` is a resource of `crd`.
+pub fn defines(crd: &Value, object: &Value) -> bool {
+    crd["spec"]["group"] == group_of(object["apiVersion"].text()) && crd["spec"]["names"]["kind"] == object.kind()
+}
+
+/// An object's name in a cluster. The namespace is empty for a cluster-scoped one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ObjectId {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl ObjectId {
+    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    }
+
+    pub fn of(object: &Value) -> Self {
+        Self::new(object["apiVersion"].text(), object.kind(), object["metadata"]["namespace"].text(), object.name())
+    }
+
+    pub fn crd(name: &str) -> Self {
+        Self::new(CRD_API, CRD, "", name)
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn is(&self, group: &str, kind: &str) -> bool {
+        self.kind == kind && self.group() == group
+    }
+
+    /// The same for every API version of one object.
+    pub fn key(&self) -> (&str, &str, &str, &str) {
+        (self.group(), &self.kind, &self.namespace, &self.name)
+    }
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let slash = if self.namespace.is_empty() { "" } else { "/" };
+        write!(formatter, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+    }
+}
+
+pub fn is_dns_label(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    (1..=63).contains(&name.len()) && name.chars().all(allowed) && !name.starts_with('-') && !name.ends_with('-')
+}
+
+pub fn is_dns_name(name: &str) -> bool {
+    name.len() <= 253 && name.split('.').all(is_dns_label)
+}
+
+pub fn is_label_value(value: &str) -> bool {
+    let edges = ['-', '_', '.'];
+    value.len() <= 63
+        && value.chars().all(|c| c.is_ascii_alphanumeric() || edges.contains(&c))
+        && !value.starts_with(edges)
+        && !value.ends_with(edges)
+}
+
+/// The form of label keys and finalizers.
+pub fn is_qualified_name(key: &str) -> bool {
+    let (prefix, name) = key.split_once('/').unwrap_or(("a", key));
+    is_dns_name(prefix) && !name.is_empty() && is_label_value(name)
+}
+
+/// A name from the input, made safe as one component of a path.
+pub fn file_stem(name: &str) -> String {
+    let safe = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");
+    safe.trim_matches(['-', '.']).chars().take(120).collect()
+}

@@ -1,0 +1,7 @@
+//! Kubernetes objects as plain data: reading, writing and naming them. Nothing here talks to a cluster.
+
+pub mod json;
+pub mod kinds;
+pub mod quantity;
+pub mod rbac;
+pub mod yaml;

@@ -1,0 +1,132 @@
+use serde_json::Value;
+
+use super::Resolver;
+use crate::{
+    check,
+    data::{
+        json::{Json, strip_server_fields},
+        kinds::{self, CRD, CRD_API},
+    },
+    problem::Place,
+    spec::{self, OnUninstall, Sample},
+};
+
+pub struct Crd {
+    pub definition: Value,
+    pub samples: Vec<Value>,
+    pub on_uninstall: OnUninstall,
+    pub order: i32,
+    pub finalizers: Vec<String>,
+    pub ready_condition: Option<String>,
+    pub place: Place,
+}
+
+impl Crd {
+    pub fn name(&self) -> &str {
+        self.definition.name()
+    }
+
+    pub fn group(&self) -> &str {
+        self.definition["spec"]["group"].text()
+    }
+
+    pub fn kind(&self) -> &str {
+        self.definition["spec"]["names"]["kind"].text()
+    }
+
+    pub fn plural(&self) -> &str {
+        self.definition["spec"]["names"]["plural"].text()
+    }
+
+    pub fn namespaced(&self) -> bool {
+        self.definition["spec"]["scope"] != "Cluster"
+    }
+}
+
+/// Whether a kind is cluster-scoped, as far as Kubernetes and the package's own CRDs say.
+pub fn is_cluster_scoped(crds: &[Crd], api_version: &str, kind: &str) -> bool {
+    let group = kinds::group_of(api_version);
+    kinds::is_cluster_scoped(group, kind) || crds.iter().any(|crd| crd.group() == group && crd.kind() == kind && !crd.namespaced())
+}
+
+impl Resolver<'_> {
+    pub(super) fn crds(&mut self) -> Vec<Crd> {
+        let mut crds: Vec<Crd> = Vec::new();
+        for (index, entry) in self.spec.crds.iter().enumerate() {
+            let entry_place = self.at(format!("crds/{index}"));
+            let (first, errors) = (crds.len(), self.problems.errors.len());
+            for (definition, place) in self.file_or_inline(entry.file.as_deref(), ("definition", &entry.definition), &entry_place) {
+                let Some(crd) = self.crd(entry, definition, place) else { continue };
+                if crds.iter().any(|earlier| earlier.name() == crd.name()) {
+                    self.problems.error(crd.place.clone(), format!("the CRD {} is listed twice", crd.name()), "Remove one.");
+                }
+                crds.push(crd);
+            }
+            if self.problems.errors.len() == errors {
+                self.attach_samples(entry, &mut crds[first..], &entry_place);
+            }
+            for (index, finalizer) in entry.finalizers.iter().enumerate().filter(|(_, name)| !kinds::is_qualified_name(name)) {
+                let place = entry_place.at(format!("finalizers/{index}"));
+                self.problems.error(place, format!("`{finalizer}` is not a finalizer"), "Write it like example.com/cleanup.");
+            }
+        }
+        crds.sort_by_key(|crd| crd.order);
+        crds
+    }
+
+    fn crd(&mut self, entry: &spec::Crd, mut definition: Value, place: Place) -> Option<Crd> {
+        if definition.kind() != CRD || definition["apiVersion"] != CRD_API || !definition["spec"].is_object() {
+            let cause = format!("{} {} is not a CRD of {CRD_API}", definition.kind(), definition.name());
+            self.problems.error(place, cause, "Move other objects to `objects`; convert v1beta1 CRDs to v1.");
+            return None;
+        }
+        strip_server_fields(&mut definition);
+        let scope = &mut definition["spec"]["scope"];
+        if scope.is_blank() {
+            *scope = if entry.cluster_scoped { "Cluster" } else { "Namespaced" }.into();
+        }
+        if *scope == "Cluster" && !entry.cluster_scoped {
+            let remedy = "Make it `Namespaced` (in Rust, #[kube(namespaced)]), or confirm with `clusterScoped: true`.";
+            let cause = format!("{} is cluster-scoped, so no namespace can hold its resources", definition.name());
+            self.problems.error(place.at("spec/scope"), cause, remedy);
+        }
+        let faults = check::structure::faults(&definition);
+        for fault in &faults {
+            self.problems.error(place.at(&fault.pointer), &fault.cause, "The API server would refuse this CRD: mend it.");
+        }
+        if !faults.is_empty() {
+            return None;
+        }
+        for pointer in ["/metadata", "/spec/conversion"] {
+            if let Some(part) = definition.pointer_mut(pointer) {
+                self.check_placeholders(part, &place.at(pointer));
+            }
+        }
+        Some(Crd { definition, samples: Vec::new(), on_uninstall: entry.on_uninstall, order: entry.order, finalizers: entry.finalizers.clone(), ready_condition: entry.ready_condition.clone(), place })
+    }
+
+    fn attach_samples(&mut self, entry: &spec::Crd, crds: &mut [Crd], entry_place: &Place) {
+        for (index, sample) in entry.samples.iter().enumerate() {
+            let place = entry_place.at(format!("samples/{index}"));
+            let found = match sample {
+                Sample::File(path) => self.read_objects(path, place),
+                Sample::Inline(object) => vec![(object.clone(), place)],
+            };
+            for (mut sample, place) in found {
+                strip_server_fields(&mut sample);
+                let Some(crd) = crds.iter_mut().find(|crd| kinds::defines(&crd.definition, &sample)) else {
+                    let cause = format!("this {} is not a resource of the CRD that lists it", sample.kind());
+                    self.problems.error(place, cause, "Mend its apiVersion and kind, or move it to its own CRD.");
+                    continue;
+                };
+                if sample.name().is_empty() {
+                    self.problems.error(place.at("metadata"), "the sample has no name", "Add metadata.name.");
+                }
+                for fault in check::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
+                    self.problems.error(place.at(&fault.pointer), fault.cause, format!("Make the sample fit {}.", crd.name()));
+                }
+                crd.samples.push(sample);
+            }
+        }
+    }
+}

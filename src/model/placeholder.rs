@@ -1,0 +1,92 @@
+//! `${dunnage.…}` in an author's strings: what is known only at install time. `$${dunnage.` is the text itself.
+
+use serde_json::Value;
+
+use super::Resolver;
+use crate::{
+    data::json::visit_texts,
+    problem::{Place, suggest},
+};
+
+const OPENING: &str = "${dunnage.";
+pub const NAMESPACE: &str = "${dunnage.namespace}";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part<'a> {
+    Text(&'a str),
+    Namespace,
+    Release,
+    Fullname,
+    Clustername,
+    ServiceAccount(&'a str),
+    Value(&'a str),
+    Unknown(&'a str),
+}
+
+pub fn occurs_in(text: &str) -> bool {
+    text.contains(OPENING)
+}
+
+pub fn occurs_within(value: &Value) -> bool {
+    occurs_in(&value.to_string())
+}
+
+/// Text from elsewhere, made to stay as it is.
+pub fn escape(text: &str) -> String {
+    text.replace(OPENING, &format!("${OPENING}"))
+}
+
+pub fn parts(mut text: &str) -> Vec<Part<'_>> {
+    let mut parts = Vec::new();
+    while let Some((before, after)) = text.split_once(OPENING) {
+        if let Some(before) = before.strip_suffix('$') {
+            parts.extend([Part::Text(before), Part::Text(OPENING)]);
+            text = after;
+            continue;
+        }
+        let (name, rest) = after.split_once('}').unwrap_or((after, ""));
+        let part = match name.split_once('.').unwrap_or((name, "")) {
+            _ if name == after => Part::Unknown(name),
+            ("namespace", "") => Part::Namespace,
+            ("release", "") => Part::Release,
+            ("fullname", "") => Part::Fullname,
+            ("clustername", "") => Part::Clustername,
+            ("serviceAccount", workload) => Part::ServiceAccount(workload),
+            ("values", value) => Part::Value(value),
+            _ => Part::Unknown(name),
+        };
+        parts.extend([Part::Text(before), part]);
+        text = rest;
+    }
+    parts.push(Part::Text(text));
+    parts.retain(|part| *part != Part::Text(""));
+    parts
+}
+
+/// The names of the author's values that `value` uses.
+pub fn values_used(value: &Value) -> Vec<String> {
+    let text = value.to_string();
+    let names = parts(&text).into_iter().filter_map(|part| if let Part::Value(name) = part { Some(name.to_owned()) } else { None });
+    names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+}
+
+impl Resolver<'_> {
+    pub(super) fn check_placeholders(&mut self, value: &mut Value, place: &Place) {
+        let spec = self.spec;
+        let workloads = || spec.workloads.iter().map(|workload| workload.name.as_str());
+        visit_texts(value, "", &mut |text, pointer| {
+            for part in parts(text) {
+                let (name, remedy) = match part {
+                    Part::Value(name) if !spec.values.contains_key(name) => (name, suggest(name, spec.values.keys().map(String::as_str))),
+                    Part::ServiceAccount(name) if !workloads().any(|known| known == name) => (name, suggest(name, workloads())),
+                    Part::Unknown(name) => {
+                        let known = ["namespace", "release", "fullname", "clustername", "serviceAccount.WORKLOAD", "values.NAME"];
+                        (name, suggest(name, known) + " Write $${dunnage. for the text itself.")
+                    }
+                    _ => continue,
+                };
+                self.problems.error(place.at(pointer), format!("a placeholder names `{name}`, which is not known"), remedy);
+            }
+        });
+    }
+}

@@ -1,0 +1,78 @@
+//! Install modes, and how a pod is told what to watch.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Resolver;
+use crate::{
+    data::json::Json,
+    problem::Place,
+    spec::{Namespaces, Watch},
+};
+
+/// OLM's install modes, as it spells them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[value(rename_all = "verbatim")]
+pub enum Mode {
+    OwnNamespace,
+    SingleNamespace,
+    MultiNamespace,
+    AllNamespaces,
+}
+
+impl Mode {
+    pub const ALL: [Self; 4] = [Self::OwnNamespace, Self::SingleNamespace, Self::MultiNamespace, Self::AllNamespaces];
+
+    /// The mode of an operator in `own` that watches `watched`; an empty list is every namespace.
+    pub fn of(own: &str, watched: &[String]) -> Self {
+        match watched {
+            [] => Self::AllNamespaces,
+            [only] if only == own => Self::OwnNamespace,
+            [_] => Self::SingleNamespace,
+            _ => Self::MultiNamespace,
+        }
+    }
+}
+
+impl std::fmt::Display for Mode {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.pad(&format!("{self:?}"))
+    }
+}
+
+impl Resolver<'_> {
+    pub(super) fn modes(&mut self) -> Vec<Mode> {
+        let Watch { namespaces, all, env, arg } = &self.spec.watch;
+        let supported = [*namespaces >= Namespaces::Own, *namespaces >= Namespaces::Single, *namespaces >= Namespaces::List, *all];
+        if !supported.contains(&true) {
+            self.problems.error(self.at("watch"), "the operator could watch nothing", "Set `all: true`, or another `namespaces`.");
+        }
+        let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        if let Some(env) = env.as_ref().filter(|env| !is_word(env)) {
+            self.problems.error(self.at("watch/env"), format!("`{env}` is not a variable's name"), "Write it like WATCH_NAMESPACE.");
+        }
+        if let Some(arg) = arg.as_ref().filter(|arg| !is_word(arg) || !arg.starts_with('-')) {
+            self.problems.error(self.at("watch/arg"), format!("`{arg}` is not a flag"), "Write it like --namespaces.");
+        }
+        Mode::ALL.into_iter().zip(supported).filter_map(|(mode, supported)| supported.then_some(mode)).collect()
+    }
+
+    /// Adds the flag, if there is one, and gives the variable that each target must fill.
+    pub(super) fn wire_watch(&mut self, container: &mut Value, modes: &[Mode], place: &Place) -> Option<String> {
+        let Watch { env, arg, .. } = &self.spec.watch;
+        let variable = match (env, arg) {
+            (Some(env), _) => env.as_str(),
+            (None, Some(_)) => "DUNNAGE_WATCH_NAMESPACES",
+            (None, None) if modes.len() > 1 => "WATCH_NAMESPACE",
+            (None, None) => return None,
+        };
+        if let Some(index) = container["env"].list().iter().position(|entry| entry["name"] == variable) {
+            let cause = format!("{variable} is set from `watch`, and this would contradict it");
+            self.problems.error(place.at(format!("env/{index}")), cause, "Remove it here.");
+        }
+        if let Some(flag) = arg {
+            container.push_to("args", json!(format!("{flag}=$({variable})")));
+        }
+        Some(variable.to_owned())
+    }
+}

@@ -1,0 +1,198 @@
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{Crd, Mode, Resolver, placeholder, resources};
+use crate::{
+    data::{json::Json, kinds},
+    problem::{Place, suggest},
+    spec::{self, Rule, WorkloadKind, shape},
+};
+
+const HELM_EVENTS: [&str; 9] = [
+    "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete", "post-delete", "test",
+];
+
+pub struct Workload {
+    /// With the rules split by scope, the Lease's rules added, and default requests in the pod.
+    pub spec: spec::Workload,
+    /// The index of the main container.
+    pub main: usize,
+    /// The variable in the main container that says what to watch.
+    pub watch_variable: Option<String>,
+    pub place: Place,
+}
+
+impl Workload {
+    pub fn kind(&self) -> String {
+        format!("{:?}", self.spec.kind)
+    }
+
+    /// The account that the author named, for which none is generated.
+    pub fn given_account(&self) -> Option<&str> {
+        self.spec.pod["serviceAccountName"].as_str().filter(|name| !name.is_empty())
+    }
+
+    /// The pod with the watch variable first, where the author's own variables can refer to it.
+    pub fn pod_watching(&self, source: Value) -> Value {
+        let mut pod = self.spec.pod.clone();
+        if let (Some(variable), Some(container)) = (&self.watch_variable, pod.list_mut("containers").get_mut(self.main)) {
+            let mut entry = json!({"name": variable});
+            crate::data::json::merge(&mut entry, &source);
+            container["env"] = [entry].iter().chain(container["env"].list()).cloned().collect();
+        }
+        pod
+    }
+}
+
+impl Resolver<'_> {
+    pub(super) fn workloads(&mut self, crds: &[Crd], modes: &[Mode]) -> Vec<Workload> {
+        if self.spec.workloads.is_empty() {
+            self.problems.error(self.at("workloads"), "nothing runs", "Add the operator as a workload.");
+        }
+        let mut names = BTreeSet::new();
+        let mut workloads = Vec::new();
+        for (index, entry) in self.spec.workloads.iter().enumerate() {
+            let place = self.at(format!("workloads/{index}"));
+            self.check_short_name(&entry.name, place.at("name"), &mut names);
+            let mut spec = entry.clone();
+            self.settle_pod(&mut spec.pod, &place.at("pod"));
+            self.check_metadata(&spec, &place);
+            self.check_own_spec(&mut spec, &place.at("spec"));
+            self.settle_rules(&mut spec, crds, &place);
+            let main = self.main_container(&spec, &place);
+            let container = spec.pod.list_mut("containers").get_mut(main).filter(|_| entry.watches != Some(false));
+            let watch_variable = container.and_then(|container| self.wire_watch(container, modes, &place.at(format!("pod/containers/{main}"))));
+            workloads.push(Workload { spec, main, watch_variable, place });
+        }
+        workloads
+    }
+
+    pub(super) fn hooks(&mut self) -> Vec<spec::Hook> {
+        let mut names = BTreeSet::new();
+        let mut hooks = self.spec.hooks.clone();
+        for (index, (hook, entry)) in hooks.iter_mut().zip(&self.spec.hooks).enumerate() {
+            let place = self.at(format!("hooks/{index}"));
+            self.check_short_name(&entry.name, place.at("name"), &mut names);
+            self.settle_pod(&mut hook.pod, &place.at("pod"));
+            resources::fill_limits(&mut hook.pod);
+            self.check_rules(&hook.rules, &place.at("rules"));
+            self.check_rules(&hook.cluster_rules, &place.at("clusterRules"));
+            if hook.events.is_empty() {
+                self.problems.error(place.at("events"), "the hook would never run", suggest("", HELM_EVENTS));
+            }
+            for event in hook.events.iter().filter(|event| !HELM_EVENTS.contains(&event.as_str())) {
+                self.problems.error(place.at("events"), format!("`{event}` is not one of Helm's events"), suggest(event, HELM_EVENTS));
+            }
+        }
+        hooks
+    }
+
+    fn settle_pod(&mut self, pod: &mut Value, place: &Place) {
+        if pod["containers"].is_blank() {
+            self.problems.error(place.at("containers"), "the pod has no container", "Add one.");
+            *pod = json!({});
+        }
+        let original = pod.clone();
+        let mut names = BTreeSet::new();
+        for list in resources::CONTAINER_LISTS {
+            for (index, container) in original[list].list().iter().enumerate() {
+                let place = place.at(format!("{list}/{index}"));
+                self.check_short_name(container["name"].text(), place.at("name"), &mut names);
+                if container["image"].is_blank() {
+                    self.problems.error(place.at("image"), "the container has no image", "Add it.");
+                } else if placeholder::occurs_within(&container["image"]) {
+                    self.problems.error(place.at("image"), "an image is a chart value already", "Remove the placeholder.");
+                }
+            }
+        }
+        self.check_placeholders(pod, place);
+        resources::settle(pod, place, &mut self.problems);
+    }
+
+    fn main_container(&mut self, spec: &spec::Workload, place: &Place) -> usize {
+        let Some(wanted) = &spec.container else { return 0 };
+        let names = || spec.pod["containers"].list().iter().map(|container| container["name"].text());
+        names().position(|name| name == wanted).unwrap_or_else(|| {
+            self.problems.error(place.at("container"), format!("the pod has no container `{wanted}`"), suggest(wanted, names()));
+            0
+        })
+    }
+
+    fn check_metadata(&mut self, spec: &spec::Workload, place: &Place) {
+        for (field, labels) in [("labels", &spec.labels), ("podLabels", &spec.pod_labels), ("selector", &spec.selector)] {
+            self.check_labels(labels, &place.at(field));
+        }
+        let mut texts = json!({"annotations": spec.annotations, "podAnnotations": spec.pod_annotations, "objectName": spec.object_name});
+        self.check_placeholders(&mut texts, place);
+        for (field, name) in [("objectName", &spec.object_name), ("leaderLease", &spec.leader_lease)] {
+            let fits = |name: &str| kinds::is_dns_name(name) || (field == "objectName" && placeholder::occurs_in(name));
+            if let Some(name) = name.as_ref().filter(|name| !fits(name)) {
+                self.problems.error(place.at(field), format!("`{name}` is not an object's name"), "Use lower-case letters, digits, `-` and `.`.");
+            }
+        }
+        if spec.kind == WorkloadKind::DaemonSet && spec.replicas.is_some() {
+            self.problems.error(place.at("replicas"), "a DaemonSet runs one pod a node", "Remove it.");
+        }
+    }
+
+    fn check_own_spec(&mut self, workload: &mut spec::Workload, place: &Place) {
+        if workload.spec.is_null() {
+            return;
+        }
+        for (field, home) in [("template", "pod"), ("selector", "selector"), ("replicas", "replicas")] {
+            if !workload.spec.take_key(field).is_null() {
+                self.problems.error(place.at(field), format!("`{field}` is generated"), format!("Use the workload's own `{home}`."));
+            }
+        }
+        if let Some(root) = shape::builtin_schema("apps/v1", &format!("{:?}", workload.kind)) {
+            let mut schema = shape::resolve(&root["properties"]["spec"], &root).0.clone();
+            schema.take_key("required");
+            schema["definitions"] = root["definitions"].clone();
+            shape::check(&mut workload.spec, &schema, place, &self.spec.newer_fields, &mut self.problems);
+        }
+        self.check_placeholders(&mut workload.spec, place);
+    }
+
+    fn check_rules(&mut self, rules: &[Rule], place: &Place) {
+        for (index, rule) in rules.iter().enumerate() {
+            self.check_placeholders(&mut json!(rule), &place.at(index));
+            let on_resources = !rule.api_groups.is_empty() && !rule.resources.is_empty();
+            if rule.verbs.is_empty() || on_resources != rule.non_resource_urls.is_empty() {
+                let remedy = "Give `verbs`, and either `apiGroups` with `resources` (the core group is \"\") or `nonResourceURLs`.";
+                self.problems.error(place.at(format!("{index}/verbs")), "the rule grants nothing", remedy);
+            }
+        }
+    }
+
+    /// A Role silently grants nothing on a cluster-scoped kind, so such rules move.
+    fn settle_rules(&mut self, workload: &mut spec::Workload, crds: &[Crd], place: &Place) {
+        for (field, rules) in [("rules", &workload.rules), ("ownRules", &workload.own_rules), ("clusterRules", &workload.cluster_rules)] {
+            self.check_rules(rules, &place.at(field));
+        }
+        let cluster_scoped = |group: &str, resource: &str| {
+            let plural = resource.split('/').next().unwrap_or(resource);
+            kinds::is_cluster_scoped_resource(group, plural) || crds.iter().any(|crd| crd.group() == group && crd.plural() == plural && !crd.namespaced())
+        };
+        for rule in std::mem::take(&mut workload.rules) {
+            if !rule.non_resource_urls.is_empty() {
+                workload.cluster_rules.push(rule);
+            } else if !rule.api_groups.iter().any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource))) {
+                workload.rules.push(rule);
+            } else {
+                for group in &rule.api_groups {
+                    let (cluster, namespaced) = rule.resources.iter().cloned().partition(|resource| cluster_scoped(group, resource));
+                    for (resources, rules) in [(cluster, &mut workload.cluster_rules), (namespaced, &mut workload.rules)] {
+                        let part = Rule { api_groups: vec![group.clone()], resources, ..rule.clone() };
+                        rules.extend(Some(part).filter(|part| !part.resources.is_empty()));
+                    }
+                }
+            }
+        }
+        if let Some(lease) = &workload.leader_lease {
+            // A create request has no name yet, so it cannot be limited to one.
+            workload.own_rules.push(Rule::new("coordination.k8s.io", &["leases"], &["create"]));
+            workload.own_rules.push(Rule::new("coordination.k8s.io", &["leases"], &["get", "update", "patch"]).named(lease));
+        }
+    }
+}

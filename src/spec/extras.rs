@@ -1,0 +1,203 @@
+//! What a package holds beside its workloads and CRDs.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use k8s_openapi::api::{admissionregistration::v1::RuleWithOperations, core::v1::PodSpec};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Rule, builder, to_json};
+
+/// A kind of package.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Target {
+    /// A Helm chart.
+    Helm,
+    /// An OLM bundle and catalog.
+    Olm,
+}
+
+/// Further Kubernetes objects. Those without a namespace go to the release's.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Object {
+    /// A file of one or more objects.
+    pub(crate) file: Option<PathBuf>,
+    /// The object itself, in place of `file`.
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
+    pub(crate) object: Value,
+    /// Puts it in one kind of package only.
+    pub(crate) target: Option<Target>,
+    /// The name of a boolean among `values` that switches it on.
+    pub(crate) when: Option<String>,
+    /// For a cluster-scoped kind that is not built into Kubernetes.
+    pub(crate) cluster_scoped: bool,
+}
+
+impl Object {
+    /// From a typed object of any k8s-openapi version, or JSON.
+    pub fn new(object: impl Serialize) -> Self {
+        Self { object: to_json(object), ..Self::default() }
+    }
+
+    /// From a file of one or more objects.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { file: Some(path.into()), ..Self::default() }
+    }
+
+    /// For a cluster-scoped kind that is not built into Kubernetes.
+    #[must_use]
+    pub fn cluster_scoped(self) -> Self {
+        Self { cluster_scoped: true, ..self }
+    }
+
+    builder! {
+        /// Puts it in one kind of package only.
+        some only(target: Target);
+        /// The name of a boolean value that switches it on.
+        some when(when: impl Into<String>);
+    }
+}
+
+/// A webhook that a workload serves. Its certificate is at `/tmp/k8s-webhook-server/serving-certs/tls.{crt,key}`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["name", "type", "path"]))]
+pub struct Webhook {
+    /// A name of at least three parts, such as `validate.widgets.example.com`.
+    pub(crate) name: String,
+    /// What it does.
+    pub(crate) r#type: WebhookType,
+    /// The workload that serves it. The first, unless given.
+    pub(crate) workload: Option<String>,
+    /// The container's port. 9443, unless given.
+    pub(crate) port: Option<u16>,
+    /// The URL path.
+    pub(crate) path: String,
+    /// The requests that an admission webhook sees.
+    #[schemars(with = "Vec<RuleWithOperations>")]
+    pub(crate) rules: Vec<Value>,
+    /// The names of the CRDs that a conversion webhook converts.
+    pub(crate) crds: Vec<String>,
+    /// Further fields of the Kubernetes webhook, such as `failurePolicy`, `timeoutSeconds` or `objectSelector`.
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
+    pub(crate) options: Value,
+}
+
+/// What a webhook does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum WebhookType {
+    #[default]
+    Validating,
+    Mutating,
+    Conversion,
+}
+
+impl Webhook {
+    /// A validating admission webhook.
+    pub fn validating(name: impl Into<String>, path: impl Into<String>) -> Self {
+        Self { name: name.into(), path: path.into(), ..Self::default() }
+    }
+
+    /// A mutating admission webhook.
+    pub fn mutating(name: impl Into<String>, path: impl Into<String>) -> Self {
+        Self { r#type: WebhookType::Mutating, ..Self::validating(name, path) }
+    }
+
+    /// A conversion webhook.
+    pub fn conversion(name: impl Into<String>, path: impl Into<String>) -> Self {
+        Self { r#type: WebhookType::Conversion, ..Self::validating(name, path) }
+    }
+
+    /// Sends it `operations`, such as `CREATE`, on a resource in any version.
+    #[must_use]
+    pub fn on(mut self, operations: &[&str], group: &str, resource: &str) -> Self {
+        self.rules.push(
+            json!({"apiGroups": [group], "apiVersions": ["*"], "operations": operations, "resources": [resource]}),
+        );
+        self
+    }
+
+    builder! {
+        /// The workload that serves it, if not the first.
+        some workload(workload: impl Into<String>);
+        /// The container's port, if not 9443.
+        some port(port: u16);
+        /// The name of a CRD that it converts.
+        add crd(crds: impl Into<String>);
+        /// Further fields of the Kubernetes webhook, such as `failurePolicy`.
+        json options(options);
+    }
+}
+
+/// A Job that Helm runs, with a service account of its own. A bundle cannot hold one.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["name", "events", "pod"]))]
+pub struct Hook {
+    /// A short name, unique in the spec.
+    pub(crate) name: String,
+    /// When it runs, as Helm spells it: `pre-install`, `post-upgrade`, `pre-delete` and so on.
+    pub(crate) events: Vec<String>,
+    /// Lower weights run first. The chart's own hooks have 100.
+    pub(crate) weight: i32,
+    /// Granted in the release's namespace.
+    pub(crate) rules: Vec<Rule>,
+    /// Granted in the whole cluster.
+    pub(crate) cluster_rules: Vec<Rule>,
+    /// A Kubernetes PodSpec.
+    #[schemars(with = "PodSpec")]
+    pub(crate) pod: Value,
+    /// `helm` confirms that the bundle does without it.
+    pub(crate) target: Option<Target>,
+}
+
+impl Hook {
+    /// A Job for events such as `post-install`.
+    pub fn new(name: impl Into<String>, events: &[&str], pod: impl Serialize) -> Self {
+        Self { name: name.into(), events: super::strings(events.iter().copied()), pod: to_json(pod), ..Self::default() }
+    }
+
+    builder! {
+        /// Lower weights run first.
+        set weight(weight: i32);
+        /// Grants a rule in the release's namespace.
+        add rule(rules: Rule);
+        /// Grants a rule in the whole cluster.
+        add cluster_rule(cluster_rules: Rule);
+        /// [`Target::Helm`] confirms that the bundle does without it.
+        some only(target: Target);
+    }
+}
+
+/// What only the chart has.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Chart {
+    /// Files to copy as they are: by path in the chart, such as `templates/extra.yaml`, the file to read.
+    pub(crate) files: BTreeMap<String, PathBuf>,
+    /// Annotations of `Chart.yaml`.
+    pub(crate) annotations: crate::data::json::Labels,
+    /// Leaves the descriptions out of the chart's CRDs, which makes them several times smaller.
+    pub(crate) drop_crd_descriptions: bool,
+}
+
+impl Chart {
+    /// Copies the file `from` to `path` in the chart, such as `templates/extra.yaml`.
+    #[must_use]
+    pub fn file(mut self, path: impl Into<String>, from: impl Into<PathBuf>) -> Self {
+        self.files.insert(path.into(), from.into());
+        self
+    }
+
+    builder! {
+        /// Annotates `Chart.yaml`.
+        entry annotation(annotations);
+        /// Leaves the descriptions out of the chart's CRDs.
+        set drop_crd_descriptions(drop_crd_descriptions: bool);
+    }
+}

@@ -1,0 +1,149 @@
+//! How a package presents itself, and its place in an OLM catalog.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::builder;
+use crate::data::json::Labels;
+
+/// How OperatorHub and Artifact Hub present the package.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Listing {
+    /// The name that people see. Made from the package's, unless given.
+    pub(crate) display_name: Option<String>,
+    /// The long description, in Markdown.
+    pub(crate) about: Option<String>,
+    /// Who publishes it. The first maintainer or the display name, unless given.
+    pub(crate) provider: Option<String>,
+    /// A PNG, JPEG, GIF or SVG file.
+    pub(crate) icon: Option<PathBuf>,
+    /// Email addresses, by name.
+    pub(crate) maintainers: Labels,
+    /// URLs, by title.
+    pub(crate) links: Labels,
+    /// The URL of the source code.
+    pub(crate) repository: Option<String>,
+    /// An SPDX identifier.
+    pub(crate) license: Option<String>,
+    /// Words to be found by.
+    pub(crate) keywords: Vec<String>,
+    /// OperatorHub's categories, such as `Database`.
+    pub(crate) categories: Vec<String>,
+    /// OperatorHub's capability level. `Basic Install`, unless given.
+    pub(crate) capabilities: Option<String>,
+    /// The oldest Kubernetes that it runs on, in full semver.
+    pub(crate) min_kube_version: Option<String>,
+    /// The OpenShift versions that list it, such as `v4.14` or `v4.14-v4.18`.
+    pub(crate) openshift_versions: Option<String>,
+    /// The OpenShift features that it has, such as `disconnected` or `proxy-aware`.
+    pub(crate) features: Vec<String>,
+}
+
+impl Listing {
+    builder! {
+        /// The name that people see.
+        some display_name(display_name: impl Into<String>);
+        /// The long description, in Markdown.
+        some about(about: impl Into<String>);
+        /// Who publishes it.
+        some provider(provider: impl Into<String>);
+        /// A PNG, JPEG, GIF or SVG file.
+        some icon(icon: impl Into<PathBuf>);
+        /// Adds a maintainer's name and email address.
+        entry maintainer(maintainers);
+        /// Adds a title and its URL.
+        entry link(links);
+        /// The URL of the source code.
+        some repository(repository: impl Into<String>);
+        /// An SPDX identifier.
+        some license(license: impl Into<String>);
+        /// Adds a word to be found by.
+        add keyword(keywords: impl Into<String>);
+        /// Adds one of OperatorHub's categories.
+        add category(categories: impl Into<String>);
+        /// OperatorHub's capability level.
+        some capabilities(capabilities: impl Into<String>);
+        /// The oldest Kubernetes that it runs on.
+        some min_kube_version(min_kube_version: impl Into<String>);
+        /// The OpenShift versions that list it.
+        some openshift_versions(openshift_versions: impl Into<String>);
+        /// Adds an OpenShift feature that it has.
+        add feature(features: impl Into<String>);
+    }
+}
+
+/// What only the bundle and catalog have.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Olm {
+    /// The channels that this version joins; the first is the default. `stable`, unless given.
+    pub(crate) channels: Vec<String>,
+    /// The version that this one replaces. The channel's next lower version, unless given.
+    pub(crate) replaces: Option<String>,
+    /// Versions that upgrade straight to this one, and are never installed on the way.
+    pub(crate) skips: Vec<String>,
+    /// A range of versions that upgrade straight to this one, such as `>=0.1.0 <0.3.0`.
+    pub(crate) skip_range: Option<String>,
+    /// The `catalog.yaml` of the earlier versions, which this one joins.
+    pub(crate) previous_catalog: Option<PathBuf>,
+    /// The repository of the bundle image. Without it, the catalog holds the bundle's objects itself.
+    pub(crate) bundle_image: Option<String>,
+    /// Packages that OLM must install first: by name, a version range.
+    pub(crate) dependencies: Labels,
+    /// Other packages' CRDs that it needs.
+    pub(crate) required_crds: Vec<RequiredCrd>,
+    /// Images that the operator runs, by name, for mirroring. Those of the workloads are added.
+    pub(crate) related_images: Labels,
+    /// Messages for what is deprecated: by `package`, `channel/NAME` or a version.
+    pub(crate) deprecations: BTreeMap<String, String>,
+    /// Further annotations of the ClusterServiceVersion.
+    pub(crate) annotations: Labels,
+}
+
+/// Another package's CRD.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(extend("required" = ["name", "version", "kind"]))]
+pub(crate) struct RequiredCrd {
+    /// Such as `certificates.cert-manager.io`.
+    pub name: String,
+    /// Such as `v1`.
+    pub version: String,
+    /// Such as `Certificate`.
+    pub kind: String,
+}
+
+impl Olm {
+    /// Needs another package's CRD, such as `("certificates.cert-manager.io", "v1", "Certificate")`.
+    #[must_use]
+    pub fn required_crd(mut self, name: &str, version: &str, kind: &str) -> Self {
+        self.required_crds.push(RequiredCrd { name: name.into(), version: version.into(), kind: kind.into() });
+        self
+    }
+
+    builder! {
+        /// Joins a channel; the first is the default.
+        add channel(channels: impl Into<String>);
+        /// The version that this one replaces.
+        some replaces(replaces: impl Into<String>);
+        /// A version that upgrades straight to this one.
+        add skip(skips: impl Into<String>);
+        /// A range of versions that upgrade straight to this one.
+        some skip_range(skip_range: impl Into<String>);
+        /// The `catalog.yaml` of the earlier versions.
+        some previous_catalog(previous_catalog: impl Into<PathBuf>);
+        /// The repository of the bundle image.
+        some bundle_image(bundle_image: impl Into<String>);
+        /// Needs a package, in a version range.
+        entry dependency(dependencies);
+        /// Names an image that the operator runs.
+        entry related_image(related_images);
+        /// Deprecates `package`, `channel/NAME` or a version, with a message.
+        entry deprecation(deprecations);
+        /// Annotates the ClusterServiceVersion.
+        entry annotation(annotations);
+    }
+}

@@ -1,0 +1,78 @@
+//! From a file to a [`Spec`], and back.
+
+use std::{
+    path::Path,
+    sync::{Arc, LazyLock},
+};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use super::{API_VERSION, Origin, Spec, shape};
+use crate::{
+    data::{json::Json, yaml},
+    problem::{Place, Problems, Source},
+};
+
+static SCHEMA: LazyLock<Value> = LazyLock::new(shape::schema_of::<Spec>);
+
+impl Spec {
+    /// Reads a `dunnage.yaml`, or the same in JSON.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
+        let name = &source.name;
+        let mut documents = yaml::parse(&source.text, name)?;
+        ensure!(documents.len() == 1, "{name} holds {} YAML documents, and a spec is one. For manifests, run `dunnage import`", documents.len());
+        let mut document = documents.remove(0);
+        match document["apiVersion"].text() {
+            API_VERSION => {}
+            newer if newer.starts_with("dunnage/") => bail!("{name} has the format {newer}, and this dunnage reads {API_VERSION}: upgrade dunnage"),
+            _ => bail!("{name} is not a dunnage spec: start it with `apiVersion: {API_VERSION}`, or run `dunnage import` on it"),
+        }
+        let place = Place::new(&source, 0, "");
+        let mut problems = Problems::default();
+        let newer_fields: Vec<_> = document["newerFields"].texts().map(str::to_owned).collect();
+        shape::check(&mut document, &SCHEMA, &place, &newer_fields, &mut problems);
+        let mut spec: Self = match serde_json::from_value(document) {
+            Ok(spec) => spec,
+            Err(error) => {
+                problems.finish()?;
+                bail!("{name}: {error}");
+            }
+        };
+        let malformed = !problems.errors.is_empty();
+        let folder = path.parent().map(Path::to_owned).unwrap_or_default();
+        spec.origin = Origin { folder, place, problems: Some(problems) };
+        if malformed {
+            // Fails, and adds the problems of meaning to those of shape.
+            crate::model::Model::resolve(&spec)?;
+        }
+        Ok(spec)
+    }
+
+    /// The JSON Schema of `dunnage.yaml`, for editors.
+    pub fn json_schema() -> String {
+        format!("{:#}\n", shape::for_editors(SCHEMA.clone()))
+    }
+
+    /// This spec as a `dunnage.yaml`, without what is at its default.
+    pub fn to_yaml(&self) -> Result<String> {
+        let mut document = serde_json::to_value(self)?;
+        shape::drop_defaults(&mut document, &SCHEMA, &SCHEMA);
+        yaml::write(&document)
+    }
+
+    /// A copy without malformed parts, and what was wrong with them. The builder takes any JSON, so its result
+    /// needs the same check as a file.
+    pub(crate) fn well_formed(&self) -> Result<(Self, Problems)> {
+        let mut problems = self.origin.problems.clone().unwrap_or_default();
+        let mut document = serde_json::to_value(self)?;
+        let mut found = Problems::default();
+        shape::check(&mut document, &SCHEMA, &self.origin.place, &self.newer_fields, &mut found);
+        if self.origin.problems.is_none() || (problems.errors.is_empty() && !found.errors.is_empty()) {
+            problems = found;
+        }
+        Ok((Self { origin: self.origin.clone(), ..serde_json::from_value(document)? }, problems))
+    }
+}

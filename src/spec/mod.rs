@@ -1,0 +1,262 @@
+//! What an author writes. `dunnage.yaml` is the serde form of [`Spec`], and the doc comments on its fields are
+//! the reference that editors show.
+
+mod crd;
+mod extras;
+mod listing;
+mod load;
+pub(crate) mod shape;
+mod workload;
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::{
+    crd::{Crd, OnUninstall, Operand},
+    extras::{Chart, Hook, Object, Target, Webhook},
+    listing::{Listing, Olm},
+    workload::{Rule, Workload},
+};
+pub(crate) use self::{
+    crd::Sample,
+    extras::WebhookType,
+    workload::WorkloadKind,
+};
+use crate::{
+    data::json::Json,
+    problem::{Place, Problems},
+};
+
+pub(crate) const API_VERSION: &str = "dunnage/v1";
+
+/// A Kubernetes operator, described once.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["apiVersion", "name", "version"]))]
+pub struct Spec {
+    /// The format of this file: `dunnage/v1`.
+    pub(crate) api_version: String,
+    /// The name of the chart and of the OLM package.
+    pub(crate) name: String,
+    /// The package's version, in full semver.
+    pub(crate) version: String,
+    /// The operator's own version, where it differs from the package's.
+    pub(crate) app_version: Option<String>,
+    /// One line on what the operator does.
+    pub(crate) description: String,
+    /// What to generate. Both, unless given.
+    pub(crate) targets: Vec<Target>,
+    /// What the operator can be told to watch.
+    pub(crate) watch: Watch,
+    /// The CRDs that the package brings.
+    pub(crate) crds: Vec<Crd>,
+    /// What the operator creates at run time, so that an uninstall can remove it.
+    pub(crate) operands: Vec<Operand>,
+    /// What runs. The first is the operator, and its chart values are at the top level.
+    pub(crate) workloads: Vec<Workload>,
+    /// Admission and conversion webhooks.
+    pub(crate) webhooks: Vec<Webhook>,
+    /// The author's own chart values: by name, a JSON Schema with a `default`. Any string in a pod or an object
+    /// can use one as `${dunnage.values.NAME}`.
+    pub(crate) values: serde_json::Map<String, Value>,
+    /// Further Kubernetes objects.
+    pub(crate) objects: Vec<Object>,
+    /// Jobs that Helm runs at points of a release's life.
+    pub(crate) hooks: Vec<Hook>,
+    /// What only the chart has.
+    pub(crate) chart: Chart,
+    /// How OperatorHub and Artifact Hub present the package.
+    pub(crate) listing: Listing,
+    /// What only the bundle and catalog have.
+    pub(crate) olm: Olm,
+    /// Names of Kubernetes fields that are newer than this dunnage, to pass through unchecked.
+    pub(crate) newer_fields: Vec<String>,
+    /// Rules of `dunnage check` that do not apply, each with its reason.
+    pub(crate) allow: crate::data::json::Labels,
+    #[serde(skip)]
+    pub(crate) origin: Origin,
+}
+
+/// Where a spec came from.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Origin {
+    pub folder: PathBuf,
+    pub place: Place,
+    /// What loading found; `None` for a spec whose shape is not checked yet.
+    pub problems: Option<Problems>,
+}
+
+/// Declares consuming builder methods: `set` replaces a field, `some` fills an optional one, `add` appends to
+/// a list, and `json` takes any serializable value.
+macro_rules! builder {
+    ($($(#[$doc:meta])* $how:ident $method:ident($($field:ident).+ $(: $type:ty)?);)*) => {
+        $(builder!(@$how $(#[$doc])* $method [$($field).+] $($type)?);)*
+    };
+    (@set $(#[$doc:meta])* $method:ident [$($field:tt)+] $type:ty) => {
+        $(#[$doc])* #[must_use] pub fn $method(mut self, value: $type) -> Self { self.$($field)+ = value.into(); self }
+    };
+    (@some $(#[$doc:meta])* $method:ident [$($field:tt)+] $type:ty) => {
+        $(#[$doc])* #[must_use]
+        pub fn $method(mut self, value: $type) -> Self { self.$($field)+ = Some(value.into()); self }
+    };
+    (@add $(#[$doc:meta])* $method:ident [$($field:tt)+] $type:ty) => {
+        $(#[$doc])* #[must_use]
+        pub fn $method(mut self, value: $type) -> Self { self.$($field)+.push(value.into()); self }
+    };
+    (@entry $(#[$doc:meta])* $method:ident [$($field:tt)+]) => {
+        $(#[$doc])* #[must_use]
+        pub fn $method(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+            self.$($field)+.insert(key.into(), value.into());
+            self
+        }
+    };
+    (@json $(#[$doc:meta])* $method:ident [$($field:tt)+]) => {
+        $(#[$doc])* #[must_use]
+        pub fn $method(mut self, value: impl serde::Serialize) -> Self {
+            self.$($field)+ = $crate::spec::to_json(value);
+            self
+        }
+    };
+}
+use builder;
+
+/// A value that cannot be serialized becomes text where a mapping is due, so it is reported with its place.
+fn to_json(value: impl Serialize) -> Value {
+    serde_json::to_value(value).unwrap_or_else(|error| format!("a value that is not JSON: {error}").into())
+}
+
+fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
+    items.into_iter().map(Into::into).collect()
+}
+
+impl Spec {
+    /// A package with a name and a semver version.
+    pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
+        Self { api_version: API_VERSION.into(), name: name.into(), version: version.into(), ..Self::default() }
+    }
+
+    builder! {
+        /// One line on what the operator does.
+        set description(description: impl Into<String>);
+        /// The package's version.
+        set version(version: impl Into<String>);
+        /// The operator's own version, where it differs from the package's.
+        some app_version(app_version: impl Into<String>);
+        /// What the operator can be told to watch.
+        set watch(watch: Watch);
+        /// Adds a CRD.
+        add crd(crds: Crd);
+        /// Declares something that the operator creates at run time.
+        add operand(operands: Operand);
+        /// Adds a workload. The first is the operator.
+        add workload(workloads: Workload);
+        /// Adds a webhook.
+        add webhook(webhooks: Webhook);
+        /// Adds a further Kubernetes object.
+        add object(objects: Object);
+        /// Adds a Helm hook Job.
+        add hook(hooks: Hook);
+        /// What only the chart has.
+        set chart(chart: Chart);
+        /// How the hubs present the package.
+        set listing(listing: Listing);
+        /// What only the bundle and catalog have.
+        set olm(olm: Olm);
+        /// Passes a Kubernetes field that is newer than this dunnage through unchecked.
+        add newer_field(newer_fields: impl Into<String>);
+        /// Allows a rule of `dunnage check`, with the reason.
+        entry allow(allow);
+        /// The folder that the spec's paths are relative to: the working directory, unless given.
+        set relative_to(origin.folder: impl Into<PathBuf>);
+    }
+
+    /// Generates for one target only.
+    #[must_use]
+    pub fn only(mut self, target: Target) -> Self {
+        self.targets = vec![target];
+        self
+    }
+
+    /// Makes each field of a type a chart value. Pass `schemars::schema_for!(Settings)`; the defaults are those
+    /// that `#[serde(default)]` puts in the schema.
+    #[must_use]
+    pub fn values(mut self, schema: impl Serialize) -> Self {
+        let root = to_json(schema);
+        for (name, property) in root["properties"].entries() {
+            self.values.insert(name.clone(), shape::inline_references(property, &root, 0));
+        }
+        self
+    }
+
+    pub(crate) fn has_target(&self, target: Target) -> bool {
+        self.targets.is_empty() || self.targets.contains(&target)
+    }
+}
+
+/// What the operator can be told to watch. Install modes, RBAC and the watch variable all derive from it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    /// Which namespaces it can be limited to.
+    pub(crate) namespaces: Namespaces,
+    /// Whether it can watch every namespace, which an empty variable tells it.
+    pub(crate) all: bool,
+    /// The variable that holds the comma-separated namespaces. `WATCH_NAMESPACE` where there is a choice of modes
+    /// and no `arg`.
+    pub(crate) env: Option<String>,
+    /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
+    pub(crate) arg: Option<String>,
+}
+
+/// Which namespaces an operator can be limited to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Namespaces {
+    /// It cannot be limited.
+    None,
+    /// Its own: OwnNamespace.
+    #[default]
+    Own,
+    /// Any one: adds SingleNamespace.
+    Single,
+    /// Any several: adds MultiNamespace.
+    List,
+}
+
+impl Watch {
+    /// Only the namespace that it runs in.
+    pub fn own() -> Self {
+        Self::default()
+    }
+
+    /// Any one namespace.
+    pub fn single() -> Self {
+        Self { namespaces: Namespaces::Single, ..Self::default() }
+    }
+
+    /// Any list of namespaces.
+    pub fn list() -> Self {
+        Self { namespaces: Namespaces::List, ..Self::default() }
+    }
+
+    /// Every namespace, and nothing less.
+    pub fn all() -> Self {
+        Self { namespaces: Namespaces::None, all: true, ..Self::default() }
+    }
+
+    /// It can also watch every namespace.
+    #[must_use]
+    pub fn or_all(self) -> Self {
+        Self { all: true, ..self }
+    }
+
+    builder! {
+        /// The variable that holds the comma-separated namespaces.
+        some env(env: impl Into<String>);
+        /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
+        some arg(arg: impl Into<String>);
+    }
+}

@@ -1,0 +1,151 @@
+use k8s_openapi::api::core::v1::PodSpec;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{builder, strings, to_json};
+use crate::data::json::Labels;
+
+/// A Deployment, DaemonSet or StatefulSet, with its permissions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["name", "pod"]))]
+pub struct Workload {
+    /// A short name, unique in the spec. Object names are made from it.
+    pub(crate) name: String,
+    /// What runs the pods.
+    pub(crate) kind: WorkloadKind,
+    /// How many pods. One, unless given.
+    pub(crate) replicas: Option<u32>,
+    /// Granted wherever the release watches, and in its own namespace. Those on cluster-scoped kinds are moved to
+    /// `clusterRules`.
+    pub(crate) rules: Vec<Rule>,
+    /// Granted in the release's own namespace only.
+    pub(crate) own_rules: Vec<Rule>,
+    /// Granted in the whole cluster, in every install mode.
+    pub(crate) cluster_rules: Vec<Rule>,
+    /// The name of the leader election Lease: grants what that needs, and removes it at uninstall.
+    pub(crate) leader_lease: Option<String>,
+    /// Whether this workload is told what to watch. It is, unless this is false.
+    pub(crate) watches: Option<bool>,
+    /// The main container, which gets the watch setting and the webhook certificate. The first, unless given.
+    pub(crate) container: Option<String>,
+    /// The port that serves Prometheus metrics at `/metrics`.
+    pub(crate) metrics_port: Option<u16>,
+    /// Labels of the workload object.
+    pub(crate) labels: Labels,
+    /// Annotations of the workload object.
+    pub(crate) annotations: Labels,
+    /// Labels of its pods.
+    pub(crate) pod_labels: Labels,
+    /// Annotations of its pods.
+    pub(crate) pod_annotations: Labels,
+    /// A Kubernetes PodSpec. With a `serviceAccountName`, no account is generated and the rules go to that one.
+    #[schemars(with = "PodSpec")]
+    pub(crate) pod: Value,
+    /// Further fields of the workload's own `spec`, such as `strategy` or `volumeClaimTemplates`.
+    #[schemars(with = "Option<serde_json::Map<String, Value>>")]
+    pub(crate) spec: Value,
+    /// Pins the object's name, so that an upgrade from an earlier chart keeps the object.
+    pub(crate) object_name: Option<String>,
+    /// Pins the selector's labels, which Kubernetes lets no upgrade change.
+    pub(crate) selector: Labels,
+}
+
+/// What runs a workload's pods.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub(crate) enum WorkloadKind {
+    #[default]
+    Deployment,
+    DaemonSet,
+    StatefulSet,
+}
+
+impl Workload {
+    /// A Deployment. `pod` is a `PodSpec` of any k8s-openapi version, or JSON of that shape.
+    pub fn deployment(name: impl Into<String>, pod: impl Serialize) -> Self {
+        Self { name: name.into(), pod: to_json(pod), ..Self::default() }
+    }
+
+    /// A DaemonSet, which only a chart can hold.
+    pub fn daemon_set(name: impl Into<String>, pod: impl Serialize) -> Self {
+        Self { kind: WorkloadKind::DaemonSet, ..Self::deployment(name, pod) }
+    }
+
+    /// A StatefulSet, which only a chart can hold.
+    pub fn stateful_set(name: impl Into<String>, pod: impl Serialize) -> Self {
+        Self { kind: WorkloadKind::StatefulSet, ..Self::deployment(name, pod) }
+    }
+
+    builder! {
+        /// How many pods.
+        some replicas(replicas: u32);
+        /// Grants a rule wherever the release watches, and in its own namespace.
+        add rule(rules: Rule);
+        /// Grants a rule in the release's own namespace only.
+        add own_rule(own_rules: Rule);
+        /// Grants a rule in the whole cluster.
+        add cluster_rule(cluster_rules: Rule);
+        /// The name of the leader election Lease.
+        some leader_lease(leader_lease: impl Into<String>);
+        /// Whether this workload is told what to watch.
+        some watches(watches: bool);
+        /// The main container, if it is not the first.
+        some container(container: impl Into<String>);
+        /// The port that serves Prometheus metrics.
+        some metrics_port(metrics_port: u16);
+        /// Labels the workload object.
+        entry label(labels);
+        /// Annotates the workload object.
+        entry annotation(annotations);
+        /// Labels its pods.
+        entry pod_label(pod_labels);
+        /// Annotates its pods.
+        entry pod_annotation(pod_annotations);
+        /// Further fields of the workload's own `spec`.
+        json spec(spec);
+        /// Pins the object's name.
+        some object_name(object_name: impl Into<String>);
+        /// Pins a label of the selector.
+        entry selector(selector);
+    }
+}
+
+/// An RBAC policy rule.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["verbs"]))]
+pub struct Rule {
+    /// API groups; `""` is the core group.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) api_groups: Vec<String>,
+    /// Plural resource names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) resources: Vec<String>,
+    /// Limits the rule to objects of these names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) resource_names: Vec<String>,
+    /// Paths such as `/metrics`, in place of resources.
+    #[serde(rename = "nonResourceURLs", skip_serializing_if = "Vec::is_empty")]
+    pub(crate) non_resource_urls: Vec<String>,
+    /// Such as `get`, `list` and `watch`.
+    pub(crate) verbs: Vec<String>,
+}
+
+impl Rule {
+    /// Allows `verbs` on `resources` of one API group; `""` is the core group.
+    pub fn new(group: &str, resources: &[&str], verbs: &[&str]) -> Self {
+        let (resources, verbs) = (strings(resources.iter().copied()), strings(verbs.iter().copied()));
+        Self { api_groups: vec![group.into()], resources, verbs, ..Self::default() }
+    }
+
+    /// Allows `verbs` on paths such as `/metrics`.
+    pub fn urls(paths: &[&str], verbs: &[&str]) -> Self {
+        Self { non_resource_urls: strings(paths.iter().copied()), verbs: strings(verbs.iter().copied()), ..Self::default() }
+    }
+
+    builder! {
+        /// Limits the rule to an object of this name.
+        add named(resource_names: impl Into<String>);
+    }
+}
