@@ -1,5 +1,7 @@
 //! Kubernetes objects as plain data: reading, writing and naming them. Nothing here talks to a cluster.
 
+pub mod digest;
+pub mod image;
 pub mod json;
 pub mod kinds;
 pub mod quantity;
