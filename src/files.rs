@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::data::{json::Json, kinds};
+
 /// Lists what was generated into a folder, so that only those files are ever replaced or removed.
 const INDEX: &str = ".dunnage-files";
 const INDEX_HEADER: &str = "# dunnage/files/v1: the files that `dunnage generate` wrote here. Commit it with them.";
@@ -103,8 +105,12 @@ impl Files {
         Ok(())
     }
 
-    pub(crate) fn add_folder(&mut self, name: &str, files: Files) -> Result<()> {
-        files.0.into_iter().try_for_each(|(path, content)| self.add(format!("{name}/{path}"), content))
+    pub(crate) fn add_folder(&mut self, name: &str, files: Files) {
+        self.0.extend(files.0.into_iter().map(|(path, content)| (format!("{name}/{path}"), content)));
+    }
+
+    pub(crate) fn extend(&mut self, files: Files) {
+        self.0.extend(files.0);
     }
 
     pub(crate) fn folder(&self, name: &str) -> Files {
@@ -116,6 +122,19 @@ impl Files {
 
     fn index(&self) -> String {
         self.0.keys().fold(format!("{INDEX_HEADER}\n"), |index, path| index + path + "\n")
+    }
+}
+
+/// Gives each object a file stem of its own.
+#[derive(Default)]
+pub struct Stems(BTreeSet<String>);
+
+impl Stems {
+    pub fn of(&mut self, object: &serde_json::Value) -> String {
+        let name = object.name().replace("${dunnage.", "").replace('}', "");
+        let stem = kinds::file_stem(&format!("{name}.{}", object.kind()));
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        [stem.clone()].into_iter().chain(numbered).find(|stem| self.0.insert(stem.clone())).unwrap_or_default()
     }
 }
 

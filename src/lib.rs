@@ -1,1 +1,17 @@
+//! One typed spec gives a Kubernetes operator its Helm chart and its OLM bundle.
+#![warn(missing_docs)]
 
+mod check;
+mod data;
+mod files;
+mod helm;
+mod model;
+mod olm;
+mod problem;
+mod spec;
+mod template;
+
+pub use self::{
+    files::Files,
+    spec::{Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload},
+};

@@ -1,7 +1,7 @@
 //! What a service account may do, worked out from roles and bindings.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::json::Json;
 
@@ -54,4 +54,15 @@ pub fn grants(objects: &[&Value], account: (&str, &str)) -> Vec<Grant> {
         grants.extend(rules.map(|rule| Grant { namespace: namespace.to_owned(), rule: rule.clone() }));
     }
     grants
+}
+
+/// Binds a service account to the role of that kind and name. Empty namespaces are left out.
+pub fn binding(role_kind: &str, name: &str, namespace: &str, account: (&str, &str)) -> Value {
+    json!({
+        "apiVersion": super::kinds::RBAC_API,
+        "kind": format!("{role_kind}Binding"),
+        "metadata": json!({"name": name, "namespace": namespace}).without_blanks(),
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role_kind, "name": name},
+        "subjects": [json!({"kind": "ServiceAccount", "name": account.1, "namespace": account.0}).without_blanks()],
+    })
 }

@@ -104,7 +104,7 @@ impl Chart<'_> {
         files.add("values.yaml", setting::values_yaml(&settings)?)?;
         files.add("values.schema.json", format!("{:#}\n", self.schema(&settings)))?;
         for (path, script) in SCRIPTS {
-            files.add(path, *script)?;
+            files.add(*path, *script)?;
         }
         let mut context = self.context(writer)?;
         context["value_rows"] = json!(setting::rows(&settings, ""));
@@ -118,7 +118,7 @@ impl Chart<'_> {
         }
         let mut add = |path: String, template: &str, name: &str, part: Value| {
             let context = object([("chart", json!(self.name)), ("package", json!(model.spec.name)), (name, part)]);
-            files.add(&format!("templates/{path}.yaml"), templates.render(&format!("templates/{template}.yaml"), &context)?)
+            files.add(format!("templates/{path}.yaml"), templates.render(&format!("templates/{template}.yaml"), &context)?)
         };
         for workload in context["workloads"].list() {
             add(format!("workloads/{}", workload["name"].text()), "workload", "w", workload.clone())?;
@@ -142,9 +142,9 @@ impl Chart<'_> {
         if self.has_subchart() {
             let about = "CRD schemas. Helm leaves a subchart's files out of the release that it stores.";
             let metadata = json!({"apiVersion": "v2", "name": SUBCHART, "version": "1.0.0", "type": "library", "description": about});
-            files.add(&format!("charts/{SUBCHART}/Chart.yaml"), yaml::write(&metadata)?)?;
+            files.add(format!("charts/{SUBCHART}/Chart.yaml"), yaml::write(&metadata)?)?;
             for (crd, data) in self.shipped() {
-                files.add(&format!("charts/{SUBCHART}/{}.yaml", crd.name()), data.as_str())?;
+                files.add(format!("charts/{SUBCHART}/{}.yaml", crd.name()), data.as_str())?;
             }
         }
         Ok(files)
@@ -190,7 +190,7 @@ impl Chart<'_> {
             "kubeVersion": listing.min_kube_version.as_ref().map(|version| format!(">={}-0", version.split('-').next().unwrap_or(version))),
             "keywords": listing.keywords,
             "sources": Vec::from_iter(&listing.repository),
-            "maintainers": listing.maintainers.iter().map(|maintainer| json!(maintainer).without_blanks()).collect::<Vec<_>>(),
+            "maintainers": listing.maintainers.iter().map(|(name, email)| json!({"name": name, "email": email}).without_blanks()).collect::<Vec<_>>(),
             "icon": model.icon.as_ref().map(|icon| format!("data:{};base64,{}", icon.media_type, BASE64_STANDARD.encode(&icon.bytes))),
             "dependencies": self.has_subchart().then(|| json!([{"name": SUBCHART, "version": "1.0.0"}])),
             "annotations": annotations.without_blanks(),

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     data::{
         digest,
-        json::{Json, Labels},
+        json::Json,
         kinds::{self, key},
     },
     model::{CERTIFICATE_FOLDER, Model, Object, Workload, placeholder, resources::CONTAINER_LISTS},
@@ -43,13 +43,6 @@ fn container(writer: Writer, mut container: Value, values: String) -> Result<Val
         "env": writer.yaml(&env, 12)?.replace(WATCHED, &watched),
         "rest": writer.yaml(&container, 10)?,
     }))
-}
-
-fn selector(model: &Model, workload: &Workload) -> Labels {
-    if !workload.spec.selector.is_empty() {
-        return workload.spec.selector.clone();
-    }
-    model.selector(workload, "${dunnage.release}")
 }
 
 pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Value> {
@@ -91,7 +84,7 @@ pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Va
         "object_name": spec.object_name.as_ref().map_or(generated_name, |name| writer.expression(name)),
         "given_account": workload.given_account().map(|name| writer.expression(name)),
         "values": values,
-        "selector": writer.dict(&selector(model, workload)).trim_end(),
+        "selector": writer.dict(&model.selector(workload, "${dunnage.release}")).trim_end(),
         "labels": writer.dict(&spec.labels),
         "annotations": writer.dict(&spec.annotations),
         "pod_labels": writer.dict(&spec.pod_labels),

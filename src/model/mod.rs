@@ -27,6 +27,7 @@ use crate::{
         json::{Json, Labels, child_pointer},
         kinds, yaml,
     },
+    files::Files,
     problem::{Place, Problems, Source},
     spec::{self, Spec},
 };
@@ -120,6 +121,25 @@ impl Model {
 
     pub fn objects_for(&self, target: spec::Target) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(move |object| object.target.is_none_or(|only| only == target))
+    }
+
+    /// The labels that find a workload's pods. None of them changes between versions.
+    pub fn selector(&self, workload: &Workload, instance: &str) -> Labels {
+        let standard = [("name", self.spec.name.as_str()), ("instance", instance), ("component", &workload.spec.name)];
+        let standard = standard.map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.to_owned()));
+        if workload.spec.selector.is_empty() { standard.into() } else { workload.spec.selector.clone() }
+    }
+
+    /// Every target's files.
+    pub fn render(&self) -> Result<Files> {
+        let mut files = Files::default();
+        if self.spec.has_target(spec::Target::Helm) {
+            files.extend(crate::helm::render(self)?);
+        }
+        if self.spec.has_target(spec::Target::Olm) {
+            files.extend(crate::olm::render(self)?);
+        }
+        Ok(files)
     }
 
     pub fn serves_webhooks(&self, workload: &Workload) -> bool {

@@ -6,7 +6,7 @@
 . /hook/common.sh
 
 MARKER=dunnage-$RELEASE
-# One object a line; `plan` below numbers the fields. "-" stands for nothing.
+# One object a line; `judge_inventory` below numbers the fields. "-" stands for nothing.
 # shellcheck disable=SC2016
 OBJECTS='{{range .items}}{{.apiVersion}} {{with .metadata}}{{or .namespace "-"}} {{urlquery .name}} {{.uid}} {{.creationTimestamp}}
 {{- if .deletionTimestamp}} deleting{{else}} live{{end}} -{{range .finalizers}},{{.}}{{end}} -{{range .ownerReferences}},{{.apiVersion}}|{{.kind}}|{{.uid}}{{end}}
@@ -104,13 +104,13 @@ take_inventory() {
     list "link statefulsets.apps 0 - - -" watched statefulsets.apps >>inventory
     list "claim persistentvolumeclaims 0 - - -" watched persistentvolumeclaims >>inventory
   fi
-  plan >plan
+  judge_inventory >plan
 }
 
 # Puts a verdict before each line of the inventory. Its fields:
 #  1 role   2 resource   3 order   4 rule or scope   5 whose CRD   6 declared finalizers   7 apiVersion   8 namespace
 #  9 name   10 uid   11 created   12 state   13 finalizers   14 owners   15 instance label   16 Helm release   17 policy
-plan() {
+judge_inventory() {
   awk -v born="$BORN" -v older="$OLDER" -v volumes="$VOLUMES" -v stranded="$STRANDED" -v package="$PACKAGE" \
     -v release="$RELEASE" -v me="$NAMESPACE/$RELEASE" '
     function meets(left, right,    names, i) {
@@ -304,8 +304,8 @@ stop_operator() {
 remove_crds() {
   awk '$4 != "foreign" { print $1 }' resources >removable
   while read -r crd; do
-    tolerant get crd "$crd" -o 'jsonpath={.metadata.uid} {.spec.versions[?(@.storage==true)].name} {.spec.conversion.strategy} {.metadata.annotations.meta\.helm\.sh/release-namespace}/{.metadata.annotations.meta\.helm\.sh/release-name}{"\n"}' >crd
-    read -r uid version conversion owner <crd || continue
+    tolerant get crd "$crd" -o 'jsonpath={.metadata.uid} {.spec.versions[?(@.storage==true)].name} {.spec.conversion.strategy} {.metadata.annotations.meta\.helm\.sh/release-namespace}/{.metadata.annotations.meta\.helm\.sh/release-name}{"\n"}' >definition
+    read -r uid version conversion owner <definition || continue
     user=$(awk -v crd=",$crd," 'index("," $6 ",", crd) { print $1 "/" $2; exit }' others)
     heir=$(awk -v crd=",$crd," -v package="$PACKAGE" '$3 == package && index("," $7 ",", crd) { print $1 "/" $2; exit }' others)
     if [ -n "$heir" ] && [ "$owner" = "$NAMESPACE/$RELEASE" ]; then

@@ -1,0 +1,117 @@
+//! Whether a custom resource fits its CRD, as the API server would judge it.
+
+use kube::core::cel;
+use serde_json::{Value, json};
+
+use super::Fault;
+use crate::{
+    data::{
+        json::{Json, child_pointer},
+        kinds,
+    },
+    problem::nearest,
+};
+
+pub fn fault_in_default(schema: &Value) -> Option<String> {
+    match jsonschema::draft7::new(schema) {
+        Ok(validator) => validator.iter_errors(&schema["default"]).next().map(|error| format!("the default does not fit: {error}")),
+        Err(error) => Some(format!("this is not a JSON Schema: {error}")),
+    }
+}
+
+/// One version of a CRD, compiled.
+pub struct Validator {
+    schema: Option<Value>,
+    compiled: Option<jsonschema::Validator>,
+}
+
+impl Validator {
+    pub fn for_object(crd: &Value, object: &Value) -> Self {
+        Self::new(crd, object["apiVersion"].text().rsplit('/').next().unwrap_or_default())
+    }
+
+    pub fn new(crd: &Value, version: &str) -> Self {
+        let schema = kinds::crd_version(crd, version).map(|version| version["schema"]["openAPIV3Schema"].clone());
+        let compiled = schema.clone().and_then(|mut schema| {
+            to_draft4(&mut schema);
+            jsonschema::draft4::options().should_validate_formats(false).build(&schema).ok()
+        });
+        Self { schema, compiled }
+    }
+
+    pub fn faults(&self, object: &Value) -> Vec<Fault> {
+        let Some(schema) = &self.schema else { return vec![Fault::new("/apiVersion", "the CRD has no such version")] };
+        let mut object = object.clone();
+        let mut faults = Vec::new();
+        prune(&mut object, schema, "", &mut faults);
+        let object = cel::apply_defaults(schema, &object);
+        let errors = self.compiled.iter().flat_map(|compiled| compiled.iter_errors(&object));
+        // Masked, because a resource can hold a password.
+        faults.extend(errors.map(|error| Fault::new(error.instance_path().as_str(), &error.masked().to_string())));
+        if faults.is_empty()
+            && let Err(errors) = cel::Validator::new().validate(schema, &object, None)
+        {
+            // A rule that this CEL cannot evaluate proves nothing.
+            let failed = errors.into_vec().into_iter().filter(|error| error.kind == cel::ErrorKind::ValidationFailure);
+            let pointer = |path: &str| path.split(['.', '[', ']']).filter(|step| !step.is_empty()).fold(String::new(), |parent, step| child_pointer(&parent, step));
+            faults.extend(failed.map(|error| Fault::new(&pointer(&error.field_path), &error.message)));
+        }
+        faults
+    }
+}
+
+/// OpenAPI's `nullable` and Kubernetes's int-or-string, in JSON Schema's words.
+fn to_draft4(schema: &mut Value) {
+    if !schema.is_object() {
+        return;
+    }
+    if schema["x-kubernetes-int-or-string"] == true {
+        schema["type"] = json!(["integer", "string"]);
+    }
+    // Go's patterns can hold what this engine refuses, and one such must not silence the rest.
+    if schema["pattern"].as_str().is_some_and(|pattern| jsonschema::draft4::new(&json!({"pattern": pattern})).is_err()) {
+        schema.take_key("pattern");
+    }
+    if schema["required"].is_blank() {
+        schema.take_key("required");
+    }
+    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
+        properties.values_mut().for_each(to_draft4);
+    }
+    for field in ["items", "additionalProperties", "not"] {
+        schema.get_mut(field).into_iter().for_each(to_draft4);
+    }
+    for field in ["allOf", "anyOf", "oneOf"] {
+        schema.list_mut(field).iter_mut().for_each(to_draft4);
+    }
+}
+
+/// Drops nulls as the API server does, and reports the fields that it would drop.
+fn prune(value: &mut Value, schema: &Value, pointer: &str, faults: &mut Vec<Fault>) {
+    match value {
+        Value::Array(items) if schema["items"].is_object() => {
+            items.retain(|item| !item.is_null());
+            for (index, item) in items.iter_mut().enumerate() {
+                prune(item, &schema["items"], &format!("{pointer}/{index}"), faults);
+            }
+        }
+        Value::Object(entries) => {
+            entries.retain(|_, entry| !entry.is_null());
+            let is_resource = pointer.is_empty() || schema["x-kubernetes-embedded-resource"] == true;
+            for (key, entry) in entries {
+                let pointer = child_pointer(pointer, key);
+                match schema["properties"].get(key).or(schema.get("additionalProperties")) {
+                    _ if is_resource && ["apiVersion", "kind", "metadata"].contains(&key.as_str()) => {}
+                    Some(inner) if inner.is_object() => prune(entry, inner, &pointer, faults),
+                    None if schema["x-kubernetes-preserve-unknown-fields"] != true => {
+                        let known = schema["properties"].entries().map(|(known, _)| known.as_str());
+                        let hint = nearest(key, known).map(|known| format!(" (did you mean `{known}`?)")).unwrap_or_default();
+                        faults.push(Fault::new(&pointer, &format!("the schema has no `{key}`, so it would be dropped{hint}")));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}
