@@ -2,6 +2,7 @@
 #![warn(missing_docs)]
 
 mod check;
+mod cluster;
 mod data;
 mod files;
 mod helm;

@@ -1,0 +1,128 @@
+//! The kinds that a cluster serves. Aggregated discovery is read directly, because it alone says which groups are
+//! stale, and a hidden stale group would fake a clean sweep.
+
+use std::sync::{MutexGuard, PoisonError};
+
+use anyhow::{Result, ensure};
+use http::Method;
+use serde_json::Value;
+
+use super::Cluster;
+use crate::data::{json::Json, kinds};
+
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Kind {
+    pub group: String,
+    pub name: String,
+    pub plural: String,
+    /// The preferred one first.
+    pub versions: Vec<String>,
+    pub namespaced: bool,
+    /// Whether its objects are stored: they can be listed and deleted.
+    pub stored: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Discovery {
+    pub kinds: Vec<Kind>,
+    /// Group versions whose server does not answer.
+    pub stale: Vec<String>,
+}
+
+impl Kind {
+    /// With the storage version first, which is read without conversion.
+    pub fn of_crd(crd: &Value) -> Self {
+        let mut versions: Vec<_> = kinds::served_versions(crd).map(str::to_owned).collect();
+        versions.sort_by_key(|version| version != kinds::storage_version(crd));
+        let spec = &crd["spec"];
+        Self {
+            group: spec["group"].text().into(),
+            name: spec["names"]["kind"].text().into(),
+            plural: spec["names"]["plural"].text().into(),
+            versions,
+            namespaced: spec["scope"] == "Namespaced",
+            stored: true,
+        }
+    }
+
+    pub fn version(&self) -> &str {
+        self.versions.first().map_or("", String::as_str)
+    }
+
+    pub fn api_version(&self, version: &str) -> String {
+        if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
+    }
+
+    /// Such as `deployments.apps`: also the name of its CRD, if it has one.
+    pub fn resource(&self) -> String {
+        if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
+    }
+
+    /// The path of the collection in a namespace, or in all if that is empty.
+    pub fn path_in(&self, version: &str, namespace: &str) -> String {
+        let root = if self.group.is_empty() { "api" } else { "apis" };
+        let scope = if self.namespaced && !namespace.is_empty() { format!("/namespaces/{}", super::request::escape(namespace)) } else { String::new() };
+        format!("/{root}/{}{scope}/{}", self.api_version(version), self.plural)
+    }
+}
+
+impl Discovery {
+    fn add_group(&mut self, group: &Value) {
+        let first = self.kinds.len();
+        for version in group["versions"].list() {
+            let name = version["version"].text();
+            if version["freshness"] == "Stale" {
+                self.stale.push(format!("{}/{name}", group.name()));
+                continue;
+            }
+            for resource in version["resources"].list().iter().filter(|resource| !resource["responseKind"]["kind"].is_blank()) {
+                let plural = resource["resource"].text();
+                match self.kinds[first..].iter_mut().find(|known| known.plural == plural) {
+                    Some(known) => known.versions.push(name.into()),
+                    None => self.kinds.push(Kind {
+                        group: group.name().into(),
+                        name: resource["responseKind"]["kind"].text().into(),
+                        plural: plural.into(),
+                        versions: vec![name.into()],
+                        namespaced: resource["scope"] == "Namespaced",
+                        stored: ["list", "delete"].iter().all(|verb| resource["verbs"].texts().any(|given| given == *verb)),
+                    }),
+                }
+            }
+        }
+    }
+
+    pub fn kind(&self, group: &str, name: &str) -> Option<&Kind> {
+        self.kinds.iter().find(|kind| kind.name == name && kind.group == group)
+    }
+}
+
+impl Cluster {
+    pub fn discovery(&self) -> MutexGuard<'_, Discovery> {
+        self.discovery.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn kind(&self, group: &str, name: &str) -> Option<Kind> {
+        self.discovery().kind(group, name).cloned()
+    }
+
+    /// Makes a CRD's kind known before discovery has caught up with it.
+    pub fn learn(&self, kind: Kind) {
+        let mut discovery = self.discovery();
+        discovery.kinds.retain(|known| known.resource() != kind.resource());
+        discovery.kinds.push(kind);
+    }
+
+    pub async fn rediscover(&self) -> Result<()> {
+        let read = |path| self.typed::<Value>(Method::GET, path, AGGREGATED, None);
+        let (core, others) = futures::try_join!(read("/api"), read("/apis")).map_err(|error| self.explain(&error))?;
+        ensure!(others.kind() == "APIGroupDiscoveryList", "{} has no aggregated discovery: dunnage needs Kubernetes 1.27 or later", self.server);
+        let mut discovery = Discovery::default();
+        core["items"].list().iter().chain(others["items"].list()).for_each(|group| discovery.add_group(group));
+        *self.discovery() = discovery;
+        Ok(())
+    }
+}

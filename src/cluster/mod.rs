@@ -1,0 +1,153 @@
+//! Kubernetes access: requests, discovery, listing, waiting and locking. Nothing here knows what a release owns.
+
+mod discovery;
+mod listing;
+mod lock;
+mod meta;
+pub mod readiness;
+mod request;
+mod waiting;
+
+use std::{
+    path::PathBuf,
+    sync::Mutex,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+use futures::{StreamExt, stream};
+use http::Method;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use serde_json::{Value, json};
+
+pub use self::{
+    discovery::{Discovery, Kind},
+    listing::{BlindSpot, Snapshot},
+    lock::Lock,
+    meta::{Meta, Owner},
+    request::{ApiError, Reply, absent_as_none, query},
+    waiting::Patience,
+};
+use crate::data::{json::Json, kinds::ObjectId};
+
+/// Requests in flight at once: enough to hide latency, and few enough for a busy API server.
+const CONCURRENCY: usize = 12;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Which cluster, and how long to wait for it.
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub timeout: Duration,
+}
+
+pub struct Cluster {
+    client: kube::Client,
+    pub access: Access,
+    pub server: String,
+    pub default_namespace: String,
+    /// Such as `v1.34.3`.
+    pub version: String,
+    discovery: Mutex<Discovery>,
+}
+
+/// Runs the futures a few at a time, and gives their results in order.
+pub async fn concurrently<T>(futures: impl IntoIterator<Item = impl Future<Output = T>>) -> Vec<T> {
+    let numbered = futures.into_iter().enumerate().map(|(index, future)| async move { (index, future.await) });
+    let mut results: Vec<_> = stream::iter(numbered).buffer_unordered(CONCURRENCY).collect().await;
+    results.sort_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+impl Cluster {
+    pub async fn connect(access: Access) -> Result<Self> {
+        let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
+        let config = match &access.kubeconfig {
+            Some(path) => async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await }.await.map_err(anyhow::Error::from),
+            None if access.context.is_some() => kube::Config::from_kubeconfig(&options).await.map_err(anyhow::Error::from),
+            None => kube::Config::infer().await.map_err(anyhow::Error::from),
+        };
+        let mut config = config.map_err(|error| anyhow!("cannot load the kubeconfig: {error}. Check --kubeconfig, --context and KUBECONFIG"))?;
+        config.connect_timeout = Some(CONNECT_TIMEOUT);
+        config.default_retry = false;
+        let mut cluster = Self {
+            server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
+            default_namespace: config.default_namespace.clone(),
+            client: kube::Client::try_from(config).context("cannot use the kubeconfig's credentials")?,
+            access,
+            version: String::new(),
+            discovery: Mutex::default(),
+        };
+        cluster.version = cluster.greet().await?["gitVersion"].text().to_owned();
+        cluster.rediscover().await?;
+        Ok(cluster)
+    }
+
+    /// The path of an object; a kind that is not served has no objects, so it is `NotFound`.
+    pub fn path(&self, id: &ObjectId) -> Reply<String> {
+        let kind = self.kind(id.group(), &id.kind).ok_or_else(|| ApiError::new(404, format!("the cluster has no kind {}", id.kind)))?;
+        let version = id.api_version.rsplit('/').next().filter(|version| kind.versions.iter().any(|served| served == version));
+        let collection = kind.path_in(version.unwrap_or(kind.version()), &id.namespace);
+        Ok(format!("{collection}/{}", request::escape(&id.name)))
+    }
+
+    pub async fn get(&self, id: &ObjectId) -> Reply<Option<Value>> {
+        absent_as_none(async { self.json(Method::GET, &self.path(id)?, None).await }.await)
+    }
+
+    pub async fn create(&self, object: &Value, dry_run: bool) -> Reply<Value> {
+        let path = self.path(&ObjectId::of(object))?;
+        let collection = path.rsplit_once('/').map_or("", |(collection, _)| collection);
+        self.json(Method::POST, &format!("{collection}?{}", write_options("dunnage", dry_run)), Some(("application/json", object))).await
+    }
+
+    /// Fails with a conflict if the object changed since its `resourceVersion`.
+    pub async fn replace(&self, object: &Value) -> Reply<Value> {
+        let path = format!("{}?fieldManager=dunnage", self.path(&ObjectId::of(object))?);
+        self.json(Method::PUT, &path, Some(("application/json", object))).await
+    }
+
+    /// Server-side apply, taking the fields from any other manager.
+    pub async fn apply(&self, object: &Value, manager: &str, dry_run: bool) -> Reply<Value> {
+        let path = format!("{}?force=true&{}", self.path(&ObjectId::of(object))?, write_options(manager, dry_run));
+        self.json(Method::PATCH, &path, Some(("application/apply-patch+yaml", object))).await
+    }
+
+    pub async fn patch(&self, id: &ObjectId, patch: &Value) -> Reply<Value> {
+        self.patch_at(id, "?fieldManager=dunnage", patch).await
+    }
+
+    /// A merge patch; `suffix` is a subresource, options or both.
+    pub async fn patch_at(&self, id: &ObjectId, suffix: &str, patch: &Value) -> Reply<Value> {
+        self.json(Method::PATCH, &format!("{}{suffix}", self.path(id)?), Some(("application/merge-patch+json", patch))).await
+    }
+
+    /// Deletes that very object. If the name is now another object's, the one meant is gone, which is success.
+    pub async fn delete(&self, id: &ObjectId, uid: &str, orphan_dependents: bool) -> Reply<()> {
+        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": if orphan_dependents { "Orphan" } else { "Background" }});
+        match async { self.json(Method::DELETE, &self.path(id)?, Some(("application/json", &options))).await }.await {
+            Err(error) if !matches!(error.code, 404 | 409) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the caller may do this. `namespace` and `name` may be empty.
+    pub async fn allows(&self, verb: &str, group: &str, resource: &str, namespace: &str, name: &str) -> Reply<bool> {
+        let attributes = json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name});
+        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}});
+        let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+        Ok(self.json(Method::POST, path, Some(("application/json", &review))).await?["status"]["allowed"] == true)
+    }
+
+    /// The end of a container's log, or nothing if there is none to read.
+    pub async fn log(&self, pod: &Value, container: &str, previous: bool, lines: usize) -> String {
+        let options = query(&[("container", container), ("previous", &previous.to_string()), ("tailLines", &lines.to_string())]);
+        let path = format!("/api/v1/namespaces/{}/pods/{}/log?{options}", pod["metadata"]["namespace"].text(), pod.name());
+        self.bytes(Method::GET, &path, "*/*", None).await.map(|log| String::from_utf8_lossy(&log).into_owned()).unwrap_or_default()
+    }
+}
+
+fn write_options(manager: &str, dry_run: bool) -> String {
+    format!("fieldManager={manager}{}", if dry_run { "&dryRun=All&fieldValidation=Strict" } else { "" })
+}

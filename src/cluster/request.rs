@@ -1,0 +1,157 @@
+//! One request, with retries that end.
+
+use std::{
+    fmt,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, anyhow};
+use http::Method;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{CONNECT_TIMEOUT, Cluster};
+use crate::data::json::Json;
+
+/// The code of an error without an answer.
+const NO_ANSWER: u16 = 0;
+
+#[derive(Clone, Debug)]
+pub struct ApiError {
+    pub code: u16,
+    pub message: String,
+    retry_after: Option<Duration>,
+}
+
+pub type Reply<T> = Result<T, ApiError>;
+
+impl ApiError {
+    pub fn new(code: u16, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), retry_after: None }
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.code == 403
+    }
+
+    /// The name of the admission webhook that could not be reached, if that is the cause.
+    pub fn dead_webhook(&self) -> Option<&str> {
+        self.message.split_once("failed calling webhook \"")?.1.split('"').next()
+    }
+}
+
+impl fmt::Display for ApiError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ApiError {}
+
+pub fn absent_as_none<T>(reply: Reply<T>) -> Reply<Option<T>> {
+    match reply {
+        Err(error) if error.code == 404 => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// A query string of the pairs that have a value.
+pub fn query(pairs: &[(&str, &str)]) -> String {
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty())).finish()
+}
+
+/// One step of a path.
+pub fn escape(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+fn unanswered(error: impl Into<anyhow::Error>) -> ApiError {
+    ApiError::new(NO_ANSWER, error.into().root_cause().to_string())
+}
+
+type Content<'a> = Option<(&'a str, &'a Value)>;
+
+impl Cluster {
+    /// The first request. It is not tried again, so that a wrong address is reported at once.
+    pub(super) async fn greet(&self) -> Result<Value> {
+        let reply = match self.once(&Method::GET, "/version", "application/json", None, CONNECT_TIMEOUT * 2).await {
+            Err(error) if error.code == 429 => self.bytes(Method::GET, "/version", "application/json", None).await,
+            reply => reply,
+        };
+        let body = reply.map_err(|error| self.explain(&error))?;
+        serde_json::from_slice(&body).map_err(|_| anyhow!("{} is not a Kubernetes API server: check the kubeconfig", self.server))
+    }
+
+    pub(super) fn explain(&self, error: &ApiError) -> anyhow::Error {
+        match error.code {
+            401 => anyhow!("{} rejects the credentials; they may have expired. Log in again", self.server),
+            NO_ANSWER => anyhow!("cannot reach {}: {error}. Check the network, --kubeconfig and --context", self.server),
+            _ => anyhow!("{} answers: {error}", self.server),
+        }
+    }
+
+    pub(super) async fn json(&self, method: Method, path: &str, content: Content<'_>) -> Reply<Value> {
+        self.typed(method, path, "application/json", content).await
+    }
+
+    pub(super) async fn typed<T: DeserializeOwned>(&self, method: Method, path: &str, accept: &str, content: Content<'_>) -> Reply<T> {
+        let body = self.bytes(method, path, accept, content).await?;
+        // The position only: the text could be a Secret's.
+        serde_json::from_slice(&body).map_err(|error| ApiError::new(502, format!("the answer to {path} is malformed at byte {}", error.column())))
+    }
+
+    /// Outlasts a busy or restarting server for the timeout. Other server errors get two more tries: a dead
+    /// webhook or aggregated API gives them for ever.
+    pub(super) async fn bytes(&self, method: Method, path: &str, accept: &str, content: Content<'_>) -> Reply<Vec<u8>> {
+        let started = Instant::now();
+        let mut pause = Duration::from_millis(50);
+        let mut interrupted = false;
+        loop {
+            let error = match self.once(&method, path, accept, content, self.access.timeout).await {
+                Ok(body) => return Ok(body),
+                Err(error) => error,
+            };
+            interrupted |= error.code == NO_ANSWER;
+            let worth_retrying = match error.code {
+                // A CRD whose conversion webhook is dead answers like this for ever.
+                429 if error.message.contains("conversion webhook") => false,
+                NO_ANSWER | 429 => true,
+                // A server that has just restarted refuses until it has read its roles.
+                403 | 503 if interrupted => pause < Duration::from_secs(2),
+                500.. => error.dead_webhook().is_none() && pause <= Duration::from_millis(100),
+                _ => false,
+            };
+            let wait = error.retry_after.unwrap_or(pause);
+            if !worth_retrying || started.elapsed() + wait >= self.access.timeout {
+                return Err(error);
+            }
+            tokio::time::sleep(wait).await;
+            pause = (pause * 2).min(Duration::from_secs(2));
+        }
+    }
+
+    async fn once(&self, method: &Method, path: &str, accept: &str, content: Content<'_>, limit: Duration) -> Reply<Vec<u8>> {
+        let mut request = http::Request::builder().method(method).uri(path).header("Accept", accept);
+        request = request.header("User-Agent", concat!("dunnage/", env!("CARGO_PKG_VERSION")));
+        if let Some((media_type, _)) = content {
+            request = request.header("Content-Type", media_type);
+        }
+        let body = content.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default();
+        let request = request.body(body.into()).map_err(|error| ApiError::new(400, format!("{path}: {error}")))?;
+        let exchange = async {
+            let (head, body) = self.client.send(request).await.map_err(unanswered)?.into_parts();
+            let body = Vec::from(body.collect_bytes().await.map_err(unanswered)?);
+            if head.status.is_success() {
+                return Ok(body);
+            }
+            let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+            let message = status["message"].as_str().map_or_else(|| head.status.to_string(), str::to_owned);
+            let retry_after = head.headers.get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
+            let cause = status["details"]["causes"][0]["message"].text();
+            let message = if message.contains(cause) { message } else { format!("{message}: {cause}") };
+            Err(ApiError { code: head.status.as_u16(), message, retry_after: retry_after.map(Duration::from_secs) })
+        };
+        let late = || ApiError::new(NO_ANSWER, format!("no answer within {} s", limit.as_secs()));
+        tokio::time::timeout(limit, exchange).await.unwrap_or_else(|_| Err(late()))
+    }
+}
