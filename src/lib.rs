@@ -6,6 +6,7 @@ mod cluster;
 mod data;
 mod files;
 mod helm;
+mod lifecycle;
 mod model;
 mod olm;
 mod problem;

@@ -28,6 +28,8 @@ pub struct Snapshot {
     pub blind_spots: Vec<BlindSpot>,
     /// The namespaces that were listed, if the caller may not list the whole cluster.
     pub scope: Option<Vec<String>>,
+    /// Objects in a blind spot that could not be read by name either.
+    pub unreadable: Vec<ObjectId>,
 }
 
 impl Snapshot {
@@ -105,10 +107,8 @@ impl Cluster {
     }
 
     /// Every stored object but Events. Where the caller may not list the whole cluster, `namespaces` are listed.
-    /// `known` are kinds to list even if discovery lacks them.
-    pub async fn snapshot(&self, namespaces: &[String], known: &[Kind]) -> Result<Snapshot> {
+    pub async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
         self.rediscover().await?;
-        known.iter().for_each(|kind| self.learn(kind.clone()));
         let discovery = self.discovery().clone();
         let stale = discovery.stale.into_iter().map(|what| BlindSpot { what, cause: "its API server does not answer".into() });
         let mut snapshot = Snapshot { blind_spots: stale.collect(), ..Snapshot::default() };

@@ -4,7 +4,7 @@ use std::{io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use serde_saphyr::granit_parser::{Event, Parser};
+use serde_saphyr::{DuplicateKeyPolicy, granit_parser::{Event, Parser}};
 
 use super::json::{Json, child_pointer};
 
@@ -28,6 +28,20 @@ pub fn read_limited(reader: impl Read, name: &str) -> Result<String> {
 
 /// The documents of a stream, without the empty ones.
 pub fn parse(text: &str, name: &str) -> Result<Vec<Value>> {
+    parse_with(text, name, DuplicateKeyPolicy::Error)
+}
+
+/// The objects that Helm rendered. It lets the last of two equal keys win, and real charts rely on that.
+pub fn parse_rendered(text: &str) -> Result<Vec<Value>> {
+    let open_list = |mut object: Value| match object.kind().ends_with("List") && object["items"].is_array() {
+        true => object.take_key("items").list().to_vec(),
+        false => vec![object],
+    };
+    let documents = parse_with(text, "Helm's output", DuplicateKeyPolicy::LastWins)?;
+    Ok(documents.into_iter().flat_map(open_list).filter(|object| !object.kind().is_empty()).collect())
+}
+
+fn parse_with(text: &str, name: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>> {
     let mut budget = serde_saphyr::Budget::default();
     budget.max_depth = MAX_DEPTH;
     budget.max_nodes = MAX_NODES;
@@ -38,6 +52,7 @@ pub fn parse(text: &str, name: &str) -> Result<Vec<Value>> {
     options.budget = Some(budget);
     options.alias_limits.max_total_replayed_events = MAX_ALIAS_EVENTS;
     options.legacy_octal_numbers = true;
+    options.duplicate_keys = duplicate_keys;
     // A snippet could show a Secret's value.
     options.with_snippet = false;
     let mut documents: Vec<Value> =

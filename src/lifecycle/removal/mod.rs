@@ -1,0 +1,154 @@
+//! Removing a release and proving it. Deleting someone else's object is worse than any leak, so an object goes only
+//! on strong evidence and by its UID; `docs/removal.md` has the rules.
+
+mod authorship;
+pub mod backup;
+mod delete;
+mod evidence;
+mod footprint;
+mod judge;
+mod plan;
+mod policy;
+mod report;
+mod steps;
+pub mod store;
+mod world;
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
+
+use anyhow::{Result, ensure};
+
+use self::world::{Surveyor, World};
+pub use self::{
+    footprint::{CrdUse, Footprint, Shipped, Source},
+    plan::{Basis, Choices, CrdDecision, Decision, Entry, Fate, Plan, Stage},
+    report::{Line, Outcome, Report, Verdict},
+};
+use super::{ReleaseId, Session, Via, helm, olm};
+
+/// How a plan is carried out.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "How it goes")]
+pub struct Options {
+    /// Remove finalizers that their controller does not. Whatever they were to clean up is then left behind
+    #[arg(long)]
+    pub strip_finalizers: bool,
+    /// Where to save the custom resources [default: a new file in the working directory]
+    #[arg(long, value_name = "FILE")]
+    pub backup: Option<PathBuf>,
+    /// Do not save the custom resources
+    #[arg(long, conflicts_with = "backup")]
+    pub no_backup: bool,
+    /// Do not run the chart's own delete hooks
+    #[arg(long)]
+    pub no_hooks: bool,
+}
+
+pub struct Removal<'a> {
+    session: &'a Session,
+    surveyor: Surveyor<'a>,
+    pub plan: Plan,
+    pub options: Options,
+    world: World,
+    /// By UID: why a deletion was refused.
+    failures: HashMap<String, String>,
+    /// UIDs that did not go within the timeout.
+    given_up: HashSet<String>,
+    /// UIDs of what goes and owned something that stays.
+    guardians: HashSet<String>,
+}
+
+/// What is installed under this name, or is half removed.
+pub async fn find(session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Option<Plan>> {
+    let stored = store::load(&session.cluster, release).await?;
+    let mut footprint = Footprint::new(release);
+    let mut is_installed = via.is_none_or(|via| via == Via::Helm) && helm::removal::read(session, &mut footprint).await?;
+    if !is_installed && via != Some(Via::Helm) {
+        footprint = Footprint::new(release);
+        is_installed = olm::removal::read(session, &mut footprint).await?;
+    }
+    // A stored plan is the fuller account, unless the release was installed again since.
+    let is_current = |plan: &Plan| !is_installed || plan.entries.iter().any(|entry| footprint.identity.contains(&entry.uid));
+    Ok(match stored.filter(is_current) {
+        Some(mut plan) => {
+            footprint.shipped.into_iter().for_each(|shipped| plan.footprint.ship(shipped.id, shipped.source, shipped.keep));
+            Some(plan)
+        }
+        None => is_installed.then(|| Plan::new(footprint)),
+    })
+}
+
+/// The plan for a release that has left no record: from this machine's last uninstall of it, or from its name alone.
+pub fn recall(session: &Session, release: &ReleaseId) -> Plan {
+    match store::load_receipt(&session.cluster, release) {
+        Some(mut plan) => {
+            plan.basis = Some("this machine's record of its uninstall".into());
+            plan.entries.retain(|entry| entry.fate != Fate::Suspect);
+            // The name may have had another life since, so its age decides nothing, and no old consent holds.
+            plan.footprint.born = None;
+            let choices = &mut plan.choices;
+            for decision in [&mut choices.volumes, &mut choices.resources, &mut choices.elsewhere, &mut choices.older] {
+                decision.take_if(|decision| *decision == Decision::Delete);
+            }
+            choices.crds.take_if(|decision| *decision == CrdDecision::Delete);
+            (choices.include_kept, choices.undoing) = (false, None);
+            plan
+        }
+        None => {
+            let mut plan = Plan::new(Footprint::new(release));
+            plan.unrecorded = true;
+            plan
+        }
+    }
+}
+
+impl<'a> Removal<'a> {
+    /// Looks at the cluster and judges each object. It changes nothing.
+    pub async fn plan(session: &'a Session, mut plan: Plan, choices: Choices, options: Options) -> Result<Self> {
+        ensure!(plan.footprint.release.name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)), "the plan names no valid release");
+        let choices = choices.over(&plan.choices);
+        if choices != plan.choices {
+            // What was kept under other choices is judged anew.
+            plan.entries.iter_mut().filter(|entry| entry.fate == Fate::Keep).for_each(|entry| entry.fate = Fate::Ask);
+        }
+        plan.choices = choices;
+        let mut surveyor = Surveyor::new(&session.cluster);
+        let mut world = surveyor.look(&plan).await?;
+        if judge::learn(&mut plan.footprint, &world) {
+            world = surveyor.look(&plan).await?;
+        }
+        plan.entries.retain(|entry| entry.fate == Fate::Remove || world.object(&entry.uid).is_some());
+        judge::judge(&mut plan, &world, true);
+        Ok(Self { session, surveyor, plan, options, world, failures: HashMap::new(), given_up: HashSet::new(), guardians: HashSet::new() })
+    }
+
+    async fn look(&mut self) -> Result<()> {
+        self.world = World::default();
+        self.world = self.surveyor.look(&self.plan).await?;
+        judge::judge(&mut self.plan, &self.world, false);
+        Ok(())
+    }
+
+    /// The state of things at the last look.
+    pub fn report(&self) -> Report {
+        Report::new(&self.plan, &self.world, &self.failures, false)
+    }
+
+    /// What running the plan would do.
+    pub fn forecast(&self) -> Report {
+        Report::new(&self.plan, &self.world, &self.failures, true)
+    }
+
+    /// The entries whose objects exist.
+    pub fn present(&self) -> Vec<&Entry> {
+        self.plan.entries.iter().filter(|entry| self.world.object(&entry.uid).is_some()).collect()
+    }
+
+    /// Whether resources are to go whose finalizers no running operator would handle.
+    pub fn would_strand(&self) -> bool {
+        !self.operator_runs() && !self.pending(|entry, object| entry.basis == Basis::Resource && !object.finalizers.is_empty()).is_empty()
+    }
+}

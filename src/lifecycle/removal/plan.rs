@@ -1,0 +1,177 @@
+//! What belongs to a release, why, and what is to become of each object.
+
+use anyhow::{Result, bail, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Footprint;
+use crate::{data::kinds::ObjectId, lifecycle::some_of};
+
+const FORMAT: u64 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    Keep,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum CrdDecision {
+    Auto,
+    Keep,
+    Delete,
+}
+
+/// What the user decided. A run that resumes a stored plan inherits what it does not decide anew.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, rename_all = "camelCase")]
+#[command(next_help_heading = "What goes")]
+pub struct Choices {
+    /// CRDs. auto, the default, removes those that the release owns; delete also those of crds/. One that another
+    /// release or a remaining resource needs is always kept
+    #[arg(long, value_name = "WHAT")]
+    pub crds: Option<CrdDecision>,
+    /// Volume claims. They are kept, but where removing the release would take one along, this must be given
+    #[arg(long, value_name = "WHAT")]
+    pub volumes: Option<Decision>,
+    /// Custom resources, whatever the package's onUninstall says
+    #[arg(long, value_name = "WHAT")]
+    pub resources: Option<Decision>,
+    /// Custom resources that may or may not be this release's, such as those in other namespaces
+    #[arg(long, value_name = "WHAT")]
+    pub elsewhere: Option<Decision>,
+    /// Resources and operands that are older than the release. They are kept unless this says delete
+    #[arg(long, value_name = "WHAT")]
+    pub older: Option<Decision>,
+    /// Also delete objects with helm.sh/resource-policy: keep
+    #[arg(long)]
+    pub include_kept: bool,
+    /// Set while a failed install is undone: the CRDs that it created. Nothing that was there before may go.
+    #[arg(skip)]
+    pub undoing: Option<Vec<String>>,
+}
+
+impl Choices {
+    pub fn over(self, earlier: &Self) -> Self {
+        Self {
+            crds: self.crds.or(earlier.crds),
+            volumes: self.volumes.or(earlier.volumes),
+            resources: self.resources.or(earlier.resources),
+            elsewhere: self.elsewhere.or(earlier.elsewhere),
+            older: self.older.or(earlier.older),
+            include_kept: self.include_kept || earlier.include_kept,
+            undoing: self.undoing.or(earlier.undoing.clone()),
+        }
+    }
+}
+
+/// The kind of evidence that ties an object to a release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Basis {
+    /// The installer's own bookkeeping.
+    Record,
+    /// The installer made it for this release.
+    Installed,
+    /// A hook or a bundle names it. Nothing on it names the release, so it counts only if it is younger.
+    Named,
+    /// A custom resource of one of the release's CRDs.
+    Resource,
+    Crd,
+    /// The operator made it, perhaps for a resource.
+    Operand,
+    /// It serves the release itself, or refers to it.
+    Attached,
+    /// All its owners go.
+    Owned,
+    /// Its owners go, but it was there before them and before the release.
+    Adopted,
+    /// Tied to the release, and also to something that stays.
+    Shared,
+    /// Not enough to delete on.
+    Weak,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Remove,
+    Keep,
+    Suspect,
+    /// The user must decide before anything is changed.
+    Ask,
+}
+
+/// In the order of removal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    Resource,
+    /// Webhooks and APIServices, which break the cluster if they outlive their backends.
+    Gate,
+    Release,
+    Leftover,
+    Crd,
+    Namespace,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    #[serde(flatten)]
+    pub id: ObjectId,
+    pub uid: String,
+    pub basis: Basis,
+    pub evidence: String,
+    pub fate: Fate,
+    /// The rule that keeps it, or the question; empty if it goes.
+    pub rule: String,
+    pub stage: Stage,
+    /// The UID of an owner that is in the plan.
+    pub owner: Option<String>,
+}
+
+impl Entry {
+    pub fn reason(&self) -> &str {
+        if self.rule.is_empty() { &self.evidence } else { &self.rule }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    format: u64,
+    pub footprint: Footprint,
+    pub choices: Choices,
+    pub entries: Vec<Entry>,
+    /// Where the footprint came from, if not from the release itself.
+    pub basis: Option<String>,
+    /// Nothing says what the release held, so nothing can show that it is gone.
+    pub unrecorded: bool,
+}
+
+impl Plan {
+    pub fn new(footprint: Footprint) -> Self {
+        Self { format: FORMAT, footprint, choices: Choices::default(), entries: Vec::new(), basis: None, unrecorded: false }
+    }
+
+    pub fn read(stored: Value, place: &str) -> Result<Self> {
+        let format = stored["format"].as_u64();
+        ensure!(format <= Some(FORMAT), "{place} is from a newer dunnage: upgrade dunnage");
+        serde_json::from_value(stored).map_err(|error| anyhow::anyhow!("{place} holds no removal plan ({error})"))
+    }
+
+    pub fn with(&self, fate: Fate) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(move |entry| entry.fate == fate)
+    }
+
+    pub fn refuse_open_questions(&self) -> Result<()> {
+        let mut questions = std::collections::BTreeMap::<_, Vec<_>>::new();
+        self.with(Fate::Ask).for_each(|entry| questions.entry(&entry.rule).or_default().push(&entry.id));
+        if !questions.is_empty() {
+            let lines: String = questions.into_iter().map(|(question, ids)| format!("\n  {}: {question}", some_of(ids))).collect();
+            bail!("nothing was changed, because these need your decision:{lines}");
+        }
+        Ok(())
+    }
+}
