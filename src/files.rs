@@ -89,12 +89,13 @@ impl Files {
         Ok(diff)
     }
 
-    pub(crate) fn read(folder: &Path) -> Result<Self> {
+    /// The files under those entries of `folder` that count.
+    pub(crate) fn read_top(folder: &Path, counts: impl Fn(&str) -> bool) -> Result<Self> {
         let read = |path: String| {
             let content = fs::read(folder.join(&path)).with_context(|| format!("cannot read {path}"))?;
             Ok((path, content))
         };
-        paths_under(folder, |_| true)?.into_iter().map(read).collect::<Result<_>>().map(Self)
+        paths_under(folder, counts)?.into_iter().map(read).collect::<Result<_>>().map(Self)
     }
 
     pub(crate) fn add(&mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Rules over objects and over changes to CRDs. Findings are data: nothing here prints or asks a cluster.
 
+pub mod change;
 pub mod resource;
 pub mod structure;
 

@@ -1,9 +1,14 @@
 //! What happens to a release in a cluster. State is read from the cluster each time, so any step can be run again.
 
+pub mod change;
+mod crds;
+pub mod diff;
 pub mod helm;
 mod marker;
-mod olm;
+pub mod olm;
+mod preflight;
 pub mod removal;
+pub mod status;
 mod wait;
 
 use std::fmt;

@@ -83,6 +83,12 @@ impl Record {
         Ok(())
     }
 
+    pub async fn mark_failed(&mut self, cluster: &Cluster, cause: &str) -> Result<()> {
+        self.body["info"]["status"] = "failed".into();
+        self.body["info"]["description"] = cause.into();
+        self.store(cluster).await
+    }
+
     pub fn meta(&self) -> Meta {
         Meta::of(&self.secret)
     }

@@ -15,7 +15,7 @@ use crate::{
         kinds::{self, ObjectId, key},
         rbac,
     },
-    lifecycle::helm::record,
+    lifecycle::{Via, helm::record},
     model::OperandScope,
 };
 
@@ -58,15 +58,17 @@ impl Judge<'_> {
         let also_shipped = || self.world.shipped_by_others.iter().find(|(_, id)| id.key() == object.id.key());
         if annotated && (named(Source::Manifest) || object.written_by_helm()) {
             tie(Basis::Installed, if named(Source::Manifest) { "in the release's manifest" } else { "Helm installed it for the release" })
-        } else if object.id.kind == "Namespace" && object.annotation(key::CREATED_FOR) == self.footprint.release.to_string() {
-            tie(Basis::Installed, "created for the release")
         } else if self.shipped(&object.id).next().is_some() && other().is_some() {
             tie(Basis::Shared, other()?)
+        } else if let Some(user) = self.shipped(&object.id).next().and_then(|_| self.other_user_of_olm(object)) {
+            tie(Basis::Shared, format!("the {user} uses it"))
+        } else if object.annotation(key::CREATED_FOR) == self.footprint.release.to_string() && object.authors.iter().any(|author| author.name == "dunnage") && (object.id.kind != "OperatorGroup" || named(Source::Installer)) {
+            tie(Basis::Installed, "created for the release")
         } else if named(Source::Installer) {
             tie(Basis::Installed, "installs the release")
-        } else if self.footprint.installer_labels.iter().any(|labels| object.matches(labels)) {
+        } else if self.footprint.installer_labels.iter().any(|labels| object.matches(labels)) || self.is_made_by_olm(object) {
             tie(Basis::Installed, "OLM made it for the release")
-        } else if named(Source::Bundle) {
+        } else if named(Source::Bundle) || self.footprint.operator_label.as_ref().is_some_and(|label| object.labels().any(|(key, _)| key == label)) {
             let user = object.labels().filter_map(|(key, _)| key.strip_prefix("operators.coreos.com/")).find(|operator| self.is_another_operator(operator));
             user.map_or(tie(Basis::Named, "in the release's bundle"), |operator| tie(Basis::Shared, format!("the operator {operator} also ships it")))
         } else if named(Source::Hook) && is_helm_hook(object) {
@@ -78,9 +80,30 @@ impl Judge<'_> {
         }
     }
 
+    /// OLM cannot use owner references across namespaces, so it names the owner in labels.
+    fn is_made_by_olm(&self, object: &Meta) -> bool {
+        let owner = match object.label("olm.copiedFrom") {
+            "" => ObjectId::new(crate::olm::API, object.label("olm.owner.kind"), object.label("olm.owner.namespace"), object.label("olm.owner")),
+            origin => ObjectId { namespace: origin.into(), ..object.id.clone() },
+        };
+        self.footprint.via == Via::Olm && !owner.name.is_empty() && self.had(&owner)
+    }
+
+    /// Another operator that needs this OperatorGroup or CatalogSource.
+    fn other_user_of_olm(&self, object: &Meta) -> Option<ObjectId> {
+        let (id, namespace) = (&object.id, object.id.namespace.as_str());
+        let uses = |other: &&Value| match (id.kind.as_str(), other.kind()) {
+            ("OperatorGroup", "Subscription" | crate::olm::CSV) => other["metadata"]["namespace"] == namespace,
+            ("CatalogSource", "Subscription") => other["spec"]["source"] == id.name && other["spec"]["sourceNamespace"] == namespace,
+            _ => false,
+        };
+        self.world.details.values().filter(uses).map(ObjectId::of).find(|other| self.shipped(other).next().is_none())
+    }
+
     /// `PACKAGE.NAMESPACE`, as in OLM's labels.
     pub(super) fn is_another_operator(&self, operator: &str) -> bool {
-        self.world.markers.iter().any(|marker| operator.ends_with(&format!(".{}", marker.release.namespace)))
+        let is_ours = self.footprint.operator_label.as_ref().is_some_and(|label| label.ends_with(&format!("/{operator}")));
+        !is_ours && self.world.markers.iter().any(|marker| operator.ends_with(&format!(".{}", marker.release.namespace)))
     }
 
     fn declared(&self, object: &Meta) -> Option<Tie> {

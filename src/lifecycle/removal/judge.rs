@@ -162,6 +162,7 @@ impl<'a> Judge<'a> {
         let owner = object.owners.iter().find_map(|owner| self.entries.get(owner.uid.as_str()));
         let stage = match (tie.basis, object.id.kind.as_str()) {
             (Basis::Crd, _) => Stage::Crd,
+            (_, "Operator") if object.id.group() == crate::lifecycle::olm::V0 => Stage::Crd,
             (_, "Namespace") => Stage::Namespace,
             _ if self.crd_use(self.world.resource_of(&object.id)).is_some() => Stage::Resource,
             (_, "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" | "APIService") => Stage::Gate,

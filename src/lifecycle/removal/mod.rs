@@ -94,7 +94,7 @@ pub fn recall(session: &Session, release: &ReleaseId) -> Plan {
                 decision.take_if(|decision| *decision == Decision::Delete);
             }
             choices.crds.take_if(|decision| *decision == CrdDecision::Delete);
-            (choices.include_kept, choices.undoing) = (false, None);
+            choices.include_kept = false;
             plan
         }
         None => {

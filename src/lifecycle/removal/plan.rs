@@ -51,6 +51,9 @@ pub struct Choices {
     /// Set while a failed install is undone: the CRDs that it created. Nothing that was there before may go.
     #[arg(skip)]
     pub undoing: Option<Vec<String>>,
+    /// Set while a failed install is undone that did not create its namespace.
+    #[arg(skip)]
+    pub keep_namespace: bool,
 }
 
 impl Choices {
@@ -62,7 +65,7 @@ impl Choices {
             elsewhere: self.elsewhere.or(earlier.elsewhere),
             older: self.older.or(earlier.older),
             include_kept: self.include_kept || earlier.include_kept,
-            undoing: self.undoing.or(earlier.undoing.clone()),
+            ..self
         }
     }
 }

@@ -57,7 +57,13 @@ impl Judge<'_> {
         let staying_owner = self.staying_owner(object);
         match tie.basis {
             Basis::Record => return REMOVE,
-            Basis::Crd => return self.rule_on_crd(object),
+            Basis::Crd => {
+                let is_taken_along = self.footprint.via == Via::OlmV1 && self.footprint.installer_labels.iter().any(|labels| object.matches(labels));
+                return match self.rule_on_crd(object) {
+                    Some((Fate::Keep, rule)) if is_taken_along && self.choices.undoing.is_none() => Some((Fate::Ask, format!("{rule}, but OLM v1 deletes a CRD with its extension. Remove what keeps it"))),
+                    ruling => ruling,
+                };
+            }
             Basis::Shared => return keep(&tie.evidence),
             // What an owner outside the release controls is that owner's.
             Basis::Weak | Basis::Operand | Basis::Attached if staying_owner.is_some() && !self.has_tied_owner(object) => return None,
@@ -94,7 +100,7 @@ impl Judge<'_> {
 
     fn rule_on_age(&self, object: &Meta, tie: &Tie, crd: Option<&CrdUse>) -> Ruling {
         let is_old = match tie.basis {
-            Basis::Installed if object.id.kind == "Namespace" && !object.annotation(key::CREATED_FOR).is_empty() => return None,
+            Basis::Installed if !object.annotation(key::CREATED_FOR).is_empty() => return None,
             Basis::Installed if self.choices.undoing.is_some() => self.is_old_for_certain(object),
             Basis::Installed | Basis::Owned => return None,
             Basis::Adopted => true,
@@ -125,6 +131,7 @@ impl Judge<'_> {
         let inside = self.world.snapshot.objects.iter().filter(|object| object.id.namespace == namespace.id.name);
         let staying: Vec<_> = inside.filter(|object| !is_furniture(object) && !self.goes(&object.uid)).map(|object| &object.id).collect();
         match staying.is_empty() {
+            _ if self.choices.keep_namespace && namespace.id.name == self.footprint.release.namespace => keep("it was there before the install"),
             false => keep(format!("it still holds {}", some_of(staying))),
             true if !self.world.snapshot.blind_spots.is_empty() => keep("not everything in it could be listed"),
             true => REMOVE,

@@ -18,7 +18,7 @@ use crate::{
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// Group, kind and label selector of what is read whole.
-const DETAILED: [(&str, &str, &str); 11] = [
+const DETAILED: [(&str, &str, &str); 12] = [
     ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[0], ""),
     ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[1], ""),
     ("apiregistration.k8s.io", "APIService", "!kube-aggregator.kubernetes.io/automanaged"),
@@ -29,6 +29,7 @@ const DETAILED: [(&str, &str, &str); 11] = [
     ("apps", "StatefulSet", ""),
     ("apps", "DaemonSet", ""),
     ("", "ConfigMap", key::MARKER),
+    ("operators.coreos.com", "Subscription", ""),
     ("operators.coreos.com", "ClusterServiceVersion", "!olm.copiedFrom"),
 ];
 

@@ -1,0 +1,145 @@
+//! What installs, upgrades and rollbacks have in common, whichever installer does them.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    ReleaseId, Session, Via,
+    diff::Difference,
+    preflight::{self, Findings},
+    removal::{self, Choices, Outcome, Removal, Verdict},
+    some_of,
+};
+use crate::{
+    cluster::Patience,
+    data::kinds::{ObjectId, key},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum CrdPolicy {
+    /// Create what is absent, upgrade what is the release's, and use another's if it is compatible.
+    Auto,
+    /// Take the CRDs over, and nothing else.
+    Adopt,
+    /// Leave CRDs alone.
+    Skip,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Options {
+    /// What to do with CRDs [default: auto]
+    #[arg(long, value_name = "POLICY")]
+    pub crds: Option<CrdPolicy>,
+    /// Create the namespace if it is missing. An uninstall removes it if nothing else lives there
+    #[arg(long)]
+    pub create_namespace: bool,
+    /// Accept changes to CRDs that may break their users
+    #[arg(long)]
+    pub allow_breaking: bool,
+    /// Accept that another release of the operator watches the same namespaces
+    #[arg(long)]
+    pub allow_overlap: bool,
+    /// Do not wait for the release to be ready
+    #[arg(long)]
+    pub no_wait: bool,
+    /// Leave a failed release as it is, for debugging
+    #[arg(long)]
+    pub keep_on_failure: bool,
+}
+
+/// What a change would do, and what stands against it.
+#[derive(Default)]
+pub struct Preview {
+    pub findings: Findings,
+    pub differences: Vec<Difference>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Changed {
+    pub release: String,
+    pub namespace: String,
+    pub via: Via,
+    pub package: String,
+    pub version: String,
+}
+
+fn namespace_id(release: &ReleaseId) -> ObjectId {
+    ObjectId::new("v1", "Namespace", "", &release.namespace)
+}
+
+/// Checks that the release has somewhere to go. Says whether its namespace is still to be created.
+pub async fn check_ground(session: &Session, release: &ReleaseId, options: &Options, findings: &mut Findings) -> Result<bool> {
+    let cluster = &session.cluster;
+    if removal::store::load(cluster, release).await?.is_some() {
+        bail!("an uninstall of {release} is unfinished: run `dunnage uninstall {} -n {}` first", release.name, release.namespace);
+    }
+    match cluster.get(&namespace_id(release)).await {
+        Ok(None) if options.create_namespace => preflight::check_permissions(cluster, &[("create", "", "namespaces", "")], findings).await,
+        Ok(None) => findings.error(format!("the namespace {} does not exist. Create it, or add --create-namespace", release.namespace)),
+        Ok(Some(namespace)) if namespace["status"]["phase"] == "Terminating" => bail!("the namespace {} is being deleted: try again once it is gone", release.namespace),
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
+pub async fn create_namespace(session: &Session, release: &ReleaseId) -> Result<()> {
+    let cluster = &session.cluster;
+    let metadata = json!({"name": release.namespace, "annotations": {key::CREATED_FOR: release.to_string()}});
+    match cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}), false).await {
+        Err(error) if error.code != 409 => return Err(error).with_context(|| format!("cannot create the namespace {}", release.namespace)),
+        _ => {}
+    }
+    // No pod is admitted, even in a dry run, before this exists.
+    let (account, mut patience) = (ObjectId::new("v1", "ServiceAccount", &release.namespace, "default"), Patience::new(Duration::from_secs(5)));
+    while cluster.get(&account).await.is_ok_and(|account| account.is_none()) && patience.wait(1).await {}
+    Ok(())
+}
+
+/// Ends with an error when the user presses Ctrl-C, so that the caller can clean up. A second press ends the process.
+pub async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        result = work => result,
+        Ok(()) = tokio::signal::ctrl_c() => {
+            tokio::spawn(async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(130)) });
+            Err(anyhow!("interrupted"))
+        }
+    }
+}
+
+/// Removes what a failed install created, and only that. Gives the failure with what became of it.
+pub async fn undo(session: &Session, release: &ReleaseId, via: Via, began: Began, failure: anyhow::Error) -> anyhow::Error {
+    session.say("The install failed. Removing what it created");
+    let remove = async {
+        let mut plan = removal::find(session, release, Some(via)).await?.unwrap_or_else(|| removal::Plan::new(removal::Footprint::new(release)));
+        plan.footprint.via = via;
+        plan.footprint.born = plan.footprint.born.or(Some(began.at));
+        for crd in &began.new_crds {
+            plan.footprint.ship(ObjectId::crd(crd), removal::Source::Folder, false);
+        }
+        let choices = Choices { undoing: Some(began.new_crds), keep_namespace: !began.new_namespace, ..Choices::default() };
+        // The chart's delete hooks expect a release that worked, and may delete what was there before.
+        let options = removal::Options { no_backup: true, no_hooks: true, ..removal::Options::default() };
+        Removal::plan(session, plan, choices, options).await?.run_locked().await
+    };
+    let advice = format!("run `dunnage uninstall {} -n {}`", release.name, release.namespace);
+    let ending = match remove.await {
+        Ok(report) if report.verdict == Verdict::Leaked => {
+            format!("These remain: {}; {advice}", some_of(report.objects.iter().filter(|line| line.outcome == Outcome::Leaked).map(|line| &line.id)))
+        }
+        Ok(report) if report.verdict == Verdict::Unverified => "What the install created was removed, as far as could be seen".to_owned(),
+        Ok(_) => "What the install created was removed".to_owned(),
+        Err(error) => format!("Undoing it failed too ({error:#}); {advice}"),
+    };
+    anyhow!("{failure:#}\n{ending}.")
+}
+
+/// What an install must remember to be undone.
+pub struct Began {
+    pub at: jiff::Timestamp,
+    pub new_crds: Vec<String>,
+    pub new_namespace: bool,
+}
