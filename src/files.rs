@@ -54,6 +54,15 @@ impl Files {
         swap_in(folder, &changed).with_context(|| format!("cannot write to {}; it is unchanged", folder.display()))
     }
 
+    /// Writes files that are then the author's, so no index is kept. If it fails, the folder is as it was.
+    pub(crate) fn write_new(&self, folder: &Path, overwrite: bool) -> Result<()> {
+        for (path, _) in self.iter() {
+            let is_free = read_inside(folder, path)?.is_none() || overwrite;
+            ensure!(is_free, "{} exists, so nothing was written: move it away, or choose another folder with --out", folder.join(path).display());
+        }
+        swap_in(folder, &self.iter().map(|(path, content)| (path, Some(content))).collect::<Vec<_>>()).with_context(|| format!("cannot write to {}", folder.display()))
+    }
+
     /// A unified diff from `folder` to these files; empty if it is current. Foreign files count as differences.
     pub fn diff(&self, folder: impl AsRef<Path>) -> Result<String> {
         self.diff_where(folder.as_ref(), |_| true)

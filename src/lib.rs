@@ -2,10 +2,12 @@
 #![warn(missing_docs)]
 
 mod check;
+mod cli;
 mod cluster;
 mod data;
 mod files;
 mod helm;
+mod init;
 mod lifecycle;
 mod model;
 mod olm;
@@ -14,6 +16,7 @@ mod spec;
 mod template;
 
 pub use self::{
+    cli::{main, run, run_with},
     files::Files,
     spec::{Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload},
 };

@@ -1,6 +1,7 @@
 //! What an author writes. `dunnage.yaml` is the serde form of [`Spec`], and the doc comments on its fields are
 //! the reference that editors show.
 
+mod cargo;
 mod crd;
 mod extras;
 mod listing;
@@ -161,8 +162,6 @@ impl Spec {
         add hook(hooks: Hook);
         /// What only the chart has.
         set chart(chart: Chart);
-        /// How the hubs present the package.
-        set listing(listing: Listing);
         /// What only the bundle and catalog have.
         set olm(olm: Olm);
         /// Passes a Kubernetes field that is newer than this dunnage through unchecked.
@@ -171,6 +170,15 @@ impl Spec {
         entry allow(allow);
         /// The folder that the spec's paths are relative to: the working directory, unless given.
         set relative_to(origin.folder: impl Into<PathBuf>);
+    }
+
+    /// How the hubs present the package. What it leaves out stays as it was, such as from [`from_cargo`](Self::from_cargo).
+    #[must_use]
+    pub fn listing(mut self, listing: Listing) -> Self {
+        let mut merged = to_json(&self.listing);
+        crate::data::json::merge(&mut merged, &to_json(&listing).without_blanks());
+        self.listing = serde_json::from_value(merged).unwrap_or(listing);
+        self
     }
 
     /// Generates for one target only.

@@ -1,1 +1,32 @@
-fn main(){}
+mod leader;
+mod reconcile;
+mod webhook;
+
+use anyhow::{Context, Result};
+use tokio::signal::unix::{SignalKind, signal};
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let variable = |name: &str| std::env::var(name).with_context(|| format!("{name} is not set"));
+    let mut terminated = signal(SignalKind::terminate())?;
+    let client = kube::Client::try_default().await?;
+    let operator = reconcile::Operator {
+        client: client.clone(),
+        // Tests give each copy an API group of its own, so that they can share a cluster.
+        group: variable("WIDGET_GROUP")?,
+        fault: serde_json::from_value(variable("WIDGET_FAULT")?.into())?,
+    };
+    let (watched, lease) = (variable("WATCH_NAMESPACE")?, leader::Lease::new(client, variable("POD_NAME")?));
+    let lead = async {
+        lease.acquire().await;
+        tokio::select! {
+            result = operator.run(&watched) => result,
+            () = lease.hold() => anyhow::bail!("the lease was lost"),
+        }
+    };
+    tokio::select! {
+        result = lead => result,
+        result = webhook::serve() => result,
+        _ = terminated.recv() => lease.release().await,
+    }
+}

@@ -222,3 +222,9 @@ impl<'a> Deployment<'a> {
         Ok(Changed { release: release.name, namespace: release.namespace, via, package: spec.name.clone(), version: spec.version.clone() })
     }
 }
+
+/// Whether OLM has a release of this name.
+pub async fn is_installed(session: &Session, release: &ReleaseId) -> bool {
+    let extension = session.cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
+    extension.is_some_and(|extension| extension["spec"]["namespace"] == release.namespace) || matches!(session.cluster.get(&subscription::id(release)).await, Ok(Some(_)))
+}

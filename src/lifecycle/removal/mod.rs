@@ -87,14 +87,9 @@ pub fn recall(session: &Session, release: &ReleaseId) -> Plan {
         Some(mut plan) => {
             plan.basis = Some("this machine's record of its uninstall".into());
             plan.entries.retain(|entry| entry.fate != Fate::Suspect);
-            // The name may have had another life since, so its age decides nothing, and no old consent holds.
+            // The name may have had another life since, so its age decides nothing.
             plan.footprint.born = None;
-            let choices = &mut plan.choices;
-            for decision in [&mut choices.volumes, &mut choices.resources, &mut choices.elsewhere, &mut choices.older] {
-                decision.take_if(|decision| *decision == Decision::Delete);
-            }
-            choices.crds.take_if(|decision| *decision == CrdDecision::Delete);
-            choices.include_kept = false;
+            plan.forget_consent();
             plan
         }
         None => {
@@ -135,6 +130,23 @@ impl<'a> Removal<'a> {
     /// The state of things at the last look.
     pub fn report(&self) -> Report {
         Report::new(&self.plan, &self.world, &self.failures, false)
+    }
+
+    /// As [`report`](Self::report), for a look that follows no removal.
+    pub fn verify(&self) -> Report {
+        let mut report = self.report();
+        if !self.pending(|entry, _| entry.basis == Basis::Record).is_empty() {
+            report.warnings.push("the release is still installed".into());
+        }
+        report
+    }
+
+    /// Ends an uninstall that has nothing left to remove.
+    pub async fn conclude(self) -> Result<Report> {
+        match store::load(&self.session.cluster, &self.plan.footprint.release).await? {
+            Some(_) => self.run().await,
+            None => Ok(self.report()),
+        }
     }
 
     /// What running the plan would do.

@@ -164,6 +164,16 @@ impl Plan {
         serde_json::from_value(stored).map_err(|error| anyhow::anyhow!("{place} holds no removal plan ({error})"))
     }
 
+    /// Consent to delete more than the default holds for one uninstall, and not for a later one from a saved plan.
+    pub fn forget_consent(&mut self) {
+        let choices = &mut self.choices;
+        for decision in [&mut choices.volumes, &mut choices.resources, &mut choices.elsewhere, &mut choices.older] {
+            decision.take_if(|decision| *decision == Decision::Delete);
+        }
+        choices.crds.take_if(|decision| *decision == CrdDecision::Delete);
+        (choices.include_kept, choices.undoing) = (false, None);
+    }
+
     pub fn with(&self, fate: Fate) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(move |entry| entry.fate == fate)
     }

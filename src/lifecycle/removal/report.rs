@@ -43,7 +43,7 @@ pub struct Line {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Report {
-    api_version: &'static str,
+    pub api_version: &'static str,
     pub release: String,
     pub namespace: String,
     pub verdict: Verdict,

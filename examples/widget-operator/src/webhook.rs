@@ -1,0 +1,40 @@
+//! An admission webhook that refuses a Widget whose message is "forbidden". It serves only if it has a certificate.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::Result;
+use http_body_util::{BodyExt, Full};
+use hyper::{
+    Request, Response,
+    body::{Bytes, Incoming},
+};
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject};
+use serde_json::{Value, json};
+
+const FOLDER: &str = "/tmp/k8s-webhook-server/serving-certs";
+
+pub async fn serve() -> Result<()> {
+    let folder = Path::new(FOLDER);
+    if !folder.exists() {
+        return std::future::pending().await;
+    }
+    let chain = CertificateDer::pem_file_iter(folder.join("tls.crt"))?.collect::<Result<_, _>>()?;
+    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, PrivateKeyDer::from_pem_file(folder.join("tls.key"))?)?;
+    let (acceptor, listener) = (tokio_rustls::TlsAcceptor::from(Arc::new(config)), tokio::net::TcpListener::bind("0.0.0.0:9443").await?);
+    loop {
+        let handshake = acceptor.accept(listener.accept().await?.0);
+        tokio::spawn(async move {
+            let connection = TokioIo::new(handshake.await?);
+            anyhow::Ok(hyper::server::conn::http1::Builder::new().serve_connection(connection, hyper::service::service_fn(review)).await?)
+        });
+    }
+}
+
+async fn review(request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
+    let review: Value = serde_json::from_slice(&request.into_body().collect().await?.to_bytes())?;
+    let allowed = review["request"]["object"]["spec"]["message"] != "forbidden";
+    let response = json!({"uid": review["request"]["uid"], "allowed": allowed, "status": {"message": "a Widget may not say that"}});
+    let answer = json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response});
+    Ok(Response::builder().header("Content-Type", "application/json").body(answer.to_string().into())?)
+}

@@ -1,0 +1,107 @@
+//! The arguments that several commands share.
+
+use std::{path::PathBuf, time::Duration};
+
+use anyhow::{Result, ensure};
+
+use super::Context;
+use crate::{
+    Spec,
+    cluster::{Access, Cluster},
+    data::kinds,
+    lifecycle::{ReleaseId, Session},
+    model::Model,
+};
+
+pub const SPEC_FILE: &str = "dunnage.yaml";
+
+#[derive(clap::Args)]
+pub struct SpecFile {
+    /// The spec [default: dunnage.yaml]
+    #[arg(short = 'f', long = "file", value_name = "SPEC")]
+    pub file: Option<PathBuf>,
+}
+
+impl SpecFile {
+    pub fn spec(&self, context: &Context) -> Result<Spec> {
+        match (&self.file, &context.spec) {
+            (Some(folder), _) if folder.is_dir() => Spec::load(folder.join(SPEC_FILE)),
+            (Some(file), _) => Spec::load(file),
+            (None, Some(spec)) => Ok(spec.clone()),
+            (None, None) => {
+                ensure!(PathBuf::from(SPEC_FILE).exists(), "there is no {SPEC_FILE} here: name a spec with -f, or run `dunnage init`");
+                Spec::load(SPEC_FILE)
+            }
+        }
+    }
+
+    pub fn model(&self, context: &Context) -> Result<Model> {
+        let model = Model::resolve(&self.spec(context)?)?;
+        model.warnings.iter().for_each(|warning| context.terminal.warn(warning));
+        Ok(model)
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig [default: KUBECONFIG, or ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+    /// The limit for each wait
+    #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = timeout)]
+    timeout: Duration,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show what would be done, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
+impl Connection {
+    pub async fn open(&self, context: &Context) -> Result<Session> {
+        let access = Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), timeout: self.timeout };
+        Ok(Session { cluster: Cluster::connect(access).await?, progress: context.terminal.progress() })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Release {
+    /// The release's name
+    #[arg(value_name = "RELEASE", value_parser = release_name)]
+    name: String,
+    /// Its namespace [default: the context's]
+    #[arg(short, long, value_parser = namespace)]
+    namespace: Option<String>,
+}
+
+impl Release {
+    pub fn id(&self, session: &Session) -> ReleaseId {
+        ReleaseId::new(self.namespace.as_ref().unwrap_or(&session.cluster.default_namespace), &self.name)
+    }
+}
+
+fn release_name(text: &str) -> Result<String> {
+    ensure!(kinds::is_dns_name(text) && text.len() <= 63, "use up to 53 lower-case letters, digits, dashes and dots");
+    Ok(text.to_owned())
+}
+
+pub fn namespace(text: &str) -> Result<String> {
+    ensure!(kinds::is_dns_label(text), "use up to 63 lower-case letters, digits and dashes");
+    Ok(text.to_owned())
+}
+
+pub fn duration(text: &str) -> Result<Duration> {
+    let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
+    parsed.filter(|duration| duration.as_secs() <= 7 * 24 * 3600).ok_or_else(|| anyhow::anyhow!("write it like 90s, 5m or 1h30m, up to a week"))
+}
+
+fn timeout(text: &str) -> Result<Duration> {
+    let timeout = duration(text)?;
+    ensure!(timeout >= Duration::from_secs(1), "give at least 1s");
+    Ok(timeout)
+}

@@ -1,0 +1,78 @@
+//! `init` and `generate`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{
+    Context, Exit,
+    arguments::SpecFile,
+    terminal::{count, paint_diff},
+};
+use crate::{Target, init};
+
+/// Write a starter spec, or add an xtask to a kube-rs project
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  dunnage init --name widget-operator\n  dunnage init --rust --workflow")]
+pub struct Init {
+    /// The folder
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    out: PathBuf,
+    #[command(flatten)]
+    options: init::Options,
+}
+
+impl Init {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let written = init::write(&self.out, &self.options)?;
+        let next = if self.options.rust { "Edit xtask/src/main.rs, then run `cargo xtask generate`." } else { "Edit them, then run `dunnage generate`." };
+        context.terminal.result(&json!({"files": written}), || format!("Wrote {} in {}.\n{next}\n", written.join(", "), self.out.display()))?;
+        Ok(Exit::Success)
+    }
+}
+
+/// Write the chart, the bundle and the catalog
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  dunnage generate --out dist\n  dunnage generate --out dist --check")]
+pub struct Generate {
+    #[command(flatten)]
+    spec: SpecFile,
+    /// The folder for chart/, bundle/ and catalog/
+    #[arg(long, value_name = "DIR", default_value = "dist")]
+    out: PathBuf,
+    /// Write nothing, and fail with a diff if the folder is not current
+    #[arg(long)]
+    check: bool,
+}
+
+impl Generate {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let model = self.spec.model(context)?;
+        let (files, out) = (model.render()?, self.out.display());
+        if self.check {
+            // Beside the author's sources, only our own subfolders count.
+            let inside = |path: &std::path::Path| path.canonicalize().ok().zip(self.out.canonicalize().ok()).is_some_and(|(path, out)| path.starts_with(out));
+            let is_shared = inside(".".as_ref()) || inside(&model.spec.origin.folder.join("."));
+            let diff = if is_shared { files.diff_subfolders(&self.out)? } else { files.diff(&self.out)? };
+            context.terminal.result(&json!({"current": diff.is_empty(), "diff": diff}), || if diff.is_empty() { format!("{out} is current.\n") } else { paint_diff(&diff) })?;
+            anyhow::ensure!(diff.is_empty(), "{out} is not what the spec gives: run this without --check, and remove any file that it leaves");
+            return Ok(Exit::Success);
+        }
+        files.write(&self.out)?;
+        let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
+        let obstacles = model.spec.has_target(Target::Olm).then(|| crate::olm::obstacles_to_v1(&model));
+        let document = json!({"files": paths, "installModes": model.modes, "olmV1": obstacles.as_ref().map(|obstacles| json!({"accepts": obstacles.is_empty(), "obstacles": obstacles}))});
+        context.terminal.result(&document, || {
+            let folders: std::collections::BTreeSet<_> = paths.iter().filter_map(|path| path.split('/').next()).collect();
+            let modes: Vec<_> = model.modes.iter().map(ToString::to_string).collect();
+            let v1 = match obstacles.as_deref() {
+                None => String::new(),
+                Some([]) => "OLM v1 accepts the bundle.\n".into(),
+                Some(obstacles) => format!("OLM v1 will not accept the bundle: {}.\n", obstacles.join(", and ")),
+            };
+            format!("Wrote {} to {out}: {}.\nInstall modes: {}.\n{v1}", count(paths.len(), "file"), Vec::from_iter(folders).join(", "), modes.join(", "))
+        })?;
+        Ok(Exit::Success)
+    }
+}

@@ -1,0 +1,135 @@
+//! The command line: arguments, prompts, progress and printing. Nothing outside this module prints.
+
+mod arguments;
+mod author;
+mod deploy;
+mod inspect;
+mod manual;
+mod removal_text;
+mod remove;
+mod terminal;
+
+use std::{ffi::OsString, process::ExitCode};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use self::terminal::{Format, Terminal};
+use crate::Spec;
+
+const EXAMPLES: &str = "\
+Examples:
+  dunnage init                              write a starter dunnage.yaml
+  dunnage generate --out dist               write the chart, the bundle and the catalog
+  dunnage install widgets -n widgets --create-namespace
+  dunnage uninstall widgets -n widgets      remove it, and prove that it is gone
+
+Exit: 0 success, 1 failed or refused, 2 usage, 3 something leaked, 4 could not verify.";
+
+/// One typed spec gives a Kubernetes operator its Helm chart and OLM bundle, and an uninstall that proves what is gone
+#[derive(Parser)]
+#[command(name = "dunnage", version, after_help = EXAMPLES, max_term_width = 120)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// With json, stdout holds one document; progress and errors go to stderr
+    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
+    output: Format,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Init(author::Init),
+    Generate(author::Generate),
+    Install(deploy::Install),
+    Upgrade(deploy::Upgrade),
+    Diff(deploy::Diff),
+    Rollback(deploy::Rollback),
+    Recover(deploy::Recover),
+    Uninstall(remove::Uninstall),
+    Verify(remove::Verify),
+    Restore(remove::Restore),
+    Status(inspect::Status),
+    List(inspect::List),
+    /// Print the JSON Schema of dunnage.yaml, for editors
+    Schema,
+    Completions(manual::Completions),
+    Manual(manual::Manual),
+}
+
+/// The exit codes are a promise.
+#[derive(Clone, Copy)]
+enum Exit {
+    Success = 0,
+    Failed = 1,
+    Usage = 2,
+    Leaked = 3,
+    Unverified = 4,
+}
+
+/// What every command is given.
+struct Context {
+    /// The spec of an author's xtask, which stands in for `dunnage.yaml`.
+    spec: Option<Spec>,
+    terminal: Terminal,
+}
+
+/// The `dunnage` command, with this process's arguments.
+pub fn main() -> ExitCode {
+    dispatch(None, std::env::args_os())
+}
+
+/// The whole command line for one spec, with this process's arguments: all that an xtask's `main` needs.
+///
+/// It prints, and starts an async runtime of its own, so call it outside any other.
+pub fn run(spec: Spec) -> ExitCode {
+    dispatch(Some(spec), std::env::args_os())
+}
+
+/// As [`run`], with these arguments, such as `["test", "--yes"]`.
+pub fn run_with(spec: Spec, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    dispatch(Some(spec), ["dunnage".into()].into_iter().chain(arguments.into_iter().map(Into::into)))
+}
+
+fn dispatch(spec: Option<Spec>, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
+    let cli = match Cli::command().try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { Exit::Usage } else { Exit::Success } as u8);
+        }
+    };
+    let context = Context { spec, terminal: Terminal::new(cli.output) };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    // Boxed, because the future is large for a Windows main thread's stack.
+    let exit = runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(Box::pin(cli.command.run(&context))));
+    ExitCode::from(exit.unwrap_or_else(|error| {
+        context.terminal.error(&error);
+        Exit::Failed
+    }) as u8)
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Init(command) => command.run(context),
+            Self::Generate(command) => command.run(context),
+            Self::Install(command) => command.run(context).await,
+            Self::Upgrade(command) => command.run(context).await,
+            Self::Diff(command) => command.run(context).await,
+            Self::Rollback(command) => command.run(context).await,
+            Self::Recover(command) => command.run(context).await,
+            Self::Uninstall(command) => command.run(context).await,
+            Self::Verify(command) => command.run(context).await,
+            Self::Restore(command) => command.run(context).await,
+            Self::Status(command) => command.run(context).await,
+            Self::List(command) => command.run(context).await,
+            Self::Schema => {
+                anstream::print!("{}", Spec::json_schema());
+                Ok(Exit::Success)
+            }
+            Self::Completions(command) => command.run(),
+            Self::Manual(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Results go to stdout; progress, warnings, questions and errors go to stderr.
+
+use std::{
+    cell::RefCell,
+    fmt::Display,
+    io::IsTerminal,
+    time::{Duration, Instant},
+};
+
+use anstream::{eprint, eprintln, print, println};
+use anstyle::{AnsiColor, Style};
+use anyhow::{Result, bail, ensure};
+use serde::Serialize;
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const FAINT: Style = Style::new().dimmed();
+/// A count that falls is not news more often than this.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    /// For `check`.
+    Sarif,
+    /// For `test`.
+    Junit,
+}
+
+pub struct Terminal {
+    pub format: Format,
+}
+
+/// The styles are stripped where the stream is no terminal, or `NO_COLOR` is set.
+pub fn paint(style: Style, text: impl Display) -> String {
+    format!("{style}{text}{style:#}")
+}
+
+pub fn paint_diff(diff: &str) -> String {
+    let style = |line: &str| match line.chars().next() {
+        Some('+') => GOOD,
+        Some('-') => BAD,
+        Some('@') => FAINT,
+        _ => Style::new(),
+    };
+    diff.lines().map(|line| paint(style(line), line) + "\n").collect()
+}
+
+/// Rows with their columns aligned.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |cell: &String| anstream::adapter::strip_str(cell).to_string().chars().count();
+    let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
+    let line = |row: &Vec<String>| row.iter().zip(&widths).map(|(cell, widest)| format!("{cell}{}", " ".repeat(widest - width(cell) + 2))).collect::<String>();
+    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+}
+
+/// `1 CRD`, `2 CRDs`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+impl Terminal {
+    pub fn new(format: Format) -> Self {
+        Self { format }
+    }
+
+    /// Prints a command's one result.
+    pub fn result(&self, document: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        match self.format {
+            Format::Text => print!("{}", text()),
+            _ => println!("{}", serde_json::to_string_pretty(document)?),
+        }
+        Ok(())
+    }
+
+    /// What comes before a question, and is not the result.
+    pub fn show(&self, text: &str) {
+        eprint!("{text}");
+    }
+
+    pub fn warn(&self, warning: impl Display) {
+        eprintln!("{} {}", paint(DOUBTFUL, "warning:"), warning.to_string().trim_end());
+    }
+
+    pub fn error(&self, error: &anyhow::Error) {
+        eprintln!("{} {error:#}", paint(BAD, "error:"));
+    }
+
+    /// Plain lines, so that a log reads like a terminal.
+    pub fn progress(&self) -> Box<dyn Fn(&str)> {
+        let last = RefCell::new((String::new(), Instant::now()));
+        Box::new(move |line| {
+            let mut last = last.borrow_mut();
+            let is_waiting = |line: &str| line.starts_with("Waiting");
+            if last.0 != line && !(is_waiting(line) && is_waiting(&last.0) && last.1.elapsed() < PROGRESS_INTERVAL) {
+                eprintln!("{}", paint(FAINT, line));
+                *last = (line.to_owned(), Instant::now());
+            }
+        })
+    }
+
+    pub fn confirm(&self, question: &str, yes: bool) -> Result<()> {
+        if yes {
+            return Ok(());
+        }
+        ensure!(std::io::stdin().is_terminal(), "nothing was changed, because there is no terminal to ask on: add --yes");
+        eprint!("{question} [y/N] ");
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer)?;
+        match answer.trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => bail!("nothing was changed"),
+        }
+    }
+}
