@@ -58,9 +58,14 @@ impl Files {
     pub(crate) fn write_new(&self, folder: &Path, overwrite: bool) -> Result<()> {
         for (path, _) in self.iter() {
             let is_free = read_inside(folder, path)?.is_none() || overwrite;
-            ensure!(is_free, "{} exists, so nothing was written: move it away, or choose another folder with --out", folder.join(path).display());
+            ensure!(
+                is_free,
+                "{} exists, so nothing was written: move it away, or choose another folder with --out",
+                folder.join(path).display()
+            );
         }
-        swap_in(folder, &self.iter().map(|(path, content)| (path, Some(content))).collect::<Vec<_>>()).with_context(|| format!("cannot write to {}", folder.display()))
+        swap_in(folder, &self.iter().map(|(path, content)| (path, Some(content))).collect::<Vec<_>>())
+            .with_context(|| format!("cannot write to {}", folder.display()))
     }
 
     /// A unified diff from `folder` to these files; empty if it is current. Foreign files count as differences.

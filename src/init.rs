@@ -12,7 +12,8 @@ use crate::{
     template::{Templates, embed},
 };
 
-const TEMPLATES: &[(&str, &str)] = embed!("init/": "dunnage.yaml", "crd.yaml", "sample.yaml", "xtask.toml", "xtask.rs.tera", "workflow.yaml");
+const TEMPLATES: &[(&str, &str)] =
+    embed!("init/": "dunnage.yaml", "crd.yaml", "sample.yaml", "xtask.toml", "xtask.rs.tera", "workflow.yaml");
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
@@ -32,17 +33,45 @@ pub struct Options {
 
 /// Gives the paths that it wrote. It overwrites nothing, and adds to Cargo's two files.
 pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
-    let read = |path: &str| yaml::read_text(&folder.join(path))?.parse::<DocumentMut>().with_context(|| format!("cannot read {path}"));
+    let read = |path: &str| {
+        yaml::read_text(&folder.join(path))?.parse::<DocumentMut>().with_context(|| format!("cannot read {path}"))
+    };
     let manifest = options.rust.then(|| read("Cargo.toml")).transpose().context("--rust needs a Cargo package")?;
-    let krate = manifest.as_ref().map(|manifest| manifest.get("package").and_then(|package| package.get("name")?.as_str()).context("Cargo.toml has no package: name the operator's own folder with --out")).transpose()?;
-    let from_folder = || std::path::absolute(folder).ok()?.file_name().map(|name| kinds::file_stem(&name.to_string_lossy()).replace('.', "-"));
-    let is_name = |name: &String| kinds::is_dns_label(name) && name.len() <= 40 && name.starts_with(|c: char| c.is_ascii_lowercase());
-    ensure!(options.name.as_ref().is_none_or(is_name), "--name takes up to 40 lower-case letters, digits and dashes, starting with a letter");
-    let name = options.name.clone().or(krate.map(kinds::file_stem)).or_else(from_folder).filter(is_name).unwrap_or("my-operator".into());
+    let krate = manifest
+        .as_ref()
+        .map(|manifest| {
+            manifest
+                .get("package")
+                .and_then(|package| package.get("name")?.as_str())
+                .context("Cargo.toml has no package: name the operator's own folder with --out")
+        })
+        .transpose()?;
+    let from_folder = || {
+        std::path::absolute(folder)
+            .ok()?
+            .file_name()
+            .map(|name| kinds::file_stem(&name.to_string_lossy()).replace('.', "-"))
+    };
+    let is_name = |name: &String| {
+        kinds::is_dns_label(name) && name.len() <= 40 && name.starts_with(|c: char| c.is_ascii_lowercase())
+    };
+    ensure!(
+        options.name.as_ref().is_none_or(is_name),
+        "--name takes up to 40 lower-case letters, digits and dashes, starting with a letter"
+    );
+    let name = options
+        .name
+        .clone()
+        .or(krate.map(kinds::file_stem))
+        .or_else(from_folder)
+        .filter(is_name)
+        .unwrap_or("my-operator".into());
     // The operator's own requirement, so that its types and the xtask's trait are of one version.
-    let kube = manifest.as_ref().and_then(|manifest| manifest.get("dependencies")?.get("kube")).and_then(|kube| match kube.as_str().or(kube.get("version").and_then(Item::as_str)) {
-        Some(version) => Some(format!("{{ version = {}, default-features = false }}", json!(version))),
-        None => kube.get("workspace").map(|_| "{ workspace = true }".to_owned()),
+    let kube = manifest.as_ref().and_then(|manifest| manifest.get("dependencies")?.get("kube")).and_then(|kube| {
+        match kube.as_str().or(kube.get("version").and_then(Item::as_str)) {
+            Some(version) => Some(format!("{{ version = {}, default-features = false }}", json!(version))),
+            None => kube.get("workspace").map(|_| "{ workspace = true }".to_owned()),
+        }
     });
     let context = json!({
         "name": name,
@@ -58,7 +87,9 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
     });
     let mut wanted = match options.rust {
         true => vec![("xtask/Cargo.toml", "xtask.toml"), ("xtask/src/main.rs", "xtask.rs.tera")],
-        false => vec![("dunnage.yaml", "dunnage.yaml"), ("widgets.crd.yaml", "crd.yaml"), ("widget.yaml", "sample.yaml")],
+        false => {
+            vec![("dunnage.yaml", "dunnage.yaml"), ("widgets.crd.yaml", "crd.yaml"), ("widget.yaml", "sample.yaml")]
+        }
     };
     if options.workflow {
         // A project that has its spec gets only the workflow.
@@ -73,7 +104,8 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
     }
     let mut edits = Vec::new();
     if let Some(manifest) = manifest.filter(|_| files.get("xtask/Cargo.toml").is_some()) {
-        let configuration = if folder.join(".cargo/config.toml").exists() { read(".cargo/config.toml")? } else { DocumentMut::new() };
+        let configuration =
+            if folder.join(".cargo/config.toml").exists() { read(".cargo/config.toml")? } else { DocumentMut::new() };
         edits = vec![("Cargo.toml", with_member(manifest)?), (".cargo/config.toml", with_alias(configuration)?)];
     }
     files.write_new(folder, false)?;
@@ -86,11 +118,19 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
 }
 
 fn table<'a>(document: &'a mut DocumentMut, name: &str) -> Result<&'a mut dyn toml_edit::TableLike> {
-    document.entry(name).or_insert(Item::Table(Table::new())).as_table_like_mut().with_context(|| format!("`{name}` is not a table"))
+    document
+        .entry(name)
+        .or_insert(Item::Table(Table::new()))
+        .as_table_like_mut()
+        .with_context(|| format!("`{name}` is not a table"))
 }
 
 fn with_member(mut manifest: DocumentMut) -> Result<DocumentMut> {
-    let members = table(&mut manifest, "workspace")?.entry("members").or_insert(value(Array::new())).as_array_mut().context("workspace.members is not a list")?;
+    let members = table(&mut manifest, "workspace")?
+        .entry("members")
+        .or_insert(value(Array::new()))
+        .as_array_mut()
+        .context("workspace.members is not a list")?;
     if !members.iter().any(|member| member.as_str() == Some("xtask")) {
         members.push("xtask");
     }
@@ -107,7 +147,14 @@ fn with_alias(mut configuration: DocumentMut) -> Result<DocumentMut> {
 /// The group and kind of the first `#[kube(…)]` in the library's root, to start the spec with.
 fn first_resource(sources: &Path) -> Option<serde_json::Value> {
     let text = std::fs::read_to_string(sources.join("lib.rs")).ok()?;
-    let field = |name: &str| Some(regex::Regex::new(&format!(r#"#\[kube\([^\]]*\b{name}\s*=\s*"([\w.-]+)""#)).ok()?.captures(&text)?[1].to_owned());
+    let field = |name: &str| {
+        Some(
+            regex::Regex::new(&format!(r#"#\[kube\([^\]]*\b{name}\s*=\s*"([\w.-]+)""#)).ok()?.captures(&text)?[1]
+                .to_owned(),
+        )
+    };
     let kind = field("kind")?;
-    Some(json!({"group": field("group")?, "plural": field("plural").unwrap_or_else(|| kinds::guess_plural(&kind)), "kind": kind}))
+    Some(
+        json!({"group": field("group")?, "plural": field("plural").unwrap_or_else(|| kinds::guess_plural(&kind)), "kind": kind}),
+    )
 }

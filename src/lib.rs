@@ -18,5 +18,7 @@ mod template;
 pub use self::{
     cli::{main, run, run_with},
     files::Files,
-    spec::{Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload},
+    spec::{
+        Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload,
+    },
 };

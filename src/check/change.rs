@@ -35,11 +35,15 @@ pub fn compare(old: &Value, new: &Value) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut note = |impact, what| changes.push(Change { impact, field: String::new(), what });
     for (name, pointer) in [("scope", "/spec/scope"), ("kind", "/spec/names/kind")] {
-        if let Some((before, after)) = old.pointer(pointer).zip(new.pointer(pointer)).filter(|(before, after)| before != after) {
+        if let Some((before, after)) =
+            old.pointer(pointer).zip(new.pointer(pointer)).filter(|(before, after)| before != after)
+        {
             note(Impact::Impossible, format!("the {name} changes from {} to {}", before.text(), after.text()));
         }
     }
-    for version in kinds::served_versions(old).filter(|version| !kinds::served_versions(new).any(|served| served == *version)) {
+    for version in
+        kinds::served_versions(old).filter(|version| !kinds::served_versions(new).any(|served| served == *version))
+    {
         note(Impact::Breaking, format!("the version {version} is no longer served"));
     }
     // A live CRD says what is stored, and its resources can be migrated. A file cannot.
@@ -51,7 +55,9 @@ pub fn compare(old: &Value, new: &Value) -> Vec<Change> {
         if let Some((before, after)) = kinds::crd_version(old, version).zip(kinds::crd_version(new, version)) {
             let mut walk = Walk { version, changes: &mut changes };
             walk.schema(&before["schema"]["openAPIV3Schema"], &after["schema"]["openAPIV3Schema"], "");
-            for (name, _) in before["subresources"].entries().filter(|(name, _)| after["subresources"].get(name).is_none()) {
+            for (name, _) in
+                before["subresources"].entries().filter(|(name, _)| after["subresources"].get(name).is_none())
+            {
                 walk.note(Impact::Breaking, "", format!("the subresource {name} is removed"));
             }
         }
@@ -70,7 +76,11 @@ fn shown(value: &Value) -> String {
 
 impl Walk<'_> {
     fn note(&mut self, impact: Impact, path: &str, what: String) {
-        self.changes.push(Change { impact, field: format!("{} {}", self.version, path.trim_start_matches('.')).trim_end().into(), what });
+        self.changes.push(Change {
+            impact,
+            field: format!("{} {}", self.version, path.trim_start_matches('.')).trim_end().into(),
+            what,
+        });
     }
 
     fn schema(&mut self, old: &Value, new: &Value, path: &str) {
@@ -78,7 +88,9 @@ impl Walk<'_> {
             return;
         }
         self.keywords(old, new, path);
-        let listed = |schema: &'_ Value, keyword: &str| schema[keyword].list().iter().map(Value::to_string).collect::<BTreeSet<_>>();
+        let listed = |schema: &'_ Value, keyword: &str| {
+            schema[keyword].list().iter().map(Value::to_string).collect::<BTreeSet<_>>()
+        };
         for value in listed(old, "enum").difference(&listed(new, "enum")).filter(|_| !new["enum"].is_blank()) {
             self.note(Impact::Breaking, path, format!("the value {value} is no longer allowed"));
         }
@@ -87,7 +99,13 @@ impl Walk<'_> {
             let impact = if new["properties"][name]["default"].is_null() { Impact::Breaking } else { Impact::Harmless };
             self.note(impact, &format!("{path}.{name}"), "it is now required".into());
         }
-        let rules = |schema: &'_ Value| schema["x-kubernetes-validations"].list().iter().map(|rule| rule["rule"].text().split_whitespace().collect::<Vec<_>>().join(" ")).collect::<BTreeSet<_>>();
+        let rules = |schema: &'_ Value| {
+            schema["x-kubernetes-validations"]
+                .list()
+                .iter()
+                .map(|rule| rule["rule"].text().split_whitespace().collect::<Vec<_>>().join(" "))
+                .collect::<BTreeSet<_>>()
+        };
         for rule in rules(new).difference(&rules(old)) {
             self.note(Impact::Breaking, path, format!("it has the new rule `{rule}`"));
         }
@@ -102,7 +120,11 @@ impl Walk<'_> {
         for (keyword, step) in [("items", "[]"), ("additionalProperties", ".*")] {
             match (old.get(keyword), new.get(keyword)) {
                 (Some(before), Some(after)) => self.schema(before, after, &format!("{path}{step}")),
-                (Some(_), None) if old["type"] == new["type"] && new["x-kubernetes-preserve-unknown-fields"] != true => self.note(Impact::Breaking, &format!("{path}{step}"), "the field is removed".into()),
+                (Some(_), None)
+                    if old["type"] == new["type"] && new["x-kubernetes-preserve-unknown-fields"] != true =>
+                {
+                    self.note(Impact::Breaking, &format!("{path}{step}"), "the field is removed".into())
+                }
                 _ => {}
             }
         }
@@ -113,7 +135,11 @@ impl Walk<'_> {
         for keyword in keywords.into_iter().filter(|keyword| old[keyword] != new[keyword]) {
             let (before, after) = (&old[keyword], &new[keyword]);
             let breaks = match keyword {
-                "type" => !(after.is_null() && (new["x-kubernetes-int-or-string"] == true || new["x-kubernetes-preserve-unknown-fields"] == true)),
+                "type" => {
+                    !(after.is_null()
+                        && (new["x-kubernetes-int-or-string"] == true
+                            || new["x-kubernetes-preserve-unknown-fields"] == true))
+                }
                 "default" => true,
                 "pattern" | "oneOf" | "anyOf" | "allOf" | "not" | "multipleOf" => !after.is_null(),
                 "format" => !after.is_null() && *after != "int64",
@@ -123,8 +149,12 @@ impl Walk<'_> {
                 "x-kubernetes-list-type" => *after == "set" || *after == "map",
                 "x-kubernetes-list-map-keys" => !before.is_null() && !after.is_null(),
                 "minimum" => after.as_f64() > before.as_f64(),
-                "minLength" | "minItems" | "minProperties" => after.as_u64().unwrap_or(0) > before.as_u64().unwrap_or(0),
-                "maximum" | "maxLength" | "maxItems" | "maxProperties" => after.as_f64().is_some_and(|after| before.as_f64().is_none_or(|before| after < before)),
+                "minLength" | "minItems" | "minProperties" => {
+                    after.as_u64().unwrap_or(0) > before.as_u64().unwrap_or(0)
+                }
+                "maximum" | "maxLength" | "maxItems" | "maxProperties" => {
+                    after.as_f64().is_some_and(|after| before.as_f64().is_none_or(|before| after < before))
+                }
                 "description" => {
                     self.note(Impact::Harmless, path, "the description changes".into());
                     continue;

@@ -14,7 +14,9 @@ use crate::{
 
 pub fn fault_in_default(schema: &Value) -> Option<String> {
     match jsonschema::draft7::new(schema) {
-        Ok(validator) => validator.iter_errors(&schema["default"]).next().map(|error| format!("the default does not fit: {error}")),
+        Ok(validator) => {
+            validator.iter_errors(&schema["default"]).next().map(|error| format!("the default does not fit: {error}"))
+        }
         Err(error) => Some(format!("this is not a JSON Schema: {error}")),
     }
 }
@@ -53,7 +55,11 @@ impl Validator {
         {
             // A rule that this CEL cannot evaluate proves nothing.
             let failed = errors.into_vec().into_iter().filter(|error| error.kind == cel::ErrorKind::ValidationFailure);
-            let pointer = |path: &str| path.split(['.', '[', ']']).filter(|step| !step.is_empty()).fold(String::new(), |parent, step| child_pointer(&parent, step));
+            let pointer = |path: &str| {
+                path.split(['.', '[', ']'])
+                    .filter(|step| !step.is_empty())
+                    .fold(String::new(), |parent, step| child_pointer(&parent, step))
+            };
             faults.extend(failed.map(|error| Fault::new(&pointer(&error.field_path), &error.message)));
         }
         faults
@@ -69,7 +75,8 @@ fn to_draft4(schema: &mut Value) {
         schema["type"] = json!(["integer", "string"]);
     }
     // Go's patterns can hold what this engine refuses, and one such must not silence the rest.
-    if schema["pattern"].as_str().is_some_and(|pattern| jsonschema::draft4::new(&json!({"pattern": pattern})).is_err()) {
+    if schema["pattern"].as_str().is_some_and(|pattern| jsonschema::draft4::new(&json!({"pattern": pattern})).is_err())
+    {
         schema.take_key("pattern");
     }
     if schema["required"].is_blank() {
@@ -105,8 +112,12 @@ fn prune(value: &mut Value, schema: &Value, pointer: &str, faults: &mut Vec<Faul
                     Some(inner) if inner.is_object() => prune(entry, inner, &pointer, faults),
                     None if schema["x-kubernetes-preserve-unknown-fields"] != true => {
                         let known = schema["properties"].entries().map(|(known, _)| known.as_str());
-                        let hint = nearest(key, known).map(|known| format!(" (did you mean `{known}`?)")).unwrap_or_default();
-                        faults.push(Fault::new(&pointer, &format!("the schema has no `{key}`, so it would be dropped{hint}")));
+                        let hint =
+                            nearest(key, known).map(|known| format!(" (did you mean `{known}`?)")).unwrap_or_default();
+                        faults.push(Fault::new(
+                            &pointer,
+                            &format!("the schema has no `{key}`, so it would be dropped{hint}"),
+                        ));
                     }
                     _ => {}
                 }

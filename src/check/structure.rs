@@ -16,12 +16,17 @@ pub fn faults(crd: &Value) -> Vec<Fault> {
     let spec = &crd["spec"];
     let (group, plural, kind) = (spec["group"].text(), spec["names"]["plural"].text(), spec["names"]["kind"].text());
     let versions = spec["versions"].list();
-    let mut require = |holds: bool, pointer: &str, cause: &str| faults.extend((!holds).then(|| Fault::new(pointer, cause)));
+    let mut require =
+        |holds: bool, pointer: &str, cause: &str| faults.extend((!holds).then(|| Fault::new(pointer, cause)));
     require(kinds::is_dns_name(group) && group.contains('.'), "/spec/group", "the group must be a domain with a dot");
     require(kinds::is_dns_label(plural), "/spec/names/plural", "the plural must be a lower-case name");
     require(kinds::is_dns_label(&kind.to_lowercase()), "/spec/names/kind", "the kind must be a name");
     require(crd.name() == format!("{plural}.{group}"), "/metadata/name", &format!("the name must be {plural}.{group}"));
-    require(["Namespaced", "Cluster"].contains(&spec["scope"].text()), "/spec/scope", "the scope must be Namespaced or Cluster");
+    require(
+        ["Namespaced", "Cluster"].contains(&spec["scope"].text()),
+        "/spec/scope",
+        "the scope must be Namespaced or Cluster",
+    );
     let stored = versions.iter().filter(|version| version["storage"] == true).count();
     require(stored == 1, "/spec/versions", "exactly one version must have `storage: true`");
     for (index, version) in versions.iter().enumerate() {
@@ -41,14 +46,21 @@ pub fn faults(crd: &Value) -> Vec<Fault> {
 
 fn visit(schema: &Value, pointer: &str, faults: &mut Vec<Fault>) {
     let mut forbid = |found: bool, cause: &str| faults.extend(found.then(|| Fault::new(pointer, cause)));
-    let may_be_untyped = schema["x-kubernetes-int-or-string"] == true || schema["x-kubernetes-preserve-unknown-fields"] == true;
+    let may_be_untyped =
+        schema["x-kubernetes-int-or-string"] == true || schema["x-kubernetes-preserve-unknown-fields"] == true;
     let given = &schema["type"];
     forbid(given.is_blank() && !may_be_untyped, "a structural schema gives each field a type");
-    forbid(!given.is_blank() && !TYPES.contains(&given.text()), "the type must be one of object, array, string, integer, number and boolean");
+    forbid(
+        !given.is_blank() && !TYPES.contains(&given.text()),
+        "the type must be one of object, array, string, integer, number and boolean",
+    );
     forbid(given == "array" && !schema["items"].is_object(), "an array needs one schema as its `items`");
     forbid(schema["uniqueItems"] == true, "`uniqueItems` is forbidden; x-kubernetes-list-type: set says the same");
     let more = &schema["additionalProperties"];
-    forbid(!schema["properties"].is_blank() && !more.is_null() && *more != true, "`properties` and `additionalProperties` exclude each other");
+    forbid(
+        !schema["properties"].is_blank() && !more.is_null() && *more != true,
+        "`properties` and `additionalProperties` exclude each other",
+    );
     let keyless = schema["x-kubernetes-list-type"] == "map" && schema["x-kubernetes-list-map-keys"].is_blank();
     forbid(keyless, "a list of type map needs x-kubernetes-list-map-keys");
     for (keyword, _) in schema.entries().filter(|(keyword, _)| UNSUPPORTED.contains(&keyword.as_str())) {

@@ -29,7 +29,10 @@ impl SpecFile {
             (Some(file), _) => Spec::load(file),
             (None, Some(spec)) => Ok(spec.clone()),
             (None, None) => {
-                ensure!(PathBuf::from(SPEC_FILE).exists(), "there is no {SPEC_FILE} here: name a spec with -f, or run `dunnage init`");
+                ensure!(
+                    PathBuf::from(SPEC_FILE).exists(),
+                    "there is no {SPEC_FILE} here: name a spec with -f, or run `dunnage init`"
+                );
                 Spec::load(SPEC_FILE)
             }
         }
@@ -64,7 +67,8 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(&self, context: &Context) -> Result<Session> {
-        let access = Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), timeout: self.timeout };
+        let access =
+            Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), timeout: self.timeout };
         Ok(Session { cluster: Cluster::connect(access).await?, progress: context.terminal.progress() })
     }
 }
@@ -97,7 +101,9 @@ pub fn namespace(text: &str) -> Result<String> {
 
 pub fn duration(text: &str) -> Result<Duration> {
     let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
-    parsed.filter(|duration| duration.as_secs() <= 7 * 24 * 3600).ok_or_else(|| anyhow::anyhow!("write it like 90s, 5m or 1h30m, up to a week"))
+    parsed
+        .filter(|duration| duration.as_secs() <= 7 * 24 * 3600)
+        .ok_or_else(|| anyhow::anyhow!("write it like 90s, 5m or 1h30m, up to a week"))
 }
 
 fn timeout(text: &str) -> Result<Duration> {

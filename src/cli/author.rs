@@ -26,8 +26,14 @@ pub struct Init {
 impl Init {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let written = init::write(&self.out, &self.options)?;
-        let next = if self.options.rust { "Edit xtask/src/main.rs, then run `cargo xtask generate`." } else { "Edit them, then run `dunnage generate`." };
-        context.terminal.result(&json!({"files": written}), || format!("Wrote {} in {}.\n{next}\n", written.join(", "), self.out.display()))?;
+        let next = if self.options.rust {
+            "Edit xtask/src/main.rs, then run `cargo xtask generate`."
+        } else {
+            "Edit them, then run `dunnage generate`."
+        };
+        context.terminal.result(&json!({"files": written}), || {
+            format!("Wrote {} in {}.\n{next}\n", written.join(", "), self.out.display())
+        })?;
         Ok(Exit::Success)
     }
 }
@@ -52,11 +58,21 @@ impl Generate {
         let (files, out) = (model.render()?, self.out.display());
         if self.check {
             // Beside the author's sources, only our own subfolders count.
-            let inside = |path: &std::path::Path| path.canonicalize().ok().zip(self.out.canonicalize().ok()).is_some_and(|(path, out)| path.starts_with(out));
+            let inside = |path: &std::path::Path| {
+                path.canonicalize()
+                    .ok()
+                    .zip(self.out.canonicalize().ok())
+                    .is_some_and(|(path, out)| path.starts_with(out))
+            };
             let is_shared = inside(".".as_ref()) || inside(&model.spec.origin.folder.join("."));
             let diff = if is_shared { files.diff_subfolders(&self.out)? } else { files.diff(&self.out)? };
-            context.terminal.result(&json!({"current": diff.is_empty(), "diff": diff}), || if diff.is_empty() { format!("{out} is current.\n") } else { paint_diff(&diff) })?;
-            anyhow::ensure!(diff.is_empty(), "{out} is not what the spec gives: run this without --check, and remove any file that it leaves");
+            context.terminal.result(&json!({"current": diff.is_empty(), "diff": diff}), || {
+                if diff.is_empty() { format!("{out} is current.\n") } else { paint_diff(&diff) }
+            })?;
+            anyhow::ensure!(
+                diff.is_empty(),
+                "{out} is not what the spec gives: run this without --check, and remove any file that it leaves"
+            );
             return Ok(Exit::Success);
         }
         files.write(&self.out)?;
@@ -64,14 +80,20 @@ impl Generate {
         let obstacles = model.spec.has_target(Target::Olm).then(|| crate::olm::obstacles_to_v1(&model));
         let document = json!({"files": paths, "installModes": model.modes, "olmV1": obstacles.as_ref().map(|obstacles| json!({"accepts": obstacles.is_empty(), "obstacles": obstacles}))});
         context.terminal.result(&document, || {
-            let folders: std::collections::BTreeSet<_> = paths.iter().filter_map(|path| path.split('/').next()).collect();
+            let folders: std::collections::BTreeSet<_> =
+                paths.iter().filter_map(|path| path.split('/').next()).collect();
             let modes: Vec<_> = model.modes.iter().map(ToString::to_string).collect();
             let v1 = match obstacles.as_deref() {
                 None => String::new(),
                 Some([]) => "OLM v1 accepts the bundle.\n".into(),
                 Some(obstacles) => format!("OLM v1 will not accept the bundle: {}.\n", obstacles.join(", and ")),
             };
-            format!("Wrote {} to {out}: {}.\nInstall modes: {}.\n{v1}", count(paths.len(), "file"), Vec::from_iter(folders).join(", "), modes.join(", "))
+            format!(
+                "Wrote {} to {out}: {}.\nInstall modes: {}.\n{v1}",
+                count(paths.len(), "file"),
+                Vec::from_iter(folders).join(", "),
+                modes.join(", ")
+            )
         })?;
         Ok(Exit::Success)
     }

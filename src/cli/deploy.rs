@@ -44,7 +44,9 @@ pub struct Arguments {
 
 /// Install a release, after asking the cluster whether it would accept it. It never prompts
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  dunnage install widgets -n widgets --create-namespace\n  dunnage install widgets -n ops --set 'watch.namespaces={a,b}'\n  dunnage install widgets -n ops --chart oci://registry.example.com/widget-operator")]
+#[command(
+    after_help = "Examples:\n  dunnage install widgets -n widgets --create-namespace\n  dunnage install widgets -n ops --set 'watch.namespaces={a,b}'\n  dunnage install widgets -n ops --chart oci://registry.example.com/widget-operator"
+)]
 pub struct Install {
     #[command(flatten)]
     arguments: Arguments,
@@ -52,7 +54,9 @@ pub struct Install {
 
 /// Show what would change, ask, and upgrade. A failed upgrade is rolled back
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  dunnage upgrade widgets -n widgets\n  dunnage upgrade widgets -n widgets --install --yes")]
+#[command(
+    after_help = "Examples:\n  dunnage upgrade widgets -n widgets\n  dunnage upgrade widgets -n widgets --install --yes"
+)]
 pub struct Upgrade {
     /// Install the release if it is missing
     #[arg(long)]
@@ -93,12 +97,27 @@ pub async fn package(spec: &SpecFile, location: &Location, helm: &Helm, context:
 
 fn diff_text(preview: &Preview) -> String {
     let diffs: String = preview.differences.iter().map(|difference| paint_diff(&difference.diff)).collect();
-    let tally = |change: &str| format!("{} {change}", count(preview.differences.iter().filter(|difference| difference.change == change).count(), "object"));
-    if diffs.is_empty() { "No object changes.\n".into() } else { format!("{diffs}{}.\n", ["added", "changed", "removed"].map(tally).join(", ")) }
+    let tally = |change: &str| {
+        format!(
+            "{} {change}",
+            count(preview.differences.iter().filter(|difference| difference.change == change).count(), "object")
+        )
+    };
+    if diffs.is_empty() {
+        "No object changes.\n".into()
+    } else {
+        format!("{diffs}{}.\n", ["added", "changed", "removed"].map(tally).join(", "))
+    }
 }
 
 /// Shows a preview, and says whether to go on.
-fn review(context: &Context, connection: &Connection, preview: &Preview, only_show: bool, question: Option<String>) -> Result<bool> {
+fn review(
+    context: &Context,
+    connection: &Connection,
+    preview: &Preview,
+    only_show: bool,
+    question: Option<String>,
+) -> Result<bool> {
     let (terminal, findings) = (&context.terminal, &preview.findings);
     findings.warnings.iter().for_each(|warning| terminal.warn(warning));
     if only_show || connection.dry_run {
@@ -115,11 +134,27 @@ fn review(context: &Context, connection: &Connection, preview: &Preview, only_sh
 }
 
 impl Arguments {
-    fn review(&self, context: &Context, session: &Session, verb: Verb, exists: bool, preview: &Preview) -> Result<bool> {
+    fn review(
+        &self,
+        context: &Context,
+        session: &Session,
+        verb: Verb,
+        exists: bool,
+        preview: &Preview,
+    ) -> Result<bool> {
         let release = self.release.id(session);
         ensure!(verb != Verb::Install || !exists, "the release {release} exists: use `dunnage upgrade`");
-        ensure!(verb != Verb::Upgrade || exists, "there is no release {release}: use `dunnage install`, or add --install");
-        review(context, &self.connection, preview, verb == Verb::Diff, exists.then(|| format!("Upgrade {release} on {}?", session.cluster.server)))
+        ensure!(
+            verb != Verb::Upgrade || exists,
+            "there is no release {release}: use `dunnage install`, or add --install"
+        );
+        review(
+            context,
+            &self.connection,
+            preview,
+            verb == Verb::Diff,
+            exists.then(|| format!("Upgrade {release} on {}?", session.cluster.server)),
+        )
     }
 
     async fn via(&self, session: &Session, release: &ReleaseId) -> Via {
@@ -148,7 +183,14 @@ impl Arguments {
             via => {
                 ensure!(self.location.chart.is_none(), "OLM installs no chart: give a spec with -f");
                 let model = self.spec.model(context)?;
-                let request = olm::deploy::Request { release, model: &model, via, values, options, catalog: self.catalog.clone() };
+                let request = olm::deploy::Request {
+                    release,
+                    model: &model,
+                    via,
+                    values,
+                    options,
+                    catalog: self.catalog.clone(),
+                };
                 let deployment = olm::deploy::Deployment::prepare(&session, request).await?;
                 let exists = deployment.is_upgrade();
                 if !self.review(context, &session, verb, exists, &deployment.preview)? {
@@ -158,7 +200,9 @@ impl Arguments {
             }
         };
         let Changed { release, namespace, package, version, .. } = &changed;
-        context.terminal.result(&changed, || format!("{} {namespace}/{release}: {package} {version}.\n", if existed { "Upgraded" } else { "Installed" }))?;
+        context.terminal.result(&changed, || {
+            format!("{} {namespace}/{release}: {package} {version}.\n", if existed { "Upgraded" } else { "Installed" })
+        })?;
         Ok(Exit::Success)
     }
 }
@@ -202,7 +246,13 @@ impl Rollback {
         let release = self.release.id(&session);
         let rollback = rollback::Rollback::prepare(&session, &release, self.revision).await?;
         let revision = rollback.revision;
-        if review(context, &self.connection, &rollback.preview, false, Some(format!("Roll {release} back to revision {revision}?")))? {
+        if review(
+            context,
+            &self.connection,
+            &rollback.preview,
+            false,
+            Some(format!("Roll {release} back to revision {revision}?")),
+        )? {
             rollback.run(&helm, self.no_wait).await?;
             let document = json!({"release": release.name, "namespace": release.namespace, "revision": revision});
             context.terminal.result(&document, || format!("Rolled {release} back to revision {revision}.\n"))?;
@@ -229,7 +279,11 @@ impl Recover {
         let (session, helm) = futures::try_join!(self.connection.open(context), Helm::find())?;
         let release = self.release.id(&session);
         let outcome = rollback::recover(&session, &helm, &release, self.stale_after, self.connection.dry_run).await?;
-        context.terminal.result(&json!({"release": release.name, "namespace": release.namespace, "outcome": outcome}), || format!("{outcome}\n"))?;
+        context
+            .terminal
+            .result(&json!({"release": release.name, "namespace": release.namespace, "outcome": outcome}), || {
+                format!("{outcome}\n")
+            })?;
         Ok(Exit::Success)
     }
 }

@@ -30,7 +30,12 @@ impl Status {
         context.terminal.result(&status, || {
             let mut rows = vec![vec!["Watches".to_owned(), status.watches.clone()]];
             rows.extend(status.workloads.iter().map(|workload| vec![workload.id.to_string(), workload.state.clone()]));
-            rows.extend(status.crds.iter().map(|crd| vec![format!("CRD {}", crd.name), crd.resources.map_or("cannot be listed".into(), |number| count(number, "resource"))]));
+            rows.extend(status.crds.iter().map(|crd| {
+                vec![
+                    format!("CRD {}", crd.name),
+                    crd.resources.map_or("cannot be listed".into(), |number| count(number, "resource")),
+                ]
+            }));
             let advice = status.advice.as_ref().map(|advice| format!("\n{advice}\n")).unwrap_or_default();
             format!("{}\n{}{advice}", summaries(std::slice::from_ref(&status.summary)), table(&rows))
         })?;
@@ -56,7 +61,10 @@ impl List {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let session = self.connection.open(context).await?;
         let mut namespace = self.namespace.unwrap_or_default();
-        if namespace.is_empty() && !self.all_namespaces && !session.cluster.allows("list", "", "secrets", "", "").await? {
+        if namespace.is_empty()
+            && !self.all_namespaces
+            && !session.cluster.allows("list", "", "secrets", "", "").await?
+        {
             namespace.clone_from(&session.cluster.default_namespace);
             context.terminal.warn(format!("you may not list every namespace, so this is only {namespace}"));
         }
@@ -70,7 +78,9 @@ fn summaries(releases: &[Summary]) -> String {
     let head = ["NAMESPACE", "RELEASE", "VIA", "PACKAGE", "VERSION", "REVISION", "STATUS"].map(str::to_owned).to_vec();
     let row = |one: &Summary| {
         let (via, revision) = (json!(one.via), one.revision.map_or("-".into(), |revision| revision.to_string()));
-        [&one.namespace, &one.release, via.text(), &one.package, &one.version, &revision, &one.status].map(str::to_owned).to_vec()
+        [&one.namespace, &one.release, via.text(), &one.package, &one.version, &revision, &one.status]
+            .map(str::to_owned)
+            .to_vec()
     };
     table(&[head].into_iter().chain(releases.iter().map(row)).collect::<Vec<_>>())
 }

@@ -102,7 +102,8 @@ fn dispatch(spec: Option<Spec>, arguments: impl IntoIterator<Item = OsString>) -
     let context = Context { spec, terminal: Terminal::new(cli.output) };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     // Boxed, because the future is large for a Windows main thread's stack.
-    let exit = runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(Box::pin(cli.command.run(&context))));
+    let exit =
+        runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(Box::pin(cli.command.run(&context))));
     ExitCode::from(exit.unwrap_or_else(|error| {
         context.terminal.error(&error);
         Exit::Failed

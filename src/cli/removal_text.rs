@@ -11,13 +11,18 @@ const RUN: usize = 8;
 /// Each object under its owner.
 pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
     let mut text = String::new();
-    for (fate, title) in [(Fate::Remove, "Remove"), (Fate::Keep, "Keep"), (Fate::Suspect, "Leave, as suspect"), (Fate::Ask, "Decide")] {
-        let entries: HashMap<_, _> = present.iter().filter(|entry| entry.fate == fate).map(|entry| (entry.uid.as_str(), *entry)).collect();
+    for (fate, title) in
+        [(Fate::Remove, "Remove"), (Fate::Keep, "Keep"), (Fate::Suspect, "Leave, as suspect"), (Fate::Ask, "Decide")]
+    {
+        let entries: HashMap<_, _> =
+            present.iter().filter(|entry| entry.fate == fate).map(|entry| (entry.uid.as_str(), *entry)).collect();
         let mut children = HashMap::<_, Vec<_>>::new();
         for entry in present.iter().filter(|entry| entry.fate == fate) {
             // Following owners must end, also where they form a ring.
-            let mut ancestors = std::iter::successors(Some(*entry), |entry| entries.get(entry.owner.as_deref()?).copied());
-            let owner = entry.owner.as_deref().filter(|owner| entries.contains_key(owner) && ancestors.nth(32).is_none());
+            let mut ancestors =
+                std::iter::successors(Some(*entry), |entry| entries.get(entry.owner.as_deref()?).copied());
+            let owner =
+                entry.owner.as_deref().filter(|owner| entries.contains_key(owner) && ancestors.nth(32).is_none());
             children.entry(owner).or_default().push(*entry);
         }
         if !entries.is_empty() {
@@ -32,7 +37,9 @@ pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
 
 fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, margin: &str, text: &mut String) {
     let siblings = children.get(&owner).map_or(&[][..], Vec::as_slice);
-    let runs: Vec<_> = siblings.chunk_by(|a, b| (&a.id.kind, &a.id.namespace, a.reason()) == (&b.id.kind, &b.id.namespace, b.reason())).collect();
+    let runs: Vec<_> = siblings
+        .chunk_by(|a, b| (&a.id.kind, &a.id.namespace, a.reason()) == (&b.id.kind, &b.id.namespace, b.reason()))
+        .collect();
     for (index, run) in runs.iter().enumerate() {
         for (position, entry) in run.iter().enumerate().take(RUN + 1) {
             let is_last = index + 1 == runs.len() && (position + 1 == run.len() || position == RUN);
@@ -41,7 +48,11 @@ fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, ma
                 *text += &format!("{margin}{twig} and {} more of that kind\n", run.len() - RUN);
                 break;
             }
-            let reason = if owner.is_some() && entry.fate == Fate::Remove { String::new() } else { paint(FAINT, format!("  ({})", entry.reason())) };
+            let reason = if owner.is_some() && entry.fate == Fate::Remove {
+                String::new()
+            } else {
+                paint(FAINT, format!("  ({})", entry.reason()))
+            };
             *text += &format!("{margin}{twig} {}{reason}\n", entry.id);
             branch(children, Some(&entry.uid), &format!("{margin}{rail}"), text);
         }
@@ -63,22 +74,43 @@ pub fn report(report: &Report) -> String {
     let mut removed = BTreeMap::<_, usize>::new();
     with(Outcome::Removed).for_each(|line| *removed.entry(&line.id.kind).or_default() += 1);
     let removed: Vec<_> = removed.into_iter().map(|(kind, number)| format!("{number} {kind}")).collect();
-    let mut text = if removed.is_empty() { String::new() } else { format!("{}  {}\n", paint(GOOD, "removed"), removed.join(", ")) };
+    let mut text = if removed.is_empty() {
+        String::new()
+    } else {
+        format!("{}  {}\n", paint(GOOD, "removed"), removed.join(", "))
+    };
     let mut rows = Vec::new();
-    for (outcome, word, style) in [(Outcome::Kept, "kept   ", FAINT), (Outcome::Suspect, "suspect", DOUBTFUL), (Outcome::Leaked, "leaked ", BAD)] {
-        for run in with(outcome).collect::<Vec<_>>().chunk_by(|a, b| (&a.id.kind, &a.reason) == (&b.id.kind, &b.reason)) {
-            rows.extend(run.iter().take(RUN).map(|line| vec![paint(style, word), line.id.to_string(), line.reason.clone()]));
-            rows.extend((run.len() > RUN).then(|| vec![paint(style, word), format!("and {} more of that kind", run.len() - RUN)]));
+    for (outcome, word, style) in
+        [(Outcome::Kept, "kept   ", FAINT), (Outcome::Suspect, "suspect", DOUBTFUL), (Outcome::Leaked, "leaked ", BAD)]
+    {
+        for run in with(outcome).collect::<Vec<_>>().chunk_by(|a, b| (&a.id.kind, &a.reason) == (&b.id.kind, &b.reason))
+        {
+            rows.extend(
+                run.iter().take(RUN).map(|line| vec![paint(style, word), line.id.to_string(), line.reason.clone()]),
+            );
+            rows.extend(
+                (run.len() > RUN)
+                    .then(|| vec![paint(style, word), format!("and {} more of that kind", run.len() - RUN)]),
+            );
         }
     }
     text += &(table(&rows) + &blind_spots(report));
-    let tally = [(Outcome::Removed, "removed"), (Outcome::Kept, "kept"), (Outcome::Leaked, "leaked"), (Outcome::Suspect, "suspect")];
+    let tally = [
+        (Outcome::Removed, "removed"),
+        (Outcome::Kept, "kept"),
+        (Outcome::Leaked, "leaked"),
+        (Outcome::Suspect, "suspect"),
+    ];
     let tally = tally.map(|(outcome, word)| format!("{} {word}", with(outcome).count())).join(", ");
     let verdict = match report.verdict {
         Verdict::Clean => paint(GOOD, "clean"),
         Verdict::Leaked => paint(BAD, "leaked"),
         Verdict::Unverified => paint(DOUBTFUL, "unverified"),
     };
-    let scope = report.scope.as_ref().map(|namespaces| format!(" Only {} could be listed.", namespaces.join(", "))).unwrap_or_default();
+    let scope = report
+        .scope
+        .as_ref()
+        .map(|namespaces| format!(" Only {} could be listed.", namespaces.join(", ")))
+        .unwrap_or_default();
     text + &format!("Verdict for {}/{}: {verdict} ({tally}).{scope}\n", report.namespace, report.release)
 }

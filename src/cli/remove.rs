@@ -42,9 +42,14 @@ impl Fallback {
         }
         if let Some(path) = &self.report {
             let name = path.display().to_string();
-            let mut report: serde_json::Value = serde_json::from_str(&crate::data::yaml::read_text(path)?).with_context(|| format!("{name} is not a JSON report"))?;
+            let mut report: serde_json::Value = serde_json::from_str(&crate::data::yaml::read_text(path)?)
+                .with_context(|| format!("{name} is not a JSON report"))?;
             let mut plan = Plan::read(report.take_key("plan"), &name)?;
-            ensure!(plan.footprint.release == *release, "{name} is about the release {}: name that one", plan.footprint.release);
+            ensure!(
+                plan.footprint.release == *release,
+                "{name} is about the release {}: name that one",
+                plan.footprint.release
+            );
             plan.basis = Some(format!("the report {name}"));
             plan.forget_consent();
             return Ok(plan);
@@ -76,7 +81,9 @@ fn finish(context: &Context, report: &Report) -> Result<Exit> {
 
 /// Remove a release, ours or not, with all that it made, and prove that it is gone
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  dunnage uninstall widgets -n widgets --dry-run\n  dunnage uninstall widgets -n widgets --crds delete --volumes keep --yes")]
+#[command(
+    after_help = "Examples:\n  dunnage uninstall widgets -n widgets --dry-run\n  dunnage uninstall widgets -n widgets --crds delete --volumes keep --yes"
+)]
 pub struct Uninstall {
     #[command(flatten)]
     release: Release,
@@ -107,7 +114,9 @@ impl Uninstall {
         }
         forecast.warnings.iter().for_each(|warning| terminal.warn(warning));
         if removal.would_strand() && !removal.options.strip_finalizers {
-            terminal.warn("the operator is not running, so nothing may handle the resources' finalizers (see --strip-finalizers)");
+            terminal.warn(
+                "the operator is not running, so nothing may handle the resources' finalizers (see --strip-finalizers)",
+            );
         }
         if self.connection.dry_run {
             terminal.result(&forecast, || tree)?;
@@ -126,7 +135,9 @@ impl Uninstall {
 
 /// Look for anything that is left of a release. It changes nothing
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  dunnage verify widgets -n widgets\n  dunnage verify widgets -n widgets --chart ./chart")]
+#[command(
+    after_help = "Examples:\n  dunnage verify widgets -n widgets\n  dunnage verify widgets -n widgets --chart ./chart"
+)]
 pub struct Verify {
     #[command(flatten)]
     release: Release,
@@ -161,10 +172,16 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let results = backup::restore(&self.connection.open(context).await?, &self.backup, self.connection.dry_run).await?;
-        let rows: Vec<_> = results.iter().map(|result| vec![result.outcome.to_owned(), result.id.to_string(), result.reason.clone()]).collect();
+        let results =
+            backup::restore(&self.connection.open(context).await?, &self.backup, self.connection.dry_run).await?;
+        let rows: Vec<_> = results
+            .iter()
+            .map(|result| vec![result.outcome.to_owned(), result.id.to_string(), result.reason.clone()])
+            .collect();
         let ending = if self.connection.dry_run { "This was a dry run.\n" } else { "" };
-        context.terminal.result(&json!({"dryRun": self.connection.dry_run, "objects": results}), || table(&rows) + ending)?;
+        context
+            .terminal
+            .result(&json!({"dryRun": self.connection.dry_run, "objects": results}), || table(&rows) + ending)?;
         let failed = results.iter().filter(|result| result.outcome == "failed").count();
         ensure!(failed == 0, "{} could not be restored: mend the cause, and run this again", count(failed, "object"));
         Ok(Exit::Success)

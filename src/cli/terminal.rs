@@ -53,7 +53,12 @@ pub fn table(rows: &[Vec<String>]) -> String {
     let width = |cell: &String| anstream::adapter::strip_str(cell).to_string().chars().count();
     let widest = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(widest).collect();
-    let line = |row: &Vec<String>| row.iter().zip(&widths).map(|(cell, widest)| format!("{cell}{}", " ".repeat(widest - width(cell) + 2))).collect::<String>();
+    let line = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, widest)| format!("{cell}{}", " ".repeat(widest - width(cell) + 2)))
+            .collect::<String>()
+    };
     rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
 }
 
@@ -106,7 +111,10 @@ impl Terminal {
         if yes {
             return Ok(());
         }
-        ensure!(std::io::stdin().is_terminal(), "nothing was changed, because there is no terminal to ask on: add --yes");
+        ensure!(
+            std::io::stdin().is_terminal(),
+            "nothing was changed, because there is no terminal to ask on: add --yes"
+        );
         eprint!("{question} [y/N] ");
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer)?;

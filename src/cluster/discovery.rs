@@ -64,7 +64,11 @@ impl Kind {
     /// The path of the collection in a namespace, or in all if that is empty.
     pub fn path_in(&self, version: &str, namespace: &str) -> String {
         let root = if self.group.is_empty() { "api" } else { "apis" };
-        let scope = if self.namespaced && !namespace.is_empty() { format!("/namespaces/{}", super::request::escape(namespace)) } else { String::new() };
+        let scope = if self.namespaced && !namespace.is_empty() {
+            format!("/namespaces/{}", super::request::escape(namespace))
+        } else {
+            String::new()
+        };
         format!("/{root}/{}{scope}/{}", self.api_version(version), self.plural)
     }
 }
@@ -78,7 +82,9 @@ impl Discovery {
                 self.stale.push(format!("{}/{name}", group.name()));
                 continue;
             }
-            for resource in version["resources"].list().iter().filter(|resource| !resource["responseKind"]["kind"].is_blank()) {
+            for resource in
+                version["resources"].list().iter().filter(|resource| !resource["responseKind"]["kind"].is_blank())
+            {
                 let plural = resource["resource"].text();
                 match self.kinds[first..].iter_mut().find(|known| known.plural == plural) {
                     Some(known) => known.versions.push(name.into()),
@@ -88,7 +94,9 @@ impl Discovery {
                         plural: plural.into(),
                         versions: vec![name.into()],
                         namespaced: resource["scope"] == "Namespaced",
-                        stored: ["list", "delete"].iter().all(|verb| resource["verbs"].texts().any(|given| given == *verb)),
+                        stored: ["list", "delete"]
+                            .iter()
+                            .all(|verb| resource["verbs"].texts().any(|given| given == *verb)),
                     }),
                 }
             }
@@ -119,7 +127,11 @@ impl Cluster {
     pub async fn rediscover(&self) -> Result<()> {
         let read = |path| self.typed::<Value>(Method::GET, path, AGGREGATED, None);
         let (core, others) = futures::try_join!(read("/api"), read("/apis")).map_err(|error| self.explain(&error))?;
-        ensure!(others.kind() == "APIGroupDiscoveryList", "{} has no aggregated discovery: dunnage needs Kubernetes 1.27 or later", self.server);
+        ensure!(
+            others.kind() == "APIGroupDiscoveryList",
+            "{} has no aggregated discovery: dunnage needs Kubernetes 1.27 or later",
+            self.server
+        );
         let mut discovery = Discovery::default();
         core["items"].list().iter().chain(others["items"].list()).for_each(|group| discovery.add_group(group));
         *self.discovery() = discovery;

@@ -52,14 +52,23 @@ struct Item {
 }
 
 impl Cluster {
-    async fn pages<T: DeserializeOwned, U>(&self, path: &str, accept: &str, selector: &str, keep: impl Fn(T) -> U) -> Reply<Vec<U>> {
+    async fn pages<T: DeserializeOwned, U>(
+        &self,
+        path: &str,
+        accept: &str,
+        selector: &str,
+        keep: impl Fn(T) -> U,
+    ) -> Reply<Vec<U>> {
         let (mut items, mut token, mut restarts) = (Vec::new(), String::new(), 0);
         loop {
             // If continue tokens keep expiring, one unpaged request needs none.
             let limit = if restarts < 2 { PAGE } else { "" };
-            let path = format!("{path}?{}", query(&[("limit", limit), ("continue", &token), ("labelSelector", selector)]));
+            let path =
+                format!("{path}?{}", query(&[("limit", limit), ("continue", &token), ("labelSelector", selector)]));
             match self.typed::<Page<T>>(Method::GET, &path, accept, None).await {
-                Err(error) if error.code == 410 && !token.is_empty() => (items, token, restarts) = (Vec::new(), String::new(), restarts + 1),
+                Err(error) if error.code == 410 && !token.is_empty() => {
+                    (items, token, restarts) = (Vec::new(), String::new(), restarts + 1)
+                }
                 Err(error) => return Err(error),
                 Ok(page) => {
                     items.extend(page.items.into_iter().flatten().map(&keep));
@@ -78,7 +87,14 @@ impl Cluster {
     }
 
     /// As [`list`](Self::list), keeping only what `keep` makes of each object.
-    pub async fn list_as<T>(&self, group: &str, kind: &str, namespace: &str, selector: &str, keep: impl Fn(Value) -> T) -> Reply<Vec<T>> {
+    pub async fn list_as<T>(
+        &self,
+        group: &str,
+        kind: &str,
+        namespace: &str,
+        selector: &str,
+        keep: impl Fn(Value) -> T,
+    ) -> Reply<Vec<T>> {
         let Some(kind) = self.kind(group, kind) else { return Ok(Vec::new()) };
         let typed = |item: Value| {
             let mut object = json!({"apiVersion": kind.api_version(kind.version()), "kind": kind.name});
@@ -97,7 +113,10 @@ impl Cluster {
         for version in &kind.versions {
             let api_version = kind.api_version(version);
             let path = kind.path_in(version, namespace);
-            match self.pages(&path, METADATA, selector, |item: Item| item.metadata.into_meta(&api_version, &kind.name)).await {
+            match self
+                .pages(&path, METADATA, selector, |item: Item| item.metadata.into_meta(&api_version, &kind.name))
+                .await
+            {
                 Err(error) if error.code == 404 => {}
                 Err(error) if error.code >= 429 => failure = Some(error),
                 reply => return reply,
@@ -110,13 +129,22 @@ impl Cluster {
     pub async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
         self.rediscover().await?;
         let discovery = self.discovery().clone();
-        let stale = discovery.stale.into_iter().map(|what| BlindSpot { what, cause: "its API server does not answer".into() });
+        let stale =
+            discovery.stale.into_iter().map(|what| BlindSpot { what, cause: "its API server does not answer".into() });
         let mut snapshot = Snapshot { blind_spots: stale.collect(), ..Snapshot::default() };
         let is_event = |kind: &Kind| kind.plural == "events" && ["", "events.k8s.io"].contains(&kind.group.as_str());
-        self.add_kinds(&mut snapshot, discovery.kinds.into_iter().filter(|kind| kind.stored && !is_event(kind)).collect(), namespaces).await;
+        self.add_kinds(
+            &mut snapshot,
+            discovery.kinds.into_iter().filter(|kind| kind.stored && !is_event(kind)).collect(),
+            namespaces,
+        )
+        .await;
         // Discovery lags behind new CRDs, and omits one that serves no version.
         let listed: BTreeSet<_> = snapshot.kinds.iter().map(Kind::resource).collect();
-        let unlisted = snapshot.objects.iter().filter(|crd| crd.id.is("apiextensions.k8s.io", kinds::CRD) && !listed.contains(&crd.id.name));
+        let unlisted = snapshot
+            .objects
+            .iter()
+            .filter(|crd| crd.id.is("apiextensions.k8s.io", kinds::CRD) && !listed.contains(&crd.id.name));
         let mut late = Vec::new();
         for name in unlisted.map(|crd| crd.id.name.clone()).collect::<Vec<_>>() {
             match self.get(&ObjectId::crd(&name)).await {
@@ -131,7 +159,9 @@ impl Cluster {
 
     async fn add_kinds(&self, snapshot: &mut Snapshot, kinds: Vec<Kind>, namespaces: &[String]) {
         let list = async |kind: &Kind| {
-            let cause = |error: ApiError| Some(if error.is_forbidden() { "listing is forbidden".to_owned() } else { error.message });
+            let cause = |error: ApiError| {
+                Some(if error.is_forbidden() { "listing is forbidden".to_owned() } else { error.message })
+            };
             match self.list_metadata(kind, "", "").await {
                 Ok(objects) => return (objects, None, false),
                 Err(error) if error.is_forbidden() && kind.namespaced && !namespaces.is_empty() => {}

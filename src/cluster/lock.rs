@@ -84,7 +84,12 @@ impl<'a> Lock<'a> {
             loop {
                 sleep(RENEWAL).await;
                 let patch = json!({"spec": {"renewTime": format!("{:.6}", Timestamp::now())}});
-                if self.cluster.patch(&self.id, &patch).await.is_ok_and(|lease| lease["spec"]["holderIdentity"] != self.holder) {
+                if self
+                    .cluster
+                    .patch(&self.id, &patch)
+                    .await
+                    .is_ok_and(|lease| lease["spec"]["holderIdentity"] != self.holder)
+                {
                     return;
                 }
             }

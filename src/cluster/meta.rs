@@ -62,13 +62,21 @@ pub(super) struct Wire {
 
 impl Wire {
     pub(super) fn into_meta(self, api_version: &str, kind: &str) -> Meta {
-        let (mut authors, mut status_authors): (Vec<_>, Vec<_>) = self.managed_fields.into_iter().partition(|manager| manager.subresource.is_empty());
+        let (mut authors, mut status_authors): (Vec<_>, Vec<_>) =
+            self.managed_fields.into_iter().partition(|manager| manager.subresource.is_empty());
         status_authors.retain(|manager| manager.subresource == "status");
         authors.shrink_to_fit();
         // Others can be large, and kubectl's holds a copy of a Secret's data.
-        let has_meaning = |(key, _): &(String, String)| ["helm.sh/", "dunnage.dev/", "argocd.argoproj.io/tracking-id"].iter().any(|part| key.contains(part));
+        let has_meaning = |(key, _): &(String, String)| {
+            ["helm.sh/", "dunnage.dev/", "argocd.argoproj.io/tracking-id"].iter().any(|part| key.contains(part))
+        };
         Meta {
-            id: ObjectId { api_version: api_version.into(), kind: kind.into(), namespace: self.namespace, name: self.name },
+            id: ObjectId {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                namespace: self.namespace,
+                name: self.name,
+            },
             uid: self.uid,
             created: self.creation_timestamp.unwrap_or_default(),
             deleting: self.deletion_timestamp.is_some(),
@@ -110,7 +118,8 @@ impl Meta {
 
     /// The namespace and name of the Helm release that its annotations name.
     pub fn release(&self) -> Option<(&str, &str)> {
-        Some((self.annotation(key::RELEASE_NAMESPACE), self.annotation(key::RELEASE_NAME))).filter(|(_, name)| !name.is_empty())
+        Some((self.annotation(key::RELEASE_NAMESPACE), self.annotation(key::RELEASE_NAME)))
+            .filter(|(_, name)| !name.is_empty())
     }
 
     /// Helm writes under the name of the program that holds it.

@@ -8,11 +8,7 @@ pub mod readiness;
 mod request;
 mod waiting;
 
-use std::{
-    path::PathBuf,
-    sync::Mutex,
-    time::Duration,
-};
+use std::{path::PathBuf, sync::Mutex, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, stream};
@@ -64,11 +60,17 @@ impl Cluster {
     pub async fn connect(access: Access) -> Result<Self> {
         let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
         let config = match &access.kubeconfig {
-            Some(path) => async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await }.await.map_err(anyhow::Error::from),
-            None if access.context.is_some() => kube::Config::from_kubeconfig(&options).await.map_err(anyhow::Error::from),
+            Some(path) => async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await }
+                .await
+                .map_err(anyhow::Error::from),
+            None if access.context.is_some() => {
+                kube::Config::from_kubeconfig(&options).await.map_err(anyhow::Error::from)
+            }
             None => kube::Config::infer().await.map_err(anyhow::Error::from),
         };
-        let mut config = config.map_err(|error| anyhow!("cannot load the kubeconfig: {error}. Check --kubeconfig, --context and KUBECONFIG"))?;
+        let mut config = config.map_err(|error| {
+            anyhow!("cannot load the kubeconfig: {error}. Check --kubeconfig, --context and KUBECONFIG")
+        })?;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         config.default_retry = false;
         let mut cluster = Self {
@@ -86,8 +88,11 @@ impl Cluster {
 
     /// The path of an object; a kind that is not served has no objects, so it is `NotFound`.
     pub fn path(&self, id: &ObjectId) -> Reply<String> {
-        let kind = self.kind(id.group(), &id.kind).ok_or_else(|| ApiError::new(404, format!("the cluster has no kind {}", id.kind)))?;
-        let version = id.api_version.rsplit('/').next().filter(|version| kind.versions.iter().any(|served| served == version));
+        let kind = self
+            .kind(id.group(), &id.kind)
+            .ok_or_else(|| ApiError::new(404, format!("the cluster has no kind {}", id.kind)))?;
+        let version =
+            id.api_version.rsplit('/').next().filter(|version| kind.versions.iter().any(|served| served == version));
         let collection = kind.path_in(version.unwrap_or(kind.version()), &id.namespace);
         Ok(format!("{collection}/{}", request::escape(&id.name)))
     }
@@ -99,7 +104,12 @@ impl Cluster {
     pub async fn create(&self, object: &Value, dry_run: bool) -> Reply<Value> {
         let path = self.path(&ObjectId::of(object))?;
         let collection = path.rsplit_once('/').map_or("", |(collection, _)| collection);
-        self.json(Method::POST, &format!("{collection}?{}", write_options("dunnage", dry_run)), Some(("application/json", object))).await
+        self.json(
+            Method::POST,
+            &format!("{collection}?{}", write_options("dunnage", dry_run)),
+            Some(("application/json", object)),
+        )
+        .await
     }
 
     /// Fails with a conflict if the object changed since its `resourceVersion`.
@@ -120,7 +130,8 @@ impl Cluster {
 
     /// A merge patch; `suffix` is a subresource, options or both.
     pub async fn patch_at(&self, id: &ObjectId, suffix: &str, patch: &Value) -> Reply<Value> {
-        self.json(Method::PATCH, &format!("{}{suffix}", self.path(id)?), Some(("application/merge-patch+json", patch))).await
+        self.json(Method::PATCH, &format!("{}{suffix}", self.path(id)?), Some(("application/merge-patch+json", patch)))
+            .await
     }
 
     /// Deletes that very object. If the name is now another object's, the one meant is gone, which is success.
@@ -134,7 +145,8 @@ impl Cluster {
 
     /// Whether the caller may do this. `namespace` and `name` may be empty.
     pub async fn allows(&self, verb: &str, group: &str, resource: &str, namespace: &str, name: &str) -> Reply<bool> {
-        let attributes = json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name});
+        let attributes =
+            json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name});
         let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}});
         let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
         Ok(self.json(Method::POST, path, Some(("application/json", &review))).await?["status"]["allowed"] == true)
@@ -142,9 +154,14 @@ impl Cluster {
 
     /// The end of a container's log, or nothing if there is none to read.
     pub async fn log(&self, pod: &Value, container: &str, previous: bool, lines: usize) -> String {
-        let options = query(&[("container", container), ("previous", &previous.to_string()), ("tailLines", &lines.to_string())]);
-        let path = format!("/api/v1/namespaces/{}/pods/{}/log?{options}", pod["metadata"]["namespace"].text(), pod.name());
-        self.bytes(Method::GET, &path, "*/*", None).await.map(|log| String::from_utf8_lossy(&log).into_owned()).unwrap_or_default()
+        let options =
+            query(&[("container", container), ("previous", &previous.to_string()), ("tailLines", &lines.to_string())]);
+        let path =
+            format!("/api/v1/namespaces/{}/pods/{}/log?{options}", pod["metadata"]["namespace"].text(), pod.name());
+        self.bytes(Method::GET, &path, "*/*", None)
+            .await
+            .map(|log| String::from_utf8_lossy(&log).into_owned())
+            .unwrap_or_default()
     }
 }
 

@@ -17,7 +17,10 @@ pub enum Readiness {
 use Readiness::{Failed, Ready, Waiting};
 
 pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a Value> {
-    object["status"]["conditions"].list().iter().find(|condition| condition["type"] == name && condition["status"] == status)
+    object["status"]["conditions"]
+        .list()
+        .iter()
+        .find(|condition| condition["type"] == name && condition["status"] == status)
 }
 
 pub fn explain(condition: &Value) -> String {
@@ -43,15 +46,24 @@ pub fn of(object: &Value) -> Readiness {
     }
     match (group_of(object["apiVersion"].text()), object.kind()) {
         ("apps", "Deployment") => {
-            let overdue = condition(object, "Progressing", "False").filter(|condition| condition["reason"] == "ProgressDeadlineExceeded");
+            let overdue = condition(object, "Progressing", "False")
+                .filter(|condition| condition["reason"] == "ProgressDeadlineExceeded");
             let done = ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|field| count(field) == wanted);
-            let ready = count("availableReplicas").saturating_sub(count("replicas").saturating_sub(count("updatedReplicas")));
-            overdue.map_or_else(|| ready_if(done || spec["paused"] == true, pods(ready, wanted)), |condition| Failed(explain(condition)))
+            let ready =
+                count("availableReplicas").saturating_sub(count("replicas").saturating_sub(count("updatedReplicas")));
+            overdue.map_or_else(
+                || ready_if(done || spec["paused"] == true, pods(ready, wanted)),
+                |condition| Failed(explain(condition)),
+            )
         }
         ("apps", "StatefulSet") => {
             let held_back = spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64().unwrap_or(0);
-            let updated = spec["updateStrategy"]["type"] == "OnDelete" || count("updatedReplicas") + held_back >= wanted;
-            ready_if(updated && count("readyReplicas") == wanted && count("replicas") == wanted, pods(count("readyReplicas"), wanted))
+            let updated =
+                spec["updateStrategy"]["type"] == "OnDelete" || count("updatedReplicas") + held_back >= wanted;
+            ready_if(
+                updated && count("readyReplicas") == wanted && count("replicas") == wanted,
+                pods(count("readyReplicas"), wanted),
+            )
         }
         ("apps", "DaemonSet") => {
             let wanted = count("desiredNumberScheduled");
@@ -63,16 +75,25 @@ pub fn of(object: &Value) -> Readiness {
             None => ready_if(!status["startTime"].is_null() || spec["suspend"] == true, "it has not started"),
         },
         ("", "Pod") if status["phase"] == "Failed" => Failed("it failed".into()),
-        ("", "Pod") => ready_if(status["phase"] == "Succeeded" || condition(object, "Ready", "True").is_some(), "it is not ready"),
+        ("", "Pod") => {
+            ready_if(status["phase"] == "Succeeded" || condition(object, "Ready", "True").is_some(), "it is not ready")
+        }
         ("", kinds::CLAIM) => ready_if(status["phase"] == "Bound", "it is not bound"),
-        ("", "Service") => ready_if(spec["type"] != "LoadBalancer" || !spec["clusterIP"].is_blank(), "it has no address"),
+        ("", "Service") => {
+            ready_if(spec["type"] != "LoadBalancer" || !spec["clusterIP"].is_blank(), "it has no address")
+        }
         (_, kinds::CRD) => match condition(object, "NamesAccepted", "False") {
             Some(refused) => Failed(explain(refused)),
             None => ready_if(condition(object, "Established", "True").is_some(), "it is not established"),
         },
         _ => {
-            let pending = condition(object, "Reconciling", "True").or(condition(object, "Ready", "False")).or(condition(object, "Ready", "Unknown"));
-            condition(object, "Stalled", "True").map(|stalled| Failed(explain(stalled))).or(pending.map(|pending| Waiting(explain(pending)))).unwrap_or(Ready)
+            let pending = condition(object, "Reconciling", "True")
+                .or(condition(object, "Ready", "False"))
+                .or(condition(object, "Ready", "Unknown"));
+            condition(object, "Stalled", "True")
+                .map(|stalled| Failed(explain(stalled)))
+                .or(pending.map(|pending| Waiting(explain(pending))))
+                .unwrap_or(Ready)
         }
     }
 }
@@ -85,16 +106,28 @@ pub struct Trouble<'a> {
 }
 
 pub fn trouble(pod: &Value) -> Option<Trouble<'_>> {
-    let statuses = ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|field| pod["status"][field].list());
+    let statuses =
+        ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|field| pod["status"][field].list());
     statuses.into_iter().find_map(|status| {
         let (container, waiting) = (status["name"].text(), &status["state"]["waiting"]);
-        let exit = [&status["state"], &status["lastState"]].into_iter().map(|state| &state["terminated"]).find(|exit| exit.is_object());
+        let exit = [&status["state"], &status["lastState"]]
+            .into_iter()
+            .map(|state| &state["terminated"])
+            .find(|exit| exit.is_object());
         match (waiting["reason"].text(), exit) {
-            ("ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull", _) => Some(Trouble { container, cause: explain(waiting), crashed: false }),
+            ("ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull", _) => {
+                Some(Trouble { container, cause: explain(waiting), crashed: false })
+            }
             // A missing Secret may be on its way.
-            ("CreateContainerConfigError", _) if !waiting["message"].text().contains("not found") => Some(Trouble { container, cause: explain(waiting), crashed: false }),
+            ("CreateContainerConfigError", _) if !waiting["message"].text().contains("not found") => {
+                Some(Trouble { container, cause: explain(waiting), crashed: false })
+            }
             // One crash may be a race with something that starts beside it.
-            (_, Some(exit)) if status["restartCount"].as_u64() >= Some(2) && status["ready"] != true && status["state"]["running"].is_null() => {
+            (_, Some(exit))
+                if status["restartCount"].as_u64() >= Some(2)
+                    && status["ready"] != true
+                    && status["state"]["running"].is_null() =>
+            {
                 let cause = format!("it keeps crashing, last with exit code {} ({})", exit["exitCode"], explain(exit));
                 Some(Trouble { container, cause, crashed: true })
             }
@@ -113,7 +146,9 @@ mod tests {
     fn a_deployment_is_not_ready_on_the_status_of_its_last_generation() {
         let deployment = |observed: u64, replicas: u64| {
             let status = json!({"observedGeneration": observed, "replicas": replicas, "updatedReplicas": 1, "availableReplicas": 1});
-            of(&json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"generation": 2}, "spec": {}, "status": status}))
+            of(
+                &json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"generation": 2}, "spec": {}, "status": status}),
+            )
         };
         assert_eq!(deployment(2, 1), Ready);
         assert!(matches!(deployment(1, 1), Waiting(_)));

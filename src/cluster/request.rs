@@ -57,7 +57,9 @@ pub fn absent_as_none<T>(reply: Reply<T>) -> Reply<Option<T>> {
 
 /// A query string of the pairs that have a value.
 pub fn query(pairs: &[(&str, &str)]) -> String {
-    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty())).finish()
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs.iter().filter(|(_, value)| !value.is_empty()))
+        .finish()
 }
 
 /// One step of a path.
@@ -79,13 +81,16 @@ impl Cluster {
             reply => reply,
         };
         let body = reply.map_err(|error| self.explain(&error))?;
-        serde_json::from_slice(&body).map_err(|_| anyhow!("{} is not a Kubernetes API server: check the kubeconfig", self.server))
+        serde_json::from_slice(&body)
+            .map_err(|_| anyhow!("{} is not a Kubernetes API server: check the kubeconfig", self.server))
     }
 
     pub(super) fn explain(&self, error: &ApiError) -> anyhow::Error {
         match error.code {
             401 => anyhow!("{} rejects the credentials; they may have expired. Log in again", self.server),
-            NO_ANSWER => anyhow!("cannot reach {}: {error}. Check the network, --kubeconfig and --context", self.server),
+            NO_ANSWER => {
+                anyhow!("cannot reach {}: {error}. Check the network, --kubeconfig and --context", self.server)
+            }
             _ => anyhow!("{} answers: {error}", self.server),
         }
     }
@@ -94,10 +99,18 @@ impl Cluster {
         self.typed(method, path, "application/json", content).await
     }
 
-    pub(super) async fn typed<T: DeserializeOwned>(&self, method: Method, path: &str, accept: &str, content: Content<'_>) -> Reply<T> {
+    pub(super) async fn typed<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        content: Content<'_>,
+    ) -> Reply<T> {
         let body = self.bytes(method, path, accept, content).await?;
         // The position only: the text could be a Secret's.
-        serde_json::from_slice(&body).map_err(|error| ApiError::new(502, format!("the answer to {path} is malformed at byte {}", error.column())))
+        serde_json::from_slice(&body).map_err(|error| {
+            ApiError::new(502, format!("the answer to {path} is malformed at byte {}", error.column()))
+        })
     }
 
     /// Outlasts a busy or restarting server for the timeout. Other server errors get two more tries: a dead
@@ -130,7 +143,14 @@ impl Cluster {
         }
     }
 
-    async fn once(&self, method: &Method, path: &str, accept: &str, content: Content<'_>, limit: Duration) -> Reply<Vec<u8>> {
+    async fn once(
+        &self,
+        method: &Method,
+        path: &str,
+        accept: &str,
+        content: Content<'_>,
+        limit: Duration,
+    ) -> Reply<Vec<u8>> {
         let mut request = http::Request::builder().method(method).uri(path).header("Accept", accept);
         request = request.header("User-Agent", concat!("dunnage/", env!("CARGO_PKG_VERSION")));
         if let Some((media_type, _)) = content {

@@ -34,7 +34,9 @@ impl Patience {
             return false;
         }
         tokio::time::sleep(self.pause).await;
-        self.pause = (self.pause * 3 / 2).min(Duration::from_millis(500)).max(self.since.elapsed().min(Duration::from_secs(30)) / 10);
+        self.pause = (self.pause * 3 / 2)
+            .min(Duration::from_millis(500))
+            .max(self.since.elapsed().min(Duration::from_secs(30)) / 10);
         true
     }
 }
@@ -42,15 +44,26 @@ impl Patience {
 impl Cluster {
     /// An item soon after any object changes among `watched` (group, kind, namespace). One also comes every
     /// second or two, so that a watch that is forbidden or has ended only slows the waiter.
-    pub fn changes<'a>(&'a self, watched: impl IntoIterator<Item = (&'a str, &'a str, &'a str)>) -> stream::LocalBoxStream<'a, ()> {
+    pub fn changes<'a>(
+        &'a self,
+        watched: impl IntoIterator<Item = (&'a str, &'a str, &'a str)>,
+    ) -> stream::LocalBoxStream<'a, ()> {
         let watch = |path: String| {
             let open = async move {
-                let request = http::Request::get(path).header("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1");
+                let request = http::Request::get(path)
+                    .header("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1");
                 Some(self.client.request_stream(request.body(Vec::new()).ok()?).await.ok()?.lines())
             };
-            stream::once(open).flat_map(stream::iter).flatten().take_while(|line| std::future::ready(line.is_ok())).map(drop).boxed_local()
+            stream::once(open)
+                .flat_map(stream::iter)
+                .flatten()
+                .take_while(|line| std::future::ready(line.is_ok()))
+                .map(drop)
+                .boxed_local()
         };
-        let paths = watched.into_iter().filter_map(|(group, kind, namespace)| self.kind(group, kind).map(|kind| kind.path_in(kind.version(), namespace) + "?watch=true"));
+        let paths = watched.into_iter().filter_map(|(group, kind, namespace)| {
+            self.kind(group, kind).map(|kind| kind.path_in(kind.version(), namespace) + "?watch=true")
+        });
         let ticks = stream::unfold((), async |()| Some((tokio::time::sleep(Duration::from_millis(1500)).await, ())));
         stream::select_all(paths.map(watch).chain([ticks.boxed_local()])).ready_chunks(10_000).map(drop).boxed_local()
     }

@@ -104,7 +104,11 @@ pub fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub fn service_account_of(pod: &Value) -> &str {
-    pod["serviceAccountName"].as_str().or(pod["serviceAccount"].as_str()).filter(|name| !name.is_empty()).unwrap_or("default")
+    pod["serviceAccountName"]
+        .as_str()
+        .or(pod["serviceAccount"].as_str())
+        .filter(|name| !name.is_empty())
+        .unwrap_or("default")
 }
 
 pub fn storage_version(crd: &Value) -> &str {

@@ -4,7 +4,10 @@ use std::{io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use serde_saphyr::{DuplicateKeyPolicy, granit_parser::{Event, Parser}};
+use serde_saphyr::{
+    DuplicateKeyPolicy,
+    granit_parser::{Event, Parser},
+};
 
 use super::json::{Json, child_pointer};
 

@@ -46,7 +46,8 @@ fn schema_part(model: &Model, crd: &Crd) -> Value {
     let mut spec = crd.definition["spec"].clone();
     spec.take_key("conversion");
     if model.spec.chart.drop_crd_descriptions {
-        let schemas = spec.list_mut("versions").iter_mut().filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"));
+        let schemas =
+            spec.list_mut("versions").iter_mut().filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"));
         schemas.for_each(drop_descriptions);
     }
     spec
@@ -54,7 +55,10 @@ fn schema_part(model: &Model, crd: &Crd) -> Value {
 
 /// The file in the subchart: YAML with each field as one line of JSON.
 pub fn data_file(model: &Model, crd: &Crd) -> String {
-    schema_part(model, crd).entries().map(|(field, value)| format!("{}: {}\n", quoted(field), compact_json(value))).collect()
+    schema_part(model, crd)
+        .entries()
+        .map(|(field, value)| format!("{}: {}\n", quoted(field), compact_json(value)))
+        .collect()
 }
 
 pub fn layout(model: &Model, data_files: &[String]) -> Result<Layout> {

@@ -71,7 +71,8 @@ impl Writer<'_> {
 
     /// A `dict` expression and a space, or nothing if there are no entries: an optional operand of `list`.
     pub fn dict(self, entries: &Labels) -> String {
-        let pairs: String = entries.iter().map(|(key, value)| format!(" {} {}", quoted(key), self.expression(value))).collect();
+        let pairs: String =
+            entries.iter().map(|(key, value)| format!(" {} {}", quoted(key), self.expression(value))).collect();
         if pairs.is_empty() { pairs } else { format!("(dict{pairs}) ") }
     }
 
@@ -90,7 +91,8 @@ impl Writer<'_> {
             return Ok(String::new());
         }
         let source = value.to_string();
-        let token = (0..).map(|salt| format!("dunnage{salt}token")).find(|token| !source.contains(token)).unwrap_or_default();
+        let token =
+            (0..).map(|salt| format!("dunnage{salt}token")).find(|token| !source.contains(token)).unwrap_or_default();
         let mut value = value.clone();
         let mut left = 0;
         visit_texts(&mut value, "", &mut |_, _| left += 1);
@@ -115,7 +117,8 @@ impl Writer<'_> {
         });
         let written = verbatim(&yaml::write(&value)?);
         let mut replacements = replacements.iter().map(String::as_str);
-        let whole: String = written.split(&token).flat_map(|piece| [piece, replacements.next().unwrap_or_default()]).collect();
+        let whole: String =
+            written.split(&token).flat_map(|piece| [piece, replacements.next().unwrap_or_default()]).collect();
         let margin = " ".repeat(indent);
         let indented = |line: &str| if line.is_empty() { String::new() } else { format!("{margin}{line}") };
         Ok(whole.lines().map(indented).collect::<Vec<_>>().join("\n"))

@@ -44,13 +44,23 @@ const SCRIPTS: &[(&str, &str)] = embed!("chart/": "files/common.sh", "files/crds
 pub fn check_expressible(model: &Model, problems: &mut Problems) {
     let standard = values::standard(model, false);
     for name in model.spec.values.keys().filter(|name| standard.iter().any(|setting| setting.name == **name)) {
-        problems.error(model.place(child_pointer("values", name)), format!("every chart has a value `{name}`"), "Rename yours.");
+        problems.error(
+            model.place(child_pointer("values", name)),
+            format!("every chart has a value `{name}`"),
+            "Rename yours.",
+        );
     }
     for workload in &model.workloads {
         let mounts = workload.spec.pod["containers"][workload.main]["volumeMounts"].list();
-        if model.serves_webhooks(workload) && mounts.iter().any(|mount| mount["mountPath"] == crate::model::CERTIFICATE_FOLDER) {
+        if model.serves_webhooks(workload)
+            && mounts.iter().any(|mount| mount["mountPath"] == crate::model::CERTIFICATE_FOLDER)
+        {
             let place = workload.place.at(format!("pod/containers/{}/volumeMounts", workload.main));
-            problems.error(place, "the webhook certificate is mounted there for you", "Remove this mount and its volume.");
+            problems.error(
+                place,
+                "the webhook certificate is mounted there for you",
+                "Remove this mount and its volume.",
+            );
         }
     }
 }
@@ -60,7 +70,14 @@ pub fn render(model: &Model) -> Result<Files> {
     let templates = Templates::new(TEMPLATES)?;
     let data: Vec<_> = model.crds.iter().map(|crd| crds::data_file(model, crd)).collect();
     let all: Vec<_> = model.crds.iter().zip(&data).collect();
-    let mut main = Chart { model, name: model.spec.name.clone(), crds: all.clone(), inline: false, crds_only: false, companions: Vec::new() };
+    let mut main = Chart {
+        model,
+        name: model.spec.name.clone(),
+        crds: all.clone(),
+        inline: false,
+        crds_only: false,
+        companions: Vec::new(),
+    };
     let mut files = Files::default();
     match crds::layout(model, &data)? {
         Layout::Inline => main.inline = true,
@@ -69,7 +86,8 @@ pub fn render(model: &Model) -> Result<Files> {
             for (number, group) in (1..).zip(groups) {
                 let name = format!("{}-crds-{number}", model.spec.name);
                 let crds = group.into_iter().map(|index| all[index]).collect();
-                let chart = Chart { model, name: name.clone(), crds, inline: false, crds_only: true, companions: Vec::new() };
+                let chart =
+                    Chart { model, name: name.clone(), crds, inline: false, crds_only: true, companions: Vec::new() };
                 files.add_folder(&format!("chart-crds-{number}"), chart.render(&templates)?);
                 main.companions.push(name);
             }
@@ -108,7 +126,13 @@ impl Chart<'_> {
         }
         let mut context = self.context(writer)?;
         context["value_rows"] = json!(setting::rows(&settings, ""));
-        let mut shared = vec!["README.md", "templates/_helpers.tpl", "templates/_crds.tpl", "templates/_hooks.tpl", "templates/NOTES.txt"];
+        let mut shared = vec![
+            "README.md",
+            "templates/_helpers.tpl",
+            "templates/_crds.tpl",
+            "templates/_hooks.tpl",
+            "templates/NOTES.txt",
+        ];
         shared.extend(["templates/marker.yaml", "templates/uninstall-hook.yaml"]);
         shared.extend((!self.shipped().is_empty()).then_some("templates/crd-hooks.yaml"));
         shared.extend((!context["namespaced_crds"].is_blank()).then_some("templates/crd-roles.yaml"));
@@ -118,7 +142,10 @@ impl Chart<'_> {
         }
         let mut add = |path: String, template: &str, name: &str, part: Value| {
             let context = object([("chart", json!(self.name)), ("package", json!(model.spec.name)), (name, part)]);
-            files.add(format!("templates/{path}.yaml"), templates.render(&format!("templates/{template}.yaml"), &context)?)
+            files.add(
+                format!("templates/{path}.yaml"),
+                templates.render(&format!("templates/{template}.yaml"), &context)?,
+            )
         };
         for workload in context["workloads"].list() {
             add(format!("workloads/{}", workload["name"].text()), "workload", "w", workload.clone())?;
@@ -133,7 +160,12 @@ impl Chart<'_> {
             }
             let mut stems = crate::files::Stems::default();
             for extra in model.objects_for(Target::Helm) {
-                add(format!("objects/{}", stems.of(&extra.object)), "object", "object", workload::object(writer, model, extra)?)?;
+                add(
+                    format!("objects/{}", stems.of(&extra.object)),
+                    "object",
+                    "object",
+                    workload::object(writer, model, extra)?,
+                )?;
             }
             for (path, content) in &model.chart_files {
                 files.add(path, content.clone()).context("cannot copy a file of `chart.files`")?;
@@ -165,7 +197,8 @@ impl Chart<'_> {
             schema["properties"][SUBCHART] = json!({"type": "object"});
         }
         if !self.model.spec.values.contains_key("enabled") {
-            schema["properties"]["enabled"] = json!({"type": "boolean", "description": "For a parent chart's condition."});
+            schema["properties"]["enabled"] =
+                json!({"type": "boolean", "description": "For a parent chart's condition."});
         }
         schema
     }
@@ -228,7 +261,9 @@ impl Chart<'_> {
 
     fn webhook_configurations(&self, writer: Writer) -> Result<Vec<Value>> {
         let mut configurations = Vec::new();
-        for (wanted, kind) in [WebhookType::Validating, WebhookType::Mutating].into_iter().zip(kinds::WEBHOOK_CONFIGURATIONS) {
+        for (wanted, kind) in
+            [WebhookType::Validating, WebhookType::Mutating].into_iter().zip(kinds::WEBHOOK_CONFIGURATIONS)
+        {
             let mut webhooks = Vec::new();
             for webhook in self.model.webhooks.iter().filter(|webhook| webhook.r#type == wanted) {
                 let mut fields = webhook.fields.clone();

@@ -50,7 +50,12 @@ impl Setting {
 pub fn values_yaml(settings: &[Setting]) -> Result<String> {
     let mut text = String::new();
     for Setting { name, about, node } in settings {
-        text.extend(about.split(|c: char| c.is_control() || c == '\u{2028}' || c == '\u{2029}').filter(|line| !line.is_empty()).map(|line| format!("# {line}\n")));
+        text.extend(
+            about
+                .split(|c: char| c.is_control() || c == '\u{2028}' || c == '\u{2029}')
+                .filter(|line| !line.is_empty())
+                .map(|line| format!("# {line}\n")),
+        );
         match node {
             Node::Leaf { default, .. } => text += &yaml::write(&object([(name, default.clone())]))?,
             Node::Group(children) => {
@@ -83,7 +88,11 @@ pub fn rows(settings: &[Setting], prefix: &str) -> Vec<String> {
         Node::Group(children) => rows(children, &format!("{prefix}{name}.")),
         Node::Leaf { default, .. } => {
             let default = Some(format!("`{default}`")).filter(|shown| shown.len() <= 50);
-            vec![format!("`{prefix}{name}` | {} | {}", cell(default.as_deref().unwrap_or("see values.yaml")), cell(about))]
+            vec![format!(
+                "`{prefix}{name}` | {} | {}",
+                cell(default.as_deref().unwrap_or("see values.yaml")),
+                cell(about)
+            )]
         }
     };
     settings.iter().flat_map(rows_of).collect()

@@ -14,7 +14,12 @@ use crate::{
 
 /// A line of the marker's `operands`.
 pub fn operand_line(operand: &Operand) -> String {
-    let labels = || format!("labels:{}", operand.labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(","));
+    let labels = || {
+        format!(
+            "labels:{}",
+            operand.labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+        )
+    };
     let selector = operand.name.as_ref().map_or_else(labels, |name| format!("name:{name}"));
     let resource = format!("{}.{}", operand.plural, operand.group);
     format!("{} {} {selector}", resource.trim_end_matches('.'), json!(operand.scope).text())
@@ -24,15 +29,26 @@ pub fn operand_line(operand: &Operand) -> String {
 fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)> {
     let generated = [WebhookType::Validating, WebhookType::Mutating].into_iter().zip(kinds::WEBHOOK_CONFIGURATIONS);
     let generated = generated.filter(|(wanted, _)| model.webhooks.iter().any(|webhook| webhook.r#type == *wanted));
-    let given = model.objects_for(Target::Helm).map(|extra| &extra.object).filter(|object| kinds::WEBHOOK_CONFIGURATIONS.contains(&object.kind()));
-    let all = generated.map(|(_, kind)| (kind, "${dunnage.clustername}")).chain(given.map(|object| (object.kind(), object.name())));
+    let given = model
+        .objects_for(Target::Helm)
+        .map(|extra| &extra.object)
+        .filter(|object| kinds::WEBHOOK_CONFIGURATIONS.contains(&object.kind()));
+    let all = generated
+        .map(|(_, kind)| (kind, "${dunnage.clustername}"))
+        .chain(given.map(|object| (object.kind(), object.name())));
     all.map(|(kind, name)| (kinds::guess_plural(kind), writer.expression(name))).collect()
 }
 
 pub fn context(writer: Writer, model: &Model) -> Result<Value> {
-    let mut watched = vec![Rule::new("apps", &["statefulsets"], &["list"]), Rule::new("", &["persistentvolumeclaims"], &["list", "patch"])];
+    let mut watched = vec![
+        Rule::new("apps", &["statefulsets"], &["list"]),
+        Rule::new("", &["persistentvolumeclaims"], &["list", "patch"]),
+    ];
     let marker = "dunnage-${dunnage.release}";
-    let mut own = vec![Rule::new("", &["configmaps", "pods"], &["list"]), Rule::new("", &["configmaps"], &["get", "patch"]).named(marker)];
+    let mut own = vec![
+        Rule::new("", &["configmaps", "pods"], &["list"]),
+        Rule::new("", &["configmaps"], &["get", "patch"]).named(marker),
+    ];
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
     let mut stashes = Rule::new("", &["configmaps"], &["delete"]);
     for crd in &model.crds {
@@ -58,19 +74,26 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     }
     let named = |group: &str, resources: &[&str], name: &str, verbs: &[&str]| {
         let (resources, verbs) = (json!(resources), json!(verbs));
-        format!("\n- {{apiGroups: [{group}], resources: {resources}, resourceNames: [{{{{ {name} | quote }}}}], verbs: {verbs}}}")
+        format!(
+            "\n- {{apiGroups: [{group}], resources: {resources}, resourceNames: [{{{{ {name} | quote }}}}], verbs: {verbs}}}"
+        )
     };
     let mut own_rules = writer.yaml(&json!(own), 0)?;
     for workload in &model.workloads {
         let name = format!(r#"include "{}.{}.name" ."#, writer.chart, workload.spec.name);
         own_rules += &match kinds::guess_plural(&workload.kind()).as_str() {
             "daemonsets" => named("apps", &["daemonsets"], &name, &["get", "delete"]),
-            plural => named("apps", &[plural], &name, &["get"]) + &named("apps", &[&format!("{plural}/scale")], &name, &["get", "patch"]),
+            plural => {
+                named("apps", &[plural], &name, &["get"])
+                    + &named("apps", &[&format!("{plural}/scale")], &name, &["get", "patch"])
+            }
         };
     }
     let webhooks = webhook_configurations(writer, model);
     let mut cluster_rules = writer.yaml(&json!(cluster), 0)?;
-    cluster_rules.extend(webhooks.iter().map(|(plural, name)| named("admissionregistration.k8s.io", &[plural], name, &["delete"])));
+    cluster_rules.extend(
+        webhooks.iter().map(|(plural, name)| named("admissionregistration.k8s.io", &[plural], name, &["delete"])),
+    );
     let needs_cluster = !webhooks.is_empty()
         || model.crds.iter().any(|crd| !crd.namespaced())
         || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);

@@ -50,7 +50,12 @@ fn image(name: &str, reference: &str, pull_policy: &str) -> Setting {
             // `--set tag=2` gives a number. 1.10 would lose its zero, so only whole ones pass.
             Setting::new("tag", "", json!(tag), json!({"type": ["string", "integer", "null"]})),
             Setting::like("digest", "Pins the image, whatever the tag names.", digest),
-            Setting::new("pullPolicy", "", json!(pull_policy), json!({"enum": ["", "Always", "IfNotPresent", "Never"]})),
+            Setting::new(
+                "pullPolicy",
+                "",
+                json!(pull_policy),
+                json!({"enum": ["", "Always", "IfNotPresent", "Never"]}),
+            ),
         ],
     )
 }
@@ -69,16 +74,27 @@ fn container(container: &Value) -> Vec<Setting> {
         // Server-side apply refuses two variables of one name.
         name["not"] = json!({"enum": taken});
     }
-    let properties = json!({"name": name, "value": {"type": ["string", "number", "boolean"]}, "valueFrom": {"type": "object"}});
-    let variable = json!({"type": "object", "required": ["name"], "additionalProperties": false, "properties": properties});
+    let properties =
+        json!({"name": name, "value": {"type": ["string", "number", "boolean"]}, "valueFrom": {"type": "object"}});
+    let variable =
+        json!({"type": "object", "required": ["name"], "additionalProperties": false, "properties": properties});
     let mut settings = vec![
         image("image", container["image"].text(), container["imagePullPolicy"].text()),
         resources(&container["resources"]),
-        Setting::new("extraEnv", "Further environment variables.", json!([]), json!({"type": ["array", "null"], "items": variable})),
+        Setting::new(
+            "extraEnv",
+            "Further environment variables.",
+            json!([]),
+            json!({"type": ["array", "null"], "items": variable}),
+        ),
         Setting::like("extraArgs", "Further arguments.", json!([])),
     ];
     if is_liftable(&container["securityContext"]) {
-        settings.push(Setting::like("securityContext", "The container's security context.", or(&container["securityContext"], json!({}))));
+        settings.push(Setting::like(
+            "securityContext",
+            "The container's security context.",
+            or(&container["securityContext"], json!({})),
+        ));
     }
     settings
 }
@@ -126,14 +142,27 @@ fn workload(workload: &Workload) -> Vec<Setting> {
 }
 
 fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
-    let webhook_ports = model.webhooks.iter().filter(|webhook| webhook.workload == workload.spec.name).map(|webhook| webhook.port.into());
+    let webhook_ports = model
+        .webhooks
+        .iter()
+        .filter(|webhook| webhook.workload == workload.spec.name)
+        .map(|webhook| webhook.port.into());
     let declared = kinds::containers(&workload.spec.pod).flat_map(|container| container["ports"].list());
-    let declared = declared.filter_map(|port| Some((port["containerPort"].as_u64()?, port["protocol"].as_str().unwrap_or("TCP"))));
-    let ports: std::collections::BTreeSet<_> = webhook_ports.chain(workload.spec.metrics_port.map(u64::from)).map(|port| (port, "TCP")).chain(declared).collect();
+    let declared =
+        declared.filter_map(|port| Some((port["containerPort"].as_u64()?, port["protocol"].as_str().unwrap_or("TCP"))));
+    let ports: std::collections::BTreeSet<_> = webhook_ports
+        .chain(workload.spec.metrics_port.map(u64::from))
+        .map(|port| (port, "TCP"))
+        .chain(declared)
+        .collect();
     let ports: Vec<_> = ports.into_iter().map(|(port, protocol)| json!({"port": port, "protocol": protocol})).collect();
     let policy = vec![
         Setting::like("enabled", "", false),
-        Setting::like("ingress", "What may reach the pods.", if ports.is_empty() { json!([]) } else { json!([{"ports": ports}]) }),
+        Setting::like(
+            "ingress",
+            "What may reach the pods.",
+            if ports.is_empty() { json!([]) } else { json!([{"ports": ports}]) },
+        ),
         Setting::like("egress", "What the pods may reach: anything, if empty.", json!([])),
     ];
     let mut settings = vec![Setting::group("networkPolicy", policy)];
@@ -143,7 +172,8 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
             text_map("labels", "The labels that Prometheus selects by."),
             Setting::like("interval", "", "30s"),
         ];
-        let service = Setting::group("service", vec![Setting::like("enabled", "A Service for the metrics port.", false)]);
+        let service =
+            Setting::group("service", vec![Setting::like("enabled", "A Service for the metrics port.", false)]);
         settings.push(Setting::group("metrics", vec![service, Setting::group("serviceMonitor", monitor)]));
     }
     settings
@@ -168,8 +198,17 @@ fn crds(model: &Model, only: bool) -> Setting {
     Setting::group(
         "crds",
         vec![
-            Setting::choice("policy", "auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.", &policies),
-            Setting::new("overrides", "By CRD name: policy, onUninstall (delete, keep or block) and order.", json!({}), overrides),
+            Setting::choice(
+                "policy",
+                "auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.",
+                &policies,
+            ),
+            Setting::new(
+                "overrides",
+                "By CRD name: policy, onUninstall (delete, keep or block) and order.",
+                json!({}),
+                overrides,
+            ),
             Setting::like("only", "Installs the CRDs and nothing that runs.", only),
             Setting::like("aggregateRoles", "Adds the resources to the view, edit and admin roles.", !only),
         ],
@@ -178,9 +217,17 @@ fn crds(model: &Model, only: bool) -> Setting {
 
 fn removal() -> [Setting; 2] {
     let uninstall = vec![
-        Setting::choice("volumes", "Claims that a deleted resource owns: ask (stop first), keep or delete.", &["ask", "keep", "delete"]),
+        Setting::choice(
+            "volumes",
+            "Claims that a deleted resource owns: ask (stop first), keep or delete.",
+            &["ask", "keep", "delete"],
+        ),
         Setting::choice("older", "Resources and operands older than the release: keep or delete.", &["keep", "delete"]),
-        Setting::choice("stranded", "Finalized resources under another's CRD: stop, keep or delete.", &["stop", "keep", "delete"]),
+        Setting::choice(
+            "stranded",
+            "Finalized resources under another's CRD: stop, keep or delete.",
+            &["stop", "keep", "delete"],
+        ),
     ];
     let restricted = json!({"runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532, "seccompProfile": {"type": "RuntimeDefault"}});
     let hooks = vec![
@@ -190,7 +237,9 @@ fn removal() -> [Setting; 2] {
         text_map("podLabels", "Labels of the hooks' pods."),
         text_map("podAnnotations", "Annotations of the hooks' pods."),
         Setting::like("podSecurityContext", "On OpenShift, set runAsUser and runAsGroup to null.", restricted),
-        resources(&json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}})),
+        resources(
+            &json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}}),
+        ),
         image("shellImage", SHELL_IMAGE, ""),
         image("kubectlImage", KUBECTL_IMAGE, ""),
     ];
@@ -201,34 +250,68 @@ fn removal() -> [Setting; 2] {
 pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
     let namespace = json!({"type": ["string", "integer"], "pattern": "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"});
     let watch = vec![
-        Setting::new("namespaces", "The namespaces to watch: the release's own, if empty.", json!([]), json!({"type": ["array", "null"], "items": namespace})),
+        Setting::new(
+            "namespaces",
+            "The namespaces to watch: the release's own, if empty.",
+            json!([]),
+            json!({"type": ["array", "null"], "items": namespace}),
+        ),
         Setting::like("all", "Watches every namespace.", !model.modes.contains(&Mode::OwnNamespace)),
     ];
     let secret = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
     let mut settings = vec![Setting::group("watch", watch)];
     settings.extend(model.workloads.first().into_iter().flat_map(|first| whole_workload(model, first)));
-    let others: Vec<_> = model.workloads.iter().skip(1).map(|other| Setting::group(&other.spec.name, whole_workload(model, other))).collect();
+    let others: Vec<_> = model
+        .workloads
+        .iter()
+        .skip(1)
+        .map(|other| Setting::group(&other.spec.name, whole_workload(model, other)))
+        .collect();
     settings.extend((!others.is_empty()).then(|| Setting::group("workloads", others)));
     settings.push(crds(model, crds_only));
     settings.extend(removal());
     if !model.webhooks.is_empty() {
         let webhooks = vec![
-            Setting::choice("certificates", "selfSigned, or certManager, which Argo CD needs.", &["selfSigned", "certManager"]),
+            Setting::choice(
+                "certificates",
+                "selfSigned, or certManager, which Argo CD needs.",
+                &["selfSigned", "certManager"],
+            ),
             Setting::like("issuerRef", "A cert-manager issuer, in place of a self-signed one.", json!({})),
         ];
         settings.push(Setting::group("webhooks", webhooks));
     }
     settings.extend([
-        Setting::group("rbac", vec![Setting::like("create", "Whether to create the workloads' roles and bindings.", true)]),
-        Setting::new("imagePullSecrets", "For every pod.", json!([]), json!({"type": ["array", "null"], "items": secret})),
-        Setting::new("fullnameOverride", "The stem of object names.", json!(""), json!({"type": "string", "pattern": "^([a-z]([-a-z0-9]*[a-z0-9])?)?$"})),
+        Setting::group(
+            "rbac",
+            vec![Setting::like("create", "Whether to create the workloads' roles and bindings.", true)],
+        ),
+        Setting::new(
+            "imagePullSecrets",
+            "For every pod.",
+            json!([]),
+            json!({"type": ["array", "null"], "items": secret}),
+        ),
+        Setting::new(
+            "fullnameOverride",
+            "The stem of object names.",
+            json!(""),
+            json!({"type": "string", "pattern": "^([a-z]([-a-z0-9]*[a-z0-9])?)?$"}),
+        ),
         text_map("commonLabels", "Labels of every object."),
         text_map("commonAnnotations", "Annotations of every object."),
-        Setting::new("global", "imageRegistry replaces the registry of every image.", json!({"imageRegistry": ""}), json!({"type": "object"})),
+        Setting::new(
+            "global",
+            "imageRegistry replaces the registry of every image.",
+            json!({"imageRegistry": ""}),
+            json!({"type": "object"}),
+        ),
     ]);
     settings
 }
 
 pub fn authors(model: &Model) -> impl Iterator<Item = Setting> {
-    model.spec.values.iter().map(|(name, schema)| Setting::new(name, schema["description"].text(), schema["default"].clone(), schema.clone()))
+    model.spec.values.iter().map(|(name, schema)| {
+        Setting::new(name, schema["description"].text(), schema["default"].clone(), schema.clone())
+    })
 }

@@ -60,7 +60,11 @@ pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Va
         let mut containers = Vec::new();
         for (index, entry) in pod.take_key(field).list().iter().enumerate() {
             let is_main = field == "containers" && index == workload.main;
-            let own = if is_main { "$values".to_owned() } else { format!("index $values.containers {}", quoted(entry["name"].text())) };
+            let own = if is_main {
+                "$values".to_owned()
+            } else {
+                format!("index $values.containers {}", quoted(entry["name"].text()))
+            };
             containers.push(container(writer, entry.clone(), own)?);
         }
         container_lists.extend((!containers.is_empty()).then(|| json!({"field": field, "containers": containers})));
@@ -74,7 +78,8 @@ pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Va
     }
     pod.take_key("serviceAccountName");
     let pull_secrets = pod.take_key("imagePullSecrets");
-    let configuration = model.objects_for(Target::Helm).filter(|extra| matches!(extra.object.kind(), "ConfigMap" | "Secret"));
+    let configuration =
+        model.objects_for(Target::Helm).filter(|extra| matches!(extra.object.kind(), "ConfigMap" | "Secret"));
     let read_values = placeholder::values_used(&configuration.map(|extra| extra.object.clone()).collect());
     let generated_name = format!(r#"include "{chart}.name" (list . {})"#, quoted(&spec.name));
     let certificate = format!(r#"{{{{ include "{chart}.name" (list . "webhook-tls") | quote }}}}"#);
@@ -107,7 +112,8 @@ pub fn hook(writer: Writer, hook: &Hook) -> Result<Value> {
     if pod["restartPolicy"].is_null() {
         pod["restartPolicy"] = json!("Never");
     }
-    let inherited = ["nodeSelector", "tolerations", "imagePullSecrets"].into_iter().filter(|field| pod[field].is_null());
+    let inherited =
+        ["nodeSelector", "tolerations", "imagePullSecrets"].into_iter().filter(|field| pod[field].is_null());
     Ok(json!({
         "name": hook.name,
         "events": hook.events,
@@ -132,7 +138,9 @@ pub fn object(writer: Writer, model: &Model, extra: &Object) -> Result<Value> {
     if is_job {
         let used: String = placeholder::values_used(&body).iter().map(|name| format!(" {}", quoted(name))).collect();
         let content = quoted(&digest::sha256(body.to_string().as_bytes())[..16]);
-        name = format!(r#"(print (trunc 56 {name}) "-" (print {content} (pick .Values{used} | toJson) | sha256sum | trunc 6))"#);
+        name = format!(
+            r#"(print (trunc 56 {name}) "-" (print {content} (pick .Values{used} | toJson) | sha256sum | trunc 6))"#
+        );
     }
     let namespace = match metadata.take_key("namespace").as_str() {
         Some(given) => format!(r#""namespace" {} "#, writer.expression(given)),

@@ -72,15 +72,29 @@ fn namespace_id(release: &ReleaseId) -> ObjectId {
 }
 
 /// Checks that the release has somewhere to go. Says whether its namespace is still to be created.
-pub async fn check_ground(session: &Session, release: &ReleaseId, options: &Options, findings: &mut Findings) -> Result<bool> {
+pub async fn check_ground(
+    session: &Session,
+    release: &ReleaseId,
+    options: &Options,
+    findings: &mut Findings,
+) -> Result<bool> {
     let cluster = &session.cluster;
     if removal::store::load(cluster, release).await?.is_some() {
-        bail!("an uninstall of {release} is unfinished: run `dunnage uninstall {} -n {}` first", release.name, release.namespace);
+        bail!(
+            "an uninstall of {release} is unfinished: run `dunnage uninstall {} -n {}` first",
+            release.name,
+            release.namespace
+        );
     }
     match cluster.get(&namespace_id(release)).await {
-        Ok(None) if options.create_namespace => preflight::check_permissions(cluster, &[("create", "", "namespaces", "")], findings).await,
-        Ok(None) => findings.error(format!("the namespace {} does not exist. Create it, or add --create-namespace", release.namespace)),
-        Ok(Some(namespace)) if namespace["status"]["phase"] == "Terminating" => bail!("the namespace {} is being deleted: try again once it is gone", release.namespace),
+        Ok(None) if options.create_namespace => {
+            preflight::check_permissions(cluster, &[("create", "", "namespaces", "")], findings).await
+        }
+        Ok(None) => findings
+            .error(format!("the namespace {} does not exist. Create it, or add --create-namespace", release.namespace)),
+        Ok(Some(namespace)) if namespace["status"]["phase"] == "Terminating" => {
+            bail!("the namespace {} is being deleted: try again once it is gone", release.namespace)
+        }
         _ => return Ok(false),
     }
     Ok(true)
@@ -90,11 +104,14 @@ pub async fn create_namespace(session: &Session, release: &ReleaseId) -> Result<
     let cluster = &session.cluster;
     let metadata = json!({"name": release.namespace, "annotations": {key::CREATED_FOR: release.to_string()}});
     match cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}), false).await {
-        Err(error) if error.code != 409 => return Err(error).with_context(|| format!("cannot create the namespace {}", release.namespace)),
+        Err(error) if error.code != 409 => {
+            return Err(error).with_context(|| format!("cannot create the namespace {}", release.namespace));
+        }
         _ => {}
     }
     // No pod is admitted, even in a dry run, before this exists.
-    let (account, mut patience) = (ObjectId::new("v1", "ServiceAccount", &release.namespace, "default"), Patience::new(Duration::from_secs(5)));
+    let (account, mut patience) =
+        (ObjectId::new("v1", "ServiceAccount", &release.namespace, "default"), Patience::new(Duration::from_secs(5)));
     while cluster.get(&account).await.is_ok_and(|account| account.is_none()) && patience.wait(1).await {}
     Ok(())
 }
@@ -111,16 +128,25 @@ pub async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Res
 }
 
 /// Removes what a failed install created, and only that. Gives the failure with what became of it.
-pub async fn undo(session: &Session, release: &ReleaseId, via: Via, began: Began, failure: anyhow::Error) -> anyhow::Error {
+pub async fn undo(
+    session: &Session,
+    release: &ReleaseId,
+    via: Via,
+    began: Began,
+    failure: anyhow::Error,
+) -> anyhow::Error {
     session.say("The install failed. Removing what it created");
     let remove = async {
-        let mut plan = removal::find(session, release, Some(via)).await?.unwrap_or_else(|| removal::Plan::new(removal::Footprint::new(release)));
+        let mut plan = removal::find(session, release, Some(via))
+            .await?
+            .unwrap_or_else(|| removal::Plan::new(removal::Footprint::new(release)));
         plan.footprint.via = via;
         plan.footprint.born = plan.footprint.born.or(Some(began.at));
         for crd in &began.new_crds {
             plan.footprint.ship(ObjectId::crd(crd), removal::Source::Folder, false);
         }
-        let choices = Choices { undoing: Some(began.new_crds), keep_namespace: !began.new_namespace, ..Choices::default() };
+        let choices =
+            Choices { undoing: Some(began.new_crds), keep_namespace: !began.new_namespace, ..Choices::default() };
         // The chart's delete hooks expect a release that worked, and may delete what was there before.
         let options = removal::Options { no_backup: true, no_hooks: true, ..removal::Options::default() };
         Removal::plan(session, plan, choices, options).await?.run_locked().await
@@ -128,9 +154,14 @@ pub async fn undo(session: &Session, release: &ReleaseId, via: Via, began: Began
     let advice = format!("run `dunnage uninstall {} -n {}`", release.name, release.namespace);
     let ending = match remove.await {
         Ok(report) if report.verdict == Verdict::Leaked => {
-            format!("These remain: {}; {advice}", some_of(report.objects.iter().filter(|line| line.outcome == Outcome::Leaked).map(|line| &line.id)))
+            format!(
+                "These remain: {}; {advice}",
+                some_of(report.objects.iter().filter(|line| line.outcome == Outcome::Leaked).map(|line| &line.id))
+            )
         }
-        Ok(report) if report.verdict == Verdict::Unverified => "What the install created was removed, as far as could be seen".to_owned(),
+        Ok(report) if report.verdict == Verdict::Unverified => {
+            "What the install created was removed, as far as could be seen".to_owned()
+        }
         Ok(_) => "What the install created was removed".to_owned(),
         Err(error) => format!("Undoing it failed too ({error:#}); {advice}"),
     };

@@ -65,16 +65,25 @@ impl CrdChange {
         }
         let changes = change::compare(live, &self.new);
         if let Some(impossible) = changes.iter().find(|change| change.impact == Impact::Impossible) {
-            findings.error(format!("{id}: {impossible}, which Kubernetes does not allow. Move its resources to a CRD of another name"));
+            findings.error(format!(
+                "{id}: {impossible}, which Kubernetes does not allow. Move its resources to a CRD of another name"
+            ));
             return Difference::between(Some(live), Some(&self.new));
         }
-        let breaking: Vec<_> = changes.iter().filter(|change| change.impact == Impact::Breaking).map(ToString::to_string).collect();
+        let breaking: Vec<_> =
+            changes.iter().filter(|change| change.impact == Impact::Breaking).map(ToString::to_string).collect();
         if !breaking.is_empty() || !self.lingering().is_empty() {
-            let lines: String = breaking.into_iter().chain(self.casualties(cluster, live).await).map(|line| format!("\n{line}")).collect();
+            let lines: String = breaking
+                .into_iter()
+                .chain(self.casualties(cluster, live).await)
+                .map(|line| format!("\n{line}"))
+                .collect();
             match (lines.is_empty(), allow_breaking) {
                 (true, _) => {}
                 (_, true) => findings.warn(format!("{id} has breaking changes:{}", lines.replace('\n', "\n  "))),
-                (_, false) => findings.error(format!("{id} has breaking changes. To accept them, add --allow-breaking:{lines}")),
+                (_, false) => {
+                    findings.error(format!("{id} has breaking changes. To accept them, add --allow-breaking:{lines}"))
+                }
             }
         }
         if !self.lingering().is_empty() {
@@ -102,7 +111,10 @@ impl CrdChange {
         if !stays && live["spec"]["conversion"]["strategy"] == "Webhook" {
             return Vec::new();
         }
-        let (old, new) = (Validator::new(live, kind.version()), Validator::new(&self.new, if stays { kind.version() } else { kinds::storage_version(&self.new) }));
+        let (old, new) = (
+            Validator::new(live, kind.version()),
+            Validator::new(&self.new, if stays { kind.version() } else { kinds::storage_version(&self.new) }),
+        );
         let judge = |resource: Value| {
             let faults = new.faults(&resource);
             let known = if faults.is_empty() { Vec::new() } else { old.faults(&resource) };
@@ -111,7 +123,9 @@ impl CrdChange {
         };
         let mut by_fault = std::collections::BTreeMap::<_, Vec<_>>::new();
         match cluster.list_as(&kind.group, &kind.name, "", "", judge).await {
-            Ok(found) => found.into_iter().flatten().for_each(|(fault, id)| by_fault.entry(fault).or_default().push(id)),
+            Ok(found) => {
+                found.into_iter().flatten().for_each(|(fault, id)| by_fault.entry(fault).or_default().push(id))
+            }
             Err(error) => return vec![format!("its resources could not be checked: {error}")],
         }
         by_fault.into_iter().take(10).map(|(fault, ids)| format!("{} would not fit: {fault}", some_of(ids))).collect()
@@ -122,14 +136,24 @@ impl CrdChange {
         let Some(interim) = self.interim().filter(|_| !self.lingering().is_empty()) else { return Ok(()) };
         let (cluster, kind) = (&session.cluster, Kind::of_crd(&interim));
         session.say(format!("Rewriting the {} as {}", kind.resource(), kind.version()));
-        cluster.patch_at(&self.id(), &format!("?fieldManager={MANAGER}"), &json!({"spec": {"versions": interim["spec"]["versions"]}})).await?;
+        cluster
+            .patch_at(
+                &self.id(),
+                &format!("?fieldManager={MANAGER}"),
+                &json!({"spec": {"versions": interim["spec"]["versions"]}}),
+            )
+            .await?;
         // Each API server swaps its storage a moment after the CRD changes, and nothing shows when.
         tokio::time::sleep(std::time::Duration::from_secs(5)).await;
         cluster.learn(kind.clone());
         let resources = cluster.list_metadata(&kind, "", "").await?;
         let nothing = json!({});
-        for (resource, reply) in resources.iter().zip(concurrently(resources.iter().map(|resource| cluster.patch(&resource.id, &nothing))).await) {
-            absent_as_none(reply).with_context(|| format!("cannot rewrite the {}; mend it, and run this again", resource.id))?;
+        for (resource, reply) in resources
+            .iter()
+            .zip(concurrently(resources.iter().map(|resource| cluster.patch(&resource.id, &nothing))).await)
+        {
+            absent_as_none(reply)
+                .with_context(|| format!("cannot rewrite the {}; mend it, and run this again", resource.id))?;
         }
         cluster.patch_at(&self.id(), "/status", &json!({"status": {"storedVersions": [kind.version()]}})).await?;
         Ok(())
@@ -140,9 +164,17 @@ impl CrdChange {
         let applied = session.cluster.apply(&self.new, MANAGER, false).await?;
         // Helm 4 would conflict with earlier managers when the schema next changes.
         let managers = applied["metadata"]["managedFields"].list();
-        let is_kept = |entry: &&Value| (entry["manager"] == MANAGER && entry["operation"] == "Apply") || entry["subresource"] == "status";
+        let is_kept = |entry: &&Value| {
+            (entry["manager"] == MANAGER && entry["operation"] == "Apply") || entry["subresource"] == "status"
+        };
         if !managers.iter().all(|entry| is_kept(&entry)) {
-            session.cluster.patch(&self.id(), &json!({"metadata": {"managedFields": managers.iter().filter(is_kept).collect::<Vec<_>>()}})).await?;
+            session
+                .cluster
+                .patch(
+                    &self.id(),
+                    &json!({"metadata": {"managedFields": managers.iter().filter(is_kept).collect::<Vec<_>>()}}),
+                )
+                .await?;
         }
         Ok(())
     }

@@ -4,11 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    data::{
-        json::strip_server_fields,
-        kinds::ObjectId,
-        yaml,
-    },
+    data::{json::strip_server_fields, kinds::ObjectId, yaml},
     files::unified_diff,
 };
 
@@ -43,8 +39,13 @@ impl Difference {
             (_, None) => "removed",
             _ => "changed",
         };
-        let text = |object: &Option<Value>| object.as_ref().and_then(|object| yaml::write(object).ok()).unwrap_or_default();
-        Some(Self { diff: unified_diff(&text(&before), &text(&after), &format!("{id} (live)"), &format!("{id} (new)")), id, change })
+        let text =
+            |object: &Option<Value>| object.as_ref().and_then(|object| yaml::write(object).ok()).unwrap_or_default();
+        Some(Self {
+            diff: unified_diff(&text(&before), &text(&after), &format!("{id} (live)"), &format!("{id} (new)")),
+            id,
+            change,
+        })
     }
 }
 
@@ -52,7 +53,9 @@ fn mask(before: &mut Option<Value>, after: &mut Option<Value>) {
     let original = before.clone().unwrap_or_default();
     for (side, is_after) in [(before, false), (after, true)] {
         for field in ["data", "stringData"] {
-            for (key, value) in side.as_mut().and_then(|secret| secret.get_mut(field)?.as_object_mut()).into_iter().flatten() {
+            for (key, value) in
+                side.as_mut().and_then(|secret| secret.get_mut(field)?.as_object_mut()).into_iter().flatten()
+            {
                 let is_changed = is_after && original[field].get(key).is_some_and(|old| old != value);
                 *value = if is_changed { "(hidden, changed)" } else { "(hidden)" }.into();
             }

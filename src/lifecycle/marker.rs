@@ -60,8 +60,17 @@ impl Marker {
             package: package.into(),
             state: "active".into(),
             // It reconciles only what it owns.
-            watched: Watched::parse(if crds["owned"].is_blank() { "-" } else { csv.annotation("olm.targetNamespaces") }),
-            uses: crds["owned"].list().iter().chain(crds["required"].list()).map(|crd| crd["name"].text().to_owned()).collect(),
+            watched: Watched::parse(if crds["owned"].is_blank() {
+                "-"
+            } else {
+                csv.annotation("olm.targetNamespaces")
+            }),
+            uses: crds["owned"]
+                .list()
+                .iter()
+                .chain(crds["required"].list())
+                .map(|crd| crd["name"].text().to_owned())
+                .collect(),
             manages: Vec::new(),
         }
     }
@@ -75,20 +84,45 @@ impl Marker {
     pub fn declarations(object: &Value) -> Result<(Vec<CrdUse>, Vec<Operand>)> {
         let (id, format) = (ObjectId::of(object), object["metadata"]["labels"][key::MARKER].text());
         ensure!(format == FORMAT, "the {id} has the format {format}, and this dunnage reads {FORMAT}: upgrade dunnage");
-        let lines = |field: &str| object["data"][field].text().lines().map(|line| line.split_whitespace().collect::<Vec<_>>()).filter(|words| !words.is_empty());
+        let lines = |field: &str| {
+            object["data"][field]
+                .text()
+                .lines()
+                .map(|line| line.split_whitespace().collect::<Vec<_>>())
+                .filter(|words| !words.is_empty())
+        };
         let crd = |words: Vec<&str>| {
             let [name, _, _, policy, rule, order, finalizers] = words[..] else { return None };
             let on_uninstall = serde_json::from_value(json!(rule)).ok()?;
-            Some(CrdUse { name: name.into(), skipped: policy == "skip", on_uninstall, order: order.parse().ok()?, finalizers: split(finalizers) })
+            Some(CrdUse {
+                name: name.into(),
+                skipped: policy == "skip",
+                on_uninstall,
+                order: order.parse().ok()?,
+                finalizers: split(finalizers),
+            })
         };
         let operand = |words: Vec<&str>| {
             let [resource, scope, selector] = words[..] else { return None };
             let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
-            let pairs = selector.strip_prefix("labels:").into_iter().flat_map(|pairs| pairs.split(',')).map(|pair| pair.split_once('=').map(|(key, value)| (key.into(), value.into())));
+            let pairs = selector
+                .strip_prefix("labels:")
+                .into_iter()
+                .flat_map(|pairs| pairs.split(','))
+                .map(|pair| pair.split_once('=').map(|(key, value)| (key.into(), value.into())));
             let (labels, name) = (pairs.collect::<Option<_>>()?, selector.strip_prefix("name:").map(str::to_owned));
-            Some(Operand { group: group.into(), plural: plural.into(), scope: serde_json::from_value(json!(scope)).ok()?, labels, name })
+            Some(Operand {
+                group: group.into(),
+                plural: plural.into(),
+                scope: serde_json::from_value(json!(scope)).ok()?,
+                labels,
+                name,
+            })
         };
-        let parsed = lines("resources").map(crd).collect::<Option<_>>().zip(lines("operands").map(operand).collect::<Option<_>>());
+        let parsed = lines("resources")
+            .map(crd)
+            .collect::<Option<_>>()
+            .zip(lines("operands").map(operand).collect::<Option<_>>());
         parsed.ok_or_else(|| anyhow::anyhow!("the {id} is damaged: restore it from `helm get manifest`"))
     }
 }

@@ -37,11 +37,17 @@ pub async fn until_ready(session: &Session, ids: &[ObjectId]) -> Result<()> {
 
 /// The pods of a workload or a Job.
 pub async fn pods_of(cluster: &Cluster, workload: &Value) -> Vec<Value> {
-    let selector: Vec<_> = workload["spec"]["selector"]["matchLabels"].entries().map(|(key, value)| format!("{key}={}", value.text())).collect();
+    let selector: Vec<_> = workload["spec"]["selector"]["matchLabels"]
+        .entries()
+        .map(|(key, value)| format!("{key}={}", value.text()))
+        .collect();
     match (workload.kind(), selector.is_empty()) {
         ("Pod", _) => vec![workload.clone()],
         (_, true) => Vec::new(),
-        _ => cluster.list("", "Pod", workload["metadata"]["namespace"].text(), &selector.join(",")).await.unwrap_or_default(),
+        _ => cluster
+            .list("", "Pod", workload["metadata"]["namespace"].text(), &selector.join(","))
+            .await
+            .unwrap_or_default(),
     }
 }
 
@@ -52,7 +58,9 @@ pub async fn refusal(cluster: &Cluster, workload: &Value) -> Option<String> {
     }
     let mut events = cluster.list("", "Event", workload["metadata"]["namespace"].text(), "").await.ok()?;
     events.retain(|event| event["involvedObject"]["uid"] == workload["metadata"]["uid"]);
-    let last = events.into_iter().max_by_key(|event| (event["lastTimestamp"].text().to_owned(), event["reason"] != "FailedCreate"))?;
+    let last = events
+        .into_iter()
+        .max_by_key(|event| (event["lastTimestamp"].text().to_owned(), event["reason"] != "FailedCreate"))?;
     (last["reason"] == "FailedCreate").then(|| readiness::explain(&last))
 }
 
@@ -60,8 +68,19 @@ impl<'a> Waiter<'a> {
     /// Call it before the change.
     pub async fn new(session: &'a Session, ids: &[ObjectId]) -> Self {
         let mut earlier_pods = HashSet::new();
-        for namespace in ids.iter().filter(|id| kinds::WORKLOADS.contains(&id.kind.as_str())).map(|id| &id.namespace).collect::<BTreeSet<_>>() {
-            earlier_pods.extend(session.cluster.list_as("", "Pod", namespace, "", |pod| pod["metadata"]["uid"].text().to_owned()).await.unwrap_or_default());
+        for namespace in ids
+            .iter()
+            .filter(|id| kinds::WORKLOADS.contains(&id.kind.as_str()))
+            .map(|id| &id.namespace)
+            .collect::<BTreeSet<_>>()
+        {
+            earlier_pods.extend(
+                session
+                    .cluster
+                    .list_as("", "Pod", namespace, "", |pod| pod["metadata"]["uid"].text().to_owned())
+                    .await
+                    .unwrap_or_default(),
+            );
         }
         Self { session, earlier_pods }
     }
@@ -91,13 +110,21 @@ impl<'a> Waiter<'a> {
             let Some((first, state, object)) = waiting.first() else { return Ok(()) };
             if Instant::now() >= deadline {
                 let (names, seconds) = (some_of(waiting.iter().map(|(id, ..)| id)), cluster.access.timeout.as_secs());
-                bail!("after {seconds} s, {names} is not ready: {state}{}. Mend that, or raise --timeout", self.hint(object).await);
+                bail!(
+                    "after {seconds} s, {names} is not ready: {state}{}. Mend that, or raise --timeout",
+                    self.hint(object).await
+                );
             }
             if first.kind != kinds::CRD {
                 self.session.say(format!("Waiting for the {first}: {state}"));
             }
             pending = waiting.iter().map(|(id, ..)| *id).collect();
-            let watched = pending.iter().flat_map(|id| [Some((id.group(), id.kind.as_str(), id.namespace.as_str())), (id.group() == "apps").then_some(("", "Pod", &id.namespace))]);
+            let watched = pending.iter().flat_map(|id| {
+                [
+                    Some((id.group(), id.kind.as_str(), id.namespace.as_str())),
+                    (id.group() == "apps").then_some(("", "Pod", &id.namespace)),
+                ]
+            });
             changes.get_or_insert_with(|| cluster.changes(watched.flatten().collect::<BTreeSet<_>>())).next().await;
         }
     }
@@ -110,9 +137,14 @@ impl<'a> Waiter<'a> {
             for id in hooks.iter().filter(|id| matches!(id.kind.as_str(), "Job" | "Pod")) {
                 // One that an earlier release left is about to be replaced.
                 if let Ok(Some(hook)) = self.session.cluster.get(id).await
-                    && hook["status"]["conditions"].list().iter().all(|condition| condition["type"] != "Failed" && condition["type"] != "Complete")
+                    && hook["status"]["conditions"]
+                        .list()
+                        .iter()
+                        .all(|condition| condition["type"] != "Failed" && condition["type"] != "Complete")
                     && let Err(error) = self.fail_if_hopeless(&hook, &mut refused).await
-                    && *refused.entry(format!("{error:#} {}", hook["metadata"]["uid"])).or_insert_with(Instant::now) + Duration::from_millis(900) < Instant::now()
+                    && *refused.entry(format!("{error:#} {}", hook["metadata"]["uid"])).or_insert_with(Instant::now)
+                        + Duration::from_millis(900)
+                        < Instant::now()
                 {
                     return error;
                 }
@@ -126,15 +158,27 @@ impl<'a> Waiter<'a> {
             return Ok(());
         }
         // What is missing or not answering may be part of the same release, and on its way.
-        let may_pass = |cause: &String| ["not found", "failed calling webhook", "was found"].iter().any(|words| cause.contains(words));
+        let may_pass = |cause: &String| {
+            ["not found", "failed calling webhook", "was found"].iter().any(|words| cause.contains(words))
+        };
         match refusal(cluster, object).await.filter(|cause| !may_pass(cause)) {
-            Some(cause) if refused.entry(id.to_string()).or_insert_with(Instant::now).elapsed() >= SETTLING => bail!("the {id} cannot create its pods: {cause}"),
+            Some(cause) if refused.entry(id.to_string()).or_insert_with(Instant::now).elapsed() >= SETTLING => {
+                bail!("the {id} cannot create its pods: {cause}")
+            }
             Some(_) => {}
             None => drop(refused.remove(&id.to_string())),
         }
-        for pod in pods_of(cluster, object).await.iter().filter(|pod| !self.earlier_pods.contains(pod["metadata"]["uid"].text())) {
+        for pod in pods_of(cluster, object)
+            .await
+            .iter()
+            .filter(|pod| !self.earlier_pods.contains(pod["metadata"]["uid"].text()))
+        {
             if let Some(trouble) = readiness::trouble(pod).filter(|_| pod["metadata"]["deletionTimestamp"].is_null()) {
-                let log = if trouble.crashed { cluster.log(pod, trouble.container, false, LOG_LINES).await } else { String::new() };
+                let log = if trouble.crashed {
+                    cluster.log(pod, trouble.container, false, LOG_LINES).await
+                } else {
+                    String::new()
+                };
                 let log: String = log.lines().map(|line| format!("\n    {line}")).collect();
                 bail!("the container {} of the {id} cannot run: {}{log}", trouble.container, trouble.cause);
             }
@@ -147,8 +191,18 @@ impl<'a> Waiter<'a> {
         let cluster = &self.session.cluster;
         let pods = pods_of(cluster, object).await;
         let events = cluster.list("", "Event", object["metadata"]["namespace"].text(), "").await.unwrap_or_default();
-        let is_about = |event: &&Value| pods.iter().chain([object]).any(|subject| subject["metadata"]["uid"] == event["involvedObject"]["uid"]);
-        let last = events.iter().filter(|event| event["type"] == "Warning").filter(is_about).max_by_key(|event| event["lastTimestamp"].text());
-        refusal(cluster, object).await.or(last.map(readiness::explain)).map(|cause| format!(" ({cause})")).unwrap_or_default()
+        let is_about = |event: &&Value| {
+            pods.iter().chain([object]).any(|subject| subject["metadata"]["uid"] == event["involvedObject"]["uid"])
+        };
+        let last = events
+            .iter()
+            .filter(|event| event["type"] == "Warning")
+            .filter(is_about)
+            .max_by_key(|event| event["lastTimestamp"].text());
+        refusal(cluster, object)
+            .await
+            .or(last.map(readiness::explain))
+            .map(|cause| format!(" ({cause})"))
+            .unwrap_or_default()
     }
 }

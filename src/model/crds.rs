@@ -46,7 +46,8 @@ impl Crd {
 /// Whether a kind is cluster-scoped, as far as Kubernetes and the package's own CRDs say.
 pub fn is_cluster_scoped(crds: &[Crd], api_version: &str, kind: &str) -> bool {
     let group = kinds::group_of(api_version);
-    kinds::is_cluster_scoped(group, kind) || crds.iter().any(|crd| crd.group() == group && crd.kind() == kind && !crd.namespaced())
+    kinds::is_cluster_scoped(group, kind)
+        || crds.iter().any(|crd| crd.group() == group && crd.kind() == kind && !crd.namespaced())
 }
 
 impl Resolver<'_> {
@@ -55,19 +56,31 @@ impl Resolver<'_> {
         for (index, entry) in self.spec.crds.iter().enumerate() {
             let entry_place = self.at(format!("crds/{index}"));
             let (first, errors) = (crds.len(), self.problems.errors.len());
-            for (definition, place) in self.file_or_inline(entry.file.as_deref(), ("definition", &entry.definition), &entry_place) {
+            for (definition, place) in
+                self.file_or_inline(entry.file.as_deref(), ("definition", &entry.definition), &entry_place)
+            {
                 let Some(crd) = self.crd(entry, definition, place) else { continue };
                 if crds.iter().any(|earlier| earlier.name() == crd.name()) {
-                    self.problems.error(crd.place.clone(), format!("the CRD {} is listed twice", crd.name()), "Remove one.");
+                    self.problems.error(
+                        crd.place.clone(),
+                        format!("the CRD {} is listed twice", crd.name()),
+                        "Remove one.",
+                    );
                 }
                 crds.push(crd);
             }
             if self.problems.errors.len() == errors {
                 self.attach_samples(entry, &mut crds[first..], &entry_place);
             }
-            for (index, finalizer) in entry.finalizers.iter().enumerate().filter(|(_, name)| !kinds::is_qualified_name(name)) {
+            for (index, finalizer) in
+                entry.finalizers.iter().enumerate().filter(|(_, name)| !kinds::is_qualified_name(name))
+            {
                 let place = entry_place.at(format!("finalizers/{index}"));
-                self.problems.error(place, format!("`{finalizer}` is not a finalizer"), "Write it like example.com/cleanup.");
+                self.problems.error(
+                    place,
+                    format!("`{finalizer}` is not a finalizer"),
+                    "Write it like example.com/cleanup.",
+                );
             }
         }
         crds.sort_by_key(|crd| crd.order);
@@ -92,7 +105,11 @@ impl Resolver<'_> {
         }
         let faults = check::structure::faults(&definition);
         for fault in &faults {
-            self.problems.error(place.at(&fault.pointer), &fault.cause, "The API server would refuse this CRD: mend it.");
+            self.problems.error(
+                place.at(&fault.pointer),
+                &fault.cause,
+                "The API server would refuse this CRD: mend it.",
+            );
         }
         if !faults.is_empty() {
             return None;
@@ -102,7 +119,15 @@ impl Resolver<'_> {
                 self.check_placeholders(part, &place.at(pointer));
             }
         }
-        Some(Crd { definition, samples: Vec::new(), on_uninstall: entry.on_uninstall, order: entry.order, finalizers: entry.finalizers.clone(), ready_condition: entry.ready_condition.clone(), place })
+        Some(Crd {
+            definition,
+            samples: Vec::new(),
+            on_uninstall: entry.on_uninstall,
+            order: entry.order,
+            finalizers: entry.finalizers.clone(),
+            ready_condition: entry.ready_condition.clone(),
+            place,
+        })
     }
 
     fn attach_samples(&mut self, entry: &spec::Crd, crds: &mut [Crd], entry_place: &Place) {
@@ -123,7 +148,11 @@ impl Resolver<'_> {
                     self.problems.error(place.at("metadata"), "the sample has no name", "Add metadata.name.");
                 }
                 for fault in check::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
-                    self.problems.error(place.at(&fault.pointer), fault.cause, format!("Make the sample fit {}.", crd.name()));
+                    self.problems.error(
+                        place.at(&fault.pointer),
+                        fault.cause,
+                        format!("Make the sample fit {}.", crd.name()),
+                    );
                 }
                 crd.samples.push(sample);
             }

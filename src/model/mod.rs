@@ -159,14 +159,21 @@ impl Resolver<'_> {
             self.problems.error(self.at("name"), format!("`{name}` is not a package name"), remedy);
         }
         if let Err(error) = semver::Version::parse(version) {
-            self.problems.error(self.at("version"), format!("`{version}` is not semver ({error})"), "Write it like 1.2.0.");
+            self.problems.error(
+                self.at("version"),
+                format!("`{version}` is not semver ({error})"),
+                "Write it like 1.2.0.",
+            );
         }
         for (name, schema) in &self.spec.values {
             let place = self.at(child_pointer("values", name));
-            if !name.starts_with(|c: char| c.is_ascii_alphabetic()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            if !name.starts_with(|c: char| c.is_ascii_alphabetic())
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            {
                 self.problems.error(place, format!("`{name}` is not a value's name"), "Write it like logLevel.");
             } else if schema.get("default").is_none() {
-                let remedy = "Write it like {type: string, default: info}; in Rust, add #[serde(default)] and Serialize.";
+                let remedy =
+                    "Write it like {type: string, default: info}; in Rust, add #[serde(default)] and Serialize.";
                 self.problems.error(place, "the value has no default", remedy);
             } else if let Some(fault) = crate::check::resource::fault_in_default(schema) {
                 self.problems.error(place, fault, "Mend the schema or the default.");
@@ -177,7 +184,11 @@ impl Resolver<'_> {
     /// Reports a name that is malformed, or that `seen` already holds.
     fn check_short_name<'n>(&mut self, name: &'n str, place: Place, seen: &mut BTreeSet<&'n str>) {
         if !kinds::is_dns_label(name) {
-            self.problems.error(place, format!("`{name}` is not a name"), "Use up to 63 lower-case letters, digits and dashes.");
+            self.problems.error(
+                place,
+                format!("`{name}` is not a name"),
+                "Use up to 63 lower-case letters, digits and dashes.",
+            );
         } else if !seen.insert(name) {
             self.problems.error(place, format!("`{name}` is used twice"), "Rename one.");
         }
@@ -201,7 +212,9 @@ impl Resolver<'_> {
     }
 
     fn read_bytes(&mut self, path: &Path, place: Place) -> Option<Vec<u8>> {
-        self.read(path, place, |path| std::fs::read(path).map_err(|error| anyhow::anyhow!("cannot read {}: {error}", path.display())))
+        self.read(path, place, |path| {
+            std::fs::read(path).map_err(|error| anyhow::anyhow!("cannot read {}: {error}", path.display()))
+        })
     }
 
     fn read_objects(&mut self, path: &Path, place: Place) -> Vec<(Value, Place)> {
@@ -209,18 +222,30 @@ impl Resolver<'_> {
             let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
             let found = yaml::parse_objects(&source.text, &source.name)?;
             anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", source.name);
-            Ok(found.into_iter().map(|found| (found.object, Place::new(&source, found.document, &found.pointer))).collect())
+            Ok(found
+                .into_iter()
+                .map(|found| (found.object, Place::new(&source, found.document, &found.pointer)))
+                .collect())
         };
         self.read(path, place, read).unwrap_or_default()
     }
 
     /// The objects of an entry that has either a `file` or its content under the key `inline`.
-    fn file_or_inline(&mut self, file: Option<&Path>, (key, inline): (&str, &Value), place: &Place) -> Vec<(Value, Place)> {
+    fn file_or_inline(
+        &mut self,
+        file: Option<&Path>,
+        (key, inline): (&str, &Value),
+        place: &Place,
+    ) -> Vec<(Value, Place)> {
         match (file, inline.is_null()) {
             (Some(file), true) => self.read_objects(file, place.at("file")),
             (None, false) => vec![(inline.clone(), place.at(key))],
             _ => {
-                self.problems.error(place.at("file"), format!("this needs either `file` or `{key}`"), "Give exactly one.");
+                self.problems.error(
+                    place.at("file"),
+                    format!("this needs either `file` or `{key}`"),
+                    "Give exactly one.",
+                );
                 Vec::new()
             }
         }
@@ -228,7 +253,11 @@ impl Resolver<'_> {
 
     fn chart_files(&mut self) -> Vec<(String, Vec<u8>)> {
         let files = self.spec.chart.files.iter();
-        files.filter_map(|(path, from)| Some((path.clone(), self.read_bytes(from, self.at(child_pointer("chart/files", path)))?))).collect()
+        files
+            .filter_map(|(path, from)| {
+                Some((path.clone(), self.read_bytes(from, self.at(child_pointer("chart/files", path)))?))
+            })
+            .collect()
     }
 
     fn icon(&mut self) -> Option<Icon> {

@@ -27,22 +27,44 @@ impl Resolver<'_> {
         let mut schemas = BTreeMap::new();
         for (index, entry) in self.spec.objects.iter().enumerate() {
             let entry_place = self.at(format!("objects/{index}"));
-            let switches = || self.spec.values.iter().filter(|(_, schema)| schema["default"].is_boolean()).map(|(name, _)| name.as_str());
+            let switches = || {
+                self.spec
+                    .values
+                    .iter()
+                    .filter(|(_, schema)| schema["default"].is_boolean())
+                    .map(|(name, _)| name.as_str())
+            };
             if let Some(when) = entry.when.as_ref().filter(|when| !switches().any(|name| name == *when)) {
-                self.problems.error(entry_place.at("when"), format!("`{when}` is not a boolean among `values`"), suggest(when, switches()));
+                self.problems.error(
+                    entry_place.at("when"),
+                    format!("`{when}` is not a boolean among `values`"),
+                    suggest(when, switches()),
+                );
             }
-            for (mut object, place) in self.file_or_inline(entry.file.as_deref(), ("object", &entry.object), &entry_place) {
+            for (mut object, place) in
+                self.file_or_inline(entry.file.as_deref(), ("object", &entry.object), &entry_place)
+            {
                 let id = ObjectId::of(&object);
                 if id.api_version.is_empty() || id.kind.is_empty() || id.name.is_empty() {
-                    self.problems.error(place, "an object needs apiVersion, kind and metadata.name", "Add what is missing.");
+                    self.problems.error(
+                        place,
+                        "an object needs apiVersion, kind and metadata.name",
+                        "Add what is missing.",
+                    );
                     continue;
                 }
                 if id.kind == kinds::CRD {
-                    self.problems.error(place, "a CRD here would go, with its data, at any uninstall", "Move it to `crds`.");
+                    self.problems.error(
+                        place,
+                        "a CRD here would go, with its data, at any uninstall",
+                        "Move it to `crds`.",
+                    );
                     continue;
                 }
                 strip_server_fields(&mut object);
-                let schema = schemas.entry((id.api_version.clone(), id.kind.clone())).or_insert_with(|| shape::builtin_schema(&id.api_version, &id.kind));
+                let schema = schemas
+                    .entry((id.api_version.clone(), id.kind.clone()))
+                    .or_insert_with(|| shape::builtin_schema(&id.api_version, &id.kind));
                 if let Some(schema) = schema {
                     shape::check(&mut object, schema, &place, &self.spec.newer_fields, &mut self.problems);
                 }

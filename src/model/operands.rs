@@ -32,31 +32,48 @@ impl Resolver<'_> {
             }
             self.check_labels(&entry.labels, &place.at("labels"));
             if entry.labels.values().any(|value| placeholder::occurs_in(value)) {
-                self.problems.error(place.at("labels"), "operand labels are the same in every release", "Remove the placeholder.");
+                self.problems.error(
+                    place.at("labels"),
+                    "operand labels are the same in every release",
+                    "Remove the placeholder.",
+                );
             }
             if let Some(name) = entry.name.as_ref().filter(|name| !kinds::is_dns_name(&name.replace(':', "-"))) {
                 self.problems.error(place.at("name"), format!("`{name}` is not an object's name"), "Mend it.");
             }
             let group = kinds::group_of(&entry.api_version);
-            let own = crds.iter().find(|crd| crd.group() == group && crd.kind() == entry.kind).map(|crd| crd.plural().to_owned());
+            let own = crds
+                .iter()
+                .find(|crd| crd.group() == group && crd.kind() == entry.kind)
+                .map(|crd| crd.plural().to_owned());
             let plural = entry.resource.clone().or(own).unwrap_or_else(|| kinds::guess_plural(&entry.kind));
             if !kinds::is_dns_label(&plural) || !(group.is_empty() || kinds::is_dns_name(group)) {
                 let cause = format!("`{} {}` is not a kind", entry.api_version, entry.kind);
                 self.problems.error(place.at("kind"), cause, "Write it like `apiVersion: apps/v1, kind: Deployment`.");
             }
             let scope = match &entry.name {
-                _ if entry.cluster_scoped || is_cluster_scoped(crds, &entry.api_version, &entry.kind) => OperandScope::Cluster,
+                _ if entry.cluster_scoped || is_cluster_scoped(crds, &entry.api_version, &entry.kind) => {
+                    OperandScope::Cluster
+                }
                 Some(_) => OperandScope::Own,
                 None => OperandScope::Watched,
             };
-            operands.push(Operand { group: group.into(), plural, scope, labels: entry.labels.clone(), name: entry.name.clone() });
+            operands.push(Operand {
+                group: group.into(),
+                plural,
+                scope,
+                labels: entry.labels.clone(),
+                name: entry.name.clone(),
+            });
         }
-        operands.extend(self.spec.workloads.iter().filter_map(|workload| workload.leader_lease.clone()).map(|name| Operand {
-            group: "coordination.k8s.io".into(),
-            plural: "leases".into(),
-            scope: OperandScope::Own,
-            labels: Labels::new(),
-            name: Some(name),
+        operands.extend(self.spec.workloads.iter().filter_map(|workload| workload.leader_lease.clone()).map(|name| {
+            Operand {
+                group: "coordination.k8s.io".into(),
+                plural: "leases".into(),
+                scope: OperandScope::Own,
+                labels: Labels::new(),
+                name: Some(name),
+            }
         }));
         operands
     }

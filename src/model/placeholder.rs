@@ -66,7 +66,9 @@ pub fn parts(mut text: &str) -> Vec<Part<'_>> {
 /// The names of the author's values that `value` uses.
 pub fn values_used(value: &Value) -> Vec<String> {
     let text = value.to_string();
-    let names = parts(&text).into_iter().filter_map(|part| if let Part::Value(name) = part { Some(name.to_owned()) } else { None });
+    let names = parts(&text)
+        .into_iter()
+        .filter_map(|part| if let Part::Value(name) = part { Some(name.to_owned()) } else { None });
     names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
@@ -77,15 +79,30 @@ impl Resolver<'_> {
         visit_texts(value, "", &mut |text, pointer| {
             for part in parts(text) {
                 let (name, remedy) = match part {
-                    Part::Value(name) if !spec.values.contains_key(name) => (name, suggest(name, spec.values.keys().map(String::as_str))),
-                    Part::ServiceAccount(name) if !workloads().any(|known| known == name) => (name, suggest(name, workloads())),
+                    Part::Value(name) if !spec.values.contains_key(name) => {
+                        (name, suggest(name, spec.values.keys().map(String::as_str)))
+                    }
+                    Part::ServiceAccount(name) if !workloads().any(|known| known == name) => {
+                        (name, suggest(name, workloads()))
+                    }
                     Part::Unknown(name) => {
-                        let known = ["namespace", "release", "fullname", "clustername", "serviceAccount.WORKLOAD", "values.NAME"];
+                        let known = [
+                            "namespace",
+                            "release",
+                            "fullname",
+                            "clustername",
+                            "serviceAccount.WORKLOAD",
+                            "values.NAME",
+                        ];
                         (name, suggest(name, known) + " Write $${dunnage. for the text itself.")
                     }
                     _ => continue,
                 };
-                self.problems.error(place.at(pointer), format!("a placeholder names `{name}`, which is not known"), remedy);
+                self.problems.error(
+                    place.at(pointer),
+                    format!("a placeholder names `{name}`, which is not known"),
+                    remedy,
+                );
             }
         });
     }

@@ -22,8 +22,14 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
             let place = place.at(format!("{list}/{index}/resources"));
             let resources = &mut container["resources"];
             for side in ["requests", "limits"] {
-                for (name, amount) in (*resources)[side].entries().filter(|(_, amount)| quantity::parse(amount).is_none()) {
-                    problems.error(place.at(child_pointer(side, name)), format!("{amount} is not a quantity"), "Write it like 250m or 128Mi.");
+                for (name, amount) in
+                    (*resources)[side].entries().filter(|(_, amount)| quantity::parse(amount).is_none())
+                {
+                    problems.error(
+                        place.at(child_pointer(side, name)),
+                        format!("{amount} is not a quantity"),
+                        "Write it like 250m or 128Mi.",
+                    );
                 }
             }
             let given = resources.clone().without_blanks();
@@ -31,7 +37,11 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
                 let limit = &given["limits"][name];
                 if quantity::parse(limit).is_some_and(|limit| quantity::parse(request) > Some(limit)) {
                     let cause = format!("the request {request} is above the limit {limit}");
-                    problems.error(place.at(child_pointer("requests", name)), cause, "Raise the limit, or remove it to make it equal.");
+                    problems.error(
+                        place.at(child_pointer("requests", name)),
+                        cause,
+                        "Raise the limit, or remove it to make it equal.",
+                    );
                 }
             }
             *resources = given.clone();

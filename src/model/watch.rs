@@ -43,13 +43,23 @@ impl std::fmt::Display for Mode {
 impl Resolver<'_> {
     pub(super) fn modes(&mut self) -> Vec<Mode> {
         let Watch { namespaces, all, env, arg } = &self.spec.watch;
-        let supported = [*namespaces >= Namespaces::Own, *namespaces >= Namespaces::Single, *namespaces >= Namespaces::List, *all];
+        let supported =
+            [*namespaces >= Namespaces::Own, *namespaces >= Namespaces::Single, *namespaces >= Namespaces::List, *all];
         if !supported.contains(&true) {
-            self.problems.error(self.at("watch"), "the operator could watch nothing", "Set `all: true`, or another `namespaces`.");
+            self.problems.error(
+                self.at("watch"),
+                "the operator could watch nothing",
+                "Set `all: true`, or another `namespaces`.",
+            );
         }
-        let is_word = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
+        let is_word =
+            |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
         if let Some(env) = env.as_ref().filter(|env| !is_word(env)) {
-            self.problems.error(self.at("watch/env"), format!("`{env}` is not a variable's name"), "Write it like WATCH_NAMESPACE.");
+            self.problems.error(
+                self.at("watch/env"),
+                format!("`{env}` is not a variable's name"),
+                "Write it like WATCH_NAMESPACE.",
+            );
         }
         if let Some(arg) = arg.as_ref().filter(|arg| !is_word(arg) || !arg.starts_with('-')) {
             self.problems.error(self.at("watch/arg"), format!("`{arg}` is not a flag"), "Write it like --namespaces.");

@@ -41,17 +41,42 @@ impl Resolver<'_> {
             };
             let name = &entry.name;
             let is_name = kinds::is_dns_name(name) && name.split('.').count() >= 3;
-            require(is_name, "name", format!("`{name}` is not a webhook's name"), "Write it like validate.widgets.example.com.");
+            require(
+                is_name,
+                "name",
+                format!("`{name}` is not a webhook's name"),
+                "Write it like validate.widgets.example.com.",
+            );
             require(names.insert((name, entry.r#type as u8)), "name", format!("`{name}` is used twice"), "Rename one.");
             require(entry.path.starts_with('/'), "path", "a path starts with /".into(), "Write it like /validate.");
             let workload = entry.workload.as_deref().or(workloads.first().copied()).unwrap_or_default();
-            require(workloads.contains(&workload), "workload", format!("there is no workload `{workload}`"), &suggest(workload, workloads.iter().copied()));
+            require(
+                workloads.contains(&workload),
+                "workload",
+                format!("there is no workload `{workload}`"),
+                &suggest(workload, workloads.iter().copied()),
+            );
             let converts = entry.r#type == WebhookType::Conversion;
-            require(converts == entry.rules.is_empty(), "rules", "admission webhooks have `rules`, and only they".into(), "Add or remove them.");
-            require(converts != entry.crds.is_empty(), "crds", "conversion webhooks have `crds`, and only they".into(), "Add or remove them.");
+            require(
+                converts == entry.rules.is_empty(),
+                "rules",
+                "admission webhooks have `rules`, and only they".into(),
+                "Add or remove them.",
+            );
+            require(
+                converts != entry.crds.is_empty(),
+                "crds",
+                "conversion webhooks have `crds`, and only they".into(),
+                "Add or remove them.",
+            );
             for wanted in &entry.crds {
                 let remedy = suggest(wanted, crds.iter().map(Crd::name));
-                require(crds.iter().any(|crd| crd.name() == wanted), "crds", format!("the package has no CRD `{wanted}`"), &remedy);
+                require(
+                    crds.iter().any(|crd| crd.name() == wanted),
+                    "crds",
+                    format!("the package has no CRD `{wanted}`"),
+                    &remedy,
+                );
             }
             let mut fields = json!({"admissionReviewVersions": ["v1"], "sideEffects": "None"});
             merge(&mut fields, &self.webhook_options(entry.options.clone(), &place.at("options")));
@@ -82,7 +107,11 @@ impl Resolver<'_> {
         self.check_placeholders(&mut options, place);
         for field in ["name", "clientConfig", "rules"] {
             if !options.take_key(field).is_null() {
-                self.problems.error(place.at(field), format!("`{field}` is generated"), "Use the webhook's own fields.");
+                self.problems.error(
+                    place.at(field),
+                    format!("`{field}` is generated"),
+                    "Use the webhook's own fields.",
+                );
             }
         }
         options

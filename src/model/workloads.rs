@@ -10,7 +10,15 @@ use crate::{
 };
 
 const HELM_EVENTS: [&str; 9] = [
-    "pre-install", "post-install", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete", "post-delete", "test",
+    "pre-install",
+    "post-install",
+    "pre-upgrade",
+    "post-upgrade",
+    "pre-rollback",
+    "post-rollback",
+    "pre-delete",
+    "post-delete",
+    "test",
 ];
 
 pub struct Workload {
@@ -36,7 +44,8 @@ impl Workload {
     /// The pod with the watch variable first, where the author's own variables can refer to it.
     pub fn pod_watching(&self, source: Value) -> Value {
         let mut pod = self.spec.pod.clone();
-        if let (Some(variable), Some(container)) = (&self.watch_variable, pod.list_mut("containers").get_mut(self.main)) {
+        if let (Some(variable), Some(container)) = (&self.watch_variable, pod.list_mut("containers").get_mut(self.main))
+        {
             let mut entry = json!({"name": variable});
             crate::data::json::merge(&mut entry, &source);
             container["env"] = [entry].iter().chain(container["env"].list()).cloned().collect();
@@ -62,7 +71,8 @@ impl Resolver<'_> {
             self.settle_rules(&mut spec, crds, &place);
             let main = self.main_container(&spec, &place);
             let container = spec.pod.list_mut("containers").get_mut(main).filter(|_| entry.watches != Some(false));
-            let watch_variable = container.and_then(|container| self.wire_watch(container, modes, &place.at(format!("pod/containers/{main}"))));
+            let watch_variable = container
+                .and_then(|container| self.wire_watch(container, modes, &place.at(format!("pod/containers/{main}"))));
             workloads.push(Workload { spec, main, watch_variable, place });
         }
         workloads
@@ -82,7 +92,11 @@ impl Resolver<'_> {
                 self.problems.error(place.at("events"), "the hook would never run", suggest("", HELM_EVENTS));
             }
             for event in hook.events.iter().filter(|event| !HELM_EVENTS.contains(&event.as_str())) {
-                self.problems.error(place.at("events"), format!("`{event}` is not one of Helm's events"), suggest(event, HELM_EVENTS));
+                self.problems.error(
+                    place.at("events"),
+                    format!("`{event}` is not one of Helm's events"),
+                    suggest(event, HELM_EVENTS),
+                );
             }
         }
         hooks
@@ -102,7 +116,11 @@ impl Resolver<'_> {
                 if container["image"].is_blank() {
                     self.problems.error(place.at("image"), "the container has no image", "Add it.");
                 } else if placeholder::occurs_within(&container["image"]) {
-                    self.problems.error(place.at("image"), "an image is a chart value already", "Remove the placeholder.");
+                    self.problems.error(
+                        place.at("image"),
+                        "an image is a chart value already",
+                        "Remove the placeholder.",
+                    );
                 }
             }
         }
@@ -114,13 +132,18 @@ impl Resolver<'_> {
         let Some(wanted) = &spec.container else { return 0 };
         let names = || spec.pod["containers"].list().iter().map(|container| container["name"].text());
         names().position(|name| name == wanted).unwrap_or_else(|| {
-            self.problems.error(place.at("container"), format!("the pod has no container `{wanted}`"), suggest(wanted, names()));
+            self.problems.error(
+                place.at("container"),
+                format!("the pod has no container `{wanted}`"),
+                suggest(wanted, names()),
+            );
             0
         })
     }
 
     fn check_metadata(&mut self, spec: &spec::Workload, place: &Place) {
-        for (field, labels) in [("labels", &spec.labels), ("podLabels", &spec.pod_labels), ("selector", &spec.selector)] {
+        for (field, labels) in [("labels", &spec.labels), ("podLabels", &spec.pod_labels), ("selector", &spec.selector)]
+        {
             self.check_labels(labels, &place.at(field));
         }
         let mut texts = json!({"annotations": spec.annotations, "podAnnotations": spec.pod_annotations, "objectName": spec.object_name});
@@ -128,7 +151,11 @@ impl Resolver<'_> {
         for (field, name) in [("objectName", &spec.object_name), ("leaderLease", &spec.leader_lease)] {
             let fits = |name: &str| kinds::is_dns_name(name) || (field == "objectName" && placeholder::occurs_in(name));
             if let Some(name) = name.as_ref().filter(|name| !fits(name)) {
-                self.problems.error(place.at(field), format!("`{name}` is not an object's name"), "Use lower-case letters, digits, `-` and `.`.");
+                self.problems.error(
+                    place.at(field),
+                    format!("`{name}` is not an object's name"),
+                    "Use lower-case letters, digits, `-` and `.`.",
+                );
             }
         }
         if spec.kind == WorkloadKind::DaemonSet && spec.replicas.is_some() {
@@ -142,7 +169,11 @@ impl Resolver<'_> {
         }
         for (field, home) in [("template", "pod"), ("selector", "selector"), ("replicas", "replicas")] {
             if !workload.spec.take_key(field).is_null() {
-                self.problems.error(place.at(field), format!("`{field}` is generated"), format!("Use the workload's own `{home}`."));
+                self.problems.error(
+                    place.at(field),
+                    format!("`{field}` is generated"),
+                    format!("Use the workload's own `{home}`."),
+                );
             }
         }
         if let Some(root) = shape::builtin_schema("apps/v1", &format!("{:?}", workload.kind)) {
@@ -167,22 +198,32 @@ impl Resolver<'_> {
 
     /// A Role silently grants nothing on a cluster-scoped kind, so such rules move.
     fn settle_rules(&mut self, workload: &mut spec::Workload, crds: &[Crd], place: &Place) {
-        for (field, rules) in [("rules", &workload.rules), ("ownRules", &workload.own_rules), ("clusterRules", &workload.cluster_rules)] {
+        for (field, rules) in
+            [("rules", &workload.rules), ("ownRules", &workload.own_rules), ("clusterRules", &workload.cluster_rules)]
+        {
             self.check_rules(rules, &place.at(field));
         }
         let cluster_scoped = |group: &str, resource: &str| {
             let plural = resource.split('/').next().unwrap_or(resource);
-            kinds::is_cluster_scoped_resource(group, plural) || crds.iter().any(|crd| crd.group() == group && crd.plural() == plural && !crd.namespaced())
+            kinds::is_cluster_scoped_resource(group, plural)
+                || crds.iter().any(|crd| crd.group() == group && crd.plural() == plural && !crd.namespaced())
         };
         for rule in std::mem::take(&mut workload.rules) {
             if !rule.non_resource_urls.is_empty() {
                 workload.cluster_rules.push(rule);
-            } else if !rule.api_groups.iter().any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource))) {
+            } else if !rule
+                .api_groups
+                .iter()
+                .any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource)))
+            {
                 workload.rules.push(rule);
             } else {
                 for group in &rule.api_groups {
-                    let (cluster, namespaced) = rule.resources.iter().cloned().partition(|resource| cluster_scoped(group, resource));
-                    for (resources, rules) in [(cluster, &mut workload.cluster_rules), (namespaced, &mut workload.rules)] {
+                    let (cluster, namespaced) =
+                        rule.resources.iter().cloned().partition(|resource| cluster_scoped(group, resource));
+                    for (resources, rules) in
+                        [(cluster, &mut workload.cluster_rules), (namespaced, &mut workload.rules)]
+                    {
                         let part = Rule { api_groups: vec![group.clone()], resources, ..rule.clone() };
                         rules.extend(Some(part).filter(|part| !part.resources.is_empty()));
                     }
@@ -192,7 +233,9 @@ impl Resolver<'_> {
         if let Some(lease) = &workload.leader_lease {
             // A create request has no name yet, so it cannot be limited to one.
             workload.own_rules.push(Rule::new("coordination.k8s.io", &["leases"], &["create"]));
-            workload.own_rules.push(Rule::new("coordination.k8s.io", &["leases"], &["get", "update", "patch"]).named(lease));
+            workload
+                .own_rules
+                .push(Rule::new("coordination.k8s.io", &["leases"], &["get", "update", "patch"]).named(lease));
         }
     }
 }

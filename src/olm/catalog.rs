@@ -25,7 +25,10 @@ fn version_of(entries: &[Value], package: &str, bundle: &str) -> Option<Version>
 /// The other entries of a channel, lowest version first.
 fn members<'a>(model: &Model, channel: &str, entries: &'a [Value]) -> Vec<(Version, &'a str)> {
     let package = &model.spec.name;
-    let names = find(entries, "olm.channel", package, channel).into_iter().flat_map(|channel| channel["entries"].list()).map(|entry| entry["name"].text());
+    let names = find(entries, "olm.channel", package, channel)
+        .into_iter()
+        .flat_map(|channel| channel["entries"].list())
+        .map(|entry| entry["name"].text());
     let others = names.filter(|name| *name != csv_name(package, &model.spec.version));
     let mut members: Vec<_> = others.filter_map(|name| Some((version_of(entries, package, name)?, name))).collect();
     members.sort();
@@ -35,7 +38,9 @@ fn members<'a>(model: &Model, channel: &str, entries: &'a [Value]) -> Vec<(Versi
 /// The bundle that this version replaces in a channel: the one given, or the next lower that it does not skip.
 pub fn replaced(model: &Model, channel: &str, entries: &[Value]) -> Option<String> {
     let (spec, own) = (&model.spec, Version::parse(&model.spec.version).ok()?);
-    let lower = members(model, channel, entries).into_iter().rfind(|(version, _)| *version < own && !spec.olm.skips.contains(&version.to_string()));
+    let lower = members(model, channel, entries)
+        .into_iter()
+        .rfind(|(version, _)| *version < own && !spec.olm.skips.contains(&version.to_string()));
     spec.olm.replaces.as_ref().map(|version| csv_name(&spec.name, version)).or(lower.map(|(_, name)| name.to_owned()))
 }
 
@@ -50,21 +55,32 @@ pub fn build(model: &Model, manifests: &[Value], repository: Option<&str>, earli
     new.push(bundle(model, manifests, repository));
     new.extend(deprecations(model, earlier));
     let key = |entry: &Value| ["schema", "package", "name"].map(|field| entry[field].text().to_owned());
-    let mut entries: Vec<_> = earlier.iter().filter(|old| !new.iter().any(|entry| key(entry) == key(old))).cloned().collect();
+    let mut entries: Vec<_> =
+        earlier.iter().filter(|old| !new.iter().any(|entry| key(entry) == key(old))).cloned().collect();
     entries.extend(new);
-    let rank = |entry: &Value| ["olm.package", "olm.channel", "olm.bundle"].iter().position(|schema| entry["schema"] == *schema).unwrap_or(3);
+    let rank = |entry: &Value| {
+        ["olm.package", "olm.channel", "olm.bundle"].iter().position(|schema| entry["schema"] == *schema).unwrap_or(3)
+    };
     entries.sort_by_cached_key(|entry| (rank(entry), key(entry)));
-    for deprecated in entries.iter().filter(|entry| entry["schema"] == "olm.deprecations" && entry["package"] == package).flat_map(|entry| entry["entries"].list()) {
+    for deprecated in entries
+        .iter()
+        .filter(|entry| entry["schema"] == "olm.deprecations" && entry["package"] == package)
+        .flat_map(|entry| entry["entries"].list())
+    {
         let (schema, name) = (deprecated["reference"]["schema"].text(), deprecated["reference"]["name"].text());
         let known = schema == "olm.package" || find(&entries, schema, package, name).is_some();
-        ensure!(known, "olm.deprecations names {name}, which is not in the catalog: remove it, or set olm.previousCatalog");
+        ensure!(
+            known,
+            "olm.deprecations names {name}, which is not in the catalog: remove it, or set olm.previousCatalog"
+        );
     }
     Ok(entries)
 }
 
 fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
     let (spec, own) = (&model.spec, csv_name(&model.spec.name, &model.spec.version));
-    let mut entries = find(earlier, "olm.channel", &spec.name, name).map_or(Vec::new(), |channel| channel["entries"].list().to_vec());
+    let mut entries =
+        find(earlier, "olm.channel", &spec.name, name).map_or(Vec::new(), |channel| channel["entries"].list().to_vec());
     let skips: Vec<_> = spec.olm.skips.iter().map(|version| csv_name(&spec.name, version)).collect();
     let entry = json!({"name": own, "replaces": replaced(model, name, earlier), "skips": skips, "skipRange": spec.olm.skip_range}).without_blanks();
     if let Some(present) = entries.iter_mut().find(|entry| entry["name"] == own) {
@@ -73,12 +89,17 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
         let version = Version::parse(&spec.version)?;
         // A backport would be a second head, so the newest version also takes those who run it.
         if let Some((_, head)) = members(model, name, earlier).pop().filter(|(newest, _)| *newest > version) {
-            entries.iter_mut().filter(|entry| entry["name"] == head).for_each(|entry| entry.push_to("skips", json!(own)));
+            entries
+                .iter_mut()
+                .filter(|entry| entry["name"] == head)
+                .for_each(|entry| entry.push_to("skips", json!(own)));
         }
         entries.push(entry);
     }
     if let Some(fault) = fault_in_channel(&entries) {
-        bail!("the channel {name} {fault}: mend olm.replaces or olm.skips, or remove them to follow the versions' order");
+        bail!(
+            "the channel {name} {fault}: mend olm.replaces or olm.skips, or remove them to follow the versions' order"
+        );
     }
     Ok(json!({"schema": "olm.channel", "package": spec.name, "name": name, "entries": entries}))
 }
@@ -86,9 +107,12 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
 /// A channel needs one head that every entry can reach. `skipRange` does not count for that.
 fn fault_in_channel(entries: &[Value]) -> Option<String> {
     let names: BTreeSet<_> = entries.iter().map(|entry| entry["name"].text()).collect();
-    let followed: BTreeSet<_> = entries.iter().flat_map(|entry| entry["skips"].texts().chain(entry["replaces"].as_str())).collect();
+    let followed: BTreeSet<_> =
+        entries.iter().flat_map(|entry| entry["skips"].texts().chain(entry["replaces"].as_str())).collect();
     let heads: Vec<_> = names.difference(&followed).copied().collect();
-    let [head] = heads.as_slice() else { return Some(format!("would have {} heads ({})", heads.len(), heads.join(", "))) };
+    let [head] = heads.as_slice() else {
+        return Some(format!("would have {} heads ({})", heads.len(), heads.join(", ")));
+    };
     let (mut chain, mut skipped, mut next) = (BTreeSet::new(), BTreeSet::new(), *head);
     while let Some(entry) = entries.iter().find(|entry| entry["name"] == next) {
         if !chain.insert(next) {
@@ -106,26 +130,47 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
     let property = |kind: &str, value: Value| json!({"type": kind, "value": value});
     let mut properties = vec![property("olm.package", json!({"packageName": spec.name, "version": spec.version}))];
     for crd in &model.crds {
-        let provided = kinds::served_versions(&crd.definition).map(|version| json!({"group": crd.group(), "kind": crd.kind(), "version": version}));
+        let provided = kinds::served_versions(&crd.definition)
+            .map(|version| json!({"group": crd.group(), "kind": crd.kind(), "version": version}));
         properties.extend(provided.map(|api| property("olm.gvk", api)));
     }
     for crd in &spec.olm.required_crds {
         let group = crd.name.split_once('.').map(|(_, group)| group);
-        properties.push(property("olm.gvk.required", json!({"group": group, "kind": crd.kind, "version": crd.version})));
+        properties
+            .push(property("olm.gvk.required", json!({"group": group, "kind": crd.kind, "version": crd.version})));
     }
-    properties.extend(spec.olm.dependencies.iter().map(|(name, range)| property("olm.package.required", json!({"packageName": name, "versionRange": range}))));
+    properties.extend(
+        spec.olm
+            .dependencies
+            .iter()
+            .map(|(name, range)| property("olm.package.required", json!({"packageName": name, "versionRange": range}))),
+    );
     let tagged = |repository: &str| format!("{repository}:v{}", spec.version.replace('+', "_"));
     let image = repository.map(|given| if given.contains('@') { given.to_owned() } else { tagged(given) });
     let mut related = csv["spec"]["relatedImages"].list().to_vec();
     if let Some(image) = &image {
         related.push(json!({"name": "", "image": image}));
         let mut metadata = json!({"annotations": csv["metadata"]["annotations"], "crdDescriptions": csv["spec"]["customresourcedefinitions"]});
-        for field in ["description", "displayName", "installModes", "keywords", "links", "maintainers", "maturity", "minKubeVersion", "provider"] {
+        for field in [
+            "description",
+            "displayName",
+            "installModes",
+            "keywords",
+            "links",
+            "maintainers",
+            "maturity",
+            "minKubeVersion",
+            "provider",
+        ] {
             metadata[field] = csv["spec"][field].clone();
         }
         properties.push(property("olm.csv.metadata", metadata.without_blanks()));
     } else {
-        properties.extend(manifests.iter().map(|object| property("olm.bundle.object", json!({"data": BASE64_STANDARD.encode(object.to_string())}))));
+        properties.extend(
+            manifests.iter().map(|object| {
+                property("olm.bundle.object", json!({"data": BASE64_STANDARD.encode(object.to_string())}))
+            }),
+        );
     }
     json!({"schema": "olm.bundle", "package": spec.name, "name": csv.name(), "image": image.unwrap_or_default(), "properties": properties, "relatedImages": related})
 }

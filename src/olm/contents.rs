@@ -43,7 +43,12 @@ pub fn fill_text(model: &Model, text: &str, namespace: &str) -> String {
         Part::Text(text) | Part::Unknown(text) => text.to_owned(),
         Part::Namespace => namespace.to_owned(),
         Part::Release | Part::Fullname | Part::Clustername => model.spec.name.clone(),
-        Part::ServiceAccount(name) => model.workloads.iter().find(|workload| workload.spec.name == name).map(|workload| account(model, workload)).unwrap_or_default(),
+        Part::ServiceAccount(name) => model
+            .workloads
+            .iter()
+            .find(|workload| workload.spec.name == name)
+            .map(|workload| account(model, workload))
+            .unwrap_or_default(),
         Part::Value(name) => match model.spec.values.get(name).map_or(&Value::Null, |schema| &schema["default"]) {
             Value::Null => String::new(),
             Value::String(text) => text.clone(),
@@ -77,7 +82,9 @@ fn pass_namespace_by_variable(model: &Model, container: &mut Value) {
     }
     let mut needed = false;
     visit_texts(container, "", &mut |text, pointer| {
-        let expands = pointer.starts_with("/args/") || pointer.starts_with("/command/") || (pointer.starts_with("/env/") && pointer.ends_with("/value"));
+        let expands = pointer.starts_with("/args/")
+            || pointer.starts_with("/command/")
+            || (pointer.starts_with("/env/") && pointer.ends_with("/value"));
         if expands && names_namespace(text) {
             *text = placeholder::escape(&fill_text(model, text, &format!("$({NAMESPACE_VARIABLE})")));
             needed = true;
@@ -112,11 +119,15 @@ impl Contents {
             let mut object = extra.object.clone();
             if object.kind() == "RoleBinding" {
                 // An account without a namespace is in the binding's.
-                let own = object.list_mut("subjects").iter_mut().filter(|subject| subject["namespace"] == placeholder::NAMESPACE);
+                let own = object
+                    .list_mut("subjects")
+                    .iter_mut()
+                    .filter(|subject| subject["namespace"] == placeholder::NAMESPACE);
                 own.for_each(|subject| drop(subject.take_key("namespace")));
             }
             fill(model, &mut object, &extra.place, problems);
-            let declared = object.kind() == "ServiceAccount" && model.workloads.iter().any(|workload| account(model, workload) == object.name());
+            let declared = object.kind() == "ServiceAccount"
+                && model.workloads.iter().any(|workload| account(model, workload) == object.name());
             if !declared {
                 contents.objects.push(object);
             } else if !object["metadata"]["annotations"].is_blank() || !object["imagePullSecrets"].is_blank() {
@@ -129,7 +140,9 @@ impl Contents {
 
     fn add_workload(&mut self, model: &Model, workload: &Workload, problems: &mut Problems) {
         let (spec, name, account) = (&workload.spec, deployment_name(model, workload), account(model, workload));
-        let mut pod = workload.pod_watching(json!({"valueFrom": {"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}}}));
+        let mut pod = workload.pod_watching(
+            json!({"valueFrom": {"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}}}),
+        );
         resources::fill_limits(&mut pod);
         for list in resources::CONTAINER_LISTS {
             pod.list_mut(list).iter_mut().for_each(|container| pass_namespace_by_variable(model, container));
@@ -160,7 +173,9 @@ impl Contents {
         // As `permissions`, these would reach every watched namespace.
         if !spec.own_rules.is_empty() {
             let role = format!("{name}-own");
-            self.objects.push(json!({"apiVersion": RBAC_API, "kind": "Role", "metadata": {"name": role}, "rules": parts["ownRules"]}));
+            self.objects.push(
+                json!({"apiVersion": RBAC_API, "kind": "Role", "metadata": {"name": role}, "rules": parts["ownRules"]}),
+            );
             self.objects.push(rbac::binding("Role", &role, "", ("", &account)));
         }
     }

@@ -99,7 +99,8 @@ fn webhook_definition(model: &Model, webhook: &Webhook) -> Value {
 }
 
 fn related_images(model: &Model) -> Vec<Value> {
-    let mut images: Vec<(String, &str)> = model.spec.olm.related_images.iter().map(|(name, image)| (name.clone(), image.as_str())).collect();
+    let mut images: Vec<(String, &str)> =
+        model.spec.olm.related_images.iter().map(|(name, image)| (name.clone(), image.as_str())).collect();
     for workload in &model.workloads {
         for container in kinds::containers(&workload.spec.pod) {
             let (name, image) = (container["name"].text(), container["image"].text());

@@ -9,7 +9,10 @@ use crate::{
 
 /// An entry of `owned` for each version: OLM's validator wants them all.
 pub fn owned(model: &Model, crd: &Crd) -> Vec<Value> {
-    let operands = model.spec.operands.iter().map(|operand| json!({"kind": operand.kind, "name": "", "version": operand.api_version.rsplit('/').next()}));
+    let operands =
+        model.spec.operands.iter().map(
+            |operand| json!({"kind": operand.kind, "name": "", "version": operand.api_version.rsplit('/').next()}),
+        );
     let operands: Value = operands.collect();
     let mut versions: Vec<_> = crd.definition["spec"]["versions"].list().iter().collect();
     // Consoles show the first.
@@ -34,7 +37,8 @@ pub fn owned(model: &Model, crd: &Crd) -> Vec<Value> {
 fn descriptors(parent: &Value, widget: fn(&str, &Value) -> Option<&'static str>) -> Value {
     let describe = |(name, schema): (&String, &Value)| {
         let widgets = widget(name, schema).map(|widget| [format!("urn:alm:descriptor:{widget}")]);
-        json!({"path": name, "displayName": words(name), "description": summary(schema), "x-descriptors": widgets}).without_blanks()
+        json!({"path": name, "displayName": words(name), "description": summary(schema), "x-descriptors": widgets})
+            .without_blanks()
     };
     parent["properties"].entries().map(describe).collect()
 }
@@ -58,7 +62,8 @@ fn status_widget(name: &str, _: &Value) -> Option<&'static str> {
 
 /// The first sentence of a description.
 fn summary(schema: &Value) -> Option<String> {
-    let paragraph = schema["description"].as_str()?.split("\n\n").next()?.split_whitespace().collect::<Vec<_>>().join(" ");
+    let paragraph =
+        schema["description"].as_str()?.split("\n\n").next()?.split_whitespace().collect::<Vec<_>>().join(" ");
     paragraph.split_inclusive(". ").next().map(|sentence| sentence.trim_end().to_owned())
 }
 

@@ -11,7 +11,10 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use self::contents::Contents;
-pub use self::{csv::FOOTPRINT, rules::{check_expressible, obstacles_to_v1}};
+pub use self::{
+    csv::FOOTPRINT,
+    rules::{check_expressible, obstacles_to_v1},
+};
 use crate::{
     data::{
         digest,
@@ -72,10 +75,18 @@ pub fn labels(model: &Model) -> Labels {
         ("channels", &channels.join(",")),
         ("channel.default", &channels[0]),
     ];
-    let mut labels: Labels = core.map(|(key, value)| (format!("operators.operatorframework.io.bundle.{key}.v1"), value.to_owned())).into();
+    let mut labels: Labels =
+        core.map(|(key, value)| (format!("operators.operatorframework.io.bundle.{key}.v1"), value.to_owned())).into();
     labels.insert("operators.operatorframework.io.test.mediatype.v1".into(), "scorecard+v1".into());
     labels.insert("operators.operatorframework.io.test.config.v1".into(), "tests/scorecard/".into());
-    labels.extend(model.spec.listing.openshift_versions.clone().map(|versions| ("com.redhat.openshift.versions".into(), versions)));
+    labels.extend(
+        model
+            .spec
+            .listing
+            .openshift_versions
+            .clone()
+            .map(|versions| ("com.redhat.openshift.versions".into(), versions)),
+    );
     labels
 }
 
@@ -83,7 +94,8 @@ fn bundle(model: &Model, manifests: &[Value]) -> Result<Files> {
     let (mut files, mut stems) = (Files::default(), Stems::default());
     for object in manifests {
         // community-operators finds the CSV by this name.
-        let stem = if object.kind() == CSV { format!("{}.clusterserviceversion", model.spec.name) } else { stems.of(object) };
+        let stem =
+            if object.kind() == CSV { format!("{}.clusterserviceversion", model.spec.name) } else { stems.of(object) };
         files.add(format!("manifests/{stem}.yaml"), yaml::write(object)?)?;
     }
     if 2 * files.iter().map(|(_, content)| content.len()).sum::<usize>() > BUNDLE_LIMIT {
@@ -94,7 +106,9 @@ fn bundle(model: &Model, manifests: &[Value]) -> Result<Files> {
     let labels = labels(model);
     files.add("metadata/annotations.yaml", yaml::write(&json!({"annotations": labels}))?)?;
     let packages = model.spec.olm.dependencies.iter();
-    let packages: Vec<_> = packages.map(|(name, range)| json!({"type": "olm.package", "value": {"packageName": name, "version": range}})).collect();
+    let packages: Vec<_> = packages
+        .map(|(name, range)| json!({"type": "olm.package", "value": {"packageName": name, "version": range}}))
+        .collect();
     if !packages.is_empty() {
         files.add("metadata/dependencies.yaml", yaml::write(&json!({"dependencies": packages}))?)?;
     }
@@ -110,7 +124,8 @@ fn scorecard() -> Value {
         let labels = json!({"suite": name.split('-').next(), "test": format!("{name}-test")});
         json!({"image": SCORECARD_IMAGE, "entrypoint": ["scorecard-test", name], "labels": labels})
     };
-    let tests = ["basic-check-spec", "olm-bundle-validation", "olm-crds-have-validation", "olm-spec-descriptors"].map(test);
+    let tests =
+        ["basic-check-spec", "olm-bundle-validation", "olm-crds-have-validation", "olm-spec-descriptors"].map(test);
     json!({
         "apiVersion": "scorecard.operatorframework.io/v1alpha3",
         "kind": "Configuration",

@@ -3,8 +3,13 @@
 /// Whether OLM can read the range.
 pub fn is_valid(range: &str) -> bool {
     let is_bound = |bound: &str| {
-        let version = ["<=", ">=", "!=", "==", "<", ">", "=", "!"].iter().find_map(|sign| bound.strip_prefix(sign)).unwrap_or(bound);
-        let wild = version.strip_suffix(".x").map(|stem| stem.replace(".x", ".0") + if stem.contains('.') { ".0" } else { ".0.0" });
+        let version = ["<=", ">=", "!=", "==", "<", ">", "=", "!"]
+            .iter()
+            .find_map(|sign| bound.strip_prefix(sign))
+            .unwrap_or(bound);
+        let wild = version
+            .strip_suffix(".x")
+            .map(|stem| stem.replace(".x", ".0") + if stem.contains('.') { ".0" } else { ".0.0" });
         semver::Version::parse(wild.as_deref().unwrap_or(version)).is_ok()
     };
     let joined = range.replace("> ", ">").replace("< ", "<").replace("= ", "=");

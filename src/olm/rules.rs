@@ -12,18 +12,59 @@ use crate::{
 };
 
 pub const KINDS: [&str; 20] = [
-    "ClusterServiceVersion", "CustomResourceDefinition", "Secret", "ConfigMap", "Service", "ServiceAccount", "Role", "RoleBinding",
-    "ClusterRole", "ClusterRoleBinding", "PrometheusRule", "ServiceMonitor", "PodDisruptionBudget", "PriorityClass",
-    "VerticalPodAutoscaler", "NetworkPolicy", "ConsoleYAMLSample", "ConsoleQuickStart", "ConsoleCLIDownload", "ConsoleLink",
+    "ClusterServiceVersion",
+    "CustomResourceDefinition",
+    "Secret",
+    "ConfigMap",
+    "Service",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "PrometheusRule",
+    "ServiceMonitor",
+    "PodDisruptionBudget",
+    "PriorityClass",
+    "VerticalPodAutoscaler",
+    "NetworkPolicy",
+    "ConsoleYAMLSample",
+    "ConsoleQuickStart",
+    "ConsoleCLIDownload",
+    "ConsoleLink",
 ];
-pub const CAPABILITIES: [&str; 5] = ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
+pub const CAPABILITIES: [&str; 5] =
+    ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
 pub const CATEGORIES: [&str; 17] = [
-    "AI/Machine Learning", "Application Runtime", "Big Data", "Cloud Provider", "Developer Tools", "Database",
-    "Drivers and plugins", "Integration & Delivery", "Logging & Tracing", "Modernization & Migration", "Monitoring",
-    "Networking", "Observability", "OpenShift Optional", "Security", "Storage", "Streaming & Messaging",
+    "AI/Machine Learning",
+    "Application Runtime",
+    "Big Data",
+    "Cloud Provider",
+    "Developer Tools",
+    "Database",
+    "Drivers and plugins",
+    "Integration & Delivery",
+    "Logging & Tracing",
+    "Modernization & Migration",
+    "Monitoring",
+    "Networking",
+    "Observability",
+    "OpenShift Optional",
+    "Security",
+    "Storage",
+    "Streaming & Messaging",
 ];
 pub const FEATURES: [&str; 10] = [
-    "disconnected", "fips-compliant", "proxy-aware", "tls-profiles", "token-auth-aws", "token-auth-azure", "token-auth-gcp", "cnf", "cni", "csi",
+    "disconnected",
+    "fips-compliant",
+    "proxy-aware",
+    "tls-profiles",
+    "token-auth-aws",
+    "token-auth-azure",
+    "token-auth-gcp",
+    "cnf",
+    "cni",
+    "csi",
 ];
 const HELM_ONLY: &str = "Set `targets: [helm]`.";
 
@@ -47,9 +88,12 @@ pub fn obstacles_to_v1(model: &Model) -> Vec<&'static str> {
 
 /// Why OLM refuses an admission webhook's rule.
 pub fn fault_in_webhook_rule(rule: &serde_json::Value) -> Option<&'static str> {
-    let names = |field: &str, words: &[&str]| rule[field].texts().any(|given| words.contains(&given.to_lowercase().as_str()));
-    let on_webhooks = names("apiGroups", &["admissionregistration.k8s.io"]) && names("resources", &["*", "mutatingwebhookconfiguration", "validatingwebhookconfiguration"]);
-    (names("apiGroups", &["*", "operators.coreos.com"]) || on_webhooks).then_some("OLM refuses webhooks on every group, on its own, and on webhook configurations")
+    let names =
+        |field: &str, words: &[&str]| rule[field].texts().any(|given| words.contains(&given.to_lowercase().as_str()));
+    let on_webhooks = names("apiGroups", &["admissionregistration.k8s.io"])
+        && names("resources", &["*", "mutatingwebhookconfiguration", "validatingwebhookconfiguration"]);
+    (names("apiGroups", &["*", "operators.coreos.com"]) || on_webhooks)
+        .then_some("OLM refuses webhooks on every group, on its own, and on webhook configurations")
 }
 
 fn check_objects(model: &Model, problems: &mut Problems) {
@@ -58,7 +102,11 @@ fn check_objects(model: &Model, problems: &mut Problems) {
             problems.error(workload.place.at("kind"), format!("a bundle cannot hold a {}", workload.kind()), HELM_ONLY);
         }
         if !workload.spec.annotations.is_empty() {
-            problems.warn(workload.place.at("annotations"), "a bundle cannot annotate a Deployment, so only the chart has these", "");
+            problems.warn(
+                workload.place.at("annotations"),
+                "a bundle cannot annotate a Deployment, so only the chart has these",
+                "",
+            );
         }
     }
     for (index, _) in model.hooks.iter().enumerate().filter(|(_, hook)| hook.target != Some(Target::Helm)) {
@@ -79,14 +127,28 @@ fn check_webhooks(model: &Model, problems: &mut Problems) {
     for webhook in &model.webhooks {
         if webhook.r#type == WebhookType::Conversion && model.modes != [Mode::AllNamespaces] {
             let remedy = "Set `watch: {namespaces: none, all: true}`, or `targets: [helm]`.";
-            problems.error(webhook.place.clone(), "OLM allows a conversion webhook only where AllNamespaces is the one mode", remedy);
+            problems.error(
+                webhook.place.clone(),
+                "OLM allows a conversion webhook only where AllNamespaces is the one mode",
+                remedy,
+            );
         }
-        for field in ["namespaceSelector", "matchConditions"].into_iter().filter(|field| !webhook.fields[field].is_blank()) {
-            problems.error(webhook.place.at(format!("options/{field}")), format!("a bundle's webhook has no `{field}`"), HELM_ONLY);
+        for field in
+            ["namespaceSelector", "matchConditions"].into_iter().filter(|field| !webhook.fields[field].is_blank())
+        {
+            problems.error(
+                webhook.place.at(format!("options/{field}")),
+                format!("a bundle's webhook has no `{field}`"),
+                HELM_ONLY,
+            );
         }
         for (index, rule) in webhook.fields["rules"].list().iter().enumerate() {
             if let Some(fault) = fault_in_webhook_rule(rule) {
-                problems.error(webhook.place.at(format!("rules/{index}")), fault, "Narrow the rule, or set `targets: [helm]`.");
+                problems.error(
+                    webhook.place.at(format!("rules/{index}")),
+                    fault,
+                    "Narrow the rule, or set `targets: [helm]`.",
+                );
             }
         }
     }
@@ -101,28 +163,49 @@ fn check_listing(model: &Model, problems: &mut Problems) {
     ];
     for (field, given, known) in lists {
         for word in given.into_iter().filter(|word| !known.contains(&word.as_str())) {
-            problems.error(model.place(format!("listing/{field}")), format!("OperatorHub does not know `{word}`"), suggest(word, known.iter().copied()));
+            problems.error(
+                model.place(format!("listing/{field}")),
+                format!("OperatorHub does not know `{word}`"),
+                suggest(word, known.iter().copied()),
+            );
         }
     }
     let mut require = |holds: bool, field: &str, given: &str, example: &str| {
         if !holds {
-            problems.error(model.place(format!("listing/{field}")), format!("`{given}` is malformed"), format!("Write it like {example}."));
+            problems.error(
+                model.place(format!("listing/{field}")),
+                format!("`{given}` is malformed"),
+                format!("Write it like {example}."),
+            );
         }
     };
     if let Some(version) = &listing.min_kube_version {
         require(semver::Version::parse(version).is_ok(), "minKubeVersion", version, "1.28.0");
     }
     if let Some(versions) = &listing.openshift_versions {
-        let is_version = |text: &str| text.strip_prefix('v').is_some_and(|number| semver::Version::parse(&format!("{number}.0")).is_ok());
-        require(versions.trim_start_matches('=').splitn(2, '-').all(is_version), "openshiftVersions", versions, "v4.14 or v4.14-v4.18");
+        let is_version = |text: &str| {
+            text.strip_prefix('v').is_some_and(|number| semver::Version::parse(&format!("{number}.0")).is_ok())
+        };
+        require(
+            versions.trim_start_matches('=').splitn(2, '-').all(is_version),
+            "openshiftVersions",
+            versions,
+            "v4.14 or v4.14-v4.18",
+        );
     }
     for (name, email) in &listing.maintainers {
-        let is_address = email.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty()) && !email.contains(' ');
+        let is_address = email.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty())
+            && !email.contains(' ');
         require(is_address, &child_pointer("maintainers", name), email, "team@example.com");
     }
     let links = listing.links.iter().map(|(name, url)| (child_pointer("links", name), url));
     for (field, url) in links.chain(listing.repository.iter().map(|url| ("repository".to_owned(), url))) {
-        require(url.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some()), &field, url, "https://example.com/docs");
+        require(
+            url.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some()),
+            &field,
+            url,
+            "https://example.com/docs",
+        );
     }
 }
 
@@ -134,24 +217,55 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
         }
     };
     let name = csv_name(&spec.name, &spec.version);
-    require(name.len() <= 63, "name", format!("OLM's name `{name}` is longer than 63 characters"), "Shorten the name or the version.");
+    require(
+        name.len() <= 63,
+        "name",
+        format!("OLM's name `{name}` is longer than 63 characters"),
+        "Shorten the name or the version.",
+    );
     let own = semver::Version::parse(&spec.version).ok();
-    for (field, version) in olm.replaces.iter().map(|version| ("olm/replaces", version)).chain(olm.skips.iter().map(|version| ("olm/skips", version))) {
-        let is_lower = semver::Version::parse(version).is_ok_and(|version| own.as_ref().is_none_or(|own| version < *own));
+    for (field, version) in olm
+        .replaces
+        .iter()
+        .map(|version| ("olm/replaces", version))
+        .chain(olm.skips.iter().map(|version| ("olm/skips", version)))
+    {
+        let is_lower =
+            semver::Version::parse(version).is_ok_and(|version| own.as_ref().is_none_or(|own| version < *own));
         require(is_lower, field, format!("`{version}` is not a version below this one"), "Write it like 0.1.0.");
     }
     let dependencies = olm.dependencies.iter().map(|(name, range)| (child_pointer("olm/dependencies", name), range));
     for (field, given) in dependencies.chain(olm.skip_range.iter().map(|range| ("olm/skipRange".to_owned(), range))) {
-        require(range::is_valid(given), &field, format!("OLM cannot read the range `{given}`"), "Write it like \">=0.1.0 <0.3.0\".");
+        require(
+            range::is_valid(given),
+            &field,
+            format!("OLM cannot read the range `{given}`"),
+            "Write it like \">=0.1.0 <0.3.0\".",
+        );
     }
     for channel in &olm.channels {
-        require(!channel.is_empty() && kinds::is_label_value(channel), "olm/channels", format!("`{channel}` is not a channel's name"), "Write it like stable-1.2.");
+        require(
+            !channel.is_empty() && kinds::is_label_value(channel),
+            "olm/channels",
+            format!("`{channel}` is not a channel's name"),
+            "Write it like stable-1.2.",
+        );
     }
     if let Some(image) = &olm.bundle_image {
         let parts = crate::data::image::Image::parse(image);
-        require(parts.tag.is_empty(), "olm/bundleImage", "the tag comes from the version".into(), "Give only the repository.");
+        require(
+            parts.tag.is_empty(),
+            "olm/bundleImage",
+            "the tag comes from the version".into(),
+            "Give only the repository.",
+        );
     }
     for crd in &olm.required_crds {
-        require(kinds::is_dns_name(&crd.name) && crd.name.contains('.'), "olm/requiredCrds", format!("`{}` is not a CRD's name", crd.name), "Write it like certificates.cert-manager.io.");
+        require(
+            kinds::is_dns_name(&crd.name) && crd.name.contains('.'),
+            "olm/requiredCrds",
+            format!("`{}` is not a CRD's name", crd.name),
+            "Write it like certificates.cert-manager.io.",
+        );
     }
 }

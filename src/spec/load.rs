@@ -23,12 +23,20 @@ impl Spec {
         let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
         let name = &source.name;
         let mut documents = yaml::parse(&source.text, name)?;
-        ensure!(documents.len() == 1, "{name} holds {} YAML documents, and a spec is one. For manifests, run `dunnage import`", documents.len());
+        ensure!(
+            documents.len() == 1,
+            "{name} holds {} YAML documents, and a spec is one. For manifests, run `dunnage import`",
+            documents.len()
+        );
         let mut document = documents.remove(0);
         match document["apiVersion"].text() {
             API_VERSION => {}
-            newer if newer.starts_with("dunnage/") => bail!("{name} has the format {newer}, and this dunnage reads {API_VERSION}: upgrade dunnage"),
-            _ => bail!("{name} is not a dunnage spec: start it with `apiVersion: {API_VERSION}`, or run `dunnage import` on it"),
+            newer if newer.starts_with("dunnage/") => {
+                bail!("{name} has the format {newer}, and this dunnage reads {API_VERSION}: upgrade dunnage")
+            }
+            _ => bail!(
+                "{name} is not a dunnage spec: start it with `apiVersion: {API_VERSION}`, or run `dunnage import` on it"
+            ),
         }
         let place = Place::new(&source, 0, "");
         let mut problems = Problems::default();

@@ -15,16 +15,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::{crd::Sample, extras::WebhookType, workload::WorkloadKind};
 pub use self::{
     crd::{Crd, OnUninstall, Operand},
     extras::{Chart, Hook, Object, Target, Webhook},
     listing::{Listing, Olm},
     workload::{Rule, Workload},
-};
-pub(crate) use self::{
-    crd::Sample,
-    extras::WebhookType,
-    workload::WorkloadKind,
 };
 use crate::{
     data::json::Json,

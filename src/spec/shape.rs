@@ -23,7 +23,10 @@ pub fn builtin_schema(api_version: &str, kind: &str) -> Option<Value> {
             }
         )*};
     }
-    use api::{admissionregistration::v1 as admission, apps::v1 as apps, batch::v1 as batch, core::v1 as core, rbac::v1 as rbac};
+    use api::{
+        admissionregistration::v1 as admission, apps::v1 as apps, batch::v1 as batch, core::v1 as core,
+        rbac::v1 as rbac,
+    };
     first_match!(core::ConfigMap, core::Secret, core::Service, core::ServiceAccount, core::PersistentVolumeClaim);
     first_match!(apps::Deployment, apps::DaemonSet, apps::StatefulSet, batch::Job, batch::CronJob, core::Pod);
     first_match!(rbac::Role, rbac::RoleBinding, rbac::ClusterRole, rbac::ClusterRoleBinding);

@@ -141,7 +141,11 @@ impl Rule {
 
     /// Allows `verbs` on paths such as `/metrics`.
     pub fn urls(paths: &[&str], verbs: &[&str]) -> Self {
-        Self { non_resource_urls: strings(paths.iter().copied()), verbs: strings(verbs.iter().copied()), ..Self::default() }
+        Self {
+            non_resource_urls: strings(paths.iter().copied()),
+            verbs: strings(verbs.iter().copied()),
+            ..Self::default()
+        }
     }
 
     builder! {

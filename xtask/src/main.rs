@@ -1,1 +1,86 @@
-fn main(){}
+//! The project's own tasks: `cargo xtask --help`.
+
+mod cluster;
+mod codegen;
+mod demo;
+mod images;
+mod process;
+mod tools;
+
+use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::{
+    cluster::{Choice, Cluster},
+    process::Run,
+};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Write bundles/, the spec's schema and the generated docs
+    Codegen {
+        /// Write nothing, and fail if they are not current
+        #[arg(long)]
+        check: bool,
+    },
+    /// Run every test, on a cluster that lives for as long as they do
+    Test {
+        #[command(flatten)]
+        cluster: Choice,
+        /// For the test binaries, such as a test's name
+        arguments: Vec<OsString>,
+    },
+    /// Install, upgrade and uninstall the example operator on a new cluster
+    Demo {
+        #[command(flatten)]
+        cluster: Choice,
+    },
+    /// Start a cluster, run a command or a shell in its network, and stop it
+    Cluster {
+        #[arg(last = true)]
+        command: Vec<OsString>,
+    },
+    /// The first process in the cluster's namespaces
+    #[command(hide = true)]
+    Node { folder: PathBuf },
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::Codegen { check } => codegen::run(check),
+        Task::Demo { cluster } => demo::run(&cluster),
+        Task::Node { folder } => cluster::node::run(&folder),
+        Task::Test { cluster, arguments } => {
+            process::build(&["--all-targets"])?;
+            let cluster = Cluster::start(&cluster)?;
+            // Most of a test is waiting for pods, so more run at once than there are cores.
+            cluster
+                .command(process::cargo_path())
+                .args(["test", "--workspace", "--offline", "--no-fail-fast", "--"])
+                .args(arguments)
+                .env("RUST_TEST_THREADS", "5")
+                .run()
+        }
+        Task::Cluster { command } => {
+            process::build(&[])?;
+            let cluster = Cluster::start(&Choice::default())?;
+            let shell = std::env::var_os("SHELL").unwrap_or("sh".into());
+            let (program, arguments) = command.split_first().unwrap_or((&shell, &[]));
+            eprintln!("The cluster is ready, and stops when {} ends.", program.display());
+            cluster.command(program).args(arguments).run()
+        }
+    }
+}

@@ -28,10 +28,16 @@ impl Lease {
     async fn write(&self, holder: Option<String>) -> Result<()> {
         let mut lease = self.api.get_opt(LEASE).await?.unwrap_or_default();
         let LeaseSpec { holder_identity, renew_time, .. } = lease.spec.unwrap_or_default();
-        let is_expired = renew_time.is_none_or(|time| Timestamp::now().duration_since(time.0).as_secs() > SECONDS.into());
+        let is_expired =
+            renew_time.is_none_or(|time| Timestamp::now().duration_since(time.0).as_secs() > SECONDS.into());
         ensure!(is_expired || holder_identity.is_none_or(|holder| holder == self.pod), "another pod leads");
         let renew_time = Some(MicroTime(Timestamp::now()));
-        lease.spec = Some(LeaseSpec { holder_identity: holder, renew_time, lease_duration_seconds: Some(SECONDS), ..LeaseSpec::default() });
+        lease.spec = Some(LeaseSpec {
+            holder_identity: holder,
+            renew_time,
+            lease_duration_seconds: Some(SECONDS),
+            ..LeaseSpec::default()
+        });
         match lease.metadata.name.replace(LEASE.into()) {
             Some(_) => self.api.replace(LEASE, &PostParams::default(), &lease).await?,
             None => self.api.create(&PostParams::default(), &lease).await?,

@@ -40,18 +40,26 @@ impl Operator {
     /// `watched` has commas between namespaces, and is empty for all.
     pub async fn run(self, watched: &str) -> Result<()> {
         if self.fault == Fault::Leftovers {
-            let secret: Secret = serde_json::from_value(json!({"metadata": {"name": "widget-signing-key"}, "stringData": {"key": "example"}}))?;
+            let secret: Secret = serde_json::from_value(
+                json!({"metadata": {"name": "widget-signing-key"}, "stringData": {"key": "example"}}),
+            )?;
             let options = PostParams { field_manager: Some(MANAGER.into()), ..PostParams::default() };
             // It is there already after a restart.
             let _ = Api::default_namespaced(self.client.clone()).create(&options, &secret).await;
         }
         let operator = Arc::new(self);
-        let watched = if operator.fault == Fault::OwnNamespaceOnly { operator.client.default_namespace() } else { watched };
+        let watched =
+            if operator.fault == Fault::OwnNamespaceOnly { operator.client.default_namespace() } else { watched };
         let control = |namespace: &str| {
             let (client, resource) = (operator.client.clone(), operator.resource());
-            let widgets: Api<Widget> = if namespace.is_empty() { Api::all_with(client, &resource) } else { Api::namespaced_with(client, namespace, &resource) };
+            let widgets: Api<Widget> = if namespace.is_empty() {
+                Api::all_with(client, &resource)
+            } else {
+                Api::namespaced_with(client, namespace, &resource)
+            };
             let retry = |_, _: &_, _| Action::requeue(Duration::from_secs(1));
-            let controller = Controller::new_with(widgets, watcher::Config::default(), resource).with_config(controller::Config::default().concurrency(8));
+            let controller = Controller::new_with(widgets, watcher::Config::default(), resource)
+                .with_config(controller::Config::default().concurrency(8));
             controller.run(reconcile, retry, operator.clone()).for_each(async |result| match result {
                 Err(controller::Error::ObjectNotFound(_)) | Ok(_) => {}
                 Err(error) => eprintln!("{:#}", anyhow::Error::from(error)),
@@ -64,7 +72,10 @@ impl Operator {
     async fn record(&self, widget: &Widget) -> kube::Result<()> {
         let name = format!("widget-{}", widget.name_any());
         let record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": {MADE_BY.0: MADE_BY.1}}, "data": {"message": widget.spec.message}});
-        self.beside::<ConfigMap>(widget).patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(record)).await.map(drop)
+        self.beside::<ConfigMap>(widget)
+            .patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(record))
+            .await
+            .map(drop)
     }
 
     async fn apply(&self, widget: &Widget, widgets: &Api<Widget>) -> kube::Result<Action> {
@@ -93,20 +104,29 @@ impl Operator {
             "metadata": {"name": name, "labels": labels, "ownerReferences": owners},
             "spec": {"replicas": widget.spec.replicas, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
         });
-        self.beside::<Deployment>(widget).patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(deployment)).await?;
+        self.beside::<Deployment>(widget)
+            .patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(deployment))
+            .await?;
         let status = json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
         widgets.patch_status(&name, &PatchParams::apply(MANAGER), &Patch::Merge(status)).await?;
         Ok(Action::await_change())
     }
 
     async fn clean_up(&self, widget: &Widget) -> kube::Result<Action> {
-        match self.beside::<ConfigMap>(widget).delete(&format!("widget-{}", widget.name_any()), &Default::default()).await {
+        match self
+            .beside::<ConfigMap>(widget)
+            .delete(&format!("widget-{}", widget.name_any()), &Default::default())
+            .await
+        {
             Err(kube::Error::Api(status)) if status.code == 404 => Ok(Action::await_change()),
             result => result.map(|_| Action::await_change()),
         }
     }
 
-    fn beside<K: Resource<Scope = k8s_openapi::NamespaceResourceScope, DynamicType = ()>>(&self, widget: &Widget) -> Api<K> {
+    fn beside<K: Resource<Scope = k8s_openapi::NamespaceResourceScope, DynamicType = ()>>(
+        &self,
+        widget: &Widget,
+    ) -> Api<K> {
         Api::namespaced(self.client.clone(), &widget.namespace().unwrap_or_default())
     }
 }
@@ -119,7 +139,8 @@ async fn reconcile(widget: Arc<Widget>, operator: Arc<Operator>) -> Result<Actio
             operator.record(&widget).await
         });
     }
-    let widgets = Api::namespaced_with(operator.client.clone(), &widget.namespace().unwrap_or_default(), &operator.resource());
+    let widgets =
+        Api::namespaced_with(operator.client.clone(), &widget.namespace().unwrap_or_default(), &operator.resource());
     finalizer(&widgets, FINALIZER, widget, |event| async {
         match event {
             Event::Apply(widget) => operator.apply(&widget, &widgets).await,

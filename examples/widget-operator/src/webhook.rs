@@ -20,13 +20,21 @@ pub async fn serve() -> Result<()> {
         return std::future::pending().await;
     }
     let chain = CertificateDer::pem_file_iter(folder.join("tls.crt"))?.collect::<Result<_, _>>()?;
-    let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(chain, PrivateKeyDer::from_pem_file(folder.join("tls.key"))?)?;
-    let (acceptor, listener) = (tokio_rustls::TlsAcceptor::from(Arc::new(config)), tokio::net::TcpListener::bind("0.0.0.0:9443").await?);
+    let config = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, PrivateKeyDer::from_pem_file(folder.join("tls.key"))?)?;
+    let (acceptor, listener) =
+        (tokio_rustls::TlsAcceptor::from(Arc::new(config)), tokio::net::TcpListener::bind("0.0.0.0:9443").await?);
     loop {
         let handshake = acceptor.accept(listener.accept().await?.0);
         tokio::spawn(async move {
             let connection = TokioIo::new(handshake.await?);
-            anyhow::Ok(hyper::server::conn::http1::Builder::new().serve_connection(connection, hyper::service::service_fn(review)).await?)
+            anyhow::Ok(
+                hyper::server::conn::http1::Builder::new()
+                    .serve_connection(connection, hyper::service::service_fn(review))
+                    .await?,
+            )
         });
     }
 }

@@ -58,7 +58,13 @@ impl Values {
     pub fn arguments(&self) -> Vec<OsString> {
         let files = self.files.iter().flat_map(|file| ["--values".into(), file.into()]);
         let settings = [("set", &self.set), ("set-string", &self.set_string), ("set-json", &self.set_json)];
-        files.chain(settings.into_iter().flat_map(|(flag, settings)| settings.iter().map(move |setting| format!("--{flag}={setting}").into()))).collect()
+        files
+            .chain(
+                settings.into_iter().flat_map(|(flag, settings)| {
+                    settings.iter().map(move |setting| format!("--{flag}={setting}").into())
+                }),
+            )
+            .collect()
     }
 }
 
@@ -85,11 +91,16 @@ pub struct Rendering {
 
 impl Package {
     pub fn of_model(model: &Model) -> Result<Self> {
-        ensure!(model.spec.has_target(Target::Helm), "the spec has no chart: add helm to its `targets`, or use --via olm");
+        ensure!(
+            model.spec.has_target(Target::Helm),
+            "the spec has no chart: add helm to its `targets`, or use --via olm"
+        );
         let scratch = tempfile::tempdir()?;
         crate::helm::render(model)?.write(scratch.path())?;
         let main = Chart::open(scratch.path().join("chart"))?;
-        let companions = (1..=main.companion_names().len()).map(|number| Chart::open(scratch.path().join(format!("chart-crds-{number}")))).collect::<Result<_>>()?;
+        let companions = (1..=main.companion_names().len())
+            .map(|number| Chart::open(scratch.path().join(format!("chart-crds-{number}"))))
+            .collect::<Result<_>>()?;
         Ok(Self { main, companions, scratch })
     }
 
@@ -128,23 +139,38 @@ impl Chart {
             archive.unpack(scratch).with_context(|| format!("{reference} is not a chart's archive"))?;
         } else {
             ensure!(!reference.starts_with(['.', '/']), "there is no chart at {reference}");
-            let mut arguments: Vec<OsString> = vec!["pull".into(), "--untar".into(), "--untardir".into(), scratch.into()];
+            let mut arguments: Vec<OsString> =
+                vec!["pull".into(), "--untar".into(), "--untardir".into(), scratch.into()];
             arguments.extend(location.version.iter().map(|version| format!("--version={version}").into()));
             arguments.extend(location.repo.iter().map(|repo| format!("--repo={repo}").into()));
             arguments.extend(location.plain_http.then(|| "--plain-http".into()));
             helm.run(arguments.into_iter().chain(["--".into(), reference.into()])).await?;
         }
-        let inside = std::fs::read_dir(scratch)?.flatten().map(|entry| entry.path()).find(|folder| folder.join("Chart.yaml").is_file());
+        let inside = std::fs::read_dir(scratch)?
+            .flatten()
+            .map(|entry| entry.path())
+            .find(|folder| folder.join("Chart.yaml").is_file());
         Self::open(inside.with_context(|| format!("{reference} holds no chart"))?)
     }
 
     fn companion_names(&self) -> Vec<&str> {
-        self.metadata["annotations"][crate::helm::COMPANIONS].text().split(',').filter(|name| !name.is_empty()).collect()
+        self.metadata["annotations"][crate::helm::COMPANIONS]
+            .text()
+            .split(',')
+            .filter(|name| !name.is_empty())
+            .collect()
     }
 
     /// Renders as `release`. With a cluster, as an install there would: with its version, its APIs and `lookup`.
-    pub async fn render(&self, helm: &Helm, release: &ReleaseId, cluster: Option<&Cluster>, further: &[OsString]) -> Result<Rendering> {
-        let mut arguments: Vec<OsString> = ["template", &release.name, "--namespace", &release.namespace].map(Into::into).into();
+    pub async fn render(
+        &self,
+        helm: &Helm,
+        release: &ReleaseId,
+        cluster: Option<&Cluster>,
+        further: &[OsString],
+    ) -> Result<Rendering> {
+        let mut arguments: Vec<OsString> =
+            ["template", &release.name, "--namespace", &release.namespace].map(Into::into).into();
         if let Some(cluster) = cluster {
             arguments = Helm::on("template", release, &cluster.access);
             arguments.extend(["--dry-run=server".into(), format!("--kube-version={}", cluster.version).into()]);
@@ -158,7 +184,8 @@ impl Chart {
         let (mut text, mut crds) = (String::new(), String::new());
         for part in printed.split("\n---\n# Source: ") {
             let source = part.lines().next().unwrap_or_default();
-            let stream = if source.contains("/crds/") && !source.contains("/templates/") { &mut crds } else { &mut text };
+            let stream =
+                if source.contains("/crds/") && !source.contains("/templates/") { &mut crds } else { &mut text };
             *stream += &format!("\n---\n# Source: {part}");
         }
         let objects = match cluster {
@@ -172,7 +199,10 @@ impl Chart {
     /// The size of the record that Helm would store: the chart's own files, and the output.
     pub fn record_size(&self, rendering: &Rendering) -> Result<usize> {
         let files = Files::read_top(&self.folder, |top| top != "charts" && !top.starts_with('.'))?;
-        let files: Vec<_> = files.iter().map(|(path, content)| json!({"name": path, "data": BASE64_STANDARD.encode(content)})).collect();
+        let files: Vec<_> = files
+            .iter()
+            .map(|(path, content)| json!({"name": path, "data": BASE64_STANDARD.encode(content)}))
+            .collect();
         Ok(digest::gzip(json!({"files": files, "manifest": rendering.text}).to_string().as_bytes())?.len())
     }
 }

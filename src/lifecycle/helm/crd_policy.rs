@@ -20,23 +20,49 @@ enum Origin {
     Folder,
 }
 
-pub async fn changes(cluster: &Cluster, release: &ReleaseId, rendering: &Rendering, policy: Option<CrdPolicy>, is_upgrade: bool, findings: &mut Findings) -> Vec<CrdChange> {
+pub async fn changes(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    rendering: &Rendering,
+    policy: Option<CrdPolicy>,
+    is_upgrade: bool,
+    findings: &mut Findings,
+) -> Vec<CrdChange> {
     let policy = policy.unwrap_or(CrdPolicy::Auto);
-    let templated = rendering.objects.iter().filter(|object| object.kind() == kinds::CRD && !is_hook(object)).map(|crd| (crd.clone(), Origin::Template));
-    let claims = rendering.objects.iter().filter(|object| object["metadata"]["labels"][key::OUR_HOOK] == "claim").flat_map(|input| input["data"].entries());
-    let claimed = claims.filter(|(name, _)| name.ends_with(".json")).filter_map(|(_, crd)| Some((serde_json::from_str(crd.text()).ok()?, Origin::Claim)));
-    let folder = rendering.folder_crds.iter().filter(|_| policy != CrdPolicy::Skip).map(|crd| (crd.clone(), Origin::Folder));
+    let templated = rendering
+        .objects
+        .iter()
+        .filter(|object| object.kind() == kinds::CRD && !is_hook(object))
+        .map(|crd| (crd.clone(), Origin::Template));
+    let claims = rendering
+        .objects
+        .iter()
+        .filter(|object| object["metadata"]["labels"][key::OUR_HOOK] == "claim")
+        .flat_map(|input| input["data"].entries());
+    let claimed = claims
+        .filter(|(name, _)| name.ends_with(".json"))
+        .filter_map(|(_, crd)| Some((serde_json::from_str(crd.text()).ok()?, Origin::Claim)));
+    let folder =
+        rendering.folder_crds.iter().filter(|_| policy != CrdPolicy::Skip).map(|crd| (crd.clone(), Origin::Folder));
     let wanted: Vec<(Value, Origin)> = templated.chain(claimed).chain(folder).collect();
     let lives = concurrently(wanted.iter().map(async |(crd, _)| cluster.get(&ObjectId::of(crd)).await)).await;
     let mut changes = Vec::new();
     for ((mut new, origin), live) in wanted.into_iter().zip(lives) {
         let id = ObjectId::of(&new);
-        let Ok(live) = live.map_err(|error| findings.error(format!("{id}: {error}. If the CRD is in place, add --crds skip"))) else { continue };
+        let Ok(live) =
+            live.map_err(|error| findings.error(format!("{id}: {error}. If the CRD is in place, add --crds skip")))
+        else {
+            continue;
+        };
         if let Some(live) = &live {
             let meta = Meta::of(live);
             let is_ours = meta.release() == Some((&release.namespace, &release.name));
-            let owner = meta.release().map_or("something outside Helm".to_owned(), |(namespace, name)| format!("the release {namespace}/{name}"));
-            let lacking: Vec<_> = kinds::served_versions(&new).filter(|version| !kinds::served_versions(live).any(|served| served == *version)).collect();
+            let owner = meta.release().map_or("something outside Helm".to_owned(), |(namespace, name)| {
+                format!("the release {namespace}/{name}")
+            });
+            let lacking: Vec<_> = kinds::served_versions(&new)
+                .filter(|version| !kinds::served_versions(live).any(|served| served == *version))
+                .collect();
             match origin {
                 Origin::Claim => {}
                 _ if is_ours || policy == CrdPolicy::Adopt => {}

@@ -25,10 +25,13 @@ pub struct Record {
 /// The objects of a rendered stream, each in the namespace that Helm would put it in.
 pub fn objects_of(cluster: &Cluster, stream: &str, namespace: &str) -> Result<Vec<Value>> {
     let mut objects = yaml::parse_rendered(stream)?;
-    let shipped: Vec<_> = objects.iter().filter(|object| object.kind() == kinds::CRD).map(crate::cluster::Kind::of_crd).collect();
+    let shipped: Vec<_> =
+        objects.iter().filter(|object| object.kind() == kinds::CRD).map(crate::cluster::Kind::of_crd).collect();
     for object in objects.iter_mut().filter(|object| object["metadata"].is_object()) {
         let id = ObjectId::of(object);
-        let kind = cluster.kind(id.group(), &id.kind).or_else(|| shipped.iter().find(|kind| id.is(&kind.group, &kind.name)).cloned());
+        let kind = cluster
+            .kind(id.group(), &id.kind)
+            .or_else(|| shipped.iter().find(|kind| id.is(&kind.group, &kind.name)).cloned());
         if !kind.map_or(!kinds::is_cluster_scoped(id.group(), &id.kind), |kind| kind.namespaced) {
             object["metadata"].take_key("namespace");
         } else if id.namespace.is_empty() {
@@ -44,41 +47,57 @@ pub fn is_hook(object: &Value) -> bool {
 
 /// The release of which this Secret is a record.
 pub fn release_of(secret: &Meta) -> Option<ReleaseId> {
-    let is_record = secret.id.is("", "Secret") && secret.label("owner") == "helm" && secret.id.name.starts_with("sh.helm.release.v1.");
+    let is_record = secret.id.is("", "Secret")
+        && secret.label("owner") == "helm"
+        && secret.id.name.starts_with("sh.helm.release.v1.");
     is_record.then(|| ReleaseId::new(&secret.id.namespace, secret.label("name")))
 }
 
 impl Record {
     /// Every revision, the oldest first.
     pub async fn history(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<Self>> {
-        let secrets = cluster.list("", "Secret", &release.namespace, &format!("owner=helm,name={}", release.name)).await;
+        let secrets =
+            cluster.list("", "Secret", &release.namespace, &format!("owner=helm,name={}", release.name)).await;
         let secrets = secrets.with_context(|| format!("cannot read the records of the release {release}"))?;
-        let mut records = secrets.into_iter().filter(|secret| release_of(&Meta::of(secret)).is_some()).map(Self::decode).collect::<Result<Vec<_>>>()?;
+        let mut records = secrets
+            .into_iter()
+            .filter(|secret| release_of(&Meta::of(secret)).is_some())
+            .map(Self::decode)
+            .collect::<Result<Vec<_>>>()?;
         records.sort_by_key(Self::revision);
         Ok(records)
     }
 
     /// The newest revision of each release among these Secrets.
     pub fn newest<'a>(secrets: impl IntoIterator<Item = &'a Meta>) -> std::collections::BTreeMap<ReleaseId, &'a Meta> {
-        let mut records: Vec<_> = secrets.into_iter().filter_map(|secret| Some((release_of(secret)?, secret))).collect();
+        let mut records: Vec<_> =
+            secrets.into_iter().filter_map(|secret| Some((release_of(secret)?, secret))).collect();
         records.sort_by_key(|(_, secret)| secret.label("version").parse::<u64>().ok());
         records.into_iter().collect()
     }
 
     pub fn decode(mut secret: Value) -> Result<Self> {
         let encoded = secret.take_key("data");
-        let decode = || anyhow::Ok(serde_json::from_slice::<Value>(&digest::gunzip(&BASE64_STANDARD.decode(BASE64_STANDARD.decode(encoded["release"].text())?)?)?)?);
+        let decode = || {
+            anyhow::Ok(serde_json::from_slice::<Value>(&digest::gunzip(
+                &BASE64_STANDARD.decode(BASE64_STANDARD.decode(encoded["release"].text())?)?,
+            )?)?)
+        };
         let body = decode().ok().filter(Value::is_object);
-        let body = body.with_context(|| format!("Helm's record in the {} is damaged: restore that Secret, or delete it", ObjectId::of(&secret)))?;
+        let body = body.with_context(|| {
+            format!("Helm's record in the {} is damaged: restore that Secret, or delete it", ObjectId::of(&secret))
+        })?;
         Ok(Self { secret, body })
     }
 
     /// Writes `body` back, and fails if the record has changed since it was read.
     pub async fn store(&mut self, cluster: &Cluster) -> Result<()> {
         let mut secret = self.secret.clone();
-        secret["data"]["release"] = BASE64_STANDARD.encode(BASE64_STANDARD.encode(digest::gzip(self.body.to_string().as_bytes())?)).into();
+        secret["data"]["release"] =
+            BASE64_STANDARD.encode(BASE64_STANDARD.encode(digest::gzip(self.body.to_string().as_bytes())?)).into();
         secret["metadata"]["labels"]["status"] = self.status().into();
-        self.secret = cluster.replace(&secret).await.with_context(|| format!("cannot update the {}", ObjectId::of(&secret)))?;
+        self.secret =
+            cluster.replace(&secret).await.with_context(|| format!("cannot update the {}", ObjectId::of(&secret)))?;
         self.secret.take_key("data");
         Ok(())
     }
@@ -113,7 +132,11 @@ impl Record {
     pub fn hooks(&self, cluster: &Cluster) -> Result<Vec<(&Value, Value)>> {
         let mut hooks = Vec::new();
         for hook in self.body["hooks"].list() {
-            hooks.extend(objects_of(cluster, hook["manifest"].text(), self.body["namespace"].text())?.into_iter().map(|object| (hook, object)));
+            hooks.extend(
+                objects_of(cluster, hook["manifest"].text(), self.body["namespace"].text())?
+                    .into_iter()
+                    .map(|object| (hook, object)),
+            );
         }
         Ok(hooks)
     }
@@ -122,7 +145,9 @@ impl Record {
     pub fn drop_our_hooks(&mut self) {
         if let Some(hooks) = self.body.get_mut("hooks").and_then(Value::as_array_mut) {
             let is_ours = |object: &Value| !object["metadata"]["labels"][key::OUR_HOOK].is_null();
-            hooks.retain(|hook| !yaml::parse_rendered(hook["manifest"].text()).is_ok_and(|objects| objects.iter().any(is_ours)));
+            hooks.retain(|hook| {
+                !yaml::parse_rendered(hook["manifest"].text()).is_ok_and(|objects| objects.iter().any(is_ours))
+            });
         }
     }
 
@@ -131,14 +156,19 @@ impl Record {
         let files = self.body["chart"]["files"].list().iter().filter(|file| file["name"].text().starts_with("crds/"));
         let texts = files.filter_map(|file| String::from_utf8(BASE64_STANDARD.decode(file["data"].text()).ok()?).ok());
         // Helm passes over a README there too.
-        texts.flat_map(|text| yaml::parse_rendered(&text).unwrap_or_default()).filter(|object| object.kind() == kinds::CRD).collect()
+        texts
+            .flat_map(|text| yaml::parse_rendered(&text).unwrap_or_default())
+            .filter(|object| object.kind() == kinds::CRD)
+            .collect()
     }
 
     /// When this install began: by the server's clock if its first revision is still there, else by the client's.
     pub fn birth(history: &[Self]) -> Option<Timestamp> {
         let time = |record: &Self, field: &str| record.body["info"][field].text().parse::<Timestamp>().ok();
         let began = time(history.last()?, "first_deployed");
-        let first = history.iter().find(|record| time(record, "first_deployed") == began && time(record, "last_deployed") == began);
+        let first = history
+            .iter()
+            .find(|record| time(record, "first_deployed") == began && time(record, "last_deployed") == began);
         first.map(|record| record.meta().created).or(Timestamp::from_second(began?.as_second()).ok())
     }
 }

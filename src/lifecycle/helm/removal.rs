@@ -29,16 +29,26 @@ pub async fn read(session: &Session, footprint: &mut Footprint) -> Result<bool> 
     footprint.born = Record::birth(&history).or(marker.as_ref().map(|marker| Meta::of(marker).created));
     footprint.package = history.last().map(|record| record.chart("name").to_owned()).unwrap_or_default();
     let own_revisions = history.len();
-    let companions = cluster.list_as("", "Secret", &release.namespace, &format!("owner=helm,{}={}", key::COMPANION_OF, release.name), |secret| Meta::of(&secret)).await?;
+    let companions = cluster
+        .list_as(
+            "",
+            "Secret",
+            &release.namespace,
+            &format!("owner=helm,{}={}", key::COMPANION_OF, release.name),
+            |secret| Meta::of(&secret),
+        )
+        .await?;
     for companion in Record::newest(&companions).into_keys() {
         history.extend(Record::history(cluster, &companion).await?);
         footprint.companions.insert(companion.name);
     }
-    footprint.identity = history.iter().map(Record::meta).chain(marker.iter().map(Meta::of)).map(|object| object.uid).collect();
+    footprint.identity =
+        history.iter().map(Record::meta).chain(marker.iter().map(Meta::of)).map(|object| object.uid).collect();
     let mut stored_marker = None;
     for (index, record) in history.iter().enumerate() {
         let manifest = record.manifest(cluster)?;
-        stored_marker = manifest.iter().find(|object| index < own_revisions && Marker::is_one(object)).cloned().or(stored_marker);
+        stored_marker =
+            manifest.iter().find(|object| index < own_revisions && Marker::is_one(object)).cloned().or(stored_marker);
         footprint.add(&manifest, Source::Manifest);
         footprint.add(&record.folder_crds(), Source::Folder);
         let hooks = record.hooks(cluster)?;
@@ -47,11 +57,16 @@ pub async fn read(session: &Session, footprint: &mut Footprint) -> Result<bool> 
             let time = |field: &str| hook["last_run"][field].text().parse().ok();
             footprint.add_job(&object, time("started_at").zip(time("completed_at")));
             let events: Vec<_> = hook["events"].texts().filter(|event| event.ends_with("-delete")).collect();
-            if index + 1 == own_revisions && !events.is_empty() && matches!(object.kind(), "Job" | "Pod") && object["metadata"]["labels"][key::OUR_HOOK].is_null() {
+            if index + 1 == own_revisions
+                && !events.is_empty()
+                && matches!(object.kind(), "Job" | "Pod")
+                && object["metadata"]["labels"][key::OUR_HOOK].is_null()
+            {
                 footprint.hooks.insert(format!("{} ({})", ObjectId::of(&object), events.join(", ")));
             }
         }
-        footprint.has_subcharts |= !record.body["chart"]["metadata"]["dependencies"].is_blank() || record.body["manifest"].text().contains("/charts/");
+        footprint.has_subcharts |= !record.body["chart"]["metadata"]["dependencies"].is_blank()
+            || record.body["manifest"].text().contains("/charts/");
     }
     if let Some(marker) = marker.as_ref().or(stored_marker.as_ref()) {
         footprint.declare(marker)?;
@@ -70,7 +85,12 @@ pub fn read_rendered(footprint: &mut Footprint, objects: &[Value], folder_crds: 
 }
 
 /// Helm deletes whatever its record names, by name. So the record is first cut down to `allowed`.
-pub async fn uninstall(session: &Session, release: &ReleaseId, allowed: &BTreeSet<ObjectId>, run_hooks: bool) -> Result<()> {
+pub async fn uninstall(
+    session: &Session,
+    release: &ReleaseId,
+    allowed: &BTreeSet<ObjectId>,
+    run_hooks: bool,
+) -> Result<()> {
     let cluster = &session.cluster;
     let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
     let helm = Helm::find().await?;
@@ -90,6 +110,8 @@ pub async fn uninstall(session: &Session, release: &ReleaseId, allowed: &BTreeSe
     let mut arguments = Helm::on("uninstall", release, &cluster.access);
     arguments.push("--ignore-not-found".into());
     arguments.extend((!run_hooks).then(|| "--no-hooks".into()));
-    helm.run(arguments).await.context("the uninstall stopped. Run it again; if one of the chart's hooks is the cause, add --no-hooks")?;
+    helm.run(arguments)
+        .await
+        .context("the uninstall stopped. Run it again; if one of the chart's hooks is the cause, add --no-hooks")?;
     Ok(())
 }

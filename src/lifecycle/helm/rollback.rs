@@ -42,13 +42,25 @@ impl<'a> Rollback<'a> {
         let cluster = &session.cluster;
         let history = Record::history(cluster, release).await?;
         refuse_if_pending(release, &history)?;
-        let (newest, earlier) = history.split_last().with_context(|| format!("there is no Helm release {release}; OLM has no rollback"))?;
-        let is_wanted = |record: &&Record| revision.map_or(["superseded", "deployed"].contains(&record.status()), |wanted| record.revision() == wanted);
-        let target = earlier.iter().rfind(is_wanted).with_context(|| format!("the release {release} has no such earlier revision: see `helm history`"))?;
+        let (newest, earlier) =
+            history.split_last().with_context(|| format!("there is no Helm release {release}; OLM has no rollback"))?;
+        let is_wanted = |record: &&Record| {
+            revision.map_or(["superseded", "deployed"].contains(&record.status()), |wanted| record.revision() == wanted)
+        };
+        let target = earlier
+            .iter()
+            .rfind(is_wanted)
+            .with_context(|| format!("the release {release} has no such earlier revision: see `helm history`"))?;
         let (mut objects, previous) = (target.manifest(cluster)?, newest.manifest(cluster)?);
         objects.retain(|object| object.kind() != kinds::CRD);
         let mut preview = Preview::default();
-        let intent = Intent { release, objects: &objects, previous: &previous, crds: Vec::new(), new_namespaces: Default::default() };
+        let intent = Intent {
+            release,
+            objects: &objects,
+            previous: &previous,
+            crds: Vec::new(),
+            new_namespaces: Default::default(),
+        };
         preview.differences = intent.check(cluster, &mut preview.findings).await;
         for marker in objects.iter().filter(|object| Marker::is_one(object)) {
             preflight::check_overlap(cluster, &Marker::of(marker), true, &mut preview.findings).await;
@@ -65,12 +77,21 @@ impl<'a> Rollback<'a> {
 }
 
 /// Helm applies the old record as it stands. So, for that moment, the record is given today's CRDs.
-pub async fn apply(session: &Session, helm: &Helm, release: &ReleaseId, history: Vec<Record>, revision: u64, no_wait: bool) -> Result<()> {
+pub async fn apply(
+    session: &Session,
+    helm: &Helm,
+    release: &ReleaseId,
+    history: Vec<Record>,
+    revision: u64,
+    no_wait: bool,
+) -> Result<()> {
     let cluster = &session.cluster;
     let newest = history.last().context("the release has no revision")?;
-    let mut target = history.iter().find(|record| record.revision() == revision).context("that revision is gone")?.clone();
+    let mut target =
+        history.iter().find(|record| record.revision() == revision).context("that revision is gone")?.clone();
     let original = target.body.clone();
-    let (crds, objects): (Vec<_>, Vec<_>) = target.manifest(cluster)?.into_iter().partition(|object| object.kind() == kinds::CRD);
+    let (crds, objects): (Vec<_>, Vec<_>) =
+        target.manifest(cluster)?.into_iter().partition(|object| object.kind() == kinds::CRD);
     let mut manifest = newest.manifest(cluster)?;
     manifest.retain(|object| object.kind() == kinds::CRD);
     let ids: Vec<_> = objects.iter().map(ObjectId::of).collect();
@@ -85,7 +106,11 @@ pub async fn apply(session: &Session, helm: &Helm, release: &ReleaseId, history:
     arguments.extend((helm.major >= 4 && target.body["apply_method"] == "ssa").then(|| "--force-conflicts".into()));
     let rolled_back = helm.run(arguments).await;
     // Both records need the hooks again, for a later plain `helm uninstall`.
-    for mut record in Record::history(cluster, release).await?.into_iter().filter(|record| record.revision() == revision || record.revision() > newest.revision()) {
+    for mut record in Record::history(cluster, release)
+        .await?
+        .into_iter()
+        .filter(|record| record.revision() == revision || record.revision() > newest.revision())
+    {
         record.body["hooks"] = original["hooks"].clone();
         if record.revision() == revision {
             record.body["manifest"] = original["manifest"].clone();
@@ -97,7 +122,13 @@ pub async fn apply(session: &Session, helm: &Helm, release: &ReleaseId, history:
 }
 
 /// Ends a pending revision whose client is gone. Says what it did.
-pub async fn recover(session: &Session, helm: &Helm, release: &ReleaseId, stale_after: Duration, dry_run: bool) -> Result<String> {
+pub async fn recover(
+    session: &Session,
+    helm: &Helm,
+    release: &ReleaseId,
+    stale_after: Duration,
+    dry_run: bool,
+) -> Result<String> {
     let cluster = &session.cluster;
     let recover = async {
         let mut history = Record::history(cluster, release).await?;
@@ -107,21 +138,37 @@ pub async fn recover(session: &Session, helm: &Helm, release: &ReleaseId, stale_
         }
         let age = Timestamp::now().duration_since(pending.meta().created).unsigned_abs();
         let is_ours = pending.meta().label(BEGUN_BY_US) == pending.revision().to_string();
-        let cause = format!("revision {} has been {} for only {} s, so its client may still run", pending.revision(), pending.status(), age.as_secs());
+        let cause = format!(
+            "revision {} has been {} for only {} s, so its client may still run",
+            pending.revision(),
+            pending.status(),
+            age.as_secs()
+        );
         ensure!(is_ours || age >= stale_after, "{cause}. Wait; or, if you know that it is gone, add --stale-after 0s");
         for (_, hook) in pending.hooks(cluster)?.iter().filter(|(_, hook)| hook.kind() == "Job" && age < stale_after) {
-            let is_running = |job: serde_json::Value| ["Complete", "Failed"].iter().all(|end| readiness::condition(&job, end, "True").is_none());
-            ensure!(!cluster.get(&ObjectId::of(hook)).await?.is_some_and(is_running), "its hook {} still runs. Wait for it, or add --stale-after 0s", hook.name());
+            let is_running = |job: serde_json::Value| {
+                ["Complete", "Failed"].iter().all(|end| readiness::condition(&job, end, "True").is_none())
+            };
+            ensure!(
+                !cluster.get(&ObjectId::of(hook)).await?.is_some_and(is_running),
+                "its hook {} still runs. Wait for it, or add --stale-after 0s",
+                hook.name()
+            );
         }
         let good = current(&history).filter(|record| record.status() == "deployed").map(Record::revision);
-        let outcome = good.map_or("marked failed; upgrade it, or uninstall it".to_owned(), |good| format!("rolled back to revision {good}"));
+        let outcome = good.map_or("marked failed; upgrade it, or uninstall it".to_owned(), |good| {
+            format!("rolled back to revision {good}")
+        });
         if dry_run {
             return Ok(format!("The release {release} would be {outcome}."));
         }
         tokio::time::sleep(STILLNESS).await;
         let Some(pending) = history.last_mut() else { bail!("the release {release} is gone") };
         // This write fails if the client has touched the record meanwhile.
-        pending.mark_failed(cluster, "its client ended before it did").await.context("a client still runs, so nothing was changed")?;
+        pending
+            .mark_failed(cluster, "its client ended before it did")
+            .await
+            .context("a client still runs, so nothing was changed")?;
         if let Some(good) = good {
             apply(session, helm, release, history, good, false).await?;
         }

@@ -66,19 +66,25 @@ pub struct Deployment<'a> {
 fn watch_values(values: &Values) -> Result<Value> {
     let mut given = json!({});
     for path in &values.files {
-        yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?.iter().for_each(|document| merge(&mut given, document));
+        yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?
+            .iter()
+            .for_each(|document| merge(&mut given, document));
     }
     for setting in values.set.iter().chain(&values.set_string).chain(&values.set_json) {
         let value = match setting.split_once('=') {
             Some(("watch.all", all)) => json!({"watch": {"all": all == "true"}}),
-            Some(("watch.namespaces", list)) => json!({"watch": {"namespaces": list.split(['{', '}', '[', ']', '"', ',', ' ']).filter(|name| !name.is_empty()).collect::<Vec<_>>()}}),
+            Some(("watch.namespaces", list)) => {
+                json!({"watch": {"namespaces": list.split(['{', '}', '[', ']', '"', ',', ' ']).filter(|name| !name.is_empty()).collect::<Vec<_>>()}})
+            }
             _ => json!({setting.split('=').next().unwrap_or_default(): true}),
         };
         merge(&mut given, &value);
     }
     let watch = given.take_key("watch");
     match given.entries().next() {
-        Some((other, _)) => bail!("a bundle has no value `{other}`: with OLM, only watch.namespaces and watch.all can be set"),
+        Some((other, _)) => {
+            bail!("a bundle has no value `{other}`: with OLM, only watch.namespaces and watch.all can be set")
+        }
         None => Ok(watch),
     }
 }
@@ -87,16 +93,37 @@ impl<'a> Deployment<'a> {
     /// Changes nothing.
     pub async fn prepare(session: &'a Session, mut request: Request<'a>) -> Result<Self> {
         let (cluster, release) = (&session.cluster, &request.release);
-        ensure!(request.model.spec.has_target(Target::Olm), "the spec has no bundle: add olm to its `targets`, or use --via helm");
-        ensure!(request.options.crds != Some(CrdPolicy::Skip), "OLM always applies a bundle's CRDs, so --crds skip cannot be honoured: use --via helm");
-        let extension = cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
+        ensure!(
+            request.model.spec.has_target(Target::Olm),
+            "the spec has no bundle: add olm to its `targets`, or use --via helm"
+        );
+        ensure!(
+            request.options.crds != Some(CrdPolicy::Skip),
+            "OLM always applies a bundle's CRDs, so --crds skip cannot be honoured: use --via helm"
+        );
+        let extension =
+            cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
         if request.via == Via::OlmV1 || cluster.kind(V0, "Subscription").is_none() || extension.is_some() {
-            ensure!(cluster.kind(V1, "ClusterExtension").is_some(), "the cluster has no OLM{}: install it, or use --via helm", if request.via == Via::OlmV1 { " v1" } else { "" });
+            ensure!(
+                cluster.kind(V1, "ClusterExtension").is_some(),
+                "the cluster has no OLM{}: install it, or use --via helm",
+                if request.via == Via::OlmV1 { " v1" } else { "" }
+            );
             request.via = Via::OlmV1;
         }
-        let installed = if request.via == Via::OlmV1 { extension } else { cluster.get(&subscription::id(release)).await? };
+        let installed =
+            if request.via == Via::OlmV1 { extension } else { cluster.get(&subscription::id(release)).await? };
         let manifests = crate::olm::manifests(request.model)?;
-        let mut deployment = Self { session, request, manifests, targets: Vec::new(), crds: Vec::new(), installed, needs_namespace: false, preview: Preview::default() };
+        let mut deployment = Self {
+            session,
+            request,
+            manifests,
+            targets: Vec::new(),
+            crds: Vec::new(),
+            installed,
+            needs_namespace: false,
+            preview: Preview::default(),
+        };
         deployment.targets = deployment.choose_targets().await?;
         deployment.check().await?;
         Ok(deployment)
@@ -110,7 +137,10 @@ impl<'a> Deployment<'a> {
         let (model, namespace) = (self.request.model, &self.request.release.namespace);
         let watch = watch_values(&self.request.values)?;
         let mut targets: Vec<_> = watch["namespaces"].texts().map(str::to_owned).collect();
-        ensure!(targets.is_empty() || watch["all"] != true, "watch.all and watch.namespaces contradict each other: set only one");
+        ensure!(
+            targets.is_empty() || watch["all"] != true,
+            "watch.all and watch.namespaces contradict each other: set only one"
+        );
         if targets.is_empty() && watch["all"] != true && self.request.via == Via::Olm {
             targets = match self.session.cluster.list(V0, "OperatorGroup", namespace, "").await?.as_slice() {
                 [group] if watch.is_null() => subscription::targets_of(group),
@@ -121,7 +151,11 @@ impl<'a> Deployment<'a> {
         targets.dedup();
         let mode = Mode::of(namespace, &targets);
         let supported = model.modes.iter().map(Mode::to_string).collect::<Vec<_>>().join(", ");
-        ensure!(model.modes.contains(&mode), "this asks for {mode}, and {} supports only {supported}: set watch.namespaces or watch.all", model.spec.name);
+        ensure!(
+            model.modes.contains(&mode),
+            "this asks for {mode}, and {} supports only {supported}: set watch.namespaces or watch.all",
+            model.spec.name
+        );
         Ok(targets)
     }
 
@@ -134,7 +168,9 @@ impl<'a> Deployment<'a> {
             objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}));
             objects.push(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": entry["spec"]}));
         }
-        for object in objects.iter_mut().filter(|object| cluster.kind(ObjectId::of(object).group(), object.kind()).is_none_or(|kind| kind.namespaced)) {
+        for object in objects.iter_mut().filter(|object| {
+            cluster.kind(ObjectId::of(object).group(), object.kind()).is_none_or(|kind| kind.namespaced)
+        }) {
             object["metadata"]["namespace"] = json!(namespace);
         }
         objects
@@ -145,33 +181,71 @@ impl<'a> Deployment<'a> {
         let mut preview = Preview::default();
         let findings = &mut preview.findings;
         self.needs_namespace = change::check_ground(self.session, release, options, findings).await?;
-        let is_ours = |crd: &Meta| crd.label(key::PACKAGE) == model.spec.name || crd.labels().any(|(key, _)| key.starts_with(&format!("{V0}/{}.", model.spec.name)));
+        let is_ours = |crd: &Meta| {
+            crd.label(key::PACKAGE) == model.spec.name
+                || crd.labels().any(|(key, _)| key.starts_with(&format!("{V0}/{}.", model.spec.name)))
+        };
         let mut crds = Vec::new();
         for new in self.manifests.iter().filter(|object| object.kind() == kinds::CRD) {
             let change = CrdChange { new: new.clone(), live: cluster.get(&ObjectId::of(new)).await? };
-            if change.live.as_ref().is_some_and(|live| !is_ours(&Meta::of(live)) && live["spec"]["versions"] != new["spec"]["versions"]) && options.crds != Some(CrdPolicy::Adopt) {
-                findings.error(format!("{}: it is someone else's, and OLM would overwrite it. To allow that, add --crds adopt", change.id()));
+            if change
+                .live
+                .as_ref()
+                .is_some_and(|live| !is_ours(&Meta::of(live)) && live["spec"]["versions"] != new["spec"]["versions"])
+                && options.crds != Some(CrdPolicy::Adopt)
+            {
+                findings.error(format!(
+                    "{}: it is someone else's, and OLM would overwrite it. To allow that, add --crds adopt",
+                    change.id()
+                ));
             }
             preview.differences.extend(change.check(cluster, options.allow_breaking, findings).await);
             crds.push(change);
         }
         self.crds = crds;
-        let current = self.installed.as_ref().map(|installed| ObjectId::new(crate::olm::API, crate::olm::CSV, &release.namespace, installed["status"]["installedCSV"].text()));
+        let current = self.installed.as_ref().map(|installed| {
+            ObjectId::new(
+                crate::olm::API,
+                crate::olm::CSV,
+                &release.namespace,
+                installed["status"]["installedCSV"].text(),
+            )
+        });
         let current = match current.filter(|id| !id.name.is_empty()) {
             Some(id) => cluster.get(&id).await?,
             None => None,
         };
         let objects = self.expected_objects(&self.manifests[0]);
-        let previous = current.as_ref().map_or_else(|| if self.is_upgrade() { objects.clone() } else { Vec::new() }, |csv| self.expected_objects(csv));
+        let previous = current.as_ref().map_or_else(
+            || if self.is_upgrade() { objects.clone() } else { Vec::new() },
+            |csv| self.expected_objects(csv),
+        );
         let new_namespaces = self.needs_namespace.then(|| release.namespace.clone()).into_iter().collect();
-        Intent { release, objects: &objects, previous: &previous, crds: Vec::new(), new_namespaces }.check(cluster, findings).await;
+        Intent { release, objects: &objects, previous: &previous, crds: Vec::new(), new_namespaces }
+            .check(cluster, findings)
+            .await;
         let spec_of = |csv: &Value| json!({"apiVersion": csv["apiVersion"], "kind": csv["kind"], "metadata": {"name": csv.name()}, "spec": {"install": csv["spec"]["install"], "version": csv["spec"]["version"]}});
-        preview.differences.extend(Difference::between(current.as_ref().map(spec_of).as_ref(), Some(&spec_of(&self.manifests[0]))));
-        for object in self.manifests.iter().skip(1).filter(|object| cluster.kind(ObjectId::of(object).group(), object.kind()).is_none()) {
-            findings.error(format!("{}: the cluster does not serve its kind. Install what provides it first", ObjectId::of(object)));
+        preview
+            .differences
+            .extend(Difference::between(current.as_ref().map(spec_of).as_ref(), Some(&spec_of(&self.manifests[0]))));
+        for object in self
+            .manifests
+            .iter()
+            .skip(1)
+            .filter(|object| cluster.kind(ObjectId::of(object).group(), object.kind()).is_none())
+        {
+            findings.error(format!(
+                "{}: the cluster does not serve its kind. Install what provides it first",
+                ObjectId::of(object)
+            ));
         }
         let watched = if self.targets.is_empty() { Watched::All } else { Watched::Only(self.targets.clone()) };
-        let marker = Marker { release: ReleaseId::new(&release.namespace, &model.spec.name), package: model.spec.name.clone(), watched, ..Marker::default() };
+        let marker = Marker {
+            release: ReleaseId::new(&release.namespace, &model.spec.name),
+            package: model.spec.name.clone(),
+            watched,
+            ..Marker::default()
+        };
         preflight::check_overlap(cluster, &marker, options.allow_overlap || self.is_upgrade(), findings).await;
         match self.request.via {
             Via::OlmV1 => extension::check(self, findings).await,
@@ -188,13 +262,22 @@ impl<'a> Deployment<'a> {
     }
 
     pub(super) async fn apply(&self, object: &Value) -> Result<Value> {
-        self.session.cluster.apply(object, "dunnage", false).await.with_context(|| format!("cannot apply the {}", ObjectId::of(object)))
+        self.session
+            .cluster
+            .apply(object, "dunnage", false)
+            .await
+            .with_context(|| format!("cannot apply the {}", ObjectId::of(object)))
     }
 
     pub async fn run(mut self) -> Result<Changed> {
         self.preview.findings.refuse()?;
         let (session, release, via) = (self.session, self.request.release.clone(), self.request.via);
-        let new_crds = self.crds.iter().filter(|change| change.live.is_none()).map(|change| change.new.name().to_owned()).collect();
+        let new_crds = self
+            .crds
+            .iter()
+            .filter(|change| change.live.is_none())
+            .map(|change| change.new.name().to_owned())
+            .collect();
         let began = Began { at: jiff::Timestamp::now(), new_crds, new_namespace: self.needs_namespace };
         if self.needs_namespace {
             change::create_namespace(session, &release).await?;
@@ -213,18 +296,29 @@ impl<'a> Deployment<'a> {
             };
             let Err(failure) = change::unless_interrupted(work).await else { return Ok(()) };
             if self.is_upgrade() || self.request.options.keep_on_failure {
-                return Err(anyhow!("{failure:#}\nThe release was left as it is{}.", if self.is_upgrade() { ", because OLM cannot roll back" } else { "" }));
+                return Err(anyhow!(
+                    "{failure:#}\nThe release was left as it is{}.",
+                    if self.is_upgrade() { ", because OLM cannot roll back" } else { "" }
+                ));
             }
             Err(change::undo(session, &release, via, began, failure).await)
         })
         .await?;
         let spec = &self.request.model.spec;
-        Ok(Changed { release: release.name, namespace: release.namespace, via, package: spec.name.clone(), version: spec.version.clone() })
+        Ok(Changed {
+            release: release.name,
+            namespace: release.namespace,
+            via,
+            package: spec.name.clone(),
+            version: spec.version.clone(),
+        })
     }
 }
 
 /// Whether OLM has a release of this name.
 pub async fn is_installed(session: &Session, release: &ReleaseId) -> bool {
-    let extension = session.cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
-    extension.is_some_and(|extension| extension["spec"]["namespace"] == release.namespace) || matches!(session.cluster.get(&subscription::id(release)).await, Ok(Some(_)))
+    let extension =
+        session.cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
+    extension.is_some_and(|extension| extension["spec"]["namespace"] == release.namespace)
+        || matches!(session.cluster.get(&subscription::id(release)).await, Ok(Some(_)))
 }

@@ -32,10 +32,21 @@ pub async fn check(deployment: &Deployment<'_>, findings: &mut Findings) {
     if request.catalog.image.is_none() {
         findings.error("OLM v1 reads only images. Run `dunnage publish`, and name its catalog image with --catalog");
     }
-    preflight::check_permissions(cluster, &[("create", V1, "clustercatalogs", ""), ("create", V1, "clusterextensions", "")], findings).await;
+    preflight::check_permissions(
+        cluster,
+        &[("create", V1, "clustercatalogs", ""), ("create", V1, "clusterextensions", "")],
+        findings,
+    )
+    .await;
     for object in objects(deployment) {
         let id = ObjectId::of(&object);
-        if cluster.get(&id).await.ok().flatten().is_some_and(|live| live.annotation(key::CREATED_FOR) != request.release.to_string()) {
+        if cluster
+            .get(&id)
+            .await
+            .ok()
+            .flatten()
+            .is_some_and(|live| live.annotation(key::CREATED_FOR) != request.release.to_string())
+        {
             findings.error(format!("{id}: it exists, and is someone else's. Choose another release name"));
         }
     }
@@ -46,33 +57,52 @@ fn installer_rules(deployment: &Deployment<'_>) -> (Vec<Value>, Vec<Value>) {
     let install = &deployment.manifests[0]["spec"]["install"]["spec"];
     let (collection, member) = (["create", "list", "watch"], ["get", "update", "patch", "delete"]);
     let all = [&collection[..], &member].concat();
-    let mut cluster = vec![Rule::new(V1, &["clusterextensions/finalizers"], &["update"]).named(&deployment.request.release.name)];
+    let mut cluster =
+        vec![Rule::new(V1, &["clusterextensions/finalizers"], &["update"]).named(&deployment.request.release.name)];
     // OLM generates the names of these, so they cannot be listed.
     cluster.push(Rule::new("rbac.authorization.k8s.io", &["clusterroles", "clusterrolebindings"], &all));
     // Under AllNamespaces OLM lets the operator read namespaces.
     cluster.push(Rule::new("", &["namespaces"], &["get", "list", "watch"]));
     let mut own = Vec::new();
     if !deployment.request.model.webhooks.is_empty() {
-        cluster.push(Rule::new("admissionregistration.k8s.io", &["validatingwebhookconfigurations", "mutatingwebhookconfigurations"], &all));
-        own.extend([Rule::new("", &["services"], &all), Rule::new("cert-manager.io", &["certificates", "issuers"], &all)]);
+        cluster.push(Rule::new(
+            "admissionregistration.k8s.io",
+            &["validatingwebhookconfigurations", "mutatingwebhookconfigurations"],
+            &all,
+        ));
+        own.extend([
+            Rule::new("", &["services"], &all),
+            Rule::new("cert-manager.io", &["certificates", "issuers"], &all),
+        ]);
     }
     let deployments = install["deployments"].list().iter().flat_map(|entry| {
         let account = kinds::service_account_of(&entry["spec"]["template"]["spec"]);
-        [ObjectId::new("apps/v1", "Deployment", "", entry["name"].text()), ObjectId::new("v1", "ServiceAccount", "", account)]
+        [
+            ObjectId::new("apps/v1", "Deployment", "", entry["name"].text()),
+            ObjectId::new("v1", "ServiceAccount", "", account),
+        ]
     });
     let ids: BTreeSet<_> = deployment.manifests.iter().skip(1).map(ObjectId::of).chain(deployments).collect();
     for id in &ids {
         let plural = kinds::guess_plural(&id.kind);
         let rules = if kinds::is_cluster_scoped(id.group(), &id.kind) { &mut cluster } else { &mut own };
-        for rule in [Rule::new(id.group(), &[&plural], &collection), Rule::new(id.group(), &[&plural], &member).named(&id.name)] {
+        for rule in
+            [Rule::new(id.group(), &[&plural], &collection), Rule::new(id.group(), &[&plural], &member).named(&id.name)]
+        {
             rules.extend((!rules.contains(&rule)).then_some(rule));
         }
     }
     // One can grant only what one has.
-    let rules_of = |holders: Vec<&Value>| holders.into_iter().flat_map(|holder| holder["rules"].list().to_vec()).collect::<Vec<_>>();
+    let rules_of = |holders: Vec<&Value>| {
+        holders.into_iter().flat_map(|holder| holder["rules"].list().to_vec()).collect::<Vec<_>>()
+    };
     let roles = |kind: &'static str| deployment.manifests.iter().filter(move |object| object.kind() == kind);
-    let granted = install["permissions"].list().iter().chain(install["clusterPermissions"].list()).chain(roles("ClusterRole"));
-    ([json!(cluster).list(), &rules_of(granted.collect())].concat(), [json!(own).list(), &rules_of(roles("Role").collect())].concat())
+    let granted =
+        install["permissions"].list().iter().chain(install["clusterPermissions"].list()).chain(roles("ClusterRole"));
+    (
+        [json!(cluster).list(), &rules_of(granted.collect())].concat(),
+        [json!(own).list(), &rules_of(roles("Role").collect())].concat(),
+    )
 }
 
 /// In the order of creation.
@@ -81,7 +111,8 @@ fn objects(deployment: &Deployment<'_>) -> Vec<Value> {
     let (release, spec) = (&request.release, &request.model.spec);
     let installer = format!("{}-installer", release.name);
     let (cluster_rules, own_rules) = installer_rules(deployment);
-    let mut objects = vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": deployment.metadata(&installer, true)})];
+    let mut objects =
+        vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": deployment.metadata(&installer, true)})];
     for (kind, namespaced, rules) in [("ClusterRole", false, cluster_rules), ("Role", true, own_rules)] {
         objects.push(json!({"apiVersion": RBAC_API, "kind": kind, "metadata": deployment.metadata(&installer, namespaced), "rules": rules}));
         let mut binding = rbac::binding(kind, &installer, "", (&release.namespace, &installer));
@@ -107,17 +138,33 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
     let mut changes = cluster.changes([(V1, "ClusterExtension", "")]);
     while !request.options.no_wait {
         let extension = cluster.get(&id).await?.unwrap_or_default();
-        if extension["status"]["install"]["bundle"]["version"] == request.model.spec.version && readiness::condition(&extension, "Installed", "True").is_some() {
+        if extension["status"]["install"]["bundle"]["version"] == request.model.spec.version
+            && readiness::condition(&extension, "Installed", "True").is_some()
+        {
             let entries = deployment.manifests[0]["spec"]["install"]["spec"]["deployments"].list().iter();
-            return wait::until_ready(session, &entries.map(|entry| ObjectId::new("apps/v1", "Deployment", &request.release.namespace, entry["name"].text())).collect::<Vec<_>>()).await;
+            return wait::until_ready(
+                session,
+                &entries
+                    .map(|entry| {
+                        ObjectId::new("apps/v1", "Deployment", &request.release.namespace, entry["name"].text())
+                    })
+                    .collect::<Vec<_>>(),
+            )
+            .await;
         }
-        let is_current = |condition: &&Value| condition["type"] == "Progressing" && condition["observedGeneration"] == extension["metadata"]["generation"];
+        let is_current = |condition: &&Value| {
+            condition["type"] == "Progressing" && condition["observedGeneration"] == extension["metadata"]["generation"]
+        };
         let progress = extension["status"]["conditions"].list().iter().find(is_current);
         let state = progress.map_or("it has not begun".into(), readiness::explain);
         if progress.is_some_and(|progress| progress["status"] == "False") {
             bail!("OLM failed to install the {id}: {state}");
         }
-        ensure!(started.elapsed() < cluster.access.timeout, "after {} s, OLM has not installed the {id}: {state}. Mend that, or raise --timeout", cluster.access.timeout.as_secs());
+        ensure!(
+            started.elapsed() < cluster.access.timeout,
+            "after {} s, OLM has not installed the {id}: {state}. Mend that, or raise --timeout",
+            cluster.access.timeout.as_secs()
+        );
         session.say(format!("Waiting for OLM to install the {id}: {state}"));
         changes.next().await;
     }

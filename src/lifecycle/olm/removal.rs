@@ -33,7 +33,9 @@ pub async fn read(session: &Session, footprint: &mut Footprint) -> Result<bool> 
     let kinds = [(V0, "CatalogSource"), (V0, "OperatorGroup"), (V1, "ClusterCatalog")];
     for (group, kind) in kinds {
         let objects = session.cluster.list(group, kind, &release.namespace, "").await.unwrap_or_default();
-        for object in objects.iter().filter(|object| object.annotation(key::CREATED_FOR) == release.to_string() && (!found || kind != "OperatorGroup")) {
+        for object in objects.iter().filter(|object| {
+            object.annotation(key::CREATED_FOR) == release.to_string() && (!found || kind != "OperatorGroup")
+        }) {
             footprint.ship(ObjectId::of(object), Source::Installer, false);
             made |= kind != "OperatorGroup";
         }
@@ -51,28 +53,54 @@ fn stem(csv: &str) -> &str {
 async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
     let (namespace, name) = (footprint.release.namespace.clone(), footprint.release.name.clone());
     let subscriptions = cluster.list(V0, "Subscription", &namespace, "").await?;
-    let by_alias = |subscription: &&Value| subscription["spec"]["name"] == name || subscription["status"]["installedCSV"] == name;
-    let subscription = subscriptions.iter().find(|subscription| subscription.name() == name).or(subscriptions.iter().find(by_alias)).unwrap_or(&Value::Null);
-    let named: Vec<_> = ["installedCSV", "currentCSV"].iter().filter_map(|field| subscription["status"][field].as_str()).collect();
-    let is_ours = |csv: &str| if subscription.is_null() { csv == name || stem(csv) == name } else { named.iter().any(|known| stem(known) == stem(csv)) };
+    let by_alias =
+        |subscription: &&Value| subscription["spec"]["name"] == name || subscription["status"]["installedCSV"] == name;
+    let subscription = subscriptions
+        .iter()
+        .find(|subscription| subscription.name() == name)
+        .or(subscriptions.iter().find(by_alias))
+        .unwrap_or(&Value::Null);
+    let named: Vec<_> =
+        ["installedCSV", "currentCSV"].iter().filter_map(|field| subscription["status"][field].as_str()).collect();
+    let is_ours = |csv: &str| {
+        if subscription.is_null() {
+            csv == name || stem(csv) == name
+        } else {
+            named.iter().any(|known| stem(known) == stem(csv))
+        }
+    };
     let mut csvs = cluster.list(V0, CSV, &namespace, "!olm.copiedFrom").await?;
     csvs.retain(|csv| is_ours(csv.name()));
-    let Some(root) = Some(subscription).filter(|subscription| !subscription.is_null()).or(csvs.first()) else { return Ok(false) };
+    let Some(root) = Some(subscription).filter(|subscription| !subscription.is_null()).or(csvs.first()) else {
+        return Ok(false);
+    };
     let born = csvs.iter().chain([root]).map(|object| Meta::of(object).created).min();
     footprint.package = subscription["spec"]["name"].as_str().unwrap_or(stem(root.name())).to_owned();
     (footprint.via, footprint.born) = (Via::Olm, born);
     let operator = format!("{}.{namespace}", footprint.package);
-    footprint.operator_label = Some(format!("{V0}/{}", operator.chars().take(63).collect::<String>().trim_end_matches(['.', '-', '_'])));
+    footprint.operator_label =
+        Some(format!("{V0}/{}", operator.chars().take(63).collect::<String>().trim_end_matches(['.', '-', '_'])));
     footprint.ship(ObjectId::new("operators.coreos.com/v1", "Operator", "", &operator), Source::Installer, false);
     for object in csvs.iter().chain([root]) {
         footprint.identity.insert(Meta::of(object).uid);
         footprint.ship(ObjectId::of(object), Source::Installer, false);
     }
     for plan in cluster.list(V0, "InstallPlan", &namespace, "").await? {
-        let is_done = |step: &&Value| is_ours(step["resolving"].text()) && ["Created", "Present"].contains(&step["status"].text());
+        let is_done = |step: &&Value| {
+            is_ours(step["resolving"].text()) && ["Created", "Present"].contains(&step["status"].text())
+        };
         for resource in plan["status"]["plan"].list().iter().filter(is_done).map(|step| &step["resource"]) {
-            if let Some(kind) = cluster.kind(resource["group"].text(), resource.kind()).or_else(|| cluster.kind(V0, resource.kind())).filter(|kind| kind.name != "Subscription") {
-                let id = ObjectId::new(&kind.api_version(kind.version()), &kind.name, if kind.namespaced { &namespace } else { "" }, resource["name"].text());
+            if let Some(kind) = cluster
+                .kind(resource["group"].text(), resource.kind())
+                .or_else(|| cluster.kind(V0, resource.kind()))
+                .filter(|kind| kind.name != "Subscription")
+            {
+                let id = ObjectId::new(
+                    &kind.api_version(kind.version()),
+                    &kind.name,
+                    if kind.namespaced { &namespace } else { "" },
+                    resource["name"].text(),
+                );
                 footprint.ship(id, if kind.name == CSV { Source::Installer } else { Source::Bundle }, false);
             }
         }
@@ -82,18 +110,31 @@ async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
     }
     let own: BTreeSet<_> = subscription.annotation(OWN_CRDS).split(',').collect();
     for crd in footprint.crds.iter().filter(|crd| !own.contains(crd.name.as_str())) {
-        let is_older = cluster.get(&ObjectId::crd(&crd.name)).await.ok().flatten().is_some_and(|crd| Some(Meta::of(&crd).created) < born);
+        let is_older = cluster
+            .get(&ObjectId::crd(&crd.name))
+            .await
+            .ok()
+            .flatten()
+            .is_some_and(|crd| Some(Meta::of(&crd).created) < born);
         footprint.found_crds.extend(is_older.then(|| crd.name.clone()));
     }
     let mut grounds = cluster.list(V0, "OperatorGroup", &namespace, "").await?;
-    let source = ObjectId::new(API, "CatalogSource", subscription["spec"]["sourceNamespace"].text(), subscription["spec"]["source"].text());
+    let source = ObjectId::new(
+        API,
+        "CatalogSource",
+        subscription["spec"]["sourceNamespace"].text(),
+        subscription["spec"]["source"].text(),
+    );
     if source.namespace == namespace {
         grounds.extend(cluster.get(&source).await?);
     }
     for ground in grounds.iter().map(Meta::of) {
-        let came_along = born.is_some_and(|born| born.as_second() - ground.created.as_second() <= TOGETHER_SECONDS) && !OLMS_OWN.contains(&ground.id.name.as_str()) && !OLMS_OWN.contains(&namespace.as_str());
+        let came_along = born.is_some_and(|born| born.as_second() - ground.created.as_second() <= TOGETHER_SECONDS)
+            && !OLMS_OWN.contains(&ground.id.name.as_str())
+            && !OLMS_OWN.contains(&namespace.as_str());
         // What dunnage installed, it also marked.
-        let is_for_it = !ground.annotation(key::CREATED_FOR).is_empty() || (came_along && subscription.annotation(key::CREATED_FOR).is_empty());
+        let is_for_it = !ground.annotation(key::CREATED_FOR).is_empty()
+            || (came_along && subscription.annotation(key::CREATED_FOR).is_empty());
         footprint.ship(ground.id, if is_for_it { Source::Installer } else { Source::Bundle }, false);
     }
     Ok(true)
@@ -102,7 +143,10 @@ async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
 fn add_csv(footprint: &mut Footprint, csv: &Value) -> Result<()> {
     let namespace = csv["metadata"]["namespace"].text();
     let deployment = |entry: &Value| json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"], "namespace": namespace}, "spec": entry["spec"]});
-    footprint.add(&csv["spec"]["install"]["spec"]["deployments"].list().iter().map(deployment).collect::<Vec<_>>(), Source::Bundle);
+    footprint.add(
+        &csv["spec"]["install"]["spec"]["deployments"].list().iter().map(deployment).collect::<Vec<_>>(),
+        Source::Bundle,
+    );
     for owned in csv["spec"]["customresourcedefinitions"]["owned"].list() {
         footprint.ship(ObjectId::crd(owned["name"].text()), Source::Bundle, false);
     }
@@ -115,27 +159,41 @@ fn add_csv(footprint: &mut Footprint, csv: &Value) -> Result<()> {
 fn declare(footprint: &mut Footprint, annotation: &str) -> Result<()> {
     let Ok(mut declared) = serde_json::from_str::<Value>(annotation) else { return Ok(()) };
     ensure!(declared["version"] == 1, "the operator's annotation {FOOTPRINT} is from a newer dunnage: upgrade dunnage");
-    footprint.declare_uses(serde_json::from_value(declared.take_key("resources"))?, serde_json::from_value(declared.take_key("operands"))?);
+    footprint.declare_uses(
+        serde_json::from_value(declared.take_key("resources"))?,
+        serde_json::from_value(declared.take_key("operands"))?,
+    );
     Ok(())
 }
 
 async fn read_v1(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
     let release = footprint.release.clone();
     let extension = cluster.get(&ObjectId::new(V1_API, "ClusterExtension", "", &release.name)).await?;
-    let Some(extension) = extension.filter(|extension| extension["spec"]["namespace"] == release.namespace) else { return Ok(false) };
+    let Some(extension) = extension.filter(|extension| extension["spec"]["namespace"] == release.namespace) else {
+        return Ok(false);
+    };
     let meta = Meta::of(&extension);
-    (footprint.via, footprint.born, footprint.watched) = (Via::OlmV1, Some(meta.created), Watched::parse(extension["spec"]["config"]["inline"]["watchNamespace"].text()));
+    (footprint.via, footprint.born, footprint.watched) = (
+        Via::OlmV1,
+        Some(meta.created),
+        Watched::parse(extension["spec"]["config"]["inline"]["watchNamespace"].text()),
+    );
     footprint.package = extension["spec"]["source"]["catalog"]["packageName"].text().into();
     footprint.identity.insert(meta.uid);
     footprint.ship(meta.id, Source::Installer, false);
     let labels = extension_labels(&release.name);
     let deployments = cluster.list("apps", "Deployment", &release.namespace, &selector(&labels)).await?;
     footprint.add(&deployments, Source::Bundle);
-    for name in cluster.list_as("apiextensions.k8s.io", kinds::CRD, "", &selector(&labels), |crd| crd.name().to_owned()).await? {
+    for name in
+        cluster.list_as("apiextensions.k8s.io", kinds::CRD, "", &selector(&labels), |crd| crd.name().to_owned()).await?
+    {
         footprint.ship(ObjectId::crd(&name), Source::Bundle, false);
     }
     footprint.installer_labels.push(labels);
     // OLM copies the CSV's annotations to the pods.
-    deployments.iter().take(1).try_for_each(|deployment| declare(footprint, deployment["spec"]["template"].annotation(FOOTPRINT)))?;
+    deployments
+        .iter()
+        .take(1)
+        .try_for_each(|deployment| declare(footprint, deployment["spec"]["template"].annotation(FOOTPRINT)))?;
     Ok(true)
 }

@@ -40,7 +40,8 @@ impl Findings {
 
     pub fn refuse(&self) -> Result<()> {
         if !self.errors.is_empty() {
-            let lines: String = self.errors.iter().map(|error| format!("\n  - {}", error.replace('\n', "\n    "))).collect();
+            let lines: String =
+                self.errors.iter().map(|error| format!("\n  - {}", error.replace('\n', "\n    "))).collect();
             bail!("this would fail, so it was not started:{lines}");
         }
         Ok(())
@@ -75,19 +76,30 @@ impl Intent<'_> {
     /// Dry-runs each object and a pod of each template. Gives how the cluster would differ.
     pub async fn check(&self, cluster: &Cluster, findings: &mut Findings) -> Vec<Difference> {
         let mut differences = Vec::new();
-        for (object, outcome) in self.objects.iter().zip(concurrently(self.objects.iter().map(|object| self.try_object(cluster, object))).await) {
+        for (object, outcome) in self
+            .objects
+            .iter()
+            .zip(concurrently(self.objects.iter().map(|object| self.try_object(cluster, object))).await)
+        {
             match outcome {
                 Ok(difference) => differences.extend(difference),
                 Err(cause) => findings.error(format!("{}: {cause}", ObjectId::of(object))),
             }
         }
-        let dropped = self.previous.iter().filter(|old| old.kind() != kinds::CRD && !self.objects.iter().any(|new| ObjectId::of(new).key() == ObjectId::of(old).key()));
+        let dropped = self.previous.iter().filter(|old| {
+            old.kind() != kinds::CRD
+                && !self.objects.iter().any(|new| ObjectId::of(new).key() == ObjectId::of(old).key())
+        });
         for old in dropped {
             if let Ok(Some(live)) = cluster.get(&ObjectId::of(old)).await
                 && live.annotation(key::RESOURCE_POLICY) != "keep"
             {
                 if matches!(live.kind(), kinds::CLAIM | "Namespace") {
-                    findings.error(format!("{}: the new version would delete it with its data. Delete it yourself, or annotate it {}=keep", ObjectId::of(old), key::RESOURCE_POLICY));
+                    findings.error(format!(
+                        "{}: the new version would delete it with its data. Delete it yourself, or annotate it {}=keep",
+                        ObjectId::of(old),
+                        key::RESOURCE_POLICY
+                    ));
                 }
                 differences.extend(Difference::between(Some(&live), None));
             }
@@ -111,8 +123,14 @@ impl Intent<'_> {
             if cluster.get(&id).await.is_ok_and(|live| live.is_none()) {
                 return Ok(added());
             }
-        } else if !cluster.kind(id.group(), &id.kind).is_some_and(|kind| kind.versions.iter().any(|version| kind.api_version(version) == id.api_version)) {
-            return Err(format!("the cluster does not serve {} {}. Install what provides it first", id.api_version, id.kind));
+        } else if !cluster
+            .kind(id.group(), &id.kind)
+            .is_some_and(|kind| kind.versions.iter().any(|version| kind.api_version(version) == id.api_version))
+        {
+            return Err(format!(
+                "the cluster does not serve {} {}. Install what provides it first",
+                id.api_version, id.kind
+            ));
         }
         if self.new_namespaces.contains(&id.namespace) || id.name.is_empty() {
             return Ok(added());
@@ -126,12 +144,17 @@ impl Intent<'_> {
             return Ok(None);
         }
         if !is_ours && self.previous_of(&id).is_none() {
-            let holder = owner.release().map_or("something outside Helm".to_owned(), |(namespace, name)| format!("the release {namespace}/{name}"));
+            let holder = owner.release().map_or("something outside Helm".to_owned(), |(namespace, name)| {
+                format!("the release {namespace}/{name}")
+            });
             return Err(format!("it exists, and belongs to {holder}. Remove it, or give this release other names"));
         }
         let mut patch = patch_between(self.previous_of(&id).unwrap_or(&Value::Null), object);
         // Helm's own stay, whatever the chart drops.
-        crate::data::json::merge(&mut patch, &json!({"metadata": {"labels": {key::MANAGED_BY: live["metadata"]["labels"][key::MANAGED_BY]}}}));
+        crate::data::json::merge(
+            &mut patch,
+            &json!({"metadata": {"labels": {key::MANAGED_BY: live["metadata"]["labels"][key::MANAGED_BY]}}}),
+        );
         for name in [key::RELEASE_NAME, key::RELEASE_NAMESPACE] {
             patch["metadata"]["annotations"][name] = live["metadata"]["annotations"][name].clone();
         }
@@ -141,7 +164,9 @@ impl Intent<'_> {
         match cluster.patch_at(&id, "?dryRun=All", &patch).await {
             Ok(changed) => Ok(Difference::between(Some(&live), Some(&changed))),
             // The CRD that will allow it is not applied yet.
-            Err(_) if self.crds.iter().any(|crd| kinds::defines(crd, object)) => Ok(Difference::between(self.previous_of(&id), Some(object))),
+            Err(_) if self.crds.iter().any(|crd| kinds::defines(crd, object)) => {
+                Ok(Difference::between(self.previous_of(&id), Some(object)))
+            }
             Err(error) => self.excuse(object, Err(error)).map(|()| None),
         }
     }
@@ -150,10 +175,22 @@ impl Intent<'_> {
     fn excuse(&self, object: &Value, reply: Result<(), ApiError>) -> Result<(), String> {
         match reply {
             Err(error) if rbac::is_binding(object) && error.code == 404 => Ok(()),
-            Err(error) if object.kind() == "Pod" && error.is_forbidden() && !error.message.contains("cannot create") => Ok(()),
-            Err(error) if error.message.contains("field is immutable") || error.message.contains("updates to statefulset spec") => {
+            Err(error)
+                if object.kind() == "Pod" && error.is_forbidden() && !error.message.contains("cannot create") =>
+            {
+                Ok(())
+            }
+            Err(error)
+                if error.message.contains("field is immutable")
+                    || error.message.contains("updates to statefulset spec") =>
+            {
                 // The server's message repeats the whole value.
-                let field = error.message.split(" is invalid: ").nth(1).and_then(|rest| rest.trim_start_matches('[').split(':').next()).unwrap_or("a field");
+                let field = error
+                    .message
+                    .split(" is invalid: ")
+                    .nth(1)
+                    .and_then(|rest| rest.trim_start_matches('[').split(':').next())
+                    .unwrap_or("a field");
                 Err(format!("{field} is immutable. Keep its old value, or delete the object first"))
             }
             reply => reply.map_err(|error| error.message),
@@ -163,8 +200,13 @@ impl Intent<'_> {
 
 /// Notes each of these that the caller may not do: verb, group, resource, namespace.
 pub async fn check_permissions(cluster: &Cluster, needs: &[(&str, &str, &str, &str)], findings: &mut Findings) {
-    let answers = concurrently(needs.iter().map(|(verb, group, resource, namespace)| cluster.allows(verb, group, resource, namespace, ""))).await;
-    for ((verb, _, resource, namespace), _) in needs.iter().zip(answers).filter(|(_, answer)| matches!(answer, Ok(false))) {
+    let answers = concurrently(
+        needs.iter().map(|(verb, group, resource, namespace)| cluster.allows(verb, group, resource, namespace, "")),
+    )
+    .await;
+    for ((verb, _, resource, namespace), _) in
+        needs.iter().zip(answers).filter(|(_, answer)| matches!(answer, Ok(false)))
+    {
         let place = if namespace.is_empty() { String::new() } else { format!(" in {namespace}") };
         findings.error(format!("you may not {verb} {resource}{place}. Ask a cluster admin for that"));
     }
@@ -173,10 +215,23 @@ pub async fn check_permissions(cluster: &Cluster, needs: &[(&str, &str, &str, &s
 /// Two operators on one namespace would fight over its resources.
 pub async fn check_overlap(cluster: &Cluster, new: &Marker, allowed: bool, findings: &mut Findings) {
     let markers = cluster.list_as("", "ConfigMap", "", key::MARKER, |marker| Marker::of(&marker)).await;
-    let operators = cluster.list_as("operators.coreos.com", crate::olm::CSV, "", "!olm.copiedFrom", |csv| Marker::of_csv(&csv)).await;
-    let is_rival = |other: &Marker| other.release != new.release && other.rivals(&new.package, &[]) && other.watched.overlaps(&new.watched);
-    for other in markers.into_iter().chain(operators).flatten().filter(|other| is_rival(other) && new.watched != Watched::Unknown) {
+    let operators = cluster
+        .list_as("operators.coreos.com", crate::olm::CSV, "", "!olm.copiedFrom", |csv| Marker::of_csv(&csv))
+        .await;
+    let is_rival = |other: &Marker| {
+        other.release != new.release && other.rivals(&new.package, &[]) && other.watched.overlaps(&new.watched)
+    };
+    for other in markers
+        .into_iter()
+        .chain(operators)
+        .flatten()
+        .filter(|other| is_rival(other) && new.watched != Watched::Unknown)
+    {
         let finding = format!("the release {} of {} already watches {}", other.release, new.package, other.watched);
-        if allowed { findings.warn(finding) } else { findings.error(finding + ". Watch other namespaces, or add --allow-overlap") }
+        if allowed {
+            findings.warn(finding)
+        } else {
+            findings.error(finding + ". Watch other namespaces, or add --allow-overlap")
+        }
     }
 }

@@ -21,34 +21,56 @@ type Usage = BTreeMap<(String, String), i128>;
 pub async fn check(intent: &Intent<'_>, cluster: &Cluster, findings: &mut Findings) {
     let is_tried = |object: &&Value| {
         let (id, template) = (ObjectId::of(object), kinds::pod_template(object));
-        let is_unchanged = intent.previous_of(&id).is_some_and(|old| kinds::pod_template(old) == template && replicas(old) >= replicas(object));
-        template.is_some() && !intent.new_namespaces.contains(&id.namespace) && !object.annotation(key::HOOK).starts_with("test") && !is_unchanged
+        let is_unchanged = intent
+            .previous_of(&id)
+            .is_some_and(|old| kinds::pod_template(old) == template && replicas(old) >= replicas(object));
+        template.is_some()
+            && !intent.new_namespaces.contains(&id.namespace)
+            && !object.annotation(key::HOOK).starts_with("test")
+            && !is_unchanged
     };
     let owners: Vec<_> = intent.objects.iter().filter(is_tried).collect();
     let admit = async |owner: &&Value| cluster.create(&pod_of(intent, cluster, owner).await, true).await;
     let mut usage = Usage::new();
     for (owner, reply) in owners.iter().zip(concurrently(owners.iter().map(&admit)).await) {
         let (id, old) = (ObjectId::of(owner), intent.previous_of(&ObjectId::of(owner)));
-        let replaces_in_place = old.is_some() && (owner.kind() != "Deployment" || owner["spec"]["strategy"]["type"] == "Recreate");
+        let replaces_in_place =
+            old.is_some() && (owner.kind() != "Deployment" || owner["spec"]["strategy"]["type"] == "Recreate");
         match reply {
             Ok(_) if is_hook(owner) => {}
             Ok(pod) => {
                 add_usage(&mut usage, &id.namespace, &pod["spec"], replicas(owner));
-                let mut earlier = old.and_then(kinds::pod_template).map_or(Value::Null, |template| template["spec"].clone());
+                let mut earlier =
+                    old.and_then(kinds::pod_template).map_or(Value::Null, |template| template["spec"].clone());
                 // What a LimitRange filled in now, it filled in then.
-                for (container, admitted) in earlier.list_mut("containers").iter_mut().zip(pod["spec"]["containers"].list()) {
+                for (container, admitted) in
+                    earlier.list_mut("containers").iter_mut().zip(pod["spec"]["containers"].list())
+                {
                     let mut resources = admitted["resources"].clone();
                     crate::data::json::merge(&mut resources, &container["resources"]);
                     container["resources"] = resources;
                 }
                 add_usage(&mut usage, &id.namespace, &earlier, -old.map_or(0, replicas));
             }
-            Err(error) if error.message.contains("cannot create resource") => findings.warn("you may not create pods, so admission was not asked about them"),
+            Err(error) if error.message.contains("cannot create resource") => {
+                findings.warn("you may not create pods, so admission was not asked about them")
+            }
             Err(error) if error.message.contains("exceeded quota") && replaces_in_place => {}
-            Err(error) if error.message.contains("exceeded quota") && owner.annotation(key::HOOK).ends_with("-delete") => findings.warn(format!("{id}: there is no room for its pod in the quota")),
+            Err(error)
+                if error.message.contains("exceeded quota") && owner.annotation(key::HOOK).ends_with("-delete") =>
+            {
+                findings.warn(format!("{id}: there is no room for its pod in the quota"))
+            }
             // The namespace is so new that it has no account or quota status yet. The wait will tell.
-            Err(error) if error.message.contains("serviceaccount \"default\" not found") || error.message.contains("status unknown for quota") => {}
-            Err(error) => findings.error(format!("{id}: its pods would be rejected: {}", error.message.split_once("\" is ").map_or(error.message.as_str(), |(_, cause)| cause.split_once(": ").map_or(cause, |(_, cause)| cause)))),
+            Err(error)
+                if error.message.contains("serviceaccount \"default\" not found")
+                    || error.message.contains("status unknown for quota") => {}
+            Err(error) => findings.error(format!(
+                "{id}: its pods would be rejected: {}",
+                error.message.split_once("\" is ").map_or(error.message.as_str(), |(_, cause)| cause
+                    .split_once(": ")
+                    .map_or(cause, |(_, cause)| cause))
+            )),
         }
     }
     check_quotas(cluster, &usage, findings).await;
@@ -66,12 +88,18 @@ async fn pod_of(intent: &Intent<'_>, cluster: &Cluster, owner: &Value) -> Value 
     let mut spec = if template["spec"].is_object() { template["spec"].clone() } else { json!({}) };
     let needs = [
         ("serviceAccountName", ObjectId::new("v1", "ServiceAccount", namespace, kinds::service_account_of(&spec))),
-        ("priorityClassName", ObjectId::new("scheduling.k8s.io/v1", "PriorityClass", "", spec["priorityClassName"].text())),
+        (
+            "priorityClassName",
+            ObjectId::new("scheduling.k8s.io/v1", "PriorityClass", "", spec["priorityClassName"].text()),
+        ),
         ("runtimeClassName", ObjectId::new("node.k8s.io/v1", "RuntimeClass", "", spec["runtimeClassName"].text())),
     ];
     spec.take_key("serviceAccount");
     for (field, needed) in needs {
-        let is_shipped = intent.objects.iter().any(|object| object.name() == needed.name && ObjectId::of(object).key() == needed.key());
+        let is_shipped = intent
+            .objects
+            .iter()
+            .any(|object| object.name() == needed.name && ObjectId::of(object).key() == needed.key());
         if is_shipped && !cluster.get(&needed).await.is_ok_and(|live| live.is_some()) {
             spec.take_key(field);
         }
@@ -83,7 +111,9 @@ async fn pod_of(intent: &Intent<'_>, cluster: &Cluster, owner: &Value) -> Value 
 }
 
 fn add_usage(usage: &mut Usage, namespace: &str, pod: &Value, count: i128) {
-    let mut add = |resource: String, amount: i128| *usage.entry((namespace.to_owned(), resource)).or_default() += amount.saturating_mul(count);
+    let mut add = |resource: String, amount: i128| {
+        *usage.entry((namespace.to_owned(), resource)).or_default() += amount.saturating_mul(count)
+    };
     for resource in ["pods", "count/pods"] {
         add(resource.into(), 1_000_000_000);
     }
@@ -93,8 +123,13 @@ fn add_usage(usage: &mut Usage, namespace: &str, pod: &Value, count: i128) {
         for list in ["initContainers", "containers"] {
             for container in pod[list].list() {
                 for (name, amount) in container["resources"][side].entries() {
-                    let ((running, starting), amount) = (amounts.entry(name).or_default(), quantity::parse(amount).unwrap_or(0));
-                    if list == "containers" || container["restartPolicy"] == "Always" { *running += amount } else { *starting = amount.max(*starting) }
+                    let ((running, starting), amount) =
+                        (amounts.entry(name).or_default(), quantity::parse(amount).unwrap_or(0));
+                    if list == "containers" || container["restartPolicy"] == "Always" {
+                        *running += amount
+                    } else {
+                        *starting = amount.max(*starting)
+                    }
                 }
             }
         }
@@ -110,10 +145,16 @@ fn add_usage(usage: &mut Usage, namespace: &str, pod: &Value, count: i128) {
 async fn check_quotas(cluster: &Cluster, usage: &Usage, findings: &mut Findings) {
     for namespace in usage.keys().map(|(namespace, _)| namespace).collect::<std::collections::BTreeSet<_>>() {
         let quotas = cluster.list("", "ResourceQuota", namespace, "").await.unwrap_or_default();
-        for quota in quotas.iter().filter(|quota| quota["spec"]["scopes"].is_blank() && quota["spec"]["scopeSelector"].is_blank()) {
+        for quota in quotas
+            .iter()
+            .filter(|quota| quota["spec"]["scopes"].is_blank() && quota["spec"]["scopeSelector"].is_blank())
+        {
             for (resource, hard) in quota["spec"]["hard"].entries() {
-                let free = quantity::parse(hard).unwrap_or(i128::MAX) - quantity::parse(&quota["status"]["used"][resource]).unwrap_or(0);
-                if let Some(needed) = usage.get(&(namespace.clone(), resource.clone())).filter(|needed| **needed > free.max(0)) {
+                let free = quantity::parse(hard).unwrap_or(i128::MAX)
+                    - quantity::parse(&quota["status"]["used"][resource]).unwrap_or(0);
+                if let Some(needed) =
+                    usage.get(&(namespace.clone(), resource.clone())).filter(|needed| **needed > free.max(0))
+                {
                     let (needed, free) = (quantity::show(*needed), quantity::show(free.max(0)));
                     findings.error(format!("{}: all replicas together need {needed} of {resource}, and {free} is free. Raise the quota, or ask for less", ObjectId::of(quota)));
                 }

@@ -8,7 +8,20 @@ const GENERIC: &str = "manager controller controller-manager operator main app s
     swagger-codegen fabric8-kubernetes-client okhttp vertx-webclient kopf node-fetch before-first-apply";
 /// Tools with which people, or their pipelines, write.
 const HUMAN: [&str; 14] = [
-    "kubectl", "oc", "helm", "kustomize", "kapp", "argocd", "terraform", "pulumi", "k9s", "mozilla", "curl", "dashboard", "headlamp", "dunnage",
+    "kubectl",
+    "oc",
+    "helm",
+    "kustomize",
+    "kapp",
+    "argocd",
+    "terraform",
+    "pulumi",
+    "k9s",
+    "mozilla",
+    "curl",
+    "dashboard",
+    "headlamp",
+    "dunnage",
 ];
 const KUBERNETES: [&str; 5] = ["kube-controller-manager", "kube-scheduler", "kubelet", "kube-apiserver", "k3s"];
 
@@ -33,6 +46,8 @@ pub fn made_by_program(object: &Meta) -> bool {
 
 /// These kinds can be created without a field, and then their creator leaves no trace.
 pub fn may_have_hidden_creator(object: &Meta) -> bool {
-    let written_at_birth = object.authors.iter().any(|author| author.time.duration_since(object.created).as_secs() <= 1);
-    ["ConfigMap", "ServiceAccount", "Lease", "Role", "ClusterRole", "Endpoints"].contains(&object.id.kind.as_str()) && !written_at_birth
+    let written_at_birth =
+        object.authors.iter().any(|author| author.time.duration_since(object.created).as_secs() <= 1);
+    ["ConfigMap", "ServiceAccount", "Lease", "Role", "ClusterRole", "Endpoints"].contains(&object.id.kind.as_str())
+        && !written_at_birth
 }

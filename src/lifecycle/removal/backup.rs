@@ -36,7 +36,10 @@ pub async fn write(cluster: &Cluster, plan: &Plan, path: Option<&Path>) -> Resul
         uids.contains(object["metadata"]["uid"].text()).then_some(object)
     };
     let mut items = Vec::new();
-    for reply in concurrently(lists.iter().map(|(_, group, kind, namespace)| cluster.list_as(group, kind, namespace, "", slim))).await {
+    for reply in
+        concurrently(lists.iter().map(|(_, group, kind, namespace)| cluster.list_as(group, kind, namespace, "", slim)))
+            .await
+    {
         items.extend(reply?.into_iter().flatten());
     }
     if items.is_empty() {
@@ -49,9 +52,13 @@ pub async fn write(cluster: &Cluster, plan: &Plan, path: Option<&Path>) -> Resul
     crds.iter_mut().for_each(strip_server_fields);
     let release = &plan.footprint.release;
     let now = jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ");
-    let path = path.map_or_else(|| format!("dunnage-backup-{}-{}-{now}.json", release.namespace, release.name).into(), Path::to_owned);
+    let path = path.map_or_else(
+        || format!("dunnage-backup-{}-{}-{now}.json", release.namespace, release.name).into(),
+        Path::to_owned,
+    );
     // A temporary file has the mode 0600, and gets its name only when it is whole.
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().filter(|parent| *parent != "").unwrap_or(Path::new(".")))?;
+    let mut file =
+        tempfile::NamedTempFile::new_in(path.parent().filter(|parent| *parent != "").unwrap_or(Path::new(".")))?;
     let backup = json!({"apiVersion": API_VERSION, "kind": KIND, "release": release, "crds": crds, "items": items});
     file.write_all(format!("{backup:#}\n").as_bytes())?;
     file.as_file().sync_all()?;
@@ -99,7 +106,9 @@ pub async fn restore(session: &Session, path: &Path, dry_run: bool) -> Result<Ve
     let mut new_uids = HashMap::new();
     while !pending.is_empty() {
         let uncreated: HashSet<_> = pending.iter().map(|item| item["metadata"]["uid"].text()).collect();
-        let waits = |item: &&Value| item["metadata"]["ownerReferences"].list().iter().any(|owner| uncreated.contains(owner["uid"].text()));
+        let waits = |item: &&Value| {
+            item["metadata"]["ownerReferences"].list().iter().any(|owner| uncreated.contains(owner["uid"].text()))
+        };
         let (later, now): (Vec<_>, Vec<_>) = pending.into_iter().partition(waits);
         // Owners in a cycle wait for each other.
         let (later, now) = if now.is_empty() { (now, later) } else { (later, now) };
@@ -137,7 +146,9 @@ async fn create(cluster: &Cluster, object: &Value, dry_run: bool) -> (Restored, 
     let id = ObjectId::of(object);
     let (outcome, reason, live) = match cluster.create(object, dry_run).await {
         Ok(created) => ("restored", String::new(), Some(created)),
-        Err(error) if error.code == 409 => ("exists", "left as it is".to_owned(), cluster.get(&id).await.ok().flatten()),
+        Err(error) if error.code == 409 => {
+            ("exists", "left as it is".to_owned(), cluster.get(&id).await.ok().flatten())
+        }
         Err(error) => ("failed", error.message, None),
     };
     (Restored { id, outcome, reason }, live.map(|live| live["metadata"]["uid"].clone()))

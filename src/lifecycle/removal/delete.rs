@@ -17,7 +17,11 @@ use crate::{
 
 /// Kubernetes's own, which guard data and dependents, and are never stripped.
 fn is_protective(finalizer: &str) -> bool {
-    ["orphan", "foregroundDeletion"].contains(&finalizer) || finalizer.split('/').next().is_some_and(|domain| domain.ends_with("kubernetes.io") || domain.ends_with("apiextensions.k8s.io"))
+    ["orphan", "foregroundDeletion"].contains(&finalizer)
+        || finalizer
+            .split('/')
+            .next()
+            .is_some_and(|domain| domain.ends_with("kubernetes.io") || domain.ends_with("apiextensions.k8s.io"))
 }
 
 impl Removal<'_> {
@@ -30,8 +34,14 @@ impl Removal<'_> {
                 Err(error) => error,
             };
             let name = error.downcast_ref::<crate::cluster::ApiError>().and_then(|error| error.dead_webhook());
-            let holds_it = |entry: &&Entry| self.world.details.get(&entry.uid).is_some_and(|gate| gate["webhooks"].list().iter().any(|webhook| webhook["name"].as_str() == name));
-            let gates: Vec<_> = self.plan.with(Fate::Remove).filter(|entry| entry.stage == Stage::Gate).filter(holds_it).collect();
+            let holds_it = |entry: &&Entry| {
+                self.world
+                    .details
+                    .get(&entry.uid)
+                    .is_some_and(|gate| gate["webhooks"].list().iter().any(|webhook| webhook["name"].as_str() == name))
+            };
+            let gates: Vec<_> =
+                self.plan.with(Fate::Remove).filter(|entry| entry.stage == Stage::Gate).filter(holds_it).collect();
             tries += 1;
             // The API server takes a moment to forget a webhook.
             if gates.is_empty() || tries > 20 {
@@ -47,29 +57,50 @@ impl Removal<'_> {
 
     async fn patch(&self, object: &Meta, mut patch: Value) -> Result<()> {
         patch["metadata"]["uid"] = json!(object.uid);
-        self.despite_dead_webhooks(async || Ok(absent_as_none(self.session.cluster.patch(&object.id, &patch).await).map(drop)?)).await
+        self.despite_dead_webhooks(async || {
+            Ok(absent_as_none(self.session.cluster.patch(&object.id, &patch).await).map(drop)?)
+        })
+        .await
     }
 
     /// Cuts what stays loose from owners that go, or garbage collection would take it. Gives those owners' UIDs.
     pub(super) async fn protect_kept(&self) -> Result<HashSet<String>> {
         let going: HashSet<_> = self.plan.with(Fate::Remove).map(|entry| entry.uid.as_str()).collect();
-        let kept = self.plan.entries.iter().filter(|entry| entry.fate != Fate::Remove).filter_map(|entry| self.world.object(&entry.uid));
+        let kept = self
+            .plan
+            .entries
+            .iter()
+            .filter(|entry| entry.fate != Fate::Remove)
+            .filter_map(|entry| self.world.object(&entry.uid));
         let mut owners = HashSet::new();
         for object in kept.filter(|object| object.owners.iter().any(|owner| going.contains(owner.uid.as_str()))) {
             for owner in object.owners.iter().filter(|owner| going.contains(owner.uid.as_str())) {
                 owners.insert(owner.uid.clone());
                 // Its controller would put the reference back.
-                let sets = self.plan.with(Fate::Remove).filter(|set| set.id.is("apps", "StatefulSet") && set.id.namespace == object.id.namespace);
-                for set in sets.filter(|set| set.uid == owner.uid || owner.kind == "Pod").filter_map(|set| self.world.object(&set.uid)) {
+                let sets = self
+                    .plan
+                    .with(Fate::Remove)
+                    .filter(|set| set.id.is("apps", "StatefulSet") && set.id.namespace == object.id.namespace);
+                for set in sets
+                    .filter(|set| set.uid == owner.uid || owner.kind == "Pod")
+                    .filter_map(|set| self.world.object(&set.uid))
+                {
                     self.patch(set, json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"}}})).await?;
                 }
             }
             let detach = async {
                 let live = self.session.cluster.get(&object.id).await?.unwrap_or_default();
-                let others: Value = live["metadata"]["ownerReferences"].list().iter().filter(|owner| !going.contains(owner["uid"].text())).cloned().collect();
+                let others: Value = live["metadata"]["ownerReferences"]
+                    .list()
+                    .iter()
+                    .filter(|owner| !going.contains(owner["uid"].text()))
+                    .cloned()
+                    .collect();
                 self.patch(object, json!({"metadata": {"ownerReferences": others}})).await
             };
-            detach.await.with_context(|| format!("cannot detach the {} from its owner, so the owner was not deleted", object.id))?;
+            detach.await.with_context(|| {
+                format!("cannot detach the {} from its owner, so the owner was not deleted", object.id)
+            })?;
         }
         Ok(owners)
     }
@@ -94,7 +125,9 @@ impl Removal<'_> {
         for (object, reply) in fresh.into_iter().zip(replies) {
             match reply {
                 Ok(()) => drop(self.failures.remove(&object.uid)),
-                Err(error) => drop(self.failures.insert(object.uid.clone(), format!("it cannot be deleted: {error:#}"))),
+                Err(error) => {
+                    drop(self.failures.insert(object.uid.clone(), format!("it cannot be deleted: {error:#}")))
+                }
             }
         }
         Ok(())
@@ -113,11 +146,22 @@ impl Removal<'_> {
         let cluster = &self.session.cluster;
         let mut lists = BTreeMap::<_, HashMap<_, _>>::new();
         for object in objects {
-            lists.entry((object.id.group(), &object.id.kind, &object.id.namespace)).or_default().insert(&object.uid, &object.id);
+            lists
+                .entry((object.id.group(), &object.id.kind, &object.id.namespace))
+                .or_default()
+                .insert(&object.uid, &object.id);
         }
-        let list = async |((group, kind, namespace), wanted): (&(&str, &String, &String), &HashMap<&String, &crate::data::kinds::ObjectId>)| -> Reply<Vec<Meta>> {
+        let list = async |((group, kind, namespace), wanted): (
+            &(&str, &String, &String),
+            &HashMap<&String, &crate::data::kinds::ObjectId>,
+        )|
+               -> Reply<Vec<Meta>> {
             let mut found = match (cluster.kind(group, kind), wanted.values().next()) {
-                (Some(_), Some(only)) if wanted.len() == 1 && !self.world.crds.contains_key(self.world.resource(group, kind)) => cluster.get(only).await?.iter().map(Meta::of).collect(),
+                (Some(_), Some(only))
+                    if wanted.len() == 1 && !self.world.crds.contains_key(self.world.resource(group, kind)) =>
+                {
+                    cluster.get(only).await?.iter().map(Meta::of).collect()
+                }
                 (Some(kind), _) => cluster.list_metadata(&kind, namespace, "").await?,
                 (None, _) => Vec::new(),
             };
@@ -130,13 +174,16 @@ impl Removal<'_> {
     /// Waits for as long as there is progress. Says whether all have gone.
     pub(super) async fn await_gone(&mut self, objects: &[Meta]) -> Result<bool> {
         let timeout = self.session.cluster.access.timeout;
-        let mut left: Vec<_> = objects.iter().filter(|object| !self.failures.contains_key(&object.uid)).cloned().collect();
+        let mut left: Vec<_> =
+            objects.iter().filter(|object| !self.failures.contains_key(&object.uid)).cloned().collect();
         let none_refused = left.len() == objects.len();
         let mut patience = Patience::new(timeout);
         let mut may_strip = self.options.strip_finalizers;
         loop {
             left = self.still_there(&left).await;
-            let Some(first) = left.iter().find(|object| !object.finalizers.is_empty()).or(left.first()) else { return Ok(none_refused) };
+            let Some(first) = left.iter().find(|object| !object.finalizers.is_empty()).or(left.first()) else {
+                return Ok(none_refused);
+            };
             if patience.stalled_for() >= Duration::from_secs(1) {
                 let cause = if first.deleting { format!("; {}", why_stuck(first)) } else { String::new() };
                 self.session.say(format!("Waiting for {} to go{cause}", some_of(left.iter().map(|object| &object.id))));
@@ -145,7 +192,8 @@ impl Removal<'_> {
             let is_patient = patience.wait(left.len()).await;
             if may_strip && (is_hopeless || !is_patient) {
                 self.strip_finalizers(&left).await;
-                (may_strip, patience) = (is_patient && left.iter().any(|object| !object.deleting), Patience::new(timeout));
+                (may_strip, patience) =
+                    (is_patient && left.iter().any(|object| !object.deleting), Patience::new(timeout));
             } else if !is_patient {
                 self.given_up.extend(left.into_iter().map(|object| object.uid));
                 return Ok(false);
@@ -154,7 +202,10 @@ impl Removal<'_> {
     }
 
     async fn strip_finalizers(&mut self, objects: &[Meta]) {
-        let held: Vec<_> = objects.iter().filter(|object| object.deleting && !object.finalizers.iter().all(|name| is_protective(name))).collect();
+        let held: Vec<_> = objects
+            .iter()
+            .filter(|object| object.deleting && !object.finalizers.iter().all(|name| is_protective(name)))
+            .collect();
         if !held.is_empty() {
             self.session.say(format!("Stripping the finalizers of {}", some_of(held.iter().map(|object| &object.id))));
         }
@@ -165,14 +216,22 @@ impl Removal<'_> {
             async move { this.patch(&object, patch).await }
         };
         let replies = concurrently(held.iter().map(strip)).await;
-        for (object, error) in held.into_iter().zip(replies).filter_map(|(object, reply)| Some((object, reply.err()?))) {
+        for (object, error) in held.into_iter().zip(replies).filter_map(|(object, reply)| Some((object, reply.err()?)))
+        {
             self.failures.insert(object.uid.clone(), format!("its finalizers cannot be stripped: {error:#}"));
         }
     }
 
     /// Whether a workload of the release had a ready pod at the last look.
     pub(super) fn operator_runs(&self) -> bool {
-        let workloads = self.plan.entries.iter().filter(|entry| entry.stage == Stage::Release).filter_map(|entry| self.world.details.get(&entry.uid));
-        workloads.into_iter().any(|workload| ["readyReplicas", "numberReady"].iter().any(|field| workload["status"][field].as_u64() > Some(0)))
+        let workloads = self
+            .plan
+            .entries
+            .iter()
+            .filter(|entry| entry.stage == Stage::Release)
+            .filter_map(|entry| self.world.details.get(&entry.uid));
+        workloads.into_iter().any(|workload| {
+            ["readyReplicas", "numberReady"].iter().any(|field| workload["status"][field].as_u64() > Some(0))
+        })
     }
 }

@@ -21,7 +21,8 @@ use crate::{
 };
 
 /// The labels by which charts name themselves.
-const CHART_LABELS: [&str; 5] = ["app.kubernetes.io/name", "app.kubernetes.io/part-of", "helm.sh/chart", "app", "chart"];
+const CHART_LABELS: [&str; 5] =
+    ["app.kubernetes.io/name", "app.kubernetes.io/part-of", "helm.sh/chart", "app", "chart"];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -128,20 +129,33 @@ impl Job {
 
 impl StatefulSet {
     pub fn of(object: &Value) -> Option<Self> {
-        let claim_templates: Vec<_> = object["spec"]["volumeClaimTemplates"].list().iter().map(|claim| claim.name().to_owned()).collect();
+        let claim_templates: Vec<_> =
+            object["spec"]["volumeClaimTemplates"].list().iter().map(|claim| claim.name().to_owned()).collect();
         let pod = &object["spec"]["template"]["spec"];
-        let variables = kinds::containers(pod).flat_map(|container| container["env"].list()).map(|entry| &entry["valueFrom"]["secretKeyRef"]["name"]);
-        let whole = kinds::containers(pod).flat_map(|container| container["envFrom"].list()).map(|entry| &entry["secretRef"]["name"]);
+        let variables = kinds::containers(pod)
+            .flat_map(|container| container["env"].list())
+            .map(|entry| &entry["valueFrom"]["secretKeyRef"]["name"]);
+        let whole = kinds::containers(pod)
+            .flat_map(|container| container["envFrom"].list())
+            .map(|entry| &entry["secretRef"]["name"]);
         let mounted = pod["volumes"].list().iter().map(|volume| &volume["secret"]["secretName"]);
         let secrets = variables.chain(whole).chain(mounted).filter_map(Value::as_str).map(str::to_owned).collect();
         let id = ObjectId::of(object);
-        (id.is("apps", "StatefulSet") && !claim_templates.is_empty()).then_some(Self { namespace: id.namespace, name: id.name, claim_templates, secrets })
+        (id.is("apps", "StatefulSet") && !claim_templates.is_empty()).then_some(Self {
+            namespace: id.namespace,
+            name: id.name,
+            claim_templates,
+            secrets,
+        })
     }
 
     /// Kubernetes names a claim `TEMPLATE-SET-ORDINAL`.
     pub fn made(&self, claim: &ObjectId) -> bool {
-        let ordinal = |template: &String| claim.name.strip_prefix(&format!("{template}-{}-", self.name))?.parse::<u32>().ok();
-        claim.is("", kinds::CLAIM) && claim.namespace == self.namespace && self.claim_templates.iter().any(|template| ordinal(template).is_some())
+        let ordinal =
+            |template: &String| claim.name.strip_prefix(&format!("{template}-{}-", self.name))?.parse::<u32>().ok();
+        claim.is("", kinds::CLAIM)
+            && claim.namespace == self.namespace
+            && self.claim_templates.iter().any(|template| ordinal(template).is_some())
     }
 }
 
@@ -160,7 +174,9 @@ impl Footprint {
 
     /// Whether Helm's ownership annotations with these values mean this release.
     pub fn is_release(&self, (namespace, name): (&str, &str)) -> bool {
-        self.via == Via::Helm && namespace == self.release.namespace && (name == self.release.name || self.companions.contains(name))
+        self.via == Via::Helm
+            && namespace == self.release.namespace
+            && (name == self.release.name || self.companions.contains(name))
     }
 
     /// Objects that the release was installed from. Later revisions overrule earlier ones.
@@ -171,18 +187,21 @@ impl Footprint {
             let labels = object["metadata"]["labels"].labels();
             self.chart_labels.extend(labels.into_iter().filter(|(key, _)| CHART_LABELS.contains(&key.as_str())));
             self.stateful_sets.extend(StatefulSet::of(object));
-            let mut rules = object["rules"].list().iter().map(|rule| Grant { namespace: String::new(), rule: rule.clone() });
+            let mut rules =
+                object["rules"].list().iter().map(|rule| Grant { namespace: String::new(), rule: rule.clone() });
             self.job_creates_secrets |= rules.any(|grant| grant.allows("create", "", "secrets"));
             let Some(pod) = kinds::pod_template(object).map(|template| &template["spec"]) else { continue };
             if source == Source::Hook {
                 continue;
             }
             self.add_job(object, None);
-            accounts.insert((object["metadata"]["namespace"].text().to_owned(), kinds::service_account_of(pod).to_owned()));
+            accounts
+                .insert((object["metadata"]["namespace"].text().to_owned(), kinds::service_account_of(pod).to_owned()));
             self.programs.insert(object.name().to_owned());
             for container in pod["containers"].list() {
                 let image = repository(container["image"].text());
-                self.programs.extend([last_step(&image)].into_iter().chain(container["command"][0].as_str().map(last_step)));
+                self.programs
+                    .extend([last_step(&image)].into_iter().chain(container["command"][0].as_str().map(last_step)));
                 self.images.insert(image);
             }
         }
@@ -194,7 +213,9 @@ impl Footprint {
         if id.kind == kinds::CRD && !self.crds.iter().any(|crd| crd.name == id.name) {
             self.crds.push(CrdUse { name: id.name.clone(), ..CrdUse::default() });
         }
-        let same = |earlier: &&mut Shipped| earlier.id.name == id.name && earlier.id.key() == id.key() && earlier.source == source;
+        let same = |earlier: &&mut Shipped| {
+            earlier.id.name == id.name && earlier.id.key() == id.key() && earlier.source == source
+        };
         match self.shipped.iter_mut().find(same) {
             Some(earlier) => earlier.keep = keep,
             None => self.shipped.push(Shipped { id, source, keep }),
@@ -211,12 +232,19 @@ impl Footprint {
     }
 
     pub fn add_job(&mut self, object: &Value, ran: Option<(Timestamp, Timestamp)>) {
-        let Some(pod) = kinds::pod_template(object).filter(|_| matches!(object.kind(), "Job" | "Pod")).map(|template| &template["spec"]) else { return };
+        let Some(pod) = kinds::pod_template(object)
+            .filter(|_| matches!(object.kind(), "Job" | "Pod"))
+            .map(|template| &template["spec"])
+        else {
+            return;
+        };
         let texts = kinds::containers(pod).flat_map(|container| {
             let variables = container["env"].list().iter().map(|entry| entry["value"].text());
             container["command"].texts().chain(container["args"].texts()).chain(variables)
         });
-        let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c))).filter(|word| kinds::is_dns_name(word));
+        let words = texts
+            .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)))
+            .filter(|word| kinds::is_dns_name(word));
         let job = Job { name: object.name().to_owned(), words: words.map(Job::hash).collect(), ran };
         if !job.words.is_empty() && object["metadata"]["labels"][key::OUR_HOOK].is_null() && !self.jobs.contains(&job) {
             self.jobs.push(job);

@@ -47,7 +47,10 @@ pub fn judge(plan: &mut Plan, world: &World, may_ask: bool) {
     learn(&mut plan.footprint, world);
     let earlier = std::mem::take(&mut plan.entries);
     let mut entries = Judge::new(&plan.footprint, &plan.choices, world).settle(&earlier, may_ask);
-    let going_sets = entries.iter().filter(|entry| entry.fate == Fate::Remove).filter_map(|entry| StatefulSet::of(world.details.get(&entry.uid)?));
+    let going_sets = entries
+        .iter()
+        .filter(|entry| entry.fate == Fate::Remove)
+        .filter_map(|entry| StatefulSet::of(world.details.get(&entry.uid)?));
     let known = plan.footprint.stateful_sets.len();
     plan.footprint.stateful_sets.extend(going_sets.collect::<Vec<_>>());
     if plan.footprint.stateful_sets.len() > known {
@@ -72,7 +75,9 @@ pub fn learn(footprint: &mut Footprint, world: &World) -> bool {
             && crd.written_by_helm()
             && age.is_some_and(|age| (0..=CRD_LEAD_SECONDS).contains(&age))
             && footprint.grants.iter().any(|grant| grant.names_group(group));
-        let from_operator = age.is_some_and(|age| age < 0) && authorship::made_by_program(crd) && authorship::authors(crd).all(is_program);
+        let from_operator = age.is_some_and(|age| age < 0)
+            && authorship::made_by_program(crd)
+            && authorship::authors(crd).all(is_program);
         match crd.release() {
             Some(release) if footprint.is_release(release) => found.push((crd.id.clone(), Source::Manifest)),
             _ if from_subchart || from_operator => found.push((crd.id.clone(), Source::Folder)),
@@ -83,8 +88,17 @@ pub fn learn(footprint: &mut Footprint, world: &World) -> bool {
     found.into_iter().for_each(|(id, source)| footprint.ship(id, source, false));
     for resource in &world.snapshot.objects {
         let crd = world.resource_of(&resource.id);
-        if !resource.status_authors.is_empty() && footprint.crds.iter().any(|used| used.name == crd) && reconciles(&footprint.grants, crd, &resource.id.namespace) == Reconciles::Yes {
-            footprint.kindred_programs.extend(resource.status_authors.iter().map(|author| author.name.clone()).filter(|name| !authorship::is_human(name)));
+        if !resource.status_authors.is_empty()
+            && footprint.crds.iter().any(|used| used.name == crd)
+            && reconciles(&footprint.grants, crd, &resource.id.namespace) == Reconciles::Yes
+        {
+            footprint.kindred_programs.extend(
+                resource
+                    .status_authors
+                    .iter()
+                    .map(|author| author.name.clone())
+                    .filter(|name| !authorship::is_human(name)),
+            );
         }
     }
     footprint.crds.len() > known
@@ -95,8 +109,12 @@ impl<'a> Judge<'a> {
         let objects = &world.snapshot.objects;
         let mut shipped = HashMap::<_, Vec<_>>::new();
         footprint.shipped.iter().for_each(|one| shipped.entry(one.id.key()).or_default().push(one));
-        let mut releases = objects.iter().filter_map(record::release_of).chain(world.markers.iter().map(|marker| marker.release.clone()));
-        let resources = objects.iter().filter(|object| footprint.crds.iter().any(|crd| crd.name == world.resource_of(&object.id)));
+        let mut releases = objects
+            .iter()
+            .filter_map(record::release_of)
+            .chain(world.markers.iter().map(|marker| marker.release.clone()));
+        let resources =
+            objects.iter().filter(|object| footprint.crds.iter().any(|crd| crd.name == world.resource_of(&object.id)));
         Self {
             footprint,
             choices,
@@ -106,7 +124,11 @@ impl<'a> Judge<'a> {
             resource_namespaces: resources.map(|resource| resource.id.namespace.as_str()).collect(),
             going_names: HashSet::new(),
             shipped,
-            crds: objects.iter().filter(|object| object.id.kind == kinds::CRD).map(|crd| (crd.id.name.as_str(), crd)).collect(),
+            crds: objects
+                .iter()
+                .filter(|object| object.id.kind == kinds::CRD)
+                .map(|crd| (crd.id.name.as_str(), crd))
+                .collect(),
             entries: HashMap::new(),
             occupied: HashSet::new(),
         }
@@ -117,7 +139,8 @@ impl<'a> Judge<'a> {
         for gone in earlier.iter().filter(|entry| self.world.object(&entry.uid).is_none()) {
             self.record(&gone.uid, &gone.id, gone.clone());
         }
-        let candidates: Vec<_> = self.world.snapshot.objects.iter().filter(|object| object.label(key::BOOKKEEPING).is_empty()).collect();
+        let candidates: Vec<_> =
+            self.world.snapshot.objects.iter().filter(|object| object.label(key::BOOKKEEPING).is_empty()).collect();
         // What goes only ever grows, so this ends; the last round sees all of it.
         loop {
             let before = (self.going.len(), self.entries.len());
@@ -148,14 +171,27 @@ impl<'a> Judge<'a> {
         if let Some(kept) = earlier.filter(|earlier| earlier.fate == Fate::Keep && earlier.stage < Stage::Crd) {
             return Some(kept.clone());
         }
-        let remembered = earlier.filter(|earlier| !matches!(earlier.basis, Basis::Weak | Basis::Shared)).map(|earlier| Tie { basis: earlier.basis, evidence: earlier.evidence.clone() });
+        let remembered = earlier
+            .filter(|earlier| !matches!(earlier.basis, Basis::Weak | Basis::Shared))
+            .map(|earlier| Tie { basis: earlier.basis, evidence: earlier.evidence.clone() });
         let tie = match (self.evidence(object), self.owned(object)) {
-            (Some(direct), _) if matches!(direct.basis, Basis::Record | Basis::Installed | Basis::Named | Basis::Resource | Basis::Crd | Basis::Shared) => direct,
+            (Some(direct), _)
+                if matches!(
+                    direct.basis,
+                    Basis::Record | Basis::Installed | Basis::Named | Basis::Resource | Basis::Crd | Basis::Shared
+                ) =>
+            {
+                direct
+            }
             (_, Some(owned)) => owned,
             (Some(direct), None) if direct.basis != Basis::Weak => direct,
             (direct, None) => remembered.or(direct)?,
         };
-        let (mut fate, mut rule) = self.rule(object, &tie).or_else(|| earlier.filter(|earlier| earlier.fate == Fate::Remove && object.deleting).map(|_| (Fate::Remove, String::new())))?;
+        let (mut fate, mut rule) = self.rule(object, &tie).or_else(|| {
+            earlier
+                .filter(|earlier| earlier.fate == Fate::Remove && object.deleting)
+                .map(|_| (Fate::Remove, String::new()))
+        })?;
         if fate == Fate::Ask && !may_ask {
             (fate, rule) = (Fate::Keep, format!("it appeared during the uninstall, and {rule}"));
         }
@@ -170,7 +206,16 @@ impl<'a> Judge<'a> {
             _ => owner.map(|owner| owner.stage).or(earlier.map(|earlier| earlier.stage)).unwrap_or(Stage::Leftover),
         };
         let owner = owner.map(|owner| owner.uid.clone()).or(earlier.and_then(|earlier| earlier.owner.clone()));
-        Some(Entry { id: object.id.clone(), uid: object.uid.clone(), basis: tie.basis, evidence: tie.evidence, fate, rule, stage, owner })
+        Some(Entry {
+            id: object.id.clone(),
+            uid: object.uid.clone(),
+            basis: tie.basis,
+            evidence: tie.evidence,
+            fate,
+            rule,
+            stage,
+            owner,
+        })
     }
 
     /// The tie of an object whose owners all go, be those references valid or not.
@@ -180,8 +225,12 @@ impl<'a> Judge<'a> {
             return None;
         }
         let owner_created = self.world.object(&owner.uid).map(|owner| owner.created);
-        let adopted = self.is_old(object) && owner_created.is_some_and(|created| created > object.created && Some(created) >= self.footprint.born);
-        Some(Tie { basis: if adopted { Basis::Adopted } else { Basis::Owned }, evidence: format!("owned by the {} {}", owner.kind, owner.name) })
+        let adopted = self.is_old(object)
+            && owner_created.is_some_and(|created| created > object.created && Some(created) >= self.footprint.born);
+        Some(Tie {
+            basis: if adopted { Basis::Adopted } else { Basis::Owned },
+            evidence: format!("owned by the {} {}", owner.kind, owner.name),
+        })
     }
 
     fn owner_is_gone(&self, owner: &Owner) -> bool {
@@ -191,13 +240,20 @@ impl<'a> Judge<'a> {
     fn owner_goes(&self, object: &Meta, owner: &Owner) -> bool {
         let namespace = &object.id.namespace;
         let is_ours_alone = || {
-            let is_watched = self.footprint.watched.covers(namespace) || *namespace == self.footprint.release.namespace || namespace.is_empty();
-            is_watched && !self.is_old(object) && self.world.twins.is_empty() && !self.rivals().any(|rival| rival.watched.covers(namespace))
+            let is_watched = self.footprint.watched.covers(namespace)
+                || *namespace == self.footprint.release.namespace
+                || namespace.is_empty();
+            is_watched
+                && !self.is_old(object)
+                && self.world.twins.is_empty()
+                && !self.rivals().any(|rival| rival.watched.covers(namespace))
         };
         // It may have been made after its owner, a resource of ours, was deleted.
         let was_our_resource = || {
             let crd = self.crd_use(self.world.resource(group_of(&owner.api_version), &owner.kind));
-            crd.is_some_and(|crd| reconciles(&self.footprint.grants, &crd.name, namespace) != Reconciles::No) && self.owner_is_gone(owner) && is_ours_alone()
+            crd.is_some_and(|crd| reconciles(&self.footprint.grants, &crd.name, namespace) != Reconciles::No)
+                && self.owner_is_gone(owner)
+                && is_ours_alone()
         };
         self.goes(&owner.uid) || was_our_resource()
     }
@@ -207,7 +263,10 @@ impl<'a> Judge<'a> {
     }
 
     pub fn has_tied_owner(&self, object: &Meta) -> bool {
-        object.owners.iter().any(|owner| self.entries.get(owner.uid.as_str()).is_some_and(|entry| entry.basis != Basis::Shared))
+        object
+            .owners
+            .iter()
+            .any(|owner| self.entries.get(owner.uid.as_str()).is_some_and(|entry| entry.basis != Basis::Shared))
     }
 
     pub fn goes(&self, uid: &str) -> bool {
@@ -216,8 +275,16 @@ impl<'a> Judge<'a> {
 
     /// Whether an object of this name goes or went, and no other has the name now.
     pub fn had(&self, id: &ObjectId) -> bool {
-        let is_absent = || !self.world.snapshot.objects.iter().any(|object| object.id.name == id.name && object.id.key() == id.key() && !self.goes(&object.uid));
-        let was_shipped = self.shipped(id).any(|shipped| shipped.source != Source::Hook) && self.world.sees(id.group(), &id.kind);
+        let is_absent = || {
+            !self
+                .world
+                .snapshot
+                .objects
+                .iter()
+                .any(|object| object.id.name == id.name && object.id.key() == id.key() && !self.goes(&object.uid))
+        };
+        let was_shipped =
+            self.shipped(id).any(|shipped| shipped.source != Source::Hook) && self.world.sees(id.group(), &id.kind);
         (self.going_names.contains(&id.key()) || was_shipped) && is_absent()
     }
 
@@ -245,36 +312,57 @@ impl<'a> Judge<'a> {
 
     pub fn came_with_release(&self, crd: &str) -> bool {
         let lead = |crd: &Meta| self.footprint.born.map(|born| born.as_second() - crd.created.as_second());
-        self.crd_meta(crd).is_some_and(|crd| crd.written_by_helm() && lead(crd).is_some_and(|lead| lead <= CRD_LEAD_SECONDS))
+        self.crd_meta(crd)
+            .is_some_and(|crd| crd.written_by_helm() && lead(crd).is_some_and(|lead| lead <= CRD_LEAD_SECONDS))
     }
 
     /// Whether a dunnage package created or adopted the CRD. OLM labels any CRD that it finds, so there age decides.
     pub fn manages(&self, crd: &CrdUse) -> bool {
         let is_labelled = self.crd_meta(&crd.name).is_some_and(|crd| crd.label(key::PACKAGE) == self.footprint.package);
-        !crd.skipped && is_labelled && (self.footprint.via == Via::Helm || !self.footprint.found_crds.contains(&crd.name))
+        !crd.skipped
+            && is_labelled
+            && (self.footprint.via == Via::Helm || !self.footprint.found_crds.contains(&crd.name))
     }
 
     pub fn resources_of<'s>(&'s self, crd: &'s str) -> impl Iterator<Item = &'a Meta> + 's {
-        self.world.snapshot.objects.iter().filter(move |object| crd.ends_with(object.id.group()) && self.world.resource_of(&object.id) == crd)
+        self.world
+            .snapshot
+            .objects
+            .iter()
+            .filter(move |object| crd.ends_with(object.id.group()) && self.world.resource_of(&object.id) == crd)
     }
 
     pub fn rivals(&self) -> impl Iterator<Item = &'a Marker> {
         let uses: Vec<_> = self.footprint.crds.iter().map(|crd| crd.name.as_str()).collect();
         let package = &self.footprint.package;
-        self.world.markers.iter().filter(move |marker| marker.rivals(package, &uses) && marker.watched != Watched::Only(Vec::new()))
+        self.world
+            .markers
+            .iter()
+            .filter(move |marker| marker.rivals(package, &uses) && marker.watched != Watched::Only(Vec::new()))
     }
 
     fn occupied_namespaces(&self) -> HashSet<&'a str> {
         let is_reconciled = |resource: &&Meta| {
             let (crd, namespace) = (self.world.resource_of(&resource.id), &resource.id.namespace);
-            let is_served = || self.footprint.watched.covers(namespace) || reconciles(&self.footprint.grants, crd, namespace) != Reconciles::No;
+            let is_served = || {
+                self.footprint.watched.covers(namespace)
+                    || reconciles(&self.footprint.grants, crd, namespace) != Reconciles::No
+            };
             self.crd_use(crd).is_some() && !self.goes(&resource.uid) && is_served()
         };
-        self.world.snapshot.objects.iter().filter(is_reconciled).map(|resource| resource.id.namespace.as_str()).collect()
+        self.world
+            .snapshot
+            .objects
+            .iter()
+            .filter(is_reconciled)
+            .map(|resource| resource.id.namespace.as_str())
+            .collect()
     }
 
     /// A cluster-scoped resource may be served from anywhere, and a cluster-scoped operand may serve any resource.
     pub fn resources_stay_in(&self, namespace: &str) -> bool {
-        self.occupied.contains(namespace) || self.occupied.contains("") || (namespace.is_empty() && !self.occupied.is_empty())
+        self.occupied.contains(namespace)
+            || self.occupied.contains("")
+            || (namespace.is_empty() && !self.occupied.is_empty())
     }
 }

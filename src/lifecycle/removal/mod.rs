@@ -65,16 +65,21 @@ pub struct Removal<'a> {
 pub async fn find(session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Option<Plan>> {
     let stored = store::load(&session.cluster, release).await?;
     let mut footprint = Footprint::new(release);
-    let mut is_installed = via.is_none_or(|via| via == Via::Helm) && helm::removal::read(session, &mut footprint).await?;
+    let mut is_installed =
+        via.is_none_or(|via| via == Via::Helm) && helm::removal::read(session, &mut footprint).await?;
     if !is_installed && via != Some(Via::Helm) {
         footprint = Footprint::new(release);
         is_installed = olm::removal::read(session, &mut footprint).await?;
     }
     // A stored plan is the fuller account, unless the release was installed again since.
-    let is_current = |plan: &Plan| !is_installed || plan.entries.iter().any(|entry| footprint.identity.contains(&entry.uid));
+    let is_current =
+        |plan: &Plan| !is_installed || plan.entries.iter().any(|entry| footprint.identity.contains(&entry.uid));
     Ok(match stored.filter(is_current) {
         Some(mut plan) => {
-            footprint.shipped.into_iter().for_each(|shipped| plan.footprint.ship(shipped.id, shipped.source, shipped.keep));
+            footprint
+                .shipped
+                .into_iter()
+                .for_each(|shipped| plan.footprint.ship(shipped.id, shipped.source, shipped.keep));
             Some(plan)
         }
         None => is_installed.then(|| Plan::new(footprint)),
@@ -103,7 +108,10 @@ pub fn recall(session: &Session, release: &ReleaseId) -> Plan {
 impl<'a> Removal<'a> {
     /// Looks at the cluster and judges each object. It changes nothing.
     pub async fn plan(session: &'a Session, mut plan: Plan, choices: Choices, options: Options) -> Result<Self> {
-        ensure!(plan.footprint.release.name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)), "the plan names no valid release");
+        ensure!(
+            plan.footprint.release.name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c)),
+            "the plan names no valid release"
+        );
         let choices = choices.over(&plan.choices);
         if choices != plan.choices {
             // What was kept under other choices is judged anew.
@@ -117,7 +125,16 @@ impl<'a> Removal<'a> {
         }
         plan.entries.retain(|entry| entry.fate == Fate::Remove || world.object(&entry.uid).is_some());
         judge::judge(&mut plan, &world, true);
-        Ok(Self { session, surveyor, plan, options, world, failures: HashMap::new(), given_up: HashSet::new(), guardians: HashSet::new() })
+        Ok(Self {
+            session,
+            surveyor,
+            plan,
+            options,
+            world,
+            failures: HashMap::new(),
+            given_up: HashSet::new(),
+            guardians: HashSet::new(),
+        })
     }
 
     async fn look(&mut self) -> Result<()> {
@@ -161,6 +178,7 @@ impl<'a> Removal<'a> {
 
     /// Whether resources are to go whose finalizers no running operator would handle.
     pub fn would_strand(&self) -> bool {
-        !self.operator_runs() && !self.pending(|entry, object| entry.basis == Basis::Resource && !object.finalizers.is_empty()).is_empty()
+        !self.operator_runs()
+            && !self.pending(|entry, object| entry.basis == Basis::Resource && !object.finalizers.is_empty()).is_empty()
     }
 }

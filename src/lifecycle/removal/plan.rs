@@ -155,7 +155,14 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(footprint: Footprint) -> Self {
-        Self { format: FORMAT, footprint, choices: Choices::default(), entries: Vec::new(), basis: None, unrecorded: false }
+        Self {
+            format: FORMAT,
+            footprint,
+            choices: Choices::default(),
+            entries: Vec::new(),
+            basis: None,
+            unrecorded: false,
+        }
     }
 
     pub fn read(stored: Value, place: &str) -> Result<Self> {
@@ -182,7 +189,8 @@ impl Plan {
         let mut questions = std::collections::BTreeMap::<_, Vec<_>>::new();
         self.with(Fate::Ask).for_each(|entry| questions.entry(&entry.rule).or_default().push(&entry.id));
         if !questions.is_empty() {
-            let lines: String = questions.into_iter().map(|(question, ids)| format!("\n  {}: {question}", some_of(ids))).collect();
+            let lines: String =
+                questions.into_iter().map(|(question, ids)| format!("\n  {}: {question}", some_of(ids))).collect();
             bail!("nothing was changed, because these need your decision:{lines}");
         }
         Ok(())

@@ -42,9 +42,13 @@ pub enum Reconciles {
 pub fn reconciles(grants: &[Grant], crd: &str, namespace: &str) -> Reconciles {
     let (plural, group) = crd.split_once('.').unwrap_or((crd, ""));
     let may = |verb: &str, resource: &str, by_name: bool| {
-        grants.iter().any(|grant| grant.reaches(namespace) && grant.allows(verb, group, resource) && (!by_name || grant.names_group(group)))
+        grants.iter().any(|grant| {
+            grant.reaches(namespace) && grant.allows(verb, group, resource) && (!by_name || grant.names_group(group))
+        })
     };
-    let reports = ["status", "finalizers"].iter().any(|part| ["update", "patch"].iter().any(|verb| may(verb, &format!("{plural}/{part}"), true)));
+    let reports = ["status", "finalizers"]
+        .iter()
+        .any(|part| ["update", "patch"].iter().any(|verb| may(verb, &format!("{plural}/{part}"), true)));
     match (may("watch", plural, true), may("watch", plural, false)) {
         (true, _) if reports || !may("create", plural, false) || may("*", plural, true) => Reconciles::Yes,
         (_, true) => Reconciles::Perhaps,
@@ -58,15 +62,23 @@ impl Judge<'_> {
         match tie.basis {
             Basis::Record => return REMOVE,
             Basis::Crd => {
-                let is_taken_along = self.footprint.via == Via::OlmV1 && self.footprint.installer_labels.iter().any(|labels| object.matches(labels));
+                let is_taken_along = self.footprint.via == Via::OlmV1
+                    && self.footprint.installer_labels.iter().any(|labels| object.matches(labels));
                 return match self.rule_on_crd(object) {
-                    Some((Fate::Keep, rule)) if is_taken_along && self.choices.undoing.is_none() => Some((Fate::Ask, format!("{rule}, but OLM v1 deletes a CRD with its extension. Remove what keeps it"))),
+                    Some((Fate::Keep, rule)) if is_taken_along && self.choices.undoing.is_none() => Some((
+                        Fate::Ask,
+                        format!("{rule}, but OLM v1 deletes a CRD with its extension. Remove what keeps it"),
+                    )),
                     ruling => ruling,
                 };
             }
             Basis::Shared => return keep(&tie.evidence),
             // What an owner outside the release controls is that owner's.
-            Basis::Weak | Basis::Operand | Basis::Attached if staying_owner.is_some() && !self.has_tied_owner(object) => return None,
+            Basis::Weak | Basis::Operand | Basis::Attached
+                if staying_owner.is_some() && !self.has_tied_owner(object) =>
+            {
+                return None;
+            }
             Basis::Weak if staying_owner.is_none() => return Some((Fate::Suspect, String::new())),
             _ => {}
         }
@@ -77,10 +89,12 @@ impl Judge<'_> {
         if let Some(other) = self.belongs_to_another(object) {
             return keep(other);
         }
-        if let Some(owner) = staying_owner.filter(|_| tie.basis != Basis::Installed || self.footprint.via != Via::Helm) {
+        if let Some(owner) = staying_owner.filter(|_| tie.basis != Basis::Installed || self.footprint.via != Via::Helm)
+        {
             return keep(format!("its owner, the {} {}, stays", owner.kind, owner.name));
         }
-        let keeps_itself = object.annotation(key::RESOURCE_POLICY) == "keep" || self.shipped(&object.id).any(|shipped| shipped.keep);
+        let keeps_itself =
+            object.annotation(key::RESOURCE_POLICY) == "keep" || self.shipped(&object.id).any(|shipped| shipped.keep);
         let made_by_failed_install = self.choices.undoing.is_some() && !self.is_old_for_certain(object);
         if keeps_itself && !self.choices.include_kept && !made_by_failed_install {
             return keep("it has helm.sh/resource-policy: keep (see --include-kept)");
@@ -89,7 +103,12 @@ impl Judge<'_> {
             (Some(crd), _) => self.rule_on_resource(object, tie, crd),
             (_, "Namespace") => self.rule_on_namespace(object),
             (_, kinds::CLAIM | "PersistentVolume") if object.id.group().is_empty() => self.rule_on_volume(object, tie),
-            _ if tie.basis == Basis::Operand && object.owners.is_empty() && self.resources_stay_in(&object.id.namespace) => keep("it may serve a resource that stays"),
+            _ if tie.basis == Basis::Operand
+                && object.owners.is_empty()
+                && self.resources_stay_in(&object.id.namespace) =>
+            {
+                keep("it may serve a resource that stays")
+            }
             _ => REMOVE,
         };
         match ruling {
@@ -105,13 +124,21 @@ impl Judge<'_> {
             Basis::Installed | Basis::Owned => return None,
             Basis::Adopted => true,
             Basis::Named => self.is_old_for_certain(object),
-            _ if self.footprint.born.is_none() => return decide(self.choices.older, "older", "the release's age is not known, so this may be older").filter(|(fate, _)| *fate != Fate::Remove),
+            _ if self.footprint.born.is_none() => {
+                return decide(self.choices.older, "older", "the release's age is not known, so this may be older")
+                    .filter(|(fate, _)| *fate != Fate::Remove);
+            }
             // Within the release's first second, a resource is younger only if its CRD is.
-            Basis::Resource if crd.is_some_and(|crd| self.came_with_release(&crd.name)) => self.is_old_for_certain(object),
+            Basis::Resource if crd.is_some_and(|crd| self.came_with_release(&crd.name)) => {
+                self.is_old_for_certain(object)
+            }
             _ => self.is_old(object),
         };
-        let blocks = crd.is_some_and(|crd| crd.on_uninstall == OnUninstall::Block) && self.choices.resources.is_none() && self.choices.undoing.is_none();
-        (is_old && !blocks && self.choices.older != Some(Decision::Delete)).then(|| keep("it is older than the release (see --older)"))?
+        let blocks = crd.is_some_and(|crd| crd.on_uninstall == OnUninstall::Block)
+            && self.choices.resources.is_none()
+            && self.choices.undoing.is_none();
+        (is_old && !blocks && self.choices.older != Some(Decision::Delete))
+            .then(|| keep("it is older than the release (see --older)"))?
     }
 
     fn rule_on_volume(&self, claim: &Meta, tie: &Tie) -> Ruling {
@@ -126,12 +153,18 @@ impl Judge<'_> {
     fn rule_on_namespace(&self, namespace: &Meta) -> Ruling {
         let is_furniture = |object: &Meta| match (object.id.kind.as_str(), object.id.name.as_str()) {
             ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") => true,
-            _ => object.label(key::BOOKKEEPING) == self.footprint.release.name && object.id.namespace == self.footprint.release.namespace,
+            _ => {
+                object.label(key::BOOKKEEPING) == self.footprint.release.name
+                    && object.id.namespace == self.footprint.release.namespace
+            }
         };
         let inside = self.world.snapshot.objects.iter().filter(|object| object.id.namespace == namespace.id.name);
-        let staying: Vec<_> = inside.filter(|object| !is_furniture(object) && !self.goes(&object.uid)).map(|object| &object.id).collect();
+        let staying: Vec<_> =
+            inside.filter(|object| !is_furniture(object) && !self.goes(&object.uid)).map(|object| &object.id).collect();
         match staying.is_empty() {
-            _ if self.choices.keep_namespace && namespace.id.name == self.footprint.release.namespace => keep("it was there before the install"),
+            _ if self.choices.keep_namespace && namespace.id.name == self.footprint.release.namespace => {
+                keep("it was there before the install")
+            }
             false => keep(format!("it still holds {}", some_of(staying))),
             true if !self.world.snapshot.blind_spots.is_empty() => keep("not everything in it could be listed"),
             true => REMOVE,
@@ -140,8 +173,12 @@ impl Judge<'_> {
 
     /// A resource of someone else's CRD, in which this release has no part.
     fn is_bystander(&self, resource: &Meta, crd: &CrdUse) -> bool {
-        let is_untouched = resource.finalizers.is_empty() && resource.label(key::INSTANCE) != self.footprint.release.name && resource.owners.is_empty();
-        self.footprint.declared && !self.manages(crd) && (is_untouched || !self.footprint.watched.covers(&resource.id.namespace))
+        let is_untouched = resource.finalizers.is_empty()
+            && resource.label(key::INSTANCE) != self.footprint.release.name
+            && resource.owners.is_empty();
+        self.footprint.declared
+            && !self.manages(crd)
+            && (is_untouched || !self.footprint.watched.covers(&resource.id.namespace))
     }
 
     fn rule_on_resource(&self, resource: &Meta, tie: &Tie, crd: &CrdUse) -> Ruling {
@@ -149,13 +186,17 @@ impl Judge<'_> {
         let is_shipped = matches!(tie.basis, Basis::Installed | Basis::Named);
         let is_dependent = !resource.owners.is_empty();
         match (self.choices.resources, crd.on_uninstall) {
-            _ if self.choices.undoing.is_some() => return if is_shipped || is_dependent { REMOVE } else { keep("the install did not create it") },
+            _ if self.choices.undoing.is_some() => {
+                return if is_shipped || is_dependent { REMOVE } else { keep("the install did not create it") };
+            }
             (Some(Decision::Keep), _) => return keep("--resources says keep"),
             (None, OnUninstall::Keep) => return keep("its CRD has onUninstall: keep (see --resources)"),
             _ if is_shipped => return REMOVE,
             _ => {}
         }
-        if let Some(rival) = self.rivals().find(|rival| rival.watched.covers(namespace) && footprint.watched != Watched::Unknown) {
+        if let Some(rival) =
+            self.rivals().find(|rival| rival.watched.covers(namespace) && footprint.watched != Watched::Unknown)
+        {
             return keep(format!("the release {} also watches it", rival.release));
         }
         if footprint.watched != Watched::Unknown && !footprint.watched.covers(namespace) {
@@ -169,12 +210,25 @@ impl Judge<'_> {
             return REMOVE;
         }
         if footprint.declared {
-            let is_marked = resource.label(key::INSTANCE) == footprint.release.name || resource.finalizers.iter().any(|name| crd.finalizers.contains(name));
-            return if self.manages(crd) || is_marked { REMOVE } else { doubt("its CRD is someone else's, and its finalizer may be this operator's") };
+            let is_marked = resource.label(key::INSTANCE) == footprint.release.name
+                || resource.finalizers.iter().any(|name| crd.finalizers.contains(name));
+            return if self.manages(crd) || is_marked {
+                REMOVE
+            } else {
+                doubt("its CRD is someone else's, and its finalizer may be this operator's")
+            };
         }
         let is_at_home = namespace == footprint.release.namespace;
-        let twin = self.world.twins.iter().find(|twin| reconciles(&twin.grants, &crd.name, namespace) != Reconciles::No).map(|twin| twin.id.to_string());
-        let rival = self.rivals().find(|rival| rival.watched.covers(namespace)).map(|rival| format!("release {}", rival.release));
+        let twin = self
+            .world
+            .twins
+            .iter()
+            .find(|twin| reconciles(&twin.grants, &crd.name, namespace) != Reconciles::No)
+            .map(|twin| twin.id.to_string());
+        let rival = self
+            .rivals()
+            .find(|rival| rival.watched.covers(namespace))
+            .map(|rival| format!("release {}", rival.release));
         let owner = self.crd_meta(&crd.name).and_then(|crd| self.belongs_to_another(crd));
         match (reconciles(&footprint.grants, &crd.name, namespace), twin.or(rival)) {
             (Reconciles::No, _) => keep("the release does not reconcile it"),
@@ -182,7 +236,9 @@ impl Judge<'_> {
             (_, Some(other)) => doubt(&format!("the {other} also reconciles it")),
             _ if !is_at_home && footprint.watched == Watched::Unknown => doubt("it is outside the release's namespace"),
             _ if owner.is_some() => doubt("its CRD belongs to another release"),
-            (Reconciles::Perhaps, _) if footprint.via == Via::Helm => doubt("the release may only use its kind, and not reconcile it"),
+            (Reconciles::Perhaps, _) if footprint.via == Via::Helm => {
+                doubt("the release may only use its kind, and not reconcile it")
+            }
             _ => REMOVE,
         }
     }
@@ -191,7 +247,8 @@ impl Judge<'_> {
         let (name, choices) = (&crd.id.name, self.choices);
         let used = self.crd_use(name)?;
         let is_annotated = crd.release().is_some_and(|release| self.footprint.is_release(release));
-        let has_keep_policy = crd.annotation(key::RESOURCE_POLICY) == "keep" || self.shipped(&crd.id).any(|shipped| shipped.keep);
+        let has_keep_policy =
+            crd.annotation(key::RESOURCE_POLICY) == "keep" || self.shipped(&crd.id).any(|shipped| shipped.keep);
         let is_asked_for = choices.crds == Some(CrdDecision::Delete);
         if let Some(created) = &choices.undoing {
             if !created.contains(name) {
@@ -215,11 +272,13 @@ impl Judge<'_> {
         if let Some(user) = self.other_user_of(crd) {
             return keep(format!("{user} uses it"));
         }
-        let staying: Vec<_> = self.resources_of(name).filter(|resource| !self.goes(&resource.uid)).map(|resource| &resource.id).collect();
+        let staying: Vec<_> =
+            self.resources_of(name).filter(|resource| !self.goes(&resource.uid)).map(|resource| &resource.id).collect();
         if !staying.is_empty() {
             return keep(format!("resources of it stay: {}", some_of(staying)));
         }
-        let needed = [name.as_str(), "secrets", "configmaps", "deployments.apps", "clusterserviceversions.operators.coreos.com"];
+        let needed =
+            [name.as_str(), "secrets", "configmaps", "deployments.apps", "clusterserviceversions.operators.coreos.com"];
         match needed.into_iter().find(|resource| !self.world.snapshot.covers(resource)) {
             Some(resource) => keep(format!("{resource} could not be listed, so something may still need it")),
             None => REMOVE,
@@ -232,10 +291,21 @@ impl Judge<'_> {
 
     fn other_user_of(&self, crd: &Meta) -> Option<String> {
         let name = &crd.id.name;
-        let marked = self.world.markers.iter().find(|marker| marker.state != "done" && marker.uses.contains(name)).map(|marker| &marker.release);
-        let shipping = self.world.shipped_by_others.iter().find(|(_, id)| id.key() == crd.id.key()).map(|(release, _)| release);
+        let marked = self
+            .world
+            .markers
+            .iter()
+            .find(|marker| marker.state != "done" && marker.uses.contains(name))
+            .map(|marker| &marker.release);
+        let shipping =
+            self.world.shipped_by_others.iter().find(|(_, id)| id.key() == crd.id.key()).map(|(release, _)| release);
         // A release of ours that is leaving has a marker until its workloads go.
-        let twin = self.world.twins.iter().filter(|_| !self.footprint.declared).find(|twin| twin.grants.iter().any(|grant| reconciles(&twin.grants, name, &grant.namespace) != Reconciles::No));
-        marked.or(shipping).map(|release| format!("the release {release}")).or(twin.map(|twin| format!("the {}", twin.id)))
+        let twin = self.world.twins.iter().filter(|_| !self.footprint.declared).find(|twin| {
+            twin.grants.iter().any(|grant| reconciles(&twin.grants, name, &grant.namespace) != Reconciles::No)
+        });
+        marked
+            .or(shipping)
+            .map(|release| format!("the release {release}"))
+            .or(twin.map(|twin| format!("the {}", twin.id)))
     }
 }

@@ -68,7 +68,10 @@ pub fn why_stuck(object: &Meta) -> String {
     let controller = authors.into_iter().find(|name| !super::authorship::is_human(name));
     let domain = || format!("the controller of {}", object.finalizers[0].split('/').next().unwrap_or_default());
     let controller = controller.map_or_else(domain, |name| format!("`{name}`"));
-    format!("held by the finalizer {}, which {controller} should remove (see --strip-finalizers)", object.finalizers.join(", "))
+    format!(
+        "held by the finalizer {}, which {controller} should remove (see --strip-finalizers)",
+        object.finalizers.join(", ")
+    )
 }
 
 impl Report {
@@ -77,17 +80,29 @@ impl Report {
         let mut warnings = warnings(plan, world);
         let mut line = |entry: &Entry| {
             let (outcome, reason) = match (world.object(&entry.uid), entry.fate) {
-                (None, _) if world.snapshot.unreadable.contains(&entry.id) => (Outcome::Suspect, "it could not be read".to_owned()),
+                (None, _) if world.snapshot.unreadable.contains(&entry.id) => {
+                    (Outcome::Suspect, "it could not be read".to_owned())
+                }
                 (None, Fate::Remove) => (Outcome::Removed, entry.evidence.clone()),
                 (None, _) => {
-                    let held_data = entry.fate == Fate::Keep && (entry.id.kind == kinds::CLAIM || matches!(entry.basis, Basis::Resource | Basis::Crd));
-                    warnings.extend(held_data.then(|| format!("the {} was to be kept, but something else deleted it", entry.id)));
+                    let held_data = entry.fate == Fate::Keep
+                        && (entry.id.kind == kinds::CLAIM || matches!(entry.basis, Basis::Resource | Basis::Crd));
+                    warnings.extend(
+                        held_data.then(|| format!("the {} was to be kept, but something else deleted it", entry.id)),
+                    );
                     (Outcome::Removed, "something else deleted it".to_owned())
                 }
                 (Some(_), Fate::Remove) if dry_run => (Outcome::Removed, entry.evidence.clone()),
                 (Some(object), Fate::Remove) => {
                     let stuck = object.deleting.then(|| why_stuck(object));
-                    (Outcome::Leaked, failures.get(&entry.uid).cloned().or(stuck).unwrap_or_else(|| format!("still there: {}", entry.evidence)))
+                    (
+                        Outcome::Leaked,
+                        failures
+                            .get(&entry.uid)
+                            .cloned()
+                            .or(stuck)
+                            .unwrap_or_else(|| format!("still there: {}", entry.evidence)),
+                    )
                 }
                 (Some(_), Fate::Keep) => (Outcome::Kept, entry.rule.clone()),
                 (Some(_), Fate::Suspect | Fate::Ask) => (Outcome::Suspect, entry.reason().to_owned()),
@@ -98,7 +113,8 @@ impl Report {
         let mut blind_spots = world.snapshot.blind_spots.clone();
         if plan.unrecorded {
             let cause = "nothing says what it held. Give a saved report with --report, or its chart with --chart or -f";
-            blind_spots.push(BlindSpot { what: format!("the release {}", plan.footprint.release), cause: cause.into() });
+            blind_spots
+                .push(BlindSpot { what: format!("the release {}", plan.footprint.release), cause: cause.into() });
         }
         let has = |outcome| objects.iter().any(|line| line.outcome == outcome);
         let verdict = match (has(Outcome::Leaked), has(Outcome::Suspect) || !blind_spots.is_empty() || dry_run) {
@@ -106,28 +122,56 @@ impl Report {
             (false, true) => Verdict::Unverified,
             (false, false) => Verdict::Clean,
         };
-        warnings.extend(plan.basis.iter().map(|basis| format!("the release has no record in the cluster, so this rests on {basis}")));
+        warnings.extend(
+            plan.basis
+                .iter()
+                .map(|basis| format!("the release has no record in the cluster, so this rests on {basis}")),
+        );
         let release = plan.footprint.release.clone();
         let scope = world.snapshot.scope.clone();
-        Self { api_version: API_VERSION, release: release.name, namespace: release.namespace, verdict, dry_run, scope, objects, blind_spots, warnings, backup: None, plan: plan.clone() }
+        Self {
+            api_version: API_VERSION,
+            release: release.name,
+            namespace: release.namespace,
+            verdict,
+            dry_run,
+            scope,
+            objects,
+            blind_spots,
+            warnings,
+            backup: None,
+            plan: plan.clone(),
+        }
     }
 }
 
 /// What is kept, but will be of less use without what goes.
 pub fn warnings(plan: &Plan, world: &World) -> Vec<String> {
-    let goes = |kind: &str, namespace: &str, name: &str| plan.with(Fate::Remove).any(|entry| entry.id.key() == ("", kind, namespace, name));
+    let goes = |kind: &str, namespace: &str, name: &str| {
+        plan.with(Fate::Remove).any(|entry| entry.id.key() == ("", kind, namespace, name))
+    };
     let mut warnings = Vec::new();
     for set in &plan.footprint.stateful_sets {
         let claims: Vec<_> = plan.with(Fate::Keep).filter(|entry| set.made(&entry.id)).map(|entry| &entry.id).collect();
         for secret in set.secrets.iter().filter(|secret| !claims.is_empty() && goes("Secret", &set.namespace, secret)) {
-            warnings.push(format!("{} stays, and the Secret {secret} of its StatefulSet goes: the data may need that password", some_of(&claims)));
+            warnings.push(format!(
+                "{} stays, and the Secret {secret} of its StatefulSet goes: the data may need that password",
+                some_of(&claims)
+            ));
         }
     }
-    for crd in plan.with(Fate::Keep).filter(|entry| entry.stage == Stage::Crd).filter_map(|entry| world.crds.get(&entry.id.name)) {
+    for crd in plan
+        .with(Fate::Keep)
+        .filter(|entry| entry.stage == Stage::Crd)
+        .filter_map(|entry| world.crds.get(&entry.id.name))
+    {
         let service = &crd["spec"]["conversion"]["webhook"]["clientConfig"]["service"];
         if goes("Service", service["namespace"].text(), service["name"].text()) {
             let stored = kinds::storage_version(crd);
-            warnings.push(format!("the CRD {} stays and its conversion webhook goes: its resources can then be read only as {stored}", crd.name()));
+            warnings.push(format!(
+                "the CRD {} stays and its conversion webhook goes: its resources can then be read only as {stored}",
+                crd.name()
+            ));
         }
     }
     for gate in plan.with(Fate::Keep).filter(|entry| entry.stage == Stage::Gate && entry.basis != Basis::Shared) {

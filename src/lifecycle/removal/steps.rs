@@ -35,13 +35,17 @@ impl Removal<'_> {
     pub async fn run_locked(&mut self) -> Result<Report> {
         self.plan.refuse_open_questions()?;
         let (cluster, release) = (&self.session.cluster, self.plan.footprint.release.clone());
-        if self.plan.footprint.via == Via::Helm && self.plan.with(Fate::Remove).any(|entry| entry.basis == Basis::Record) {
+        if self.plan.footprint.via == Via::Helm
+            && self.plan.with(Fate::Remove).any(|entry| entry.basis == Basis::Record)
+        {
             helm::Helm::find().await?;
         }
         let mut saved = None;
         if !self.options.no_backup {
             let written = backup::write(cluster, &self.plan, self.options.backup.as_deref()).await;
-            saved = written.context("nothing was changed, because the backup failed. Choose a file with --backup, or add --no-backup")?;
+            saved = written.context(
+                "nothing was changed, because the backup failed. Choose a file with --backup, or add --no-backup",
+            )?;
             saved.iter().for_each(|path| self.session.say(format!("Saved the custom resources to {}", path.display())));
         }
         self.save().await.context("nothing was changed, because the plan cannot be stored in the cluster")?;
@@ -53,7 +57,10 @@ impl Removal<'_> {
             drained?;
             self.look().await?;
             let mut report = self.report();
-            report.warnings.push("the operator was left running, because resources are stuck. Mend them, and run the uninstall again".into());
+            report.warnings.push(
+                "the operator was left running, because resources are stuck. Mend them, and run the uninstall again"
+                    .into(),
+            );
             return Ok(Report { backup: saved, ..report });
         }
         self.remove_release().await?;
@@ -87,8 +94,10 @@ impl Removal<'_> {
     /// Tells other releases' uninstalls not to leave a shared namespace to this one.
     async fn set_state(&self, state: &str) -> Result<()> {
         if self.plan.footprint.declared && self.plan.footprint.via == Via::Helm {
-            let (marker, patch) = (Marker::id(&self.plan.footprint.release), json!({"metadata": {"annotations": {key::STATE: state}}}));
-            self.despite_dead_webhooks(async || Ok(absent_as_none(self.session.cluster.patch(&marker, &patch).await)?)).await?;
+            let (marker, patch) =
+                (Marker::id(&self.plan.footprint.release), json!({"metadata": {"annotations": {key::STATE: state}}}));
+            self.despite_dead_webhooks(async || Ok(absent_as_none(self.session.cluster.patch(&marker, &patch).await)?))
+                .await?;
         }
         Ok(())
     }
@@ -96,13 +105,22 @@ impl Removal<'_> {
     /// Deletes the custom resources while the operator can still run their finalizers. Says whether they went.
     async fn drain(&mut self) -> Result<bool> {
         for _ in 0..DRAIN_ROUNDS {
-            let order_of = |object: &Meta| self.plan.footprint.crds.iter().find(|crd| crd.name == self.world.resource_of(&object.id)).map(|crd| crd.order);
+            let order_of = |object: &Meta| {
+                self.plan
+                    .footprint
+                    .crds
+                    .iter()
+                    .find(|crd| crd.name == self.world.resource_of(&object.id))
+                    .map(|crd| crd.order)
+            };
             let mut batches = std::collections::BTreeMap::<_, Vec<_>>::new();
             for object in self.pending(|entry, _| entry.stage == Stage::Resource) {
                 match order_of(&object) {
                     Some(order) => batches.entry(i64::from(order)).or_default().push(object),
                     // An operand's finalizer may be the operator's too.
-                    None if object.finalizers.iter().any(|name| !name.contains("kubernetes.io/")) => batches.entry(i64::MAX).or_default().push(object),
+                    None if object.finalizers.iter().any(|name| !name.contains("kubernetes.io/")) => {
+                        batches.entry(i64::MAX).or_default().push(object)
+                    }
                     None => {}
                 }
             }
@@ -136,9 +154,23 @@ impl Removal<'_> {
         let gates = self.pending(|entry, _| entry.stage == Stage::Gate);
         self.delete(&gates).await?;
         if footprint.via == Via::Helm {
-            let is_for_helm = |entry: &&super::Entry| entry.basis == Basis::Installed && entry.stage == Stage::Release && !self.guardians.contains(&entry.uid);
-            let is_named = |entry: &&super::Entry| footprint.shipped.iter().any(|shipped| shipped.source == Source::Manifest && shipped.id.key() == entry.id.key());
-            let allowed: BTreeSet<_> = self.plan.with(Fate::Remove).filter(is_for_helm).filter(is_named).filter(|entry| self.world.object(&entry.uid).is_some()).map(|entry| entry.id.clone()).collect();
+            let is_for_helm = |entry: &&super::Entry| {
+                entry.basis == Basis::Installed && entry.stage == Stage::Release && !self.guardians.contains(&entry.uid)
+            };
+            let is_named = |entry: &&super::Entry| {
+                footprint
+                    .shipped
+                    .iter()
+                    .any(|shipped| shipped.source == Source::Manifest && shipped.id.key() == entry.id.key())
+            };
+            let allowed: BTreeSet<_> = self
+                .plan
+                .with(Fate::Remove)
+                .filter(is_for_helm)
+                .filter(is_named)
+                .filter(|entry| self.world.object(&entry.uid).is_some())
+                .map(|entry| entry.id.clone())
+                .collect();
             let has_records = !self.pending(|entry, _| entry.basis == Basis::Record).is_empty();
             for name in [&footprint.release.name].into_iter().chain(&footprint.companions).filter(|_| has_records) {
                 let release = ReleaseId::new(&footprint.release.namespace, name);
@@ -146,10 +178,14 @@ impl Removal<'_> {
             }
         }
         // A pod that still runs could make its operands again.
-        let rest = self.pending(|entry, object| entry.stage == Stage::Release && kinds::WORKLOADS.contains(&object.id.kind.as_str()));
+        let rest = self.pending(|entry, object| {
+            entry.stage == Stage::Release && kinds::WORKLOADS.contains(&object.id.kind.as_str())
+        });
         self.delete(&rest).await?;
         self.look().await?;
-        let pods = self.pending(|entry, _| entry.stage == Stage::Release && ["Pod", "ReplicaSet"].contains(&entry.id.kind.as_str()));
+        let pods = self.pending(|entry, _| {
+            entry.stage == Stage::Release && ["Pod", "ReplicaSet"].contains(&entry.id.kind.as_str())
+        });
         if !pods.is_empty() {
             self.delete(&pods).await?;
             self.await_gone(&pods).await?;
@@ -163,11 +199,18 @@ impl Removal<'_> {
         let timeout = self.session.cluster.access.timeout;
         let (mut empty_since, mut first_comeback, mut seen) = (None::<Instant>, None::<Instant>, BTreeSet::new());
         loop {
-            let is_open = |object: &Meta| !self.failures.contains_key(&object.uid) && !self.given_up.contains(&object.uid);
+            let is_open =
+                |object: &Meta| !self.failures.contains_key(&object.uid) && !self.given_up.contains(&object.uid);
             let mut batch = self.pending(|entry, object| entry.stage <= through && is_open(object));
             // A CRD takes its resources along, so it goes only after a look that shows none.
             let others_left = batch.iter().any(|object| object.id.kind != kinds::CRD && !self.waits_for_crd(object));
-            batch.retain(|object| if object.id.kind == kinds::CRD { !others_left && !self.has_resources(object) } else { !self.waits_for_crd(object) });
+            batch.retain(|object| {
+                if object.id.kind == kinds::CRD {
+                    !others_left && !self.has_resources(object)
+                } else {
+                    !self.waits_for_crd(object)
+                }
+            });
             if batch.is_empty() {
                 let waited = empty_since.get_or_insert_with(Instant::now).elapsed();
                 if waited >= quiet {
@@ -177,7 +220,9 @@ impl Removal<'_> {
             } else {
                 let came_back = batch.iter().filter(|object| !seen.insert(object.id.clone())).count() > 0;
                 if came_back && first_comeback.get_or_insert_with(Instant::now).elapsed() > timeout {
-                    self.failures.extend(batch.iter().map(|object| (object.uid.clone(), "something keeps creating it again".to_owned())));
+                    self.failures.extend(
+                        batch.iter().map(|object| (object.uid.clone(), "something keeps creating it again".to_owned())),
+                    );
                     return Ok(());
                 }
                 self.session.say(format!("Removing {}", some_of(batch.iter().map(|object| &object.id))));
@@ -200,7 +245,8 @@ impl Removal<'_> {
     fn waits_for_crd(&self, object: &Meta) -> bool {
         let is_crd = |uid: &str| self.world.object(uid).is_some_and(|owner| owner.id.kind == kinds::CRD);
         let crd_goes = || self.plan.with(Fate::Remove).any(|entry| entry.stage == Stage::Crd && is_crd(&entry.uid));
-        object.owners.iter().any(|owner| is_crd(&owner.uid)) || (object.id.is("operators.coreos.com", "Operator") && crd_goes())
+        object.owners.iter().any(|owner| is_crd(&owner.uid))
+            || (object.id.is("operators.coreos.com", "Operator") && crd_goes())
     }
 
     /// A kept CRD must not go on naming this release: the upgrades of one that stays would not reach it, and OLM
@@ -208,14 +254,26 @@ impl Removal<'_> {
     async fn hand_over_crds(&self) -> Result<()> {
         let footprint = &self.plan.footprint;
         for crd in self.plan.with(Fate::Keep).filter_map(|entry| self.world.object(&entry.uid)) {
-            let heir = self.world.markers.iter().find(|marker| marker.state != "done" && marker.package == footprint.package && marker.manages.contains(&crd.id.name));
-            let is_ours = crd.id.kind == kinds::CRD && crd.release().is_some_and(|release| footprint.is_release(release));
+            let heir = self.world.markers.iter().find(|marker| {
+                marker.state != "done" && marker.package == footprint.package && marker.manages.contains(&crd.id.name)
+            });
+            let is_ours =
+                crd.id.kind == kinds::CRD && crd.release().is_some_and(|release| footprint.is_release(release));
             let metadata = match heir.filter(|_| is_ours) {
-                Some(heir) => json!({"annotations": {key::RELEASE_NAME: heir.release.name, key::RELEASE_NAMESPACE: heir.release.namespace}}),
-                None if footprint.operator_label.as_ref().is_some_and(|label| crd.labels().any(|(key, _)| key == label)) => json!({"labels": {footprint.operator_label.clone().unwrap_or_default(): null}}),
+                Some(heir) => {
+                    json!({"annotations": {key::RELEASE_NAME: heir.release.name, key::RELEASE_NAMESPACE: heir.release.namespace}})
+                }
+                None if footprint
+                    .operator_label
+                    .as_ref()
+                    .is_some_and(|label| crd.labels().any(|(key, _)| key == label)) =>
+                {
+                    json!({"labels": {footprint.operator_label.clone().unwrap_or_default(): null}})
+                }
                 None => continue,
             };
-            absent_as_none(self.session.cluster.patch(&crd.id, &json!({"metadata": metadata})).await).with_context(|| format!("cannot release the {}", crd.id))?;
+            absent_as_none(self.session.cluster.patch(&crd.id, &json!({"metadata": metadata})).await)
+                .with_context(|| format!("cannot release the {}", crd.id))?;
         }
         Ok(())
     }

@@ -26,9 +26,19 @@ pub fn id(release: &ReleaseId) -> ObjectId {
 
 pub async fn load(cluster: &Cluster, release: &ReleaseId) -> Result<Option<Plan>> {
     let id = id(release);
-    let Some(stored) = cluster.get(&id).await.with_context(|| format!("cannot read the {id}"))? else { return Ok(None) };
-    let decode = || anyhow::Ok(serde_json::from_slice(&digest::gunzip(&BASE64_STANDARD.decode(stored["binaryData"]["plan.json.gz"].text())?)?)?);
-    Plan::read(decode().with_context(|| format!("the {id} is damaged: delete it, and run this again"))?, &format!("the {id}")).map(Some)
+    let Some(stored) = cluster.get(&id).await.with_context(|| format!("cannot read the {id}"))? else {
+        return Ok(None);
+    };
+    let decode = || {
+        anyhow::Ok(serde_json::from_slice(&digest::gunzip(
+            &BASE64_STANDARD.decode(stored["binaryData"]["plan.json.gz"].text())?,
+        )?)?)
+    };
+    Plan::read(
+        decode().with_context(|| format!("the {id} is damaged: delete it, and run this again"))?,
+        &format!("the {id}"),
+    )
+    .map(Some)
 }
 
 pub async fn save(cluster: &Cluster, plan: &Plan) -> Result<()> {
@@ -37,7 +47,9 @@ pub async fn save(cluster: &Cluster, plan: &Plan) -> Result<()> {
     if packed.len() > LIMIT {
         // These are found again by their kind and their owners.
         let mut smaller = plan.clone();
-        smaller.entries.retain(|entry| entry.fate != Fate::Remove || !matches!(entry.basis, Basis::Resource | Basis::Owned));
+        smaller
+            .entries
+            .retain(|entry| entry.fate != Fate::Remove || !matches!(entry.basis, Basis::Resource | Basis::Owned));
         packed = digest::gzip(&serde_json::to_vec(&smaller)?)?;
     }
     let metadata = json!({"name": id.name, "namespace": id.namespace, "labels": {key::BOOKKEEPING: release.name}});
@@ -57,7 +69,9 @@ pub async fn remove(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
 }
 
 fn receipt_path(cluster: &Cluster, release: &ReleaseId) -> Option<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
+    let state = std::env::var_os("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
     let server = digest::sha256(cluster.server.as_bytes());
     Some(state.join("dunnage").join(&server[..16]).join(format!("{}.{}.json", release.namespace, release.name)))
 }

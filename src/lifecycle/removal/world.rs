@@ -79,7 +79,8 @@ fn slim(mut object: Value) -> Value {
 
 impl World {
     pub fn index(&mut self) {
-        self.by_uid = self.snapshot.objects.iter().enumerate().map(|(index, object)| (object.uid.clone(), index)).collect();
+        self.by_uid =
+            self.snapshot.objects.iter().enumerate().map(|(index, object)| (object.uid.clone(), index)).collect();
         self.resources.clear();
         for kind in &self.snapshot.kinds {
             self.resources.entry(kind.name.clone()).or_default().push((kind.group.clone(), kind.resource()));
@@ -92,7 +93,12 @@ impl World {
 
     /// Such as `deployments.apps`; empty for a kind that is not served.
     pub fn resource(&self, group: &str, kind: &str) -> &str {
-        self.resources.get(kind).into_iter().flatten().find(|(known, _)| known == group).map_or("", |(_, resource)| resource)
+        self.resources
+            .get(kind)
+            .into_iter()
+            .flatten()
+            .find(|(known, _)| known == group)
+            .map_or("", |(_, resource)| resource)
     }
 
     pub fn resource_of(&self, id: &ObjectId) -> &str {
@@ -101,7 +107,11 @@ impl World {
 
     /// Whether the absence of such an object from the snapshot shows that it does not exist.
     pub fn sees(&self, group: &str, kind: &str) -> bool {
-        let is_stale = self.snapshot.blind_spots.iter().any(|spot| spot.what.split_once('/').is_some_and(|(stale, _)| stale == group));
+        let is_stale = self
+            .snapshot
+            .blind_spots
+            .iter()
+            .any(|spot| spot.what.split_once('/').is_some_and(|(stale, _)| stale == group));
         self.snapshot.covers(self.resource(group, kind)) && !is_stale
     }
 
@@ -129,8 +139,10 @@ impl<'a> Surveyor<'a> {
         self.read_other_records(&mut world, plan).await;
         let footprint = &plan.footprint;
         let markers = world.details.values().filter_map(|object| match object.kind() {
-            "ConfigMap" => Some(Marker::of(object)).filter(|marker| !footprint.is_release((&marker.release.namespace, &marker.release.name))),
-            crate::olm::CSV => Some(Marker::of_csv(object)).filter(|_| !footprint.shipped.iter().any(|shipped| shipped.id.key() == ObjectId::of(object).key())),
+            "ConfigMap" => Some(Marker::of(object))
+                .filter(|marker| !footprint.is_release((&marker.release.namespace, &marker.release.name))),
+            crate::olm::CSV => Some(Marker::of_csv(object))
+                .filter(|_| !footprint.shipped.iter().any(|shipped| shipped.id.key() == ObjectId::of(object).key())),
             _ => None,
         });
         world.markers = markers.collect();
@@ -140,12 +152,20 @@ impl<'a> Surveyor<'a> {
 
     /// One may be allowed to get what one may not list.
     async fn ask_by_name(&self, world: &mut World, plan: &Plan) {
-        let named = plan.footprint.shipped.iter().map(|shipped| &shipped.id).chain(plan.entries.iter().map(|entry| &entry.id));
-        let is_listed = |id: &ObjectId| world.sees(id.group(), &id.kind) || world.snapshot.objects.iter().any(|object| object.id.name == id.name && object.id.key() == id.key());
+        let named =
+            plan.footprint.shipped.iter().map(|shipped| &shipped.id).chain(plan.entries.iter().map(|entry| &entry.id));
+        let is_listed = |id: &ObjectId| {
+            world.sees(id.group(), &id.kind)
+                || world.snapshot.objects.iter().any(|object| object.id.name == id.name && object.id.key() == id.key())
+        };
         let unseen: BTreeSet<_> = named.filter(|id| !is_listed(id)).collect();
         for (id, reply) in unseen.iter().zip(concurrently(unseen.iter().map(|id| self.cluster.get(id))).await) {
             match reply {
-                Ok(Some(object)) if !world.snapshot.objects.iter().any(|known| known.uid == object["metadata"]["uid"]) => world.snapshot.objects.push(Meta::of(&object)),
+                Ok(Some(object))
+                    if !world.snapshot.objects.iter().any(|known| known.uid == object["metadata"]["uid"]) =>
+                {
+                    world.snapshot.objects.push(Meta::of(&object))
+                }
                 Ok(_) => {}
                 Err(_) => world.snapshot.unreadable.push((*id).clone()),
             }
@@ -159,18 +179,28 @@ impl<'a> Surveyor<'a> {
             let places = if world.sees(group, kind) { &[String::new()][..] } else { namespaces };
             requests.extend(places.iter().map(|namespace| (group, kind, namespace.clone(), selector)));
         }
-        let replies = concurrently(requests.iter().map(|(group, kind, namespace, selector)| self.cluster.list_as(group, kind, namespace, selector, slim))).await;
+        let replies =
+            concurrently(requests.iter().map(|(group, kind, namespace, selector)| {
+                self.cluster.list_as(group, kind, namespace, selector, slim)
+            }))
+            .await;
         for ((group, kind, ..), reply) in requests.iter().zip(replies) {
             match reply {
-                Ok(objects) => world.details.extend(objects.into_iter().map(|object| (object["metadata"]["uid"].text().to_owned(), object))),
-                Err(error) if world.sees(group, kind) => world.snapshot.blind_spots.push(BlindSpot { what: world.resource(group, kind).into(), cause: error.message }),
+                Ok(objects) => world
+                    .details
+                    .extend(objects.into_iter().map(|object| (object["metadata"]["uid"].text().to_owned(), object))),
+                Err(error) if world.sees(group, kind) => world
+                    .snapshot
+                    .blind_spots
+                    .push(BlindSpot { what: world.resource(group, kind).into(), cause: error.message }),
                 Err(_) => {}
             }
         }
     }
 
     async fn read_crds(&mut self, world: &mut World, plan: &Plan) {
-        let is_used = |crd: &&Meta| crd.id.kind == kinds::CRD && plan.footprint.crds.iter().any(|used| used.name == crd.id.name);
+        let is_used =
+            |crd: &&Meta| crd.id.kind == kinds::CRD && plan.footprint.crds.iter().any(|used| used.name == crd.id.name);
         let used: Vec<_> = world.snapshot.objects.iter().filter(is_used).collect();
         let unread = used.iter().filter(|crd| !self.crds.contains_key(&crd.uid));
         let read = async |crd: &&Meta| {
@@ -180,7 +210,8 @@ impl<'a> Surveyor<'a> {
         };
         let definitions = concurrently(unread.map(&read)).await;
         self.crds.extend(definitions.into_iter().flatten());
-        world.crds = used.iter().filter_map(|crd| Some((crd.id.name.clone(), self.crds.get(&crd.uid)?.clone()))).collect();
+        world.crds =
+            used.iter().filter_map(|crd| Some((crd.id.name.clone(), self.crds.get(&crd.uid)?.clone()))).collect();
         // So that requests go to the stored version, which needs no conversion webhook.
         world.crds.values().for_each(|crd| self.cluster.learn(Kind::of_crd(crd)));
     }
@@ -191,7 +222,10 @@ impl<'a> Surveyor<'a> {
             return;
         }
         let mut others = Record::newest(&world.snapshot.objects);
-        others.retain(|release, record| !footprint.is_release((&release.namespace, &release.name)) && !["uninstalled", "uninstalling"].contains(&record.label("status")));
+        others.retain(|release, record| {
+            !footprint.is_release((&release.namespace, &release.name))
+                && !["uninstalled", "uninstalling"].contains(&record.label("status"))
+        });
         let read = async |secret: &&Meta| {
             let Some(stored) = self.cluster.get(&secret.id).await? else { return Ok(Vec::new()) };
             let record = Record::decode(stored)?;
@@ -200,17 +234,27 @@ impl<'a> Surveyor<'a> {
             let has_marker = manifest.iter().any(Marker::is_one);
             manifest.extend(record.folder_crds());
             manifest.retain(|object| object.kind() == kinds::CRD && !has_marker);
-            anyhow::Ok(manifest.iter().chain(record.hooks(self.cluster)?.iter().map(|(_, hook)| hook)).map(ObjectId::of).collect())
+            anyhow::Ok(
+                manifest
+                    .iter()
+                    .chain(record.hooks(self.cluster)?.iter().map(|(_, hook)| hook))
+                    .map(ObjectId::of)
+                    .collect(),
+            )
         };
         let unread: Vec<_> = others.values().filter(|secret| !self.shipped.contains_key(&secret.uid)).collect();
         let replies = concurrently(unread.iter().copied().map(&read)).await;
         for (secret, reply) in unread.into_iter().zip(replies) {
             match reply {
                 Ok(shipped) => drop(self.shipped.insert(secret.uid.clone(), shipped)),
-                Err(error) => world.snapshot.blind_spots.push(BlindSpot { what: "secrets".into(), cause: format!("{error:#}") }),
+                Err(error) => {
+                    world.snapshot.blind_spots.push(BlindSpot { what: "secrets".into(), cause: format!("{error:#}") })
+                }
             }
         }
-        let shipped = others.iter().flat_map(|(release, secret)| self.shipped.get(&secret.uid).into_iter().flatten().map(|id| (release.clone(), id.clone())));
+        let shipped = others.iter().flat_map(|(release, secret)| {
+            self.shipped.get(&secret.uid).into_iter().flatten().map(|id| (release.clone(), id.clone()))
+        });
         world.shipped_by_others = shipped.collect();
     }
 
@@ -220,19 +264,51 @@ impl<'a> Surveyor<'a> {
             let (id, pod) = (ObjectId::of(workload), &workload["spec"]["template"]["spec"]);
             let account = (id.namespace.clone(), kinds::service_account_of(pod).to_owned());
             // An operator may run its own image as an operand.
-            let is_operand = workload["metadata"]["ownerReferences"].list().iter().any(|owner| world.crds.values().any(|crd| kinds::defines(crd, owner)));
-            let is_ours = footprint.shipped.iter().any(|shipped| shipped.id.key() == id.key()) || (footprint.accounts.contains(&account) && account.1 != "default");
-            !is_operand && !is_ours && pod["containers"].list().iter().any(|container| footprint.images.contains(&repository(container["image"].text())))
+            let is_operand = workload["metadata"]["ownerReferences"]
+                .list()
+                .iter()
+                .any(|owner| world.crds.values().any(|crd| kinds::defines(crd, owner)));
+            let is_ours = footprint.shipped.iter().any(|shipped| shipped.id.key() == id.key())
+                || (footprint.accounts.contains(&account) && account.1 != "default");
+            !is_operand
+                && !is_ours
+                && pod["containers"]
+                    .list()
+                    .iter()
+                    .any(|container| footprint.images.contains(&repository(container["image"].text())))
         };
         let twins = world.details.values().filter(is_twin);
-        let twins: Vec<_> = twins.map(|twin| (ObjectId::of(twin), kinds::service_account_of(&twin["spec"]["template"]["spec"]).to_owned())).collect();
+        let twins: Vec<_> = twins
+            .map(|twin| (ObjectId::of(twin), kinds::service_account_of(&twin["spec"]["template"]["spec"]).to_owned()))
+            .collect();
         let ours = footprint.accounts.iter().map(|(namespace, name)| (namespace.as_str(), name.as_str()));
-        let accounts: BTreeSet<_> = ours.chain(twins.iter().map(|(id, account)| (id.namespace.as_str(), account.as_str()))).collect();
-        let binds = |binding: &&Value| binding["subjects"].list().iter().any(|subject| rbac::account_of(subject, binding).is_some_and(|account| accounts.contains(&account)));
-        let role = |binding: &Value| ObjectId::new(kinds::RBAC_API, binding["roleRef"].kind(), binding["metadata"]["namespace"].text(), binding["roleRef"]["name"].text());
+        let accounts: BTreeSet<_> =
+            ours.chain(twins.iter().map(|(id, account)| (id.namespace.as_str(), account.as_str()))).collect();
+        let binds = |binding: &&Value| {
+            binding["subjects"]
+                .list()
+                .iter()
+                .any(|subject| rbac::account_of(subject, binding).is_some_and(|account| accounts.contains(&account)))
+        };
+        let role = |binding: &Value| {
+            ObjectId::new(
+                kinds::RBAC_API,
+                binding["roleRef"].kind(),
+                binding["metadata"]["namespace"].text(),
+                binding["roleRef"]["name"].text(),
+            )
+        };
         let roles: BTreeSet<_> = world.details.values().filter(binds).map(role).collect();
-        world.roles = concurrently(roles.iter().map(|role| self.cluster.get(role))).await.into_iter().flatten().flatten().collect();
-        let twins = twins.iter().map(|(id, account)| Twin { id: id.clone(), grants: rbac::grants(&world.rbac(), (&id.namespace, account)) });
+        world.roles = concurrently(roles.iter().map(|role| self.cluster.get(role)))
+            .await
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
+        let twins = twins.iter().map(|(id, account)| Twin {
+            id: id.clone(),
+            grants: rbac::grants(&world.rbac(), (&id.namespace, account)),
+        });
         world.twins = twins.filter(|twin| !twin.grants.is_empty()).collect();
     }
 }

@@ -1,0 +1,182 @@
+//! A real one-node cluster in private namespaces, or a disposable one that the user names. The ambient kubeconfig
+//! is never read.
+
+mod config;
+pub mod node;
+
+use std::{
+    ffi::{OsStr, OsString},
+    fs,
+    path::{Path, PathBuf},
+    process::{Child, Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+
+use crate::{
+    images,
+    process::{Run, root, target},
+    tools,
+};
+
+const STARTUP: Duration = Duration::from_secs(120);
+
+#[derive(Default, clap::Args)]
+pub struct Choice {
+    /// Use this disposable cluster, such as kind's. The tests change and delete things in it
+    #[arg(long, value_name = "FILE", requires = "load_image")]
+    kubeconfig: Option<PathBuf>,
+    /// The command that loads an image archive into it, such as "kind load image-archive"
+    #[arg(long, value_name = "COMMAND")]
+    load_image: Option<String>,
+}
+
+pub struct Cluster {
+    /// `unshare`. The node ends when the pipe to it closes, so also if this process is killed.
+    node: Option<Child>,
+    variables: Vec<(&'static str, OsString)>,
+    pub folder: TempDir,
+}
+
+pub fn wait_for(what: &str, mut attempt: impl FnMut() -> Result<String>) -> Result<()> {
+    let started = Instant::now();
+    loop {
+        match attempt() {
+            Err(_) if started.elapsed() < STARTUP => std::thread::sleep(Duration::from_millis(250)),
+            result => {
+                return result.map(drop).with_context(|| format!("{what} is not ready after {} s", STARTUP.as_secs()));
+            }
+        }
+    }
+}
+
+impl Cluster {
+    pub fn start(choice: &Choice) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("dunnage-cluster").tempdir()?;
+        let is_root = || Command::new("id").arg("-u").read().is_ok_and(|id| id.trim() == "0");
+        let remedy = "use a disposable cluster: --kubeconfig FILE --load-image 'kind load image-archive'";
+        ensure!(
+            choice.kubeconfig.is_some() || (cfg!(target_os = "linux") && is_root()),
+            "pods run only on Linux and as root. Elsewhere, {remedy}"
+        );
+        let kubernetes = if choice.kubeconfig.is_some() { tools::KUBECTL } else { tools::KUBERNETES }.bin()?;
+        let kubeconfig =
+            choice.kubeconfig.as_ref().map_or(Ok(folder.path().join("kubeconfig")), std::path::absolute)?;
+        let ours = [target()?.join("debug"), kubernetes.clone(), tools::HELM_4.bin()?, tools::CHECKERS.bin()?];
+        let path = std::env::join_paths(
+            ours.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())),
+        )?;
+        let variables = vec![
+            ("PATH", path),
+            ("KUBECONFIG", kubeconfig.clone().into()),
+            ("KUBECACHEDIR", folder.path().join("cache").into()),
+            ("XDG_STATE_HOME", folder.path().join("state").into()),
+            ("NO_PROXY", "*".into()),
+            ("DUNNAGE_TEST_KUBECONFIG", kubeconfig.into()),
+            ("DUNNAGE_TEST_HELM3", tools::HELM_3.bin()?.join("helm").into()),
+            ("DUNNAGE_TEST_HELM4", tools::HELM_4.bin()?.join("helm").into()),
+        ];
+        let mut cluster = Self { node: None, variables, folder };
+        match &choice.load_image {
+            Some(loader) if choice.kubeconfig.is_some() => {
+                let words: Vec<_> = loader.split_whitespace().collect();
+                let (program, arguments) = words.split_first().context("--load-image is empty")?;
+                Command::new(program).args(arguments).arg(images::operator(cluster.folder.path())?).run()?;
+            }
+            _ => cluster
+                .start_node(&kubernetes)
+                .with_context(|| format!("the cluster did not start. Where pods cannot run, {remedy}"))?,
+        }
+        Ok(cluster)
+    }
+
+    fn start_node(&mut self, kubernetes: &Path) -> Result<()> {
+        tools::install_runtime()?;
+        eprintln!("Starting a cluster");
+        let folder = self.folder.path().to_owned();
+        config::write(&folder)?;
+        let archives = [
+            images::busybox(&folder)?,
+            images::kubectl(&folder, &kubernetes.join("kubectl"))?,
+            images::operator(&folder)?,
+        ];
+        let mut unshare = Command::new("unshare");
+        unshare.args(["--net", "--mount", "--uts", "--cgroup", "--pid", "--fork", "--mount-proc", "--kill-child"]);
+        unshare
+            .arg(std::env::current_exe()?)
+            .arg("node")
+            .arg(&folder)
+            .envs(self.variables.clone())
+            .stdin(Stdio::piped());
+        let node = self.node.insert(unshare.spawn().context("cannot run unshare")?);
+        let mut ended = false;
+        wait_for("the node", || {
+            ended = node.try_wait()?.is_some();
+            ensure!(ended || folder.join(node::STARTED).exists(), "see {}", folder.join("log").display());
+            Ok(String::new())
+        })?;
+        ensure!(!ended, "its first process ended");
+        self.variables.push(("DUNNAGE_TEST_RESTART", folder.join(node::RESTART).into()));
+        for archive in archives {
+            Command::new("ctr")
+                .arg("--address")
+                .arg(folder.join("containerd.sock"))
+                .args(["--namespace", "k8s.io", "images", "import"])
+                .arg(&archive)
+                .read()?;
+            fs::remove_file(archive)?;
+        }
+        wait_for("the node", || {
+            self.command("kubectl").args(["wait", "--for=condition=Ready", "node/node", "--timeout=1s"]).read()
+        })?;
+        wait_for("the controller manager", || self.command("kubectl").args(["get", "serviceaccount", "default"]).read())
+    }
+
+    /// A command in the cluster's network, with its kubeconfig, Helm, kubectl and dunnage.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(if self.node.is_some() { "nsenter".as_ref() } else { program.as_ref() });
+        if let Some(node) = &self.node {
+            command.arg(format!("--net=/proc/{}/ns/net", node.id())).arg(&program);
+            // The network has no way out, and a proxy would take the requests to the cluster.
+            for variable in ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"] {
+                command.env_remove(variable);
+            }
+        }
+        command.envs(self.variables.clone()).current_dir(root());
+        command
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        let Some(mut node) = self.node.take() else { return };
+        drop(node.stdin.take());
+        let _ = node.wait();
+        // The containers' cgroups outlive them. One that another cluster still uses refuses to go.
+        for line in fs::read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
+            if let [_, controllers, group] = line.splitn(3, ':').collect::<Vec<_>>()[..] {
+                remove_empty(
+                    &Path::new("/sys/fs/cgroup")
+                        .join(controllers.trim_start_matches("name="))
+                        .join(group.trim_start_matches('/'))
+                        .join("k8s.io"),
+                );
+            }
+        }
+    }
+}
+
+fn remove_empty(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().filter(|entry| entry.path().is_dir()) {
+        remove_empty(&entry.path());
+    }
+    let _ = fs::remove_dir(folder);
+}
+
+impl Choice {
+    pub fn is_given(&self) -> bool {
+        self.kubeconfig.is_some()
+    }
+}
