@@ -24,7 +24,19 @@ pub fn cargo_path() -> OsString {
 
 /// The whole workspace, so that every task shares one set of features and one build.
 pub fn build(flags: &[&str]) -> Result<()> {
-    Command::new(cargo_path()).args(["build", "--workspace"]).args(flags).current_dir(root()).run()
+    command(cargo_path()).args(["build", "--workspace", "--quiet"]).args(flags).run()
+}
+
+/// Without the variables of `cargo run`: build scripts watch them, so a nested Cargo would build everything again.
+pub fn command(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
+    command.current_dir(root());
+    command
 }
 
 pub fn is_on_path(program: &str) -> bool {

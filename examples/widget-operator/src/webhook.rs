@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 const FOLDER: &str = "/tmp/k8s-webhook-server/serving-certs";
 
+#[expect(deprecated, reason = "ring is the provider that kube brings")]
 pub async fn serve() -> Result<()> {
     let folder = Path::new(FOLDER);
     if !folder.exists() {

@@ -33,10 +33,7 @@ impl Findings {
         self.warnings.insert(finding.into());
     }
 
-    pub fn absorb(&mut self, other: Self) {
-        self.errors.extend(other.errors);
-        self.warnings.extend(other.warnings);
-    }
+    
 
     pub fn refuse(&self) -> Result<()> {
         if !self.errors.is_empty() {

@@ -25,7 +25,7 @@ use self::world::{Surveyor, World};
 pub use self::{
     footprint::{CrdUse, Footprint, Shipped, Source},
     plan::{Basis, Choices, CrdDecision, Decision, Entry, Fate, Plan, Stage},
-    report::{Line, Outcome, Report, Verdict},
+    report::{Outcome, Report, Verdict},
 };
 use super::{ReleaseId, Session, Via, helm, olm};
 

@@ -34,7 +34,7 @@ apiVersion: v1
 kind: ServiceAccount
 {{ include "[[ chart ]].metadata" $support }}
 {{- $grants := deepCopy .grants }}
-{{- $readsItself := printf "\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: [%q], verbs: [get]}" $name }}
+{{- $readsItself := printf "\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [get]}" (list $name | toJson) }}
 {{- $_ := set $grants $root.Release.Namespace (print (get $grants $root.Release.Namespace) $readsItself) }}
 {{- range $namespace, $rules := $grants }}
 {{- $role := print (include "[[ chart ]].clustername" $root) ":" $.id }}

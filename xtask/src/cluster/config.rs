@@ -22,6 +22,7 @@ pub fn write(folder: &Path) -> Result<()> {
         CertificateParams::new(["127.0.0.1", NODE_ADDRESS, "10.96.0.1", "kubernetes.default.svc"].map(String::from))?;
     fs::write(folder.join("tls.crt"), server.signed_by(&server_key, &Issuer::new(authority, authority_key))?.pem())?;
     fs::write(folder.join("tls.key"), server_key.serialize_pem())?;
+    fs::write(folder.join("tls.pub"), server_key.public_key_pem())?;
     let token: String =
         Sha256::digest(KeyPair::generate()?.serialize_der()).iter().map(|byte| format!("{byte:02x}")).collect();
     fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;

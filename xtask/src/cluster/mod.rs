@@ -17,7 +17,7 @@ use tempfile::TempDir;
 
 use crate::{
     images,
-    process::{Run, root, target},
+    process::{self, Run, target},
     tools,
 };
 
@@ -87,7 +87,7 @@ impl Cluster {
             }
             _ => cluster
                 .start_node(&kubernetes)
-                .with_context(|| format!("the cluster did not start. Where pods cannot run, {remedy}"))?,
+                .with_context(|| format!("{}the cluster did not start. Where pods cannot run, {remedy}", cluster.log_ends()))?,
         }
         Ok(cluster)
     }
@@ -105,7 +105,7 @@ impl Cluster {
         let mut unshare = Command::new("unshare");
         unshare.args(["--net", "--mount", "--uts", "--cgroup", "--pid", "--fork", "--mount-proc", "--kill-child"]);
         unshare
-            .arg(std::env::current_exe()?)
+            .arg(target()?.join("debug/xtask"))
             .arg("node")
             .arg(&folder)
             .envs(self.variables.clone())
@@ -114,7 +114,7 @@ impl Cluster {
         let mut ended = false;
         wait_for("the node", || {
             ended = node.try_wait()?.is_some();
-            ensure!(ended || folder.join(node::STARTED).exists(), "see {}", folder.join("log").display());
+            ensure!(ended || folder.join(node::STARTED).exists(), "it has not started");
             Ok(String::new())
         })?;
         ensure!(!ended, "its first process ended");
@@ -134,9 +134,15 @@ impl Cluster {
         wait_for("the controller manager", || self.command("kubectl").args(["get", "serviceaccount", "default"]).read())
     }
 
+    fn log_ends(&self) -> String {
+        let logs = fs::read_dir(self.folder.path().join("log")).into_iter().flatten().flatten();
+        let end = |log: fs::DirEntry| Some(format!("{}: {}\n", log.file_name().display(), fs::read_to_string(log.path()).ok()?.lines().last()?));
+        logs.filter_map(end).collect()
+    }
+
     /// A command in the cluster's network, with its kubeconfig, Helm, kubectl and dunnage.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(if self.node.is_some() { "nsenter".as_ref() } else { program.as_ref() });
+        let mut command = process::command(if self.node.is_some() { "nsenter".as_ref() } else { program.as_ref() });
         if let Some(node) = &self.node {
             command.arg(format!("--net=/proc/{}/ns/net", node.id())).arg(&program);
             // The network has no way out, and a proxy would take the requests to the cluster.
@@ -144,7 +150,7 @@ impl Cluster {
                 command.env_remove(variable);
             }
         }
-        command.envs(self.variables.clone()).current_dir(root());
+        command.envs(self.variables.clone());
         command
     }
 }

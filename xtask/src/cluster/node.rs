@@ -68,15 +68,16 @@ fn isolate() -> Result<()> {
 }
 
 fn start_api_server() -> Result<Child> {
-    let server = start(&format!(
+    let mut server = start(&format!(
         "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address={NODE_ADDRESS} \
          --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv \
          --feature-gates=SizeBasedListCostEstimate=false --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
          --authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 --allow-privileged \
          --service-account-issuer=https://kubernetes.default.svc --kubelet-preferred-address-types=InternalIP \
-         --service-account-key-file=tls.key --service-account-signing-key-file=tls.key"
+         --service-account-key-file=tls.pub --service-account-signing-key-file=tls.key"
     ))?;
-    wait_for("the API server", || command("kubectl get --raw /readyz").read())?;
+    wait_for("the API server", || if server.try_wait()?.is_some() { Ok(String::new()) } else { command("kubectl get --raw /readyz").read() })?;
+    ensure!(server.try_wait()?.is_none(), "the API server ended");
     Ok(server)
 }
 

@@ -1,0 +1,131 @@
+{{- define "widget-operator.uninstall.watchedRules" }}
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - persistentvolumeclaims
+  verbs:
+    - list
+    - patch
+- apiGroups:
+    - example.com
+  resources:
+    - widgets
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+    - deletecollection
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
+    - ""
+  resources:
+    - configmaps
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+{{- end }}
+
+{{- define "widget-operator.uninstall.ownRules" }}
+- apiGroups:
+    - ""
+  resources:
+    - configmaps
+    - pods
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - configmaps
+  resourceNames:
+    - {{ include "widget-operator.text" (print "dunnage-" $.Release.Name) }}
+  verbs:
+    - get
+    - patch
+- apiGroups:
+    - ""
+  resources:
+    - configmaps
+  resourceNames:
+    - {{ include "widget-operator.text" (print "dunnage-" $.Release.Name "-widgets.example.com") }}
+  verbs:
+    - delete
+- apiGroups:
+    - coordination.k8s.io
+  resources:
+    - leases
+  resourceNames:
+    - widget-operator
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- {apiGroups: [apps], resources: ["deployments"], resourceNames: [{{ include "widget-operator.manager.name" . | quote }}], verbs: ["get"]}
+- {apiGroups: [apps], resources: ["deployments/scale"], resourceNames: [{{ include "widget-operator.manager.name" . | quote }}], verbs: ["get","patch"]}
+{{- end }}
+
+{{- define "widget-operator.uninstall.clusterRules" }}
+- apiGroups:
+    - ""
+  resources:
+    - configmaps
+  verbs:
+    - list
+- apiGroups:
+    - example.com
+  resources:
+    - widgets
+  verbs:
+    - list
+{{- end }}
+
+{{- if .Values.hooks.enabled }}
+{{- include "widget-operator.resolveCrds" . }}
+{{- $removable := list }}
+{{- range .crds }}
+{{- if ne .policy "skip" }}{{ $removable = append $removable .name }}{{ end }}
+{{- end }}
+{{- $grants := dict }}
+{{- $workloads := list }}
+{{- $webhooks := list }}
+{{- if not .Values.crds.only }}
+{{- range splitList "," (include "widget-operator.watched" .) }}
+{{- $_ := set $grants . (include "widget-operator.uninstall.watchedRules" $) }}
+{{- end }}
+{{- $selector := list }}
+{{- range $key, $value := include "widget-operator.manager.selector" . | fromYaml }}
+{{- $selector = append $selector (print $key "=" $value) }}
+{{- end }}
+{{- $workloads = append $workloads (print "deployment/" (include "widget-operator.manager.name" .) " " (join "," $selector)) }}
+{{- end }}
+{{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) (include "widget-operator.uninstall.ownRules" .)) }}
+{{- /* With crds.policy=skip, Roles are enough, so that a namespace's admin can uninstall. */}}
+{{- $clusterWide := not (empty (or $removable (hasKey $grants ""))) }}
+{{- if $clusterWide }}
+{{- $rules := print (get $grants "") (include "widget-operator.uninstall.clusterRules" .) }}
+{{- with $removable }}
+{{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
+{{- end }}
+{{- $_ := set $grants "" $rules }}
+{{- end }}
+{{- $env := dict "WORKLOADS" (join "\n" $workloads) "WEBHOOKS" (join " " $webhooks) "CLUSTER_WIDE" $clusterWide }}
+{{- include "widget-operator.script" (dict "root" . "id" "uninstall" "events" "pre-delete" "script" "uninstall.sh" "grants" $grants "env" $env) }}
+{{- end }}
