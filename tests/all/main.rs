@@ -1,0 +1,13 @@
+//! Black-box tests: the binary, real Helm and a real cluster. One test binary, because linking is most of the cost.
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
+mod bundle;
+mod chart_crds;
+mod chart_hook;
+mod chart_install;
+mod chart_render;
+mod deploy;
+mod generate;
+mod removal;
+mod removal_faults;
+mod support;
