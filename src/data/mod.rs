@@ -7,3 +7,4 @@ pub mod kinds;
 pub mod quantity;
 pub mod rbac;
 pub mod yaml;
+pub mod yaml_writer;

@@ -9,6 +9,7 @@ use serde_saphyr::{
     granit_parser::{Event, Parser},
 };
 
+pub use super::yaml_writer::{write, write_stream};
 use super::json::{Json, child_pointer};
 
 const MAX_BYTES: u64 = 64 << 20;
@@ -125,19 +126,6 @@ pub fn parse_objects(text: &str, name: &str) -> Result<Vec<Found>> {
         );
     }
     Ok(found)
-}
-
-pub fn write(value: &Value) -> Result<String> {
-    let mut options = serde_saphyr::SerializerOptions::default();
-    // Folding could split a Helm expression.
-    options.min_fold_chars = usize::MAX;
-    options.folded_wrap_chars = usize::MAX;
-    options.compact_list_indent = false;
-    serde_saphyr::to_string_with_options(value, options).context("cannot write YAML")
-}
-
-pub fn write_stream<'a>(documents: impl IntoIterator<Item = &'a Value>) -> Result<String> {
-    documents.into_iter().map(|document| Ok(format!("---\n{}", write(document)?))).collect()
 }
 
 /// The line of the node at `pointer` in the `document`th non-empty document, or of its nearest ancestor.

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use crate::{
     data::{
-        json::{Json, Labels, visit_texts},
-        yaml,
+        json::{Json, Labels},
+        yaml_writer::{self, is_odd},
     },
     model::placeholder::{self, Part},
 };
@@ -20,19 +20,9 @@ pub struct Writer<'a> {
     pub chart: &'a str,
 }
 
-fn is_odd(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
-
 /// A string that Go and YAML both read as `text`.
 pub fn quoted(text: &str) -> String {
-    let escape = |c: char| match c {
-        '"' | '\\' => format!("\\{c}"),
-        '\n' => "\\n".to_owned(),
-        _ if is_odd(c) => format!("\\u{:04x}", c as u32),
-        _ => c.to_string(),
-    };
-    format!("\"{}\"", text.chars().map(escape).collect::<String>()).replace(NO_VALUE, "\\u003cno value>")
+    yaml_writer::quoted(text).replace(NO_VALUE, "\\u003cno value>")
 }
 
 /// Template source that gives `text`.
@@ -90,35 +80,16 @@ impl Writer<'_> {
         if value.is_blank() {
             return Ok(String::new());
         }
-        let source = value.to_string();
-        let token =
-            (0..).map(|salt| format!("dunnage{salt}token")).find(|token| !source.contains(token)).unwrap_or_default();
-        let mut value = value.clone();
-        let mut left = 0;
-        visit_texts(&mut value, "", &mut |_, _| left += 1);
-        let mut replacements = Vec::new();
-        visit_texts(&mut value, "", &mut |text, _| {
-            left -= 1;
-            // The template's next action trims the white space that a last block scalar ends with.
-            let fragile = text.contains(NO_VALUE)
-                || text.contains(|c| c != '\n' && is_odd(c))
-                || text.starts_with(char::is_whitespace)
-                || text.contains(" \n")
-                || text.strip_suffix('\n').filter(|_| left > 0).unwrap_or(text).ends_with(char::is_whitespace);
-            let replacement = if placeholders && placeholder::occurs_in(text) {
-                format!(r#"{{{{ include "{}.text" {} }}}}"#, self.chart, self.expression(text))
-            } else if fragile {
-                verbatim(&quoted(text))
+        // An action after a block scalar trims the white space that it ends with.
+        let last = yaml_writer::last_text(value).filter(|text| text.ends_with('\n'));
+        let special = |text: &str, is_key: bool| {
+            if placeholders && !is_key && placeholder::occurs_in(text) {
+                Some(format!(r#"{{{{ include "{}.text" {} }}}}"#, self.chart, self.expression(text)))
             } else {
-                return;
-            };
-            replacements.push(replacement);
-            text.clone_from(&token);
-        });
-        let written = verbatim(&yaml::write(&value)?);
-        let mut replacements = replacements.iter().map(String::as_str);
-        let whole: String =
-            written.split(&token).flat_map(|piece| [piece, replacements.next().unwrap_or_default()]).collect();
+                (text.contains(NO_VALUE) || last == Some(text) || yaml_writer::is_delicate(text, is_key)).then(|| verbatim(&quoted(text)))
+            }
+        };
+        let whole = yaml_writer::write_with(value, special, verbatim)?;
         let margin = " ".repeat(indent);
         let indented = |line: &str| if line.is_empty() { String::new() } else { format!("{margin}{line}") };
         Ok(whole.lines().map(indented).collect::<Vec<_>>().join("\n"))

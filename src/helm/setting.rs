@@ -52,7 +52,7 @@ pub fn values_yaml(settings: &[Setting]) -> Result<String> {
     for Setting { name, about, node } in settings {
         text.extend(
             about
-                .split(|c: char| c.is_control() || c == '\u{2028}' || c == '\u{2029}')
+                .split(crate::data::yaml_writer::is_odd)
                 .filter(|line| !line.is_empty())
                 .map(|line| format!("# {line}\n")),
         );

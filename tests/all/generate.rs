@@ -146,7 +146,7 @@ fn a_file_as_people_save_it_gives_the_same_bytes() {
         format!("\u{feff}{}", plain.replace('\n', "\r\n")),
         format!("---\n# a comment\n---\n{plain}---\n"),
         plain.replace("493", "0755"),
-        plain.replace("{secretName: a,", "{<<: {secretName: *a},").replace("{name: a", "{name: &a a"),
+        plain.replace("secretName: a, defaultMode: 493", "secretName: *a, <<: {defaultMode: 493}").replace("{name: a", "{name: &a a"),
         serde_json::to_string_pretty(&yaml(&plain)).unwrap(),
     ] {
         clean.write_exactly("dunnage.yaml", &saved);

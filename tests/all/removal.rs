@@ -56,7 +56,8 @@ fn the_main_job_leaves_the_cluster_as_it_was() {
 
 #[test]
 fn the_example_uninstalls_clean_with_each_failure_switched_on() {
-    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    // Other tests run this image too, and would count as installs that could have made its objects.
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     sandbox.package("out", "");
     // As an ordinary chart: without its marker, nothing is declared.
     for file in ["marker", "uninstall-hook"] {

@@ -65,8 +65,8 @@ pub fn busybox(folder: &Path) -> Result<PathBuf> {
 fn program(folder: &Path, path: &Path, name: &str, references: &[&str]) -> Result<PathBuf> {
     let mut layer = Layer::new(Vec::new());
     add(&mut layer, &format!("usr/local/bin/{name}"), &std::fs::read(path)?)?;
-    // It fails for a static program, which needs none.
-    let linked = Command::new("ldd").arg(path).read().unwrap_or_default();
+    // ldd omits the loader of a program that links nothing else, as kubectl does, so the shell's are added.
+    let linked = Command::new("ldd").arg(path).read().unwrap_or_default() + &Command::new("ldd").arg("/bin/sh").read()?;
     for library in linked.split_whitespace().filter(|word| word.starts_with('/') && !word.contains("..")) {
         add(&mut layer, library, &std::fs::read(library)?)?;
     }
