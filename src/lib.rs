@@ -7,7 +7,9 @@ mod cluster;
 mod data;
 mod files;
 mod helm;
+mod import;
 mod init;
+mod input;
 mod lifecycle;
 mod model;
 mod olm;
@@ -18,7 +20,6 @@ mod template;
 pub use self::{
     cli::{main, run, run_with},
     files::Files,
-    spec::{
-        Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload,
+    spec::{Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload,
     },
 };

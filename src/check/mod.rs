@@ -1,8 +1,24 @@
 //! Rules over objects and over changes to CRDs. Findings are data: nothing here prints or asks a cluster.
 
+mod bundle;
 pub mod change;
+mod objects;
+pub mod package;
 pub mod resource;
+pub mod rules;
 pub mod structure;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use self::rules::{Rule, Severity};
+use crate::{
+    data::json::{Json, Labels},
+    problem::Place,
+};
+
+/// With a rule's name after it: an object's annotation that allows the rule for that object.
+const ALLOW: &str = "dunnage.dev/allow-";
 
 /// What is wrong with one node of an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,5 +30,44 @@ pub struct Fault {
 impl Fault {
     pub fn new(pointer: &str, cause: &str) -> Self {
         Self { pointer: pointer.into(), cause: cause.into() }
+    }
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub rule: &'static str,
+    pub severity: Severity,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    pub path: String,
+    pub object: String,
+    pub message: String,
+    pub remedy: &'static str,
+    /// The reason for which it is allowed.
+    pub allowed: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Reasons, by rule.
+    pub allow: Labels,
+    pub list: Vec<Finding>,
+}
+
+impl Findings {
+    fn add(&mut self, rule: &Rule, object: &Value, place: Place, message: impl Into<String>) {
+        let allowed = Some(object.annotation(&format!("{ALLOW}{}", rule.name))).filter(|reason| !reason.is_empty()).or(self.allow.get(rule.name).map(String::as_str));
+        let (file, line) = place.file_and_line().map(|(file, line)| (file.to_owned(), line)).unzip();
+        self.list.push(Finding {
+            rule: rule.name,
+            severity: rule.severity,
+            file,
+            line,
+            path: place.path(),
+            object: format!("{} {}", object.kind(), object.name()).trim().into(),
+            message: message.into(),
+            remedy: rule.remedy,
+            allowed: allowed.map(str::to_owned),
+        });
     }
 }

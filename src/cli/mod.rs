@@ -2,7 +2,9 @@
 
 mod arguments;
 mod author;
+mod check;
 mod deploy;
+mod import;
 mod inspect;
 mod manual;
 mod removal_text;
@@ -40,7 +42,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Init(author::Init),
+    Import(import::Import),
     Generate(author::Generate),
+    Check(check::Check),
     Install(deploy::Install),
     Upgrade(deploy::Upgrade),
     Diff(deploy::Diff),
@@ -115,6 +119,8 @@ impl Command {
         match self {
             Self::Init(command) => command.run(context),
             Self::Generate(command) => command.run(context),
+            Self::Import(command) => command.run(context).await,
+            Self::Check(command) => command.run(context).await,
             Self::Install(command) => command.run(context).await,
             Self::Upgrade(command) => command.run(context).await,
             Self::Diff(command) => command.run(context).await,

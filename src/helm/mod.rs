@@ -155,6 +155,9 @@ impl Chart<'_> {
             add(format!("crds/{}", crd.name()), "crd", "crd", crds::context(writer, model, crd, self.inline)?)?;
         }
         if !self.crds_only {
+            for account in &model.spec.accounts {
+                add(format!("rbac/account.{}", account.name), "rbac", "w", workload::account(writer, account)?)?;
+            }
             for hook in &model.hooks {
                 add(format!("hooks/{}", hook.name), "hook", "hook", workload::hook(writer, hook)?)?;
             }

@@ -106,6 +106,12 @@ pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Va
     }))
 }
 
+/// For `rbac.yaml`, which takes it as a workload without pods.
+pub fn account(writer: Writer, account: &crate::Account) -> Result<Value> {
+    let grants = grants(writer, &[("rules", &account.rules), ("clusterRules", &account.cluster_rules)])?;
+    Ok(json!({"name": format!("account.{}", account.name), "fixed_account": account.name, "grants": grants}))
+}
+
 pub fn hook(writer: Writer, hook: &Hook) -> Result<Value> {
     let mut pod = hook.pod.clone();
     let account = pod.take_key("serviceAccountName");

@@ -40,7 +40,9 @@ pub struct Model {
     pub crds: Vec<Crd>,
     pub operands: Vec<Operand>,
     pub workloads: Vec<Workload>,
+    /// The chart's.
     pub webhooks: Vec<Webhook>,
+    pub bundle_webhooks: Vec<Webhook>,
     pub objects: Vec<Object>,
     pub hooks: Vec<spec::Hook>,
     pub chart_files: Vec<(String, Vec<u8>)>,
@@ -73,9 +75,13 @@ impl Model {
         let modes = resolver.modes();
         let crds = resolver.crds();
         let workloads = resolver.workloads(&crds, &modes);
+        resolver.check_accounts();
+        let webhooks = resolver.webhooks(&crds);
+        let webhooks_but = |other| webhooks.iter().filter(|webhook| webhook.target != Some(other)).cloned().collect();
         let mut model = Self {
             operands: resolver.operands(&crds),
-            webhooks: resolver.webhooks(&crds),
+            webhooks: webhooks_but(spec::Target::Olm),
+            bundle_webhooks: webhooks_but(spec::Target::Helm),
             objects: resolver.objects(&crds),
             hooks: resolver.hooks(),
             chart_files: resolver.chart_files(),

@@ -15,6 +15,7 @@ use crate::{
 /// Where OLM mounts the certificate, so the chart does too.
 pub const CERTIFICATE_FOLDER: &str = "/tmp/k8s-webhook-server/serving-certs";
 
+#[derive(Clone)]
 pub struct Webhook {
     pub name: String,
     pub r#type: WebhookType,
@@ -24,6 +25,7 @@ pub struct Webhook {
     pub crds: Vec<String>,
     /// The fields of the Kubernetes webhook, but for its name and client.
     pub fields: Value,
+    pub target: Option<crate::spec::Target>,
     pub place: Place,
 }
 
@@ -91,6 +93,7 @@ impl Resolver<'_> {
                 path: entry.path.clone(),
                 crds: entry.crds.clone(),
                 fields,
+                target: entry.target,
                 place,
             });
         }

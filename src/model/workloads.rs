@@ -102,6 +102,16 @@ impl Resolver<'_> {
         hooks
     }
 
+    pub(super) fn check_accounts(&mut self) {
+        let mut names = BTreeSet::new();
+        for (index, account) in self.spec.accounts.iter().enumerate() {
+            let place = self.at(format!("accounts/{index}"));
+            self.check_short_name(&account.name, place.at("name"), &mut names);
+            self.check_rules(&account.rules, &place.at("rules"));
+            self.check_rules(&account.cluster_rules, &place.at("clusterRules"));
+        }
+    }
+
     fn settle_pod(&mut self, pod: &mut Value, place: &Place) {
         if pod["containers"].is_blank() {
             self.problems.error(place.at("containers"), "the pod has no container", "Add one.");
@@ -210,9 +220,7 @@ impl Resolver<'_> {
         };
         for rule in std::mem::take(&mut workload.rules) {
             if !rule.non_resource_urls.is_empty() {
-                workload.cluster_rules.push(rule);
-            } else if !rule
-                .api_groups
+                workload.cluster_rules.push(rule);} else if workload.keep_rule_scope || !rule.api_groups
                 .iter()
                 .any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource)))
             {

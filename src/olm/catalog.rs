@@ -7,7 +7,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::{channels, csv_name};
+use super::{channels, csv_name, edge};
 use crate::{
     data::{json::Json, kinds},
     model::Model,
@@ -41,7 +41,7 @@ pub fn replaced(model: &Model, channel: &str, entries: &[Value]) -> Option<Strin
     let lower = members(model, channel, entries)
         .into_iter()
         .rfind(|(version, _)| *version < own && !spec.olm.skips.contains(&version.to_string()));
-    spec.olm.replaces.as_ref().map(|version| csv_name(&spec.name, version)).or(lower.map(|(_, name)| name.to_owned()))
+    spec.olm.replaces.as_ref().map(|version| edge(&spec.name, version)).or(lower.map(|(_, name)| name.to_owned()))
 }
 
 /// `repository` is where the bundle's image is, or a whole reference with a digest.
@@ -81,7 +81,7 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
     let (spec, own) = (&model.spec, csv_name(&model.spec.name, &model.spec.version));
     let mut entries =
         find(earlier, "olm.channel", &spec.name, name).map_or(Vec::new(), |channel| channel["entries"].list().to_vec());
-    let skips: Vec<_> = spec.olm.skips.iter().map(|version| csv_name(&spec.name, version)).collect();
+    let skips: Vec<_> = spec.olm.skips.iter().map(|version| edge(&spec.name, version)).collect();
     let entry = json!({"name": own, "replaces": replaced(model, name, earlier), "skips": skips, "skipRange": spec.olm.skip_range}).without_blanks();
     if let Some(present) = entries.iter_mut().find(|entry| entry["name"] == own) {
         *present = entry;

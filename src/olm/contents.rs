@@ -105,8 +105,13 @@ impl Contents {
         for crd in &model.crds {
             let mut definition = crd.definition.clone();
             merge(&mut definition["metadata"], &json!({"labels": {key::PACKAGE: model.spec.name}}));
+            let is_converted = model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()));
+            if let Some(annotations) = definition["metadata"].get_mut("annotations").filter(|_| !model.bundle_webhooks.is_empty()) {
+                // The certificate is OLM's.
+                annotations.take_key("cert-manager.io/inject-ca-from");
+            }
             fill(model, &mut definition["metadata"], &crd.place.at("metadata"), problems);
-            if model.webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name())) {
+            if is_converted {
                 // OLM fills in the conversion.
                 definition["spec"].take_key("conversion");
             } else if let Some(conversion) = definition["spec"].get_mut("conversion") {
@@ -115,7 +120,18 @@ impl Contents {
             contents.crds.push(definition);
         }
         let is_on = |when: &String| model.spec.values.get(when).is_some_and(|schema| schema["default"] == true);
-        for extra in model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)) {
+        let mut extras: Vec<_> = model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)).collect();
+        let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
+        fill(model, &mut lifted, &model.place("objects"), problems);
+        contents.cluster_permissions.extend(lifted.list().iter().cloned());
+        for (index, account) in model.spec.accounts.iter().enumerate() {
+            let mut account = json!(account);
+            fill(model, &mut account, &model.place(format!("accounts/{index}")), problems);
+            contents.grant(account["name"].text(), &account["rules"], &account["clusterRules"]);
+        }
+        let cluster_wide = contents.cluster_permissions.clone();
+        contents.permissions.retain(|entry| !entry["rules"].is_blank() || !cluster_wide.iter().any(|other| other["serviceAccountName"] == entry["serviceAccountName"]));
+        for extra in extras {
             let mut object = extra.object.clone();
             if object.kind() == "RoleBinding" {
                 // An account without a namespace is in the binding's.
@@ -127,7 +143,7 @@ impl Contents {
             }
             fill(model, &mut object, &extra.place, problems);
             let declared = object.kind() == "ServiceAccount"
-                && model.workloads.iter().any(|workload| account(model, workload) == object.name());
+                && contents.permissions.iter().chain(&cluster_wide).any(|entry| entry["serviceAccountName"] == object.name());
             if !declared {
                 contents.objects.push(object);
             } else if !object["metadata"]["annotations"].is_blank() || !object["imagePullSecrets"].is_blank() {
@@ -136,6 +152,16 @@ impl Contents {
             }
         }
         contents
+    }
+
+    /// OLM creates only the accounts that have an entry, so one without rules gets an empty one.
+    fn grant(&mut self, account: &str, rules: &Value, cluster_rules: &Value) {
+        if !rules.is_blank() || !self.permissions.iter().any(|entry| entry["serviceAccountName"] == account) {
+            self.permissions.push(json!({"serviceAccountName": account, "rules": rules}));
+        }
+        if !cluster_rules.is_blank() {
+            self.cluster_permissions.push(json!({"serviceAccountName": account, "rules": cluster_rules}));
+        }
     }
 
     fn add_workload(&mut self, model: &Model, workload: &Workload, problems: &mut Problems) {
@@ -163,13 +189,7 @@ impl Contents {
         merge(&mut deployment, &parts["spec"]);
         deployment["template"] = json!({"metadata": metadata, "spec": parts["pod"]});
         self.deployments.push(json!({"name": name, "label": parts["labels"], "spec": deployment}));
-        // OLM creates only the accounts that have an entry.
-        if !spec.rules.is_empty() || spec.cluster_rules.is_empty() {
-            self.permissions.push(json!({"serviceAccountName": account, "rules": parts["rules"]}));
-        }
-        if !spec.cluster_rules.is_empty() {
-            self.cluster_permissions.push(json!({"serviceAccountName": account, "rules": parts["clusterRules"]}));
-        }
+        self.grant(&account, &parts["rules"], &parts["clusterRules"]);
         // As `permissions`, these would reach every watched namespace.
         if !spec.own_rules.is_empty() {
             let role = format!("{name}-own");

@@ -35,7 +35,7 @@ pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
         "description": listing.about.clone().unwrap_or_else(|| model.description()),
         "version": spec.version,
         "replaces": catalog::replaced(model, &super::channels(model)[0], &model.previous_catalog),
-        "skips": spec.olm.skips.iter().map(|version| csv_name(&spec.name, version)).collect::<Vec<_>>(),
+        "skips": spec.olm.skips.iter().map(|version| super::edge(&spec.name, version)).collect::<Vec<_>>(),
         "maturity": if spec.version.starts_with("0.") || spec.version.contains('-') { "alpha" } else { "stable" },
         "minKubeVersion": listing.min_kube_version,
         "provider": {"name": listing.provider.as_ref().or(listing.maintainers.keys().next()).cloned().unwrap_or_else(|| model.display_name())},
@@ -46,10 +46,10 @@ pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
         "installModes": Mode::ALL.map(|mode| json!({"type": mode, "supported": model.modes.contains(&mode)})),
         "customresourcedefinitions": crds.without_blanks(),
         "install": {"strategy": "deployment", "spec": install.without_blanks()},
-        "webhookdefinitions": model.webhooks.iter().map(|webhook| webhook_definition(model, webhook)).collect::<Value>(),
+        "webhookdefinitions": model.bundle_webhooks.iter().map(|webhook| webhook_definition(model, webhook)).collect::<Value>(),
         "relatedImages": related_images(model),
     });
-    let metadata = json!({"name": csv_name(&spec.name, &spec.version), "annotations": annotations(model)?});
+    let metadata = json!({"name": csv_name(&spec.name, &spec.version), "labels": spec.olm.labels, "annotations": annotations(model)?}).without_blanks();
     Ok(json!({"apiVersion": API, "kind": CSV, "metadata": metadata, "spec": body.without_blanks()}))
 }
 

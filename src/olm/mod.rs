@@ -4,6 +4,7 @@ pub mod catalog;
 mod contents;
 mod csv;
 mod descriptors;
+mod lift;
 pub mod range;
 pub mod rules;
 
@@ -34,6 +35,11 @@ const SCORECARD_IMAGE: &str = "quay.io/operator-framework/scorecard-test:v1.42.0
 
 pub fn csv_name(package: &str, version: &str) -> String {
     format!("{package}.v{}", version.replace('+', "-").to_lowercase())
+}
+
+/// The CSV that `replaces` or `skips` names: by its version, or in full if it had another name.
+pub fn edge(package: &str, given: &str) -> String {
+    if semver::Version::parse(given).is_ok() { csv_name(package, given) } else { given.to_owned() }
 }
 
 pub fn channels(model: &Model) -> Vec<String> {

@@ -85,6 +85,8 @@ pub struct Webhook {
     /// Further fields of the Kubernetes webhook, such as `failurePolicy`, `timeoutSeconds` or `objectSelector`.
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]
     pub(crate) options: Value,
+    /// Puts it in one kind of package only.
+    pub(crate) target: Option<Target>,
 }
 
 /// What a webhook does.
@@ -131,6 +133,8 @@ impl Webhook {
         add crd(crds: impl Into<String>);
         /// Further fields of the Kubernetes webhook, such as `failurePolicy`.
         json options(options);
+        /// Puts it in one kind of package only.
+        some only(target: Target);
     }
 }
 
@@ -184,6 +188,9 @@ pub struct Chart {
     pub(crate) annotations: crate::data::json::Labels,
     /// Leaves the descriptions out of the chart's CRDs, which makes them several times smaller.
     pub(crate) drop_crd_descriptions: bool,
+    /// The default of the value `crds.aggregateRoles`: whether the view, edit and admin roles gain the resources.
+    /// True, unless given.
+    pub(crate) aggregate_roles: Option<bool>,
 }
 
 impl Chart {
@@ -199,5 +206,7 @@ impl Chart {
         entry annotation(annotations);
         /// Leaves the descriptions out of the chart's CRDs.
         set drop_crd_descriptions(drop_crd_descriptions: bool);
+        /// Whether, by default, the view, edit and admin roles gain the resources.
+        some aggregate_roles(aggregate_roles: bool);
     }
 }

@@ -81,7 +81,7 @@ impl Listing {
 pub struct Olm {
     /// The channels that this version joins; the first is the default. `stable`, unless given.
     pub(crate) channels: Vec<String>,
-    /// The version that this one replaces. The channel's next lower version, unless given.
+    /// The version that this one replaces, or a CSV's full name. The channel's next lower version, unless given.
     pub(crate) replaces: Option<String>,
     /// Versions that upgrade straight to this one, and are never installed on the way.
     pub(crate) skips: Vec<String>,
@@ -101,6 +101,8 @@ pub struct Olm {
     pub(crate) deprecations: BTreeMap<String, String>,
     /// Further annotations of the ClusterServiceVersion.
     pub(crate) annotations: Labels,
+    /// Its labels, such as `operatorframework.io/arch.arm64: supported`.
+    pub(crate) labels: Labels,
 }
 
 /// Another package's CRD.
@@ -145,5 +147,7 @@ impl Olm {
         entry deprecation(deprecations);
         /// Annotates the ClusterServiceVersion.
         entry annotation(annotations);
+        /// Labels the ClusterServiceVersion.
+        entry label(labels);
     }
 }

@@ -19,7 +19,16 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(shape::schema_of::<Spec>);
 impl Spec {
     /// Reads a `dunnage.yaml`, or the same in JSON.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        let spec = Self::load_leniently(path.as_ref())?;
+        if spec.origin.problems.as_ref().is_some_and(|problems| !problems.errors.is_empty()) {
+            // Fails, and adds the problems of meaning to those of shape.
+            crate::model::Model::resolve(&spec)?;
+        }
+        Ok(spec)
+    }
+
+    /// Without its malformed parts, which resolving it reports.
+    pub(crate) fn load_leniently(path: &Path) -> Result<Self> {
         let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
         let name = &source.name;
         let mut documents = yaml::parse(&source.text, name)?;
@@ -49,13 +58,8 @@ impl Spec {
                 bail!("{name}: {error}");
             }
         };
-        let malformed = !problems.errors.is_empty();
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
         spec.origin = Origin { folder, place, problems: Some(problems) };
-        if malformed {
-            // Fails, and adds the problems of meaning to those of shape.
-            crate::model::Model::resolve(&spec)?;
-        }
         Ok(spec)
     }
 

@@ -20,7 +20,7 @@ pub use self::{
     crd::{Crd, OnUninstall, Operand},
     extras::{Chart, Hook, Object, Target, Webhook},
     listing::{Listing, Olm},
-    workload::{Rule, Workload},
+    workload::{Account, Rule, Workload},
 };
 use crate::{
     data::json::Json,
@@ -54,6 +54,8 @@ pub struct Spec {
     pub(crate) operands: Vec<Operand>,
     /// What runs. The first is the operator, and its chart values are at the top level.
     pub(crate) workloads: Vec<Workload>,
+    /// Service accounts for pods that the operator starts.
+    pub(crate) accounts: Vec<Account>,
     /// Admission and conversion webhooks.
     pub(crate) webhooks: Vec<Webhook>,
     /// The author's own chart values: by name, a JSON Schema with a `default`. Any string in a pod or an object
@@ -150,6 +152,8 @@ impl Spec {
         add operand(operands: Operand);
         /// Adds a workload. The first is the operator.
         add workload(workloads: Workload);
+        /// Adds a service account for pods that the operator starts.
+        add account(accounts: Account);
         /// Adds a webhook.
         add webhook(webhooks: Webhook);
         /// Adds a further Kubernetes object.

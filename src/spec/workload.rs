@@ -24,6 +24,8 @@ pub struct Workload {
     pub(crate) own_rules: Vec<Rule>,
     /// Granted in the whole cluster, in every install mode.
     pub(crate) cluster_rules: Vec<Rule>,
+    /// Leaves `rules` on cluster-scoped kinds where they are, so that they hold only under AllNamespaces.
+    pub(crate) keep_rule_scope: bool,
     /// The name of the leader election Lease: grants what that needs, and removes it at uninstall.
     pub(crate) leader_lease: Option<String>,
     /// Whether this workload is told what to watch. It is, unless this is false.
@@ -86,6 +88,8 @@ impl Workload {
         add own_rule(own_rules: Rule);
         /// Grants a rule in the whole cluster.
         add cluster_rule(cluster_rules: Rule);
+        /// Leaves rules on cluster-scoped kinds where they are.
+        set keep_rule_scope(keep_rule_scope: bool);
         /// The name of the leader election Lease.
         some leader_lease(leader_lease: impl Into<String>);
         /// Whether this workload is told what to watch.
@@ -108,6 +112,33 @@ impl Workload {
         some object_name(object_name: impl Into<String>);
         /// Pins a label of the selector.
         entry selector(selector);
+    }
+}
+
+/// A service account for pods that the operator starts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(extend("required" = ["name"]))]
+pub struct Account {
+    /// Its name, the same in every release.
+    pub(crate) name: String,
+    /// Granted wherever the release watches, and in its own namespace.
+    pub(crate) rules: Vec<Rule>,
+    /// Granted in the whole cluster.
+    pub(crate) cluster_rules: Vec<Rule>,
+}
+
+impl Account {
+    /// An account of this very name.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    builder! {
+        /// Grants a rule wherever the release watches, and in its own namespace.
+        add rule(rules: Rule);
+        /// Grants a rule in the whole cluster.
+        add cluster_rule(cluster_rules: Rule);
     }
 }
 

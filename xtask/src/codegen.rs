@@ -30,6 +30,7 @@ pub fn run(check: bool) -> Result<()> {
         ("dunnage.schema.json", Spec::json_schema()),
         ("examples/widget-operator/dunnage.yaml", format!("{note}{}", widget_operator::spec().to_yaml()?)),
         ("docs/commands.md", Command::new(process::target()?.join("debug/dunnage")).arg("manual").read()?),
+        ("docs/rules.md", Command::new(process::target()?.join("debug/dunnage")).args(["check", "--rules"]).read()?),
         ("docs/spec.md", spec_reference(&serde_json::from_str(&Spec::json_schema())?)),
     ];
     for (path, text) in texts {

@@ -85,6 +85,8 @@ pub struct Rendering {
     /// With the hooks.
     pub objects: Vec<Value>,
     pub folder_crds: Vec<Value>,
+    /// The file of each of `folder_crds`, then of each of `objects`.
+    pub sources: Vec<String>,
     /// What Helm stores of the output.
     text: String,
 }
@@ -181,19 +183,19 @@ impl Chart {
         }
         arguments.extend([self.folder.clone().into(), "--include-crds".into()]);
         let printed = format!("\n{}", helm.run(arguments.into_iter().chain(further.iter().cloned())).await?);
-        let (mut text, mut crds) = (String::new(), String::new());
-        for part in printed.split("\n---\n# Source: ") {
-            let source = part.lines().next().unwrap_or_default();
-            let stream =
-                if source.contains("/crds/") && !source.contains("/templates/") { &mut crds } else { &mut text };
-            *stream += &format!("\n---\n# Source: {part}");
+        let (mut text, mut found) = (String::new(), Vec::new());
+        for part in printed.split("\n---\n# Source: ").skip(1) {
+            let (source, body) = part.split_once('\n').unwrap_or((part, ""));
+            let is_templated = !source.contains("/crds/") || source.contains("/templates/");
+            text.extend(is_templated.then_some(part));
+            let source = source.split_once('/').map_or(source, |(_, inside)| inside);
+            found.extend(yaml::parse_rendered(&format!("{body}\n"))?.into_iter().map(|object| (is_templated, source.to_owned(), object)));
         }
-        let objects = match cluster {
-            Some(cluster) => record::objects_of(cluster, &format!("{crds}\n{text}"), &release.namespace)?,
-            None => yaml::parse_rendered(&format!("{crds}\n{text}"))?,
-        };
-        let count = yaml::parse_rendered(&crds)?.len();
-        Ok(Rendering { folder_crds: objects[..count].to_vec(), objects: objects[count..].to_vec(), text })
+        found.sort_by_key(|(is_templated, ..)| *is_templated);
+        let count = found.iter().filter(|(is_templated, ..)| !is_templated).count();
+        let (sources, mut folder_crds): (_, Vec<_>) = found.into_iter().map(|(_, source, object)| (source, object)).unzip();
+        cluster.into_iter().for_each(|cluster| record::place(cluster, &mut folder_crds, &release.namespace));
+        Ok(Rendering { objects: folder_crds.split_off(count), folder_crds, sources, text })
     }
 
     /// The size of the record that Helm would store: the chart's own files, and the output.

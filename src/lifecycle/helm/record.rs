@@ -23,8 +23,13 @@ pub struct Record {
 }
 
 /// The objects of a rendered stream, each in the namespace that Helm would put it in.
-pub fn objects_of(cluster: &Cluster, stream: &str, namespace: &str) -> Result<Vec<Value>> {
+fn objects_of(cluster: &Cluster, stream: &str, namespace: &str) -> Result<Vec<Value>> {
     let mut objects = yaml::parse_rendered(stream)?;
+    place(cluster, &mut objects, namespace);
+    Ok(objects)
+}
+
+pub fn place(cluster: &Cluster, objects: &mut [Value], namespace: &str) {
     let shipped: Vec<_> =
         objects.iter().filter(|object| object.kind() == kinds::CRD).map(crate::cluster::Kind::of_crd).collect();
     for object in objects.iter_mut().filter(|object| object["metadata"].is_object()) {
@@ -38,7 +43,6 @@ pub fn objects_of(cluster: &Cluster, stream: &str, namespace: &str) -> Result<Ve
             object["metadata"]["namespace"] = namespace.into();
         }
     }
-    Ok(objects)
 }
 
 pub fn is_hook(object: &Value) -> bool {

@@ -5,9 +5,13 @@
 
 [% endfor -%]
 {{- if not .Values.crds.only }}
-{{- $account := include "[[ chart ]].[[ w.name ]].serviceAccount" . }}
-{{- $labels := list (dict "app.kubernetes.io/component" "[[ w.name ]]") }}
-[%- if not w.given_account %]
+{{- $account := [% if w.fixed_account %]"[[ w.fixed_account ]]"[% else %]include "[[ chart ]].[[ w.name ]].serviceAccount" .[% endif %] }}
+{{- $labels := list (dict "app.kubernetes.io/component" "[% if w.fixed_account %]operand[% else %][[ w.name ]][% endif %]") }}
+[%- if w.fixed_account %]
+apiVersion: v1
+kind: ServiceAccount
+{{ include "[[ chart ]].metadata" (dict "root" . "name" $account "labels" $labels) }}
+[%- elif not w.given_account %]
 {{- $values := [[ w.values ]].serviceAccount }}
 {{- if $values.create }}
 apiVersion: v1

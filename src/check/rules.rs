@@ -1,0 +1,84 @@
+//! Every rule of `dunnage check`. A name is a promise, because users allow rules by it.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// It does not work as it is.
+    Error,
+    /// It works until a common situation breaks it.
+    Warning,
+    Note,
+}
+
+pub struct Rule {
+    pub name: &'static str,
+    pub severity: Severity,
+    pub about: &'static str,
+    pub remedy: &'static str,
+}
+
+macro_rules! rules {
+    ($($constant:ident $name:literal $severity:ident $about:literal $remedy:literal;)*) => {
+        $(pub const $constant: &Rule = &Rule { name: $name, severity: Severity::$severity, about: $about, remedy: $remedy };)*
+        pub const ALL: &[&Rule] = &[$($constant),*];
+    };
+}
+
+rules! {
+    INVALID_SPEC "invalid-spec" Error
+        "The spec does not generate."
+        "Mend the spec.";
+    INSTALL_MODE "install-mode" Error
+        "An install mode is claimed that the pods or their RBAC cannot honour."
+        "Pass olm.targetNamespaces to the operator and grant its rules where it watches, or drop the claim.";
+    REQUEST_WITHOUT_LIMIT "request-without-limit" Warning
+        "A container requests a resource and sets no limit for it. A LimitRange whose default limit is lower rejects the pod."
+        "Give it a limit.";
+    REQUEST_ABOVE_LIMIT "request-above-limit" Error
+        "A container requests more than its limit, which Kubernetes rejects."
+        "Raise the limit.";
+    CLUSTER_SCOPED_CRD "cluster-scoped-crd" Note
+        "No namespace holds this CRD's resources, so no namespace's admin, quota or deletion governs them."
+        "Make it namespaced, unless its resources are cluster-wide by nature.";
+    CRD_DELETED "crd-deleted-on-uninstall" Warning
+        "The chart templates a CRD without helm.sh/resource-policy: keep, so an uninstall deletes every resource of it in the cluster."
+        "Annotate it helm.sh/resource-policy: keep.";
+    CRD_NEVER_UPGRADED "crd-never-upgraded" Warning
+        "Helm never upgrades or removes a CRD under crds/."
+        "Template it with helm.sh/resource-policy: keep, or upgrade with `dunnage upgrade`.";
+    HOOK_DEBRIS "hook-debris" Warning
+        "A hook's object has no policy that deletes it, so it outlives the release."
+        "Add hook-succeeded to helm.sh/hook-delete-policy, or make it an ordinary object.";
+    VERSION_IN_SELECTOR "version-in-selector" Error
+        "A selector or a volume claim template holds a label that changes with each version. Both are immutable, so the next upgrade fails."
+        "Remove that label there.";
+    NAME_COLLISION "name-collision" Warning
+        "A cluster-scoped object has the same name in every release, so a second release cannot be installed."
+        "Put the release's name in it; in a spec, write ${dunnage.clustername}.";
+    INVALID_CRD "invalid-crd" Error
+        "The API server would refuse the CRD, as for a schema that is not structural."
+        "Mend the CRD.";
+    INVALID_SAMPLE "invalid-sample" Warning
+        "A sample or a shipped resource does not fit its CRD."
+        "Mend it.";
+    SIZE_LIMIT "size-limit" Error
+        "The release does not fit Helm's Secret, or the bundle OLM's ConfigMap."
+        "Shorten the CRDs' descriptions, or move the CRDs to a chart of their own.";
+    LARGE_CRD "large-crd" Note
+        "The CRD is above 256 KiB, so a client-side `kubectl apply`, as Argo CD does by default, fails."
+        "Tell users to apply server-side.";
+    OLM_BUNDLE "olm-bundle" Error
+        "OLM, or OperatorHub's validation, refuses the bundle."
+        "Mend the bundle.";
+    OLM_LISTING "olm-listing" Warning
+        "OperatorHub does not know a category or capability level."
+        "Use one from its list.";
+    OLM_PERMISSION_SCOPE "olm-permission-scope" Warning
+        "A rule on a cluster-scoped kind is under `permissions`, which becomes a Role and so grants nothing outside AllNamespaces."
+        "Move it to clusterPermissions, or remove it.";
+    BREAKING_CHANGE "crd-breaking-change" Error
+        "With --against: a CRD changes so that resources or clients may stop working."
+        "Keep the old shape, or put the new one in a new version.";
+}
