@@ -40,18 +40,29 @@ pub enum Input {
 fn objects_in(name: String, text: String) -> Result<Vec<Located>> {
     let source = Arc::new(Source { name, text });
     let found = yaml::parse_objects(&source.text, &source.name)?;
-    Ok(found.into_iter().map(|found| Located { place: Place::new(&source, found.document, &found.pointer), object: found.object }).collect())
+    Ok(found
+        .into_iter()
+        .map(|found| Located { place: Place::new(&source, found.document, &found.pointer), object: found.object })
+        .collect())
 }
 
 fn objects_under(folder: &Path) -> Result<Vec<Located>> {
-    let is_visible = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let mut objects = Vec::new();
-    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
+    for entry in
+        walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible)
+    {
         let path = entry.with_context(|| format!("cannot read {}", folder.display()))?.into_path();
-        let is = |names: &[&str], part: Option<&std::ffi::OsStr>| names.iter().any(|name| part.is_some_and(|part| part.eq_ignore_ascii_case(name)));
+        let is = |names: &[&str], part: Option<&std::ffi::OsStr>| {
+            names.iter().any(|name| part.is_some_and(|part| part.eq_ignore_ascii_case(name)))
+        };
         if is(&["kustomization.yaml", "kustomization.yml", "Chart.yaml"], path.file_name()) {
             let home = path.parent().unwrap_or(folder).display();
-            bail!("{} is not a manifest: name the chart {home} itself, or pipe in `kubectl kustomize {home}` and name `-`", path.display());
+            bail!(
+                "{} is not a manifest: name the chart {home} itself, or pipe in `kubectl kustomize {home}` and name `-`",
+                path.display()
+            );
         }
         if path.is_file() && is(&["yaml", "yml", "json"], path.extension()) {
             objects.extend(objects_in(path.display().to_string(), yaml::read_text(&path)?)?);
@@ -65,7 +76,9 @@ fn document(path: &Path) -> Result<Option<Located>> {
         return Ok(None);
     }
     let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
-    Ok(yaml::parse(&source.text, &source.name)?.pop().map(|object| Located { object, place: Place::new(&source, 0, "") }))
+    Ok(yaml::parse(&source.text, &source.name)?
+        .pop()
+        .map(|object| Located { object, place: Place::new(&source, 0, "") }))
 }
 
 impl Input {
@@ -76,7 +89,11 @@ impl Input {
             objects_in("stdin".into(), yaml::read_limited(std::io::stdin(), "stdin")?)?
         } else if path.join("dunnage.yaml").is_file() {
             return Ok(Self::Spec(path.join("dunnage.yaml")));
-        } else if path.join("Chart.yaml").is_file() || reference.starts_with("oci://") || reference.ends_with(".tgz") || reference.ends_with(".tar.gz") {
+        } else if path.join("Chart.yaml").is_file()
+            || reference.starts_with("oci://")
+            || reference.ends_with(".tgz")
+            || reference.ends_with(".tar.gz")
+        {
             return Ok(Self::Chart(reference.into()));
         } else if path.join("manifests").is_dir() && path.join("metadata").is_dir() {
             objects_under(&path.join("manifests"))?
@@ -84,12 +101,19 @@ impl Input {
             objects_under(path)?
         } else {
             let text = yaml::read_text(path)?;
-            if text.contains("dunnage/v") && yaml::parse(&text, reference)?.first().is_some_and(|first| first["apiVersion"].text().starts_with("dunnage/")) {
+            if text.contains("dunnage/v")
+                && yaml::parse(&text, reference)?
+                    .first()
+                    .is_some_and(|first| first["apiVersion"].text().starts_with("dunnage/"))
+            {
                 return Ok(Self::Spec(path.into()));
             }
             objects_in(reference.into(), text)?
         };
-        ensure!(!objects.is_empty(), "{reference} holds no Kubernetes object: name manifests, a chart, a bundle or a spec");
+        ensure!(
+            !objects.is_empty(),
+            "{reference} holds no Kubernetes object: name manifests, a chart, a bundle or a spec"
+        );
         objects.sort_by_key(|located| located.object.kind() != CSV);
         if objects[0].object.kind() != CSV {
             return Ok(Self::Manifests(objects));
@@ -97,8 +121,14 @@ impl Input {
         if let Some(second) = objects.get(1).filter(|second| second.object.kind() == CSV) {
             bail!("{}: a second ClusterServiceVersion. Name one bundle at a time", second.place);
         }
-        let dependencies = document(&path.join("metadata/dependencies.yaml"))?.map(|file| file.object["dependencies"].list().to_vec()).unwrap_or_default();
-        Ok(Self::Bundle(Bundle { objects, annotations: document(&path.join("metadata/annotations.yaml"))?, dependencies }))
+        let dependencies = document(&path.join("metadata/dependencies.yaml"))?
+            .map(|file| file.object["dependencies"].list().to_vec())
+            .unwrap_or_default();
+        Ok(Self::Bundle(Bundle {
+            objects,
+            annotations: document(&path.join("metadata/annotations.yaml"))?,
+            dependencies,
+        }))
     }
 }
 
@@ -109,17 +139,28 @@ impl Bundle {
 
     /// Such as `package` or `channels`.
     pub fn annotation(&self, name: &str) -> &str {
-        self.annotations.as_ref().map_or("", |file| file.object["annotations"][format!("operators.operatorframework.io.bundle.{name}.v1")].text())
+        self.annotations.as_ref().map_or("", |file| {
+            file.object["annotations"][format!("operators.operatorframework.io.bundle.{name}.v1")].text()
+        })
     }
 
     pub fn modes(&self) -> Vec<crate::model::Mode> {
-        let claimed = |mode: &crate::model::Mode| self.csv()["spec"]["installModes"].list().iter().any(|entry| entry["type"] == mode.to_string() && entry["supported"] == true);
+        let claimed = |mode: &crate::model::Mode| {
+            self.csv()["spec"]["installModes"]
+                .list()
+                .iter()
+                .any(|entry| entry["type"] == mode.to_string() && entry["supported"] == true)
+        };
         crate::model::Mode::ALL.into_iter().filter(claimed).collect()
     }
 
     /// Whether any pod reads what its OperatorGroup targets.
     pub fn reads_targets(&self) -> bool {
-        let pods = self.csv()["spec"]["install"]["spec"]["deployments"].list().iter().map(|entry| &entry["spec"]["template"]["spec"]);
-        pods.map(Value::to_string).any(|pod| pod.contains("olm.targetNamespaces") || pod.contains(r#""fieldPath":"metadata.annotations""#))
+        let pods = self.csv()["spec"]["install"]["spec"]["deployments"]
+            .list()
+            .iter()
+            .map(|entry| &entry["spec"]["template"]["spec"]);
+        pods.map(Value::to_string)
+            .any(|pod| pod.contains("olm.targetNamespaces") || pod.contains(r#""fieldPath":"metadata.annotations""#))
     }
 }

@@ -14,12 +14,16 @@ mod lifecycle;
 mod model;
 mod olm;
 mod problem;
+mod publish;
 mod spec;
 mod template;
 
 pub use self::{
-    cli::{main, run, run_with},
+    cli::{Test, main, run, run_with},
     files::Files,
-    spec::{Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload,
+    lifecycle::conformance::TestReport,
+    spec::{
+        Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook,
+        Workload,
     },
 };

@@ -56,7 +56,9 @@ pub struct Findings {
 
 impl Findings {
     fn add(&mut self, rule: &Rule, object: &Value, place: Place, message: impl Into<String>) {
-        let allowed = Some(object.annotation(&format!("{ALLOW}{}", rule.name))).filter(|reason| !reason.is_empty()).or(self.allow.get(rule.name).map(String::as_str));
+        let allowed = Some(object.annotation(&format!("{ALLOW}{}", rule.name)))
+            .filter(|reason| !reason.is_empty())
+            .or(self.allow.get(rule.name).map(String::as_str));
         let (file, line) = place.file_and_line().map(|(file, line)| (file.to_owned(), line)).unzip();
         self.list.push(Finding {
             rule: rule.name,

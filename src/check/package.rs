@@ -54,7 +54,16 @@ impl Package {
                 objects::check_watch(&all, findings);
                 objects::check_chart(&chart.templated, &chart.folder_crds, &chart.other_release, findings);
                 if chart.record_size > crate::helm::RECORD_LIMIT {
-                    findings.add(rules::SIZE_LIMIT, &Value::Null, chart.place.clone(), format!("Helm's record would take {} bytes, and a Secret holds {}", chart.record_size, crate::helm::RECORD_LIMIT));
+                    findings.add(
+                        rules::SIZE_LIMIT,
+                        &Value::Null,
+                        chart.place.clone(),
+                        format!(
+                            "Helm's record would take {} bytes, and a Secret holds {}",
+                            chart.record_size,
+                            crate::helm::RECORD_LIMIT
+                        ),
+                    );
                 }
             }
         }
@@ -63,7 +72,12 @@ impl Package {
 
     fn crds(&self) -> Result<Vec<Located>> {
         let objects = match self {
-            Self::Spec(spec) => Model::resolve_leniently(spec)?.0.crds.into_iter().map(|crd| Located { object: crd.definition, place: crd.place }).collect(),
+            Self::Spec(spec) => Model::resolve_leniently(spec)?
+                .0
+                .crds
+                .into_iter()
+                .map(|crd| Located { object: crd.definition, place: crd.place })
+                .collect(),
             Self::Manifests(objects) | Self::Bundle(Bundle { objects, .. }) => objects.clone(),
             Self::Chart(chart) => [&chart.folder_crds[..], &chart.templated].concat(),
         };
@@ -77,7 +91,9 @@ impl Package {
                 findings.add(rules::BREAKING_CHANGE, &old.object, old.place, "the CRD is removed");
                 continue;
             };
-            for change in change::compare(&old.object, &new.object).into_iter().filter(|change| change.impact > Impact::Harmless) {
+            for change in
+                change::compare(&old.object, &new.object).into_iter().filter(|change| change.impact > Impact::Harmless)
+            {
                 findings.add(rules::BREAKING_CHANGE, &new.object, new.place.clone(), change.to_string());
             }
         }
@@ -88,7 +104,12 @@ impl Package {
 fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     let (model, problems) = Model::resolve_leniently(spec)?;
     for problem in &problems.errors {
-        findings.add(rules::INVALID_SPEC, &Value::Null, problem.place.clone(), format!("{}. {}", problem.cause, problem.remedy));
+        findings.add(
+            rules::INVALID_SPEC,
+            &Value::Null,
+            problem.place.clone(),
+            format!("{}. {}", problem.cause, problem.remedy),
+        );
     }
     if let Some(Err(error)) = problems.errors.is_empty().then(|| model.render()) {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
@@ -99,18 +120,42 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
         crate::data::json::merge(&mut body, &workload.spec.spec);
-        objects::check_workload(&json!({"apiVersion": "apps/v1", "kind": workload.kind(), "metadata": {"name": workload.spec.name}, "spec": body}), &workload.place, findings);
+        objects::check_workload(
+            &json!({"apiVersion": "apps/v1", "kind": workload.kind(), "metadata": {"name": workload.spec.name}, "spec": body}),
+            &workload.place,
+            findings,
+        );
     }
-    for extra in model.objects_for(Target::Helm).filter(|extra| !extra.namespaced && !placeholder::occurs_in(extra.object.name()) && model.modes != [Mode::AllNamespaces]) {
+    for extra in model.objects_for(Target::Helm).filter(|extra| {
+        !extra.namespaced && !placeholder::occurs_in(extra.object.name()) && model.modes != [Mode::AllNamespaces]
+    }) {
         if ObjectId::of(&extra.object).kind != "APIService" {
-            findings.add(rules::NAME_COLLISION, &extra.object, extra.place.at("metadata/name"), "a second release would have one of this name too");
+            findings.add(
+                rules::NAME_COLLISION,
+                &extra.object,
+                extra.place.at("metadata/name"),
+                "a second release would have one of this name too",
+            );
         }
     }
     for crd in model.crds.iter().filter(|crd| crd.namespaced() && model.modes != [Mode::OwnNamespace]) {
-        let watches = |rules: &[crate::Rule]| rules.iter().any(|rule| Grant { namespace: String::new(), rule: json!(rule) }.allows("watch", crd.group(), crd.plural()));
-        let is_confined = model.workloads.iter().any(|workload| watches(&workload.spec.own_rules)) && !model.workloads.iter().any(|workload| watches(&workload.spec.rules) || watches(&workload.spec.cluster_rules));
+        let watches = |rules: &[crate::Rule]| {
+            rules.iter().any(|rule| {
+                Grant { namespace: String::new(), rule: json!(rule) }.allows("watch", crd.group(), crd.plural())
+            })
+        };
+        let is_confined = model.workloads.iter().any(|workload| watches(&workload.spec.own_rules))
+            && !model
+                .workloads
+                .iter()
+                .any(|workload| watches(&workload.spec.rules) || watches(&workload.spec.cluster_rules));
         if is_confined {
-            findings.add(rules::INSTALL_MODE, &crd.definition, model.place("watch"), "`watch` claims other namespaces, and only `ownRules` let the operator watch this kind");
+            findings.add(
+                rules::INSTALL_MODE,
+                &crd.definition,
+                model.place("watch"),
+                "`watch` claims other namespaces, and only `ownRules` let the operator watch this kind",
+            );
         }
     }
     Ok(())

@@ -17,7 +17,9 @@ use crate::{
 
 /// Write a spec from manifests, a chart or a bundle, and list what differs
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  dunnage import install.yaml --out package\n  kubectl kustomize config/default | dunnage import - --out package\n  dunnage import ./chart --set metrics.enabled=true --out package")]
+#[command(
+    after_help = "Examples:\n  dunnage import install.yaml --out package\n  kubectl kustomize config/default | dunnage import - --out package\n  dunnage import ./chart --set metrics.enabled=true --out package"
+)]
 pub struct Import {
     /// A file or folder of manifests, - for stdin, a chart or a bundle
     path: String,
@@ -40,18 +42,26 @@ impl Import {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let imported = match Input::read(&self.path)? {
             Input::Spec(path) => bail!("{} is a spec already: name manifests, a chart or a bundle", path.display()),
-            Input::Manifests(objects) => import::from_manifests(objects.into_iter().map(|located| located.object).collect(), &self.identity)?,
+            Input::Manifests(objects) => {
+                import::from_manifests(objects.into_iter().map(|located| located.object).collect(), &self.identity)?
+            }
             Input::Bundle(bundle) => import::from_bundle(&bundle, &self.identity)?,
             Input::Chart(reference) => {
                 let helm = Helm::find().await?;
                 let package = Package::fetch(&helm, &reference, &Location::default()).await?;
-                import::chart::import(&helm, &package.main, &self.values, self.release.as_deref(), &self.identity).await?
+                import::chart::import(&helm, &package.main, &self.values, self.release.as_deref(), &self.identity)
+                    .await?
             }
         };
         imported.files.write_new(&self.out, self.force)?;
         let paths: Vec<_> = imported.files.iter().map(|(path, _)| path).collect();
         context.terminal.result(&json!({"files": paths, "notes": imported.notes}), || {
-            format!("Wrote dunnage.yaml and {} to {}. IMPORT.md has these notes in full.\n{}", count(paths.len() - 1, "more file"), self.out.display(), import::notes_text(&imported.notes, 3))
+            format!(
+                "Wrote dunnage.yaml and {} to {}. IMPORT.md has these notes in full.\n{}",
+                count(paths.len() - 1, "more file"),
+                self.out.display(),
+                import::notes_text(&imported.notes, 3)
+            )
         })?;
         Ok(Exit::Success)
     }

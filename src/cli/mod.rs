@@ -7,9 +7,11 @@ mod deploy;
 mod import;
 mod inspect;
 mod manual;
+mod publish;
 mod removal_text;
 mod remove;
 mod terminal;
+mod test;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -17,6 +19,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::terminal::{Format, Terminal};
+pub use self::test::Test;
 use crate::Spec;
 
 const EXAMPLES: &str = "\
@@ -55,6 +58,8 @@ enum Command {
     Restore(remove::Restore),
     Status(inspect::Status),
     List(inspect::List),
+    Test(test::Command),
+    Publish(publish::Publish),
     /// Print the JSON Schema of dunnage.yaml, for editors
     Schema,
     Completions(manual::Completions),
@@ -95,8 +100,24 @@ pub fn run_with(spec: Spec, arguments: impl IntoIterator<Item = impl Into<OsStri
     dispatch(Some(spec), ["dunnage".into()].into_iter().chain(arguments.into_iter().map(Into::into)))
 }
 
+impl Cli {
+    fn with_fitting_format(self) -> Result<Self, clap::Error> {
+        match (self.output, &self.command) {
+            (Format::Text | Format::Json, _)
+            | (Format::Sarif, Command::Check(_))
+            | (Format::Junit, Command::Test(_)) => Ok(self),
+            _ => Err(Self::command()
+                .error(clap::error::ErrorKind::InvalidValue, "-o sarif is for `check`, and -o junit for `test`")),
+        }
+    }
+}
+
 fn dispatch(spec: Option<Spec>, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let cli = match Cli::command().try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
+    let cli = match Cli::command()
+        .try_get_matches_from(arguments)
+        .and_then(|matches| Cli::from_arg_matches(&matches))
+        .and_then(Cli::with_fitting_format)
+    {
         Ok(cli) => cli,
         Err(error) => {
             let _ = error.print();
@@ -131,6 +152,8 @@ impl Command {
             Self::Restore(command) => command.run(context).await,
             Self::Status(command) => command.run(context).await,
             Self::List(command) => command.run(context).await,
+            Self::Test(command) => command.run(context).await,
+            Self::Publish(command) => command.run(context).await,
             Self::Schema => {
                 anstream::print!("{}", Spec::json_schema());
                 Ok(Exit::Success)

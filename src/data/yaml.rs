@@ -9,8 +9,8 @@ use serde_saphyr::{
     granit_parser::{Event, Parser},
 };
 
-pub use super::yaml_writer::{write, write_stream};
 use super::json::{Json, child_pointer};
+pub use super::yaml_writer::{write, write_stream};
 
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: usize = 100;

@@ -25,7 +25,10 @@ pub fn quoted(text: &str) -> String {
 }
 
 pub fn is_delicate(text: &str, is_key: bool) -> bool {
-    let could_be_typed = || text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) && text.chars().all(|c| c.is_ascii_hexdigit() || "+-._:xXoOTtZ ".contains(c));
+    let could_be_typed = || {
+        text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
+            && text.chars().all(|c| c.is_ascii_hexdigit() || "+-._:xXoOTtZ ".contains(c))
+    };
     text.contains(|c| is_odd(c) && (c != '\n' || is_key))
         || text.starts_with(char::is_whitespace)
         || text.strip_suffix('\n').unwrap_or(text).ends_with(char::is_whitespace)
@@ -52,24 +55,36 @@ impl<F: Fn(&str, bool) -> bool> Serialize for Masked<'_, F> {
         match self.0 {
             Value::String(text) => serializer.serialize_str(mask(text, false)),
             Value::Array(items) => serializer.collect_seq(items.iter().map(|item| Masked(item, self.1))),
-            Value::Object(entries) => serializer.collect_map(entries.iter().map(|(key, item)| (mask(key, true), Masked(item, self.1)))),
+            Value::Object(entries) => {
+                serializer.collect_map(entries.iter().map(|(key, item)| (mask(key, true), Masked(item, self.1))))
+            }
             other => other.serialize(serializer),
         }
     }
 }
 
 /// `special` gives the very text to write for some strings, keys among them. `escape` is applied to all the rest.
-pub fn write_with(value: &Value, special: impl Fn(&str, bool) -> Option<String>, escape: impl Fn(&str) -> String) -> Result<String> {
+pub fn write_with(
+    value: &Value,
+    special: impl Fn(&str, bool) -> Option<String>,
+    escape: impl Fn(&str) -> String,
+) -> Result<String> {
     let mut options = serde_saphyr::SerializerOptions::default();
     // Folding could split a Helm expression.
     options.min_fold_chars = usize::MAX;
     options.folded_wrap_chars = usize::MAX;
     options.compact_list_indent = false;
     let replacements = std::cell::RefCell::new(Vec::new());
-    let is_special = |text: &str, is_key: bool| special(text, is_key).map(|replacement| replacements.borrow_mut().push(replacement)).is_some();
-    let written = serde_saphyr::to_string_with_options(&Masked(value, &is_special), options).context("cannot write YAML")?;
+    let is_special = |text: &str, is_key: bool| {
+        special(text, is_key).map(|replacement| replacements.borrow_mut().push(replacement)).is_some()
+    };
+    let written =
+        serde_saphyr::to_string_with_options(&Masked(value, &is_special), options).context("cannot write YAML")?;
     let (written, mut replacements) = (escape(&written), replacements.into_inner().into_iter());
-    Ok(written.split(TOKEN).flat_map(|piece| [Cow::from(piece), replacements.next().unwrap_or_default().into()]).collect())
+    Ok(written
+        .split(TOKEN)
+        .flat_map(|piece| [Cow::from(piece), replacements.next().unwrap_or_default().into()])
+        .collect())
 }
 
 pub fn write(value: &Value) -> Result<String> {

@@ -86,7 +86,8 @@ impl Writer<'_> {
             if placeholders && !is_key && placeholder::occurs_in(text) {
                 Some(format!(r#"{{{{ include "{}.text" {} }}}}"#, self.chart, self.expression(text)))
             } else {
-                (text.contains(NO_VALUE) || last == Some(text) || yaml_writer::is_delicate(text, is_key)).then(|| verbatim(&quoted(text)))
+                (text.contains(NO_VALUE) || last == Some(text) || yaml_writer::is_delicate(text, is_key))
+                    .then(|| verbatim(&quoted(text)))
             }
         };
         let whole = yaml_writer::write_with(value, special, verbatim)?;

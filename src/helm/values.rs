@@ -210,7 +210,11 @@ fn crds(model: &Model, only: bool) -> Setting {
                 overrides,
             ),
             Setting::like("only", "Installs the CRDs and nothing that runs.", only),
-            Setting::like("aggregateRoles", "Adds the resources to the view, edit and admin roles.", !only && model.spec.chart.aggregate_roles != Some(false)),
+            Setting::like(
+                "aggregateRoles",
+                "Adds the resources to the view, edit and admin roles.",
+                !only && model.spec.chart.aggregate_roles != Some(false),
+            ),
         ],
     )
 }

@@ -21,7 +21,13 @@ const RELEASE_MARK: &str = "zqrl";
 const NAMESPACE_MARK: &str = "zqns";
 
 /// `pinned` is a release name to keep as it is.
-pub async fn import(helm: &Helm, chart: &Chart, values: &Values, pinned: Option<&str>, identity: &Identity) -> Result<Imported> {
+pub async fn import(
+    helm: &Helm,
+    chart: &Chart,
+    values: &Values,
+    pinned: Option<&str>,
+    identity: &Identity,
+) -> Result<Imported> {
     let (metadata, arguments) = (&chart.metadata, values.arguments());
     let name = metadata["name"].text();
     let render = async |release: &str| {
@@ -37,7 +43,8 @@ pub async fn import(helm: &Helm, chart: &Chart, values: &Values, pinned: Option<
     }
     // The usual helper does not repeat the chart's name, and ours does not either.
     let long = format!("{RELEASE_MARK}-{name}");
-    let has_fullname = draft.spec["name"] == name && !as_itself.iter().any(|object| object.name().contains(&format!("{name}-{name}")));
+    let has_fullname =
+        draft.spec["name"] == name && !as_itself.iter().any(|object| object.name().contains(&format!("{name}-{name}")));
     objects.retain(|object| object["metadata"].is_object());
     for object in &mut objects {
         escape_placeholders(object);
@@ -55,9 +62,17 @@ pub async fn import(helm: &Helm, chart: &Chart, values: &Values, pinned: Option<
     let mut seen = std::collections::BTreeSet::new();
     // Subcharts may each bring the same CRD.
     objects.retain(|object| object.kind() != kinds::CRD || seen.insert(ObjectId::of(object)));
-    let maintainers = crate::data::json::object(metadata["maintainers"].list().iter().filter(|one| !one["email"].is_blank()).map(|one| (one["name"].text(), one["email"].clone())));
+    let maintainers = crate::data::json::object(
+        metadata["maintainers"]
+            .list()
+            .iter()
+            .filter(|one| !one["email"].is_blank())
+            .map(|one| (one["name"].text(), one["email"].clone())),
+    );
     let listing = json!({"keywords": metadata["keywords"], "repository": metadata["sources"][0], "maintainers": maintainers, "links": json!({"Home": metadata["home"]}).without_blanks()});
-    let app_version = Some(&metadata["appVersion"]).filter(|version| !version.is_null()).map(|version| version.as_str().map_or(version.to_string(), str::to_owned));
+    let app_version = Some(&metadata["appVersion"])
+        .filter(|version| !version.is_null())
+        .map(|version| version.as_str().map_or(version.to_string(), str::to_owned));
     merge(&mut draft.spec, &json!({"description": metadata["description"].text().trim(), "appVersion": app_version, "listing": listing.without_blanks()}).without_blanks());
     draft.decide("The chart was rendered once, with the values given. Its other values and its conditions are gone: bring back those that users need under `values`.");
     if chart.folder.join("crds").is_dir() {

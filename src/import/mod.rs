@@ -75,7 +75,10 @@ pub struct Draft {
 fn escape_placeholders(object: &mut Value) {
     let parts: &[&str] = if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] };
     for pointer in parts {
-        object.pointer_mut(pointer).into_iter().for_each(|part| visit_texts(part, "", &mut |text, _| *text = placeholder::escape(text)));
+        object
+            .pointer_mut(pointer)
+            .into_iter()
+            .for_each(|part| visit_texts(part, "", &mut |text, _| *text = placeholder::escape(text)));
     }
 }
 
@@ -96,12 +99,18 @@ impl Draft {
 
     fn helm_only(&mut self, cause: &str) {
         self.spec["targets"] = json!([Target::Helm]);
-        self.decide(format!("The spec is for Helm only, because {cause}. To get a bundle, mend that and remove `targets`."));
+        self.decide(format!(
+            "The spec is for Helm only, because {cause}. To get a bundle, mend that and remove `targets`."
+        ));
     }
 
     fn identify(&mut self, identity: &Identity, name: Option<&str>, version: Option<&str>) {
-        let found = name.map(|name| kinds::file_stem(name).replace('.', "-")).filter(|name| kinds::is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()));
-        let version = identity.package_version.as_deref().or(version.map(|version| version.trim_start_matches('v')).filter(|version| semver::Version::parse(version).is_ok()));
+        let found = name
+            .map(|name| kinds::file_stem(name).replace('.', "-"))
+            .filter(|name| kinds::is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()));
+        let version = identity.package_version.as_deref().or(version
+            .map(|version| version.trim_start_matches('v'))
+            .filter(|version| semver::Version::parse(version).is_ok()));
         if version.is_none() {
             self.decide("The input names no version, so the spec says 0.1.0.");
         }
@@ -111,30 +120,48 @@ impl Draft {
     fn add_crds(&mut self) -> Result<()> {
         for mut crd in std::mem::take(&mut self.crds) {
             let remedy = "Kubernetes has served only v1 since 1.22: convert it first";
-            anyhow::ensure!(crd["apiVersion"] == kinds::CRD_API, "the CRD {} is of {}, and {remedy}", crd.name(), crd["apiVersion"].text());
+            anyhow::ensure!(
+                crd["apiVersion"] == kinds::CRD_API,
+                "the CRD {} is of {}, and {remedy}",
+                crd.name(),
+                crd["apiVersion"].text()
+            );
             strip_server_fields(&mut crd);
             let stem = kinds::file_stem(crd.name());
             let mut entry = json!({"file": format!("crds/{stem}.yaml"), "onUninstall": "block"});
             if crd["spec"]["scope"] == "Cluster" {
                 entry["clusterScoped"] = json!(true);
             }
-            let (samples, others): (Vec<_>, _) = std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
-            let fits = |sample: &Value| !sample.name().is_empty() && crate::check::resource::Validator::for_object(&crd, sample).faults(sample).is_empty();
+            let (samples, others): (Vec<_>, _) =
+                std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
+            let fits = |sample: &Value| {
+                !sample.name().is_empty()
+                    && crate::check::resource::Validator::for_object(&crd, sample).faults(sample).is_empty()
+            };
             let (fit, unfit): (Vec<_>, Vec<_>) = samples.into_iter().partition(fits);
             self.samples = [others, unfit].concat();
             if !fit.is_empty() {
                 entry["samples"] = json!([format!("samples/{stem}.yaml")]);
                 self.files.add(format!("samples/{stem}.yaml"), yaml::write_stream(&fit)?)?;
             }
-            self.files.add(format!("crds/{stem}.yaml"), yaml::write(&crd)?).with_context(|| format!("the input has the CRD {} twice", crd.name()))?;
+            self.files
+                .add(format!("crds/{stem}.yaml"), yaml::write(&crd)?)
+                .with_context(|| format!("the input has the CRD {} twice", crd.name()))?;
             self.spec.push_to("crds", entry);
-            self.changed("CRDs get dunnage's package label, and annotations that keep Helm and Argo CD from deleting them.", &json!({"kind": kinds::CRD, "metadata": {"name": crd.name()}}));
+            self.changed(
+                "CRDs get dunnage's package label, and annotations that keep Helm and Argo CD from deleting them.",
+                &json!({"kind": kinds::CRD, "metadata": {"name": crd.name()}}),
+            );
             self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
         }
         if !self.samples.is_empty() {
             self.files.add("samples/unfit.yaml", yaml::write_stream(&self.samples)?)?;
             for sample in std::mem::take(&mut self.samples) {
-                self.note(Need::Decide, "These samples fit none of the package's CRDs, so they are in samples/unfit.yaml, and unused.", Some(&sample));
+                self.note(
+                    Need::Decide,
+                    "These samples fit none of the package's CRDs, so they are in samples/unfit.yaml, and unused.",
+                    Some(&sample),
+                );
             }
         }
         Ok(())
@@ -156,9 +183,15 @@ impl Draft {
                 object.pointer_mut(&format!("{pointer}/spec")).into_iter().for_each(|pod| self.set_limits(pod, &about));
             }
             match object.kind() {
-                "Secret" if !object["data"].is_blank() || !object["stringData"].is_blank() => self.note(Need::Decide, "These Secrets' data is now in the spec's files, and would be published.", Some(&object)),
+                "Secret" if !object["data"].is_blank() || !object["stringData"].is_blank() => self.note(
+                    Need::Decide,
+                    "These Secrets' data is now in the spec's files, and would be published.",
+                    Some(&object),
+                ),
                 kinds::CLAIM | "Namespace" => self.changed("It gets helm.sh/resource-policy: keep.", &object),
-                "Job" if stem != "hooks" => self.changed("A Job's name gets a hash, so that an upgrade can change the Job.", &object),
+                "Job" if stem != "hooks" => {
+                    self.changed("A Job's name gets a hash, so that an upgrade can change the Job.", &object)
+                }
                 _ => {}
             }
             let group = groups.entry((stem, target.is_some())).or_default();
@@ -173,7 +206,10 @@ impl Draft {
         for ((stem, helm_only), objects) in groups {
             let file = if helm_only { format!("{stem}.helm.yaml") } else { format!("{stem}.yaml") };
             self.files.add(&file, yaml::write_stream(&objects)?)?;
-            self.spec.push_to("objects", json!({"file": file, "target": helm_only.then_some(Target::Helm)}).without_blanks());
+            self.spec.push_to(
+                "objects",
+                json!({"file": file, "target": helm_only.then_some(Target::Helm)}).without_blanks(),
+            );
         }
         Ok(())
     }
@@ -188,24 +224,35 @@ impl Draft {
         let scratch = tempfile::tempdir()?;
         self.files.write_new(scratch.path(), false)?;
         let attempt = |spec: &Value| {
-            let spec = serde_json::from_value::<Spec>(spec.clone()).context("the input is malformed")?.relative_to(scratch.path());
+            let spec = serde_json::from_value::<Spec>(spec.clone())
+                .context("the input is malformed")?
+                .relative_to(scratch.path());
             anyhow::Ok((Model::resolve_leniently(&spec)?, spec))
         };
         let ((_, problems), _) = attempt(&self.spec)?;
-        for field in problems.errors.iter().filter_map(|problem| problem.cause.strip_prefix("unknown field `")?.strip_suffix('`')) {
+        for field in problems
+            .errors
+            .iter()
+            .filter_map(|problem| problem.cause.strip_prefix("unknown field `")?.strip_suffix('`'))
+        {
             if !self.spec["newerFields"].texts().any(|known| known == field) {
                 self.spec.push_to("newerFields", json!(field));
                 self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
             }
         }
-        let relative = |text: String| text.replace(&format!("{}{}", scratch.path().display(), std::path::MAIN_SEPARATOR), "");
+        let relative =
+            |text: String| text.replace(&format!("{}{}", scratch.path().display(), std::path::MAIN_SEPARATOR), "");
         let mut for_helm = self.spec.clone();
         for_helm["targets"] = json!([Target::Helm]);
         let ((model, problems), _) = attempt(&for_helm)?;
-        problems.finish().and_then(|_| model.render()).map_err(|error| anyhow::anyhow!("the input cannot be made a chart: {}", relative(format!("{error:#}"))))?;
+        problems
+            .finish()
+            .and_then(|_| model.render())
+            .map_err(|error| anyhow::anyhow!("the input cannot be made a chart: {}", relative(format!("{error:#}"))))?;
         if self.spec["targets"].is_null() {
             let ((model, problems), _) = attempt(&self.spec)?;
-            let causes: std::collections::BTreeSet<_> = problems.errors.iter().map(|problem| problem.cause.clone()).collect();
+            let causes: std::collections::BTreeSet<_> =
+                problems.errors.iter().map(|problem| problem.cause.clone()).collect();
             match crate::olm::render(&model) {
                 _ if !causes.is_empty() => self.helm_only(&Vec::from_iter(causes).join("; ")),
                 Err(error) => self.helm_only(error.to_string().split(':').next().unwrap_or_default()),
@@ -214,8 +261,15 @@ impl Draft {
         }
         let spec = serde_json::from_value::<Spec>(self.spec)?;
         self.files.add("dunnage.yaml", spec.to_yaml()?)?;
-        let notes: Vec<_> = self.notes.into_iter().map(|((kind, what), objects)| Note { kind, what, objects }).collect();
-        self.files.add(NOTES_FILE, format!("# Notes of `dunnage import`\n\nDelete this file once you have read it.\n{}", notes_text(&notes, usize::MAX)))?;
+        let notes: Vec<_> =
+            self.notes.into_iter().map(|((kind, what), objects)| Note { kind, what, objects }).collect();
+        self.files.add(
+            NOTES_FILE,
+            format!(
+                "# Notes of `dunnage import`\n\nDelete this file once you have read it.\n{}",
+                notes_text(&notes, usize::MAX)
+            ),
+        )?;
         Ok(Imported { files: self.files, notes })
     }
 }
@@ -226,7 +280,8 @@ pub fn notes_text(notes: &[Note], shown: usize) -> String {
     for (need, title) in [(Need::Changed, "Changed"), (Need::Decide, "For you to decide")] {
         text += &format!("\n## {title}\n\n");
         for Note { what, objects, .. } in notes.iter().filter(|note| note.kind == need) {
-            let more = if objects.len() > shown { format!(" and {} more", objects.len() - shown) } else { String::new() };
+            let more =
+                if objects.len() > shown { format!(" and {} more", objects.len() - shown) } else { String::new() };
             let named = objects[..objects.len().min(shown)].join(", ");
             text += &format!("- {what}{}\n", if named.is_empty() { named } else { format!(" ({named}{more})") });
         }

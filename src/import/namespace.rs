@@ -18,12 +18,21 @@ pub fn home(objects: &[Value]) -> Option<String> {
     let most_common = |names: Vec<&str>| {
         let mut counts = BTreeMap::<_, usize>::new();
         names.iter().filter(|name| !name.is_empty()).for_each(|name| *counts.entry(*name).or_default() += 1);
-        names.iter().rev().filter(|name| !name.is_empty()).max_by_key(|name| counts[*name]).map(|name| (*name).to_owned())
+        names
+            .iter()
+            .rev()
+            .filter(|name| !name.is_empty())
+            .max_by_key(|name| counts[*name])
+            .map(|name| (*name).to_owned())
     };
     let workloads = || objects.iter().filter(|object| kinds::WORKLOADS.contains(&object.kind()));
-    let accounts: Vec<_> = workloads().map(|workload| kinds::service_account_of(&workload["spec"]["template"]["spec"])).collect();
-    let subjects = objects.iter().flat_map(|binding| binding["subjects"].list().iter().filter_map(move |subject| rbac::account_of(subject, binding)));
-    most_common(workloads().map(|workload| workload["metadata"]["namespace"].text()).collect()).or(most_common(subjects.filter(|(_, name)| accounts.contains(name)).map(|(namespace, _)| namespace).collect()))
+    let accounts: Vec<_> =
+        workloads().map(|workload| kinds::service_account_of(&workload["spec"]["template"]["spec"])).collect();
+    let subjects = objects.iter().flat_map(|binding| {
+        binding["subjects"].list().iter().filter_map(move |subject| rbac::account_of(subject, binding))
+    });
+    most_common(workloads().map(|workload| workload["metadata"]["namespace"].text()).collect())
+        .or(most_common(subjects.filter(|(_, name)| accounts.contains(name)).map(|(namespace, _)| namespace).collect()))
 }
 
 /// Says whether it changed more than the object's own namespace.
@@ -35,17 +44,32 @@ pub fn rewrite(object: &mut Value, home: &str) -> bool {
     }
     let original = object.clone();
     let name = regex::escape(home);
-    let within = [(format!(r"\.{name}\.svc\b"), format!(".{NAMESPACE}.svc")), (format!("system:serviceaccount:{name}:"), format!("system:serviceaccount:{NAMESPACE}:"))];
-    let within: Vec<_> = within.into_iter().filter_map(|(pattern, replacement)| Some((Regex::new(&pattern).ok()?, replacement))).collect();
+    let within = [
+        (format!(r"\.{name}\.svc\b"), format!(".{NAMESPACE}.svc")),
+        (format!("system:serviceaccount:{name}:"), format!("system:serviceaccount:{NAMESPACE}:")),
+    ];
+    let within: Vec<_> = within
+        .into_iter()
+        .filter_map(|(pattern, replacement)| Some((Regex::new(&pattern).ok()?, replacement)))
+        .collect();
     let parts: &[&str] = if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] };
     for part in parts {
         let Some(value) = object.pointer_mut(part) else { continue };
         visit_texts(value, part, &mut |text, pointer| {
             let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
             let beside = |steps: &str| original.pointer(&format!("{parent}/{steps}")).map_or("", Json::text);
-            let previous = field.parse::<usize>().ok().and_then(|index| index.checked_sub(1)).map_or("", |index| beside(&index.to_string()));
+            let previous = field
+                .parse::<usize>()
+                .ok()
+                .and_then(|index| index.checked_sub(1))
+                .map_or("", |index| beside(&index.to_string()));
             let is_flag = |flag: &str| flag.starts_with('-') && flag.to_lowercase().ends_with("namespace");
-            let selects_by_name = || parent.strip_suffix("/values").and_then(|term| original.pointer(term)).is_some_and(|term| term["key"] == "kubernetes.io/metadata.name");
+            let selects_by_name = || {
+                parent
+                    .strip_suffix("/values")
+                    .and_then(|term| original.pointer(term))
+                    .is_some_and(|term| term["key"] == "kubernetes.io/metadata.name")
+            };
             let is_reference = (field == "namespace" && pointer != "/metadata/namespace" && !parent.ends_with("abels"))
                 || field == "kubernetes.io~1metadata.name"
                 || parent.ends_with("/matchNames")
@@ -56,14 +80,20 @@ pub fn rewrite(object: &mut Value, home: &str) -> bool {
                 *text = NAMESPACE.into();
             } else if let Some(flag) = text.strip_suffix(&format!("={home}")).filter(|flag| is_flag(flag)) {
                 *text = format!("{flag}={NAMESPACE}");
-            } else if let Some(name) = text.strip_prefix(&format!("{home}/")).filter(|_| field.contains("inject-ca-from")) {
+            } else if let Some(name) =
+                text.strip_prefix(&format!("{home}/")).filter(|_| field.contains("inject-ca-from"))
+            {
                 *text = format!("{NAMESPACE}/{name}");
             } else if *text == format!("system:serviceaccounts:{home}") {
                 *text = format!("system:serviceaccounts:{NAMESPACE}");
-            } else if let Some(service) = text.strip_suffix(&format!(".{home}")).filter(|_| parent.ends_with("/dnsNames")) {
+            } else if let Some(service) =
+                text.strip_suffix(&format!(".{home}")).filter(|_| parent.ends_with("/dnsNames"))
+            {
                 *text = format!("{service}.{NAMESPACE}");
             } else {
-                within.iter().for_each(|(pattern, replacement)| *text = pattern.replace_all(text, NoExpand(replacement)).into_owned());
+                within.iter().for_each(|(pattern, replacement)| {
+                    *text = pattern.replace_all(text, NoExpand(replacement)).into_owned()
+                });
             }
         });
     }

@@ -16,11 +16,16 @@ const HEADROOM: i128 = 4;
 /// A variable that tells an operator what to watch.
 pub fn is_watch_variable(entry: &Value) -> bool {
     let name = entry["name"].text();
-    entry["valueFrom"]["fieldRef"]["fieldPath"].text().contains("olm.targetNamespaces") || (name.contains("WATCH") && (name.ends_with("NAMESPACE") || name.ends_with("NAMESPACES")))
+    entry["valueFrom"]["fieldRef"]["fieldPath"].text().contains("olm.targetNamespaces")
+        || (name.contains("WATCH") && (name.ends_with("NAMESPACE") || name.ends_with("NAMESPACES")))
 }
 
 pub fn watch_variable(workload: &Value) -> Option<&Value> {
-    workload["spec"]["template"]["spec"]["containers"].list().iter().flat_map(|container| container["env"].list()).find(|entry| is_watch_variable(entry))
+    workload["spec"]["template"]["spec"]["containers"]
+        .list()
+        .iter()
+        .flat_map(|container| container["env"].list())
+        .find(|entry| is_watch_variable(entry))
 }
 
 pub fn can_be_one(object: &Value) -> bool {
@@ -40,21 +45,35 @@ impl Draft {
         for list in CONTAINER_LISTS {
             for container in pod.list_mut(list).iter_mut().filter(|container| container.is_object()) {
                 let (name, given) = (container["name"].text().to_owned(), container["resources"].clone());
-                if [&given, &given["limits"], &given["requests"]].iter().any(|part| !part.is_object() && !part.is_null()) {
+                if [&given, &given["limits"], &given["requests"]]
+                    .iter()
+                    .any(|part| !part.is_object() && !part.is_null())
+                {
                     continue;
                 }
-                for (resource, request, least) in SIZES.into_iter().filter(|(resource, ..)| given["limits"][resource].is_null()) {
-                    let roomy = quantity::parse(&given["requests"][resource]).map(|request| request.saturating_mul(HEADROOM));
-                    let limit = roomy.filter(|roomy| Some(*roomy) > quantity::parse(&json!(least))).map_or(least.to_owned(), quantity::show);
+                for (resource, request, least) in
+                    SIZES.into_iter().filter(|(resource, ..)| given["limits"][resource].is_null())
+                {
+                    let roomy =
+                        quantity::parse(&given["requests"][resource]).map(|request| request.saturating_mul(HEADROOM));
+                    let limit = roomy
+                        .filter(|roomy| Some(*roomy) > quantity::parse(&json!(least)))
+                        .map_or(least.to_owned(), quantity::show);
                     container["resources"]["limits"][resource] = json!(limit);
                     if given["requests"][resource].is_null() {
                         container["resources"]["requests"][resource] = json!(request);
                     }
-                    let danger = if resource == "memory" { "It is killed if it needs more" } else { "It is slowed if it needs more" };
+                    let danger = if resource == "memory" {
+                        "It is killed if it needs more"
+                    } else {
+                        "It is slowed if it needs more"
+                    };
                     let about = json!({"kind": about.kind(), "metadata": {"name": format!("{}/{name}", about.name())}});
                     self.note(Need::Decide, format!("A container without a {resource} limit now has {limit}, and a request of {request} if it had none. {danger}: set what it needs."), Some(&about));
                 }
-                for (resource, _) in given["requests"].entries().filter(|(resource, _)| given["limits"][resource].is_null() && !SIZES.iter().any(|(known, ..)| known == resource)) {
+                for (resource, _) in given["requests"].entries().filter(|(resource, _)| {
+                    given["limits"][resource].is_null() && !SIZES.iter().any(|(known, ..)| known == resource)
+                }) {
                     self.note(Need::Decide, format!("A request for {resource} now has an equal limit."), Some(about));
                 }
             }
@@ -72,13 +91,29 @@ impl Draft {
             self.changed("Its pods name the service account that they had by default.", &about);
         }
         pod["serviceAccountName"] = json!(kinds::service_account_of(&pod));
-        let is_wired = |entry: &Value| wired.is_some_and(|wired| entry["name"] == wired["name"] && is_watch_variable(entry) && entry["value"].text() == wired["value"].text() && entry["valueFrom"].is_null() == wired["valueFrom"].is_null());
-        let watcher = pod["containers"].list().iter().position(|container| container["env"].list().iter().any(is_wired));
+        let is_wired = |entry: &Value| {
+            wired.is_some_and(|wired| {
+                entry["name"] == wired["name"]
+                    && is_watch_variable(entry)
+                    && entry["value"].text() == wired["value"].text()
+                    && entry["valueFrom"].is_null() == wired["valueFrom"].is_null()
+            })
+        };
+        let watcher =
+            pod["containers"].list().iter().position(|container| container["env"].list().iter().any(is_wired));
         if let Some(container) = watcher.map(|index| &mut pod["containers"][index]) {
             container["env"] = container["env"].list().iter().filter(|entry| !is_wired(entry)).cloned().collect();
-            self.changed(format!("{} is now set from `watch`, as the first variable.", wired.map_or("", |wired| wired["name"].text())), &about);
+            self.changed(
+                format!(
+                    "{} is now set from `watch`, as the first variable.",
+                    wired.map_or("", |wired| wired["name"].text())
+                ),
+                &about,
+            );
         }
-        let main = watcher.or(pod["containers"].list().iter().position(|container| container["name"] == "manager")).filter(|index| *index > 0);
+        let main = watcher
+            .or(pod["containers"].list().iter().position(|container| container["name"] == "manager"))
+            .filter(|index| *index > 0);
         let mut pod_labels = pod_metadata.take_key("labels");
         selector.entries().for_each(|(key, _)| drop(pod_labels.take_key(key)));
         if about.kind() == "StatefulSet" && spec["serviceName"].is_null() {
@@ -109,11 +144,22 @@ impl Draft {
     /// The object's name without the package's.
     fn short_name(&self, name: &str) -> String {
         let package = self.spec["name"].text();
-        let plain = kinds::file_stem(&name.replace("${dunnage.fullname}", "").replace("${dunnage.release}", "")).replace('.', "-");
-        let rest = plain.strip_prefix(package).filter(|rest| rest.is_empty() || rest.starts_with('-')).unwrap_or(&plain);
-        let stem: String = Some(rest.trim_matches('-')).filter(|rest| !rest.is_empty()).unwrap_or("manager").chars().take(40).collect();
+        let plain = kinds::file_stem(&name.replace("${dunnage.fullname}", "").replace("${dunnage.release}", ""))
+            .replace('.', "-");
+        let rest =
+            plain.strip_prefix(package).filter(|rest| rest.is_empty() || rest.starts_with('-')).unwrap_or(&plain);
+        let stem: String = Some(rest.trim_matches('-'))
+            .filter(|rest| !rest.is_empty())
+            .unwrap_or("manager")
+            .chars()
+            .take(40)
+            .collect();
         let stem = stem.trim_end_matches('-');
         let is_free = |name: &String| !self.spec["workloads"].list().iter().any(|workload| workload["name"] == *name);
-        [stem.to_owned()].into_iter().chain((2..).map(|number| format!("{stem}-{number}"))).find(is_free).unwrap_or_default()
+        [stem.to_owned()]
+            .into_iter()
+            .chain((2..).map(|number| format!("{stem}-{number}")))
+            .find(is_free)
+            .unwrap_or_default()
     }
 }

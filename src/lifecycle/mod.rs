@@ -1,6 +1,7 @@
 //! What happens to a release in a cluster. State is read from the cluster each time, so any step can be run again.
 
 pub mod change;
+pub mod conformance;
 mod crds;
 pub mod diff;
 pub mod helm;

@@ -220,9 +220,12 @@ impl Resolver<'_> {
         };
         for rule in std::mem::take(&mut workload.rules) {
             if !rule.non_resource_urls.is_empty() {
-                workload.cluster_rules.push(rule);} else if workload.keep_rule_scope || !rule.api_groups
-                .iter()
-                .any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource)))
+                workload.cluster_rules.push(rule);
+            } else if workload.keep_rule_scope
+                || !rule
+                    .api_groups
+                    .iter()
+                    .any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource)))
             {
                 workload.rules.push(rule);
             } else {

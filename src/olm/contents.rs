@@ -105,8 +105,11 @@ impl Contents {
         for crd in &model.crds {
             let mut definition = crd.definition.clone();
             merge(&mut definition["metadata"], &json!({"labels": {key::PACKAGE: model.spec.name}}));
-            let is_converted = model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()));
-            if let Some(annotations) = definition["metadata"].get_mut("annotations").filter(|_| !model.bundle_webhooks.is_empty()) {
+            let is_converted =
+                model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()));
+            if let Some(annotations) =
+                definition["metadata"].get_mut("annotations").filter(|_| !model.bundle_webhooks.is_empty())
+            {
                 // The certificate is OLM's.
                 annotations.take_key("cert-manager.io/inject-ca-from");
             }
@@ -120,7 +123,8 @@ impl Contents {
             contents.crds.push(definition);
         }
         let is_on = |when: &String| model.spec.values.get(when).is_some_and(|schema| schema["default"] == true);
-        let mut extras: Vec<_> = model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)).collect();
+        let mut extras: Vec<_> =
+            model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)).collect();
         let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
         fill(model, &mut lifted, &model.place("objects"), problems);
         contents.cluster_permissions.extend(lifted.list().iter().cloned());
@@ -130,7 +134,10 @@ impl Contents {
             contents.grant(account["name"].text(), &account["rules"], &account["clusterRules"]);
         }
         let cluster_wide = contents.cluster_permissions.clone();
-        contents.permissions.retain(|entry| !entry["rules"].is_blank() || !cluster_wide.iter().any(|other| other["serviceAccountName"] == entry["serviceAccountName"]));
+        contents.permissions.retain(|entry| {
+            !entry["rules"].is_blank()
+                || !cluster_wide.iter().any(|other| other["serviceAccountName"] == entry["serviceAccountName"])
+        });
         for extra in extras {
             let mut object = extra.object.clone();
             if object.kind() == "RoleBinding" {
@@ -143,7 +150,11 @@ impl Contents {
             }
             fill(model, &mut object, &extra.place, problems);
             let declared = object.kind() == "ServiceAccount"
-                && contents.permissions.iter().chain(&cluster_wide).any(|entry| entry["serviceAccountName"] == object.name());
+                && contents
+                    .permissions
+                    .iter()
+                    .chain(&cluster_wide)
+                    .any(|entry| entry["serviceAccountName"] == object.name());
             if !declared {
                 contents.objects.push(object);
             } else if !object["metadata"]["annotations"].is_blank() || !object["imagePullSecrets"].is_blank() {

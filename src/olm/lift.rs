@@ -11,10 +11,16 @@ use crate::{
 /// Takes such bindings, and the roles that only they use, out of `objects`. Gives the entries for the CSV.
 pub fn cluster_permissions(objects: &mut Vec<&Object>) -> Vec<Value> {
     let all: Vec<&Value> = objects.iter().map(|extra| &extra.object).collect();
-    let is_bound_by = |role: &Value, binding: &Value| role.kind() == "ClusterRole" && binding["roleRef"].kind() == "ClusterRole" && binding["roleRef"]["name"] == role.name();
+    let is_bound_by = |role: &Value, binding: &Value| {
+        role.kind() == "ClusterRole"
+            && binding["roleRef"].kind() == "ClusterRole"
+            && binding["roleRef"]["name"] == role.name()
+    };
     let role_of = |binding: &Value| {
         let is_own = |subject: &Value| subject.kind() == "ServiceAccount" && subject["namespace"] == NAMESPACE;
-        let is_liftable = binding.kind() == "ClusterRoleBinding" && !binding["subjects"].is_blank() && binding["subjects"].list().iter().all(is_own);
+        let is_liftable = binding.kind() == "ClusterRoleBinding"
+            && !binding["subjects"].is_blank()
+            && binding["subjects"].list().iter().all(is_own);
         all.iter().copied().find(|role| is_liftable && is_bound_by(role, binding) && role["aggregationRule"].is_null())
     };
     let mut entries: Vec<Value> = Vec::new();

@@ -232,8 +232,15 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
     {
         let is_lower =
             semver::Version::parse(version).is_ok_and(|version| own.as_ref().is_none_or(|own| version < *own));
-        let is_name = version.starts_with(|c: char| c.is_ascii_lowercase()) && version.split('.').count() > 3 && kinds::is_dns_name(version);
- require(is_lower || is_name, field, format!("`{version}` is not a version below this one"), "Write it like 0.1.0.");
+        let is_name = version.starts_with(|c: char| c.is_ascii_lowercase())
+            && version.split('.').count() > 3
+            && kinds::is_dns_name(version);
+        require(
+            is_lower || is_name,
+            field,
+            format!("`{version}` is not a version below this one"),
+            "Write it like 0.1.0.",
+        );
     }
     let dependencies = olm.dependencies.iter().map(|(name, range)| (child_pointer("olm/dependencies", name), range));
     for (field, given) in dependencies.chain(olm.skip_range.iter().map(|range| ("olm/skipRange".to_owned(), range))) {

@@ -59,15 +59,24 @@ fn each_version_joins_the_catalog_under_one_head() {
     let channel = |folder: &str, name: &str| {
         let entries = documents(&workspace.read(&format!("{folder}/catalog/catalog.yaml")));
         let channel = entries.iter().find(|entry| entry["schema"] == "olm.channel" && entry["name"] == name).unwrap();
-        items(&channel["entries"]).iter().map(|entry| entry.to_string().replace("widget-operator.v", "").replace('"', "")).collect::<Vec<_>>()
+        items(&channel["entries"])
+            .iter()
+            .map(|entry| entry.to_string().replace("widget-operator.v", "").replace('"', ""))
+            .collect::<Vec<_>>()
     };
     workspace.package("a", "");
     workspace.package("b", "{version: 0.3.0, olm: {previousCatalog: a/catalog/catalog.yaml, skipRange: '<0.3.0', channels: [stable, fast]}}");
     assert_eq!(channel("b", "stable"), ["{name:0.1.0}", "{name:0.3.0,replaces:0.1.0,skipRange:<0.3.0}"]);
     assert_eq!(channel("b", "fast"), ["{name:0.3.0,skipRange:<0.3.0}"]);
     assert_eq!(csv(&workspace, "b")["spec"]["replaces"], "widget-operator.v0.1.0");
-    workspace.package("c", "{version: 0.1.1, olm: {previousCatalog: b/catalog/catalog.yaml, deprecations: {0.1.0: It loses data.}}}");
-    assert_eq!(channel("c", "stable")[1..], ["{name:0.3.0,replaces:0.1.0,skipRange:<0.3.0,skips:[0.1.1]}", "{name:0.1.1,replaces:0.1.0}"]);
+    workspace.package(
+        "c",
+        "{version: 0.1.1, olm: {previousCatalog: b/catalog/catalog.yaml, deprecations: {0.1.0: It loses data.}}}",
+    );
+    assert_eq!(
+        channel("c", "stable")[1..],
+        ["{name:0.3.0,replaces:0.1.0,skipRange:<0.3.0,skips:[0.1.1]}", "{name:0.1.1,replaces:0.1.0}"]
+    );
     assert!(workspace.read("c/catalog/catalog.yaml").contains("It loses data."));
     workspace.spec("d", "{version: 0.4.0, olm: {previousCatalog: b/catalog/catalog.yaml, replaces: 0.1.0}}");
     workspace.run("dunnage generate -f d.yaml").refuses("would have 2 heads");

@@ -28,7 +28,13 @@ fn no_upgrade_rollback_or_change_of_policy_drops_a_crd_or_its_data() {
         sandbox.plant_widget("@", "data", "");
         let uids = || (sandbox.uid(CRD), sandbox.uid("-n @ widgets.@.test/data"));
         let first = uids();
-        for step in ["upgrade a new/chart", "rollback a 1", "upgrade a old/chart", "upgrade a new/chart --set crds.policy=skip", "upgrade a new/chart --set crds.policy=adopt"] {
+        for step in [
+            "upgrade a new/chart",
+            "rollback a 1",
+            "upgrade a old/chart",
+            "upgrade a new/chart --set crds.policy=skip",
+            "upgrade a new/chart --set crds.policy=adopt",
+        ] {
             sandbox.ok(&format!("helm {step} -n @ {}", if step.starts_with("upgrade") { IDLE } else { "" }));
             assert!(uids() == first && has_colour(&sandbox), "{helm:?} {step}");
         }
@@ -62,9 +68,16 @@ fn anothers_crd_is_used_if_compatible_and_taken_only_on_request() {
 fn an_incompatible_or_terminating_crd_fails_the_install_with_owner_and_way_out() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     sandbox.package("out", "");
-    charts::chart(&sandbox, "other", &[("templates/crd.yaml", &charts::crd("Widget").replace("name: v1,", "name: v2,"))]);
+    charts::chart(
+        &sandbox,
+        "other",
+        &[("templates/crd.yaml", &charts::crd("Widget").replace("name: v1,", "name: v2,"))],
+    );
     sandbox.ok("helm install other other -n @");
-    sandbox.run("helm install a out/chart -n @").refuses(&sandbox.fill("the Helm release @/other, does not serve v1")).says("crds.policy=adopt");
+    sandbox
+        .run("helm install a out/chart -n @")
+        .refuses(&sandbox.fill("the Helm release @/other, does not serve v1"))
+        .says("crds.policy=adopt");
     sandbox.apply(&charts::resource("Widget", "@", "held", "finalizers: [a.test/hold]").replace("/v1", "/v2"));
     sandbox.ok("helm uninstall other -n @");
     sandbox.run("helm install a out/chart -n @ --set crds.policy=adopt").refuses("is being deleted");
@@ -107,8 +120,14 @@ fn a_reinstall_takes_back_a_crd_that_was_kept() {
     sandbox.ok("helm install first out/chart -n @");
     sandbox.widget("@", "kept");
     sandbox.ok("helm uninstall first -n @");
-    sandbox.assert_settles(&before, &["widgets.@.test", "Widget @ kept", "Deployment @ kept", "ReplicaSet @ kept", "ConfigMap @ widget-kept"]);
-    sandbox.write("values.yaml", "{crds: {overrides: {widgets.@.test: {onUninstall: delete}}}, uninstall: {older: delete}}");
+    sandbox.assert_settles(
+        &before,
+        &["widgets.@.test", "Widget @ kept", "Deployment @ kept", "ReplicaSet @ kept", "ConfigMap @ widget-kept"],
+    );
+    sandbox.write(
+        "values.yaml",
+        "{crds: {overrides: {widgets.@.test: {onUninstall: delete}}}, uninstall: {older: delete}}",
+    );
     sandbox.ok("helm install second out/chart -n @ -f values.yaml --wait");
     eventually("the CRD is the new release's", || owner(&sandbox) == "second");
     sandbox.ok("helm uninstall second -n @");

@@ -17,9 +17,12 @@ fn plain_helm_leaves_nothing_under_restricted_security_and_a_quota() {
         sandbox.ok("helm install a out/chart -n @ --set watch.namespaces={@,@-watched},fault=no-owner");
         sandbox.widget("@", "one");
         sandbox.widget("@-watched", "two");
-        sandbox.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-made, labels: {for: @}}}");
+        sandbox.apply(
+            "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-made, labels: {for: @}}}",
+        );
         // It has the operands' label, where the release does not watch.
-        let bystander = charts::deployment("bystander", 0, "true", "").replace("{name: bystander}", "{name: bystander, namespace: @-other, labels: {made-by: widget-operator}}");
+        let bystander = charts::deployment("bystander", 0, "true", "")
+            .replace("{name: bystander}", "{name: bystander, namespace: @-other, labels: {made-by: widget-operator}}");
         sandbox.apply(&bystander);
         before.and_planted(&sandbox, &["@-other bystander"]);
         sandbox.ok("helm uninstall a -n @");
@@ -35,7 +38,10 @@ fn a_stuck_finalizer_is_named_and_a_retry_finishes() {
     sandbox.ok("helm install a out/chart -n @ --set hooks.patienceSeconds=4 --wait");
     next_second();
     sandbox.plant_widget("@", "stuck", "finalizers: [other.test/hold]");
-    sandbox.run("helm uninstall a -n @").refuses(&sandbox.fill("@/stuck (finalizers: other.test/hold")).says("kubectl patch");
+    sandbox
+        .run("helm uninstall a -n @")
+        .refuses(&sandbox.fill("@/stuck (finalizers: other.test/hold"))
+        .says("kubectl patch");
     assert_eq!(sandbox.get("-n @ deployment/a-@-manager")["spec"]["replicas"], 1);
     sandbox.ok(r#"kubectl patch -n @ widgets.@.test/stuck --type=merge -p {"metadata":{"finalizers":null}}"#);
     sandbox.ok("helm uninstall a -n @");
@@ -70,7 +76,7 @@ fn undoing_a_failed_install_drains_nothing_that_was_there_before() {
         sandbox.plant_widget("@", "older", "finalizers: [example.com/cleanup]");
         sandbox.apply(&charts::config_map("@", "widget-older", "labels: {made-by: widget-operator}"));
         let before = sandbox.listing();
-        sandbox.run(&format!("helm install a out/chart -n @ {undo} --timeout 25s --set image.tag=absent,crds.policy=adopt")).refuses("has been uninstalled");
+        sandbox.run(&format!("helm install a out/chart -n @ {undo} --timeout 20s --set image.tag=absent,image.pullPolicy=Never,crds.policy=adopt")).refuses("has been uninstalled");
         sandbox.uid("-n @ widgets.@.test/older");
         sandbox.assert_settles(&before, &[]);
     }
@@ -112,7 +118,8 @@ fn under_anothers_crd_only_resources_with_evidence_are_drained() {
 #[test]
 fn a_claim_stops_the_hook_until_its_fate_is_chosen_and_kinds_go_in_order() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
-    let crds = format!("[{{definition: {}, order: 1}}, {{definition: {}}}]", charts::crd("Account"), charts::crd("Widget"));
+    let crds =
+        format!("[{{definition: {}, order: 1}}, {{definition: {}}}]", charts::crd("Account"), charts::crd("Widget"));
     sandbox.package("out", &format!("crds: {crds}"));
     sandbox.ok("helm install a out/chart -n @ --wait");
     next_second();
@@ -124,7 +131,9 @@ fn a_claim_stops_the_hook_until_its_fate_is_chosen_and_kinds_go_in_order() {
     std::thread::scope(|scope| {
         let workspace = &*sandbox;
         scope.spawn(move || workspace.ok("helm uninstall a -n @"));
-        crate::support::eventually("the first kind is being drained", || !sandbox.get("-n @ widgets.@.test/first")["metadata"]["deletionTimestamp"].is_null());
+        crate::support::eventually("the first kind is being drained", || {
+            !sandbox.get("-n @ widgets.@.test/first")["metadata"]["deletionTimestamp"].is_null()
+        });
         sandbox.uid("-n @ accounts.@.test/needed");
         sandbox.ok(r#"kubectl patch -n @ widgets.@.test/first --type=merge -p {"metadata":{"finalizers":null}}"#);
     });
@@ -138,7 +147,12 @@ fn twelve_hundred_resources_drain_in_under_thirty_seconds() {
     sandbox.package("out", "");
     sandbox.ok("helm install a out/chart -n @ --set replicas=0");
     next_second();
-    sandbox.apply(&(0..1200).map(|number| charts::resource("Widget", "@", &format!("w{number}"), "")).collect::<Vec<_>>().join("\n---\n"));
+    sandbox.apply(
+        &(0..1200)
+            .map(|number| charts::resource("Widget", "@", &format!("w{number}"), ""))
+            .collect::<Vec<_>>()
+            .join("\n---\n"),
+    );
     let started = Instant::now();
     sandbox.ok("helm uninstall a -n @");
     assert!(started.elapsed() < Duration::from_secs(30), "{:?}", started.elapsed());

@@ -10,7 +10,8 @@ fn the_api_server_accepts_every_object_under_the_longest_release_name() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     sandbox.package("all", EVERYTHING);
     for release in [format!("{}-end", "a".repeat(49)), format!("1.{}", "b".repeat(51))] {
-        sandbox.write_exactly("all.yaml", sandbox.ok(&format!("helm template {release} all/chart -n @ {ALL_ON}")).stdout);
+        sandbox
+            .write_exactly("all.yaml", sandbox.ok(&format!("helm template {release} all/chart -n @ {ALL_ON}")).stdout);
         sandbox.ok("kubectl create --dry-run=server --validate=strict -f all.yaml").says("statefulset.apps/");
     }
 }
@@ -22,12 +23,18 @@ fn a_namespace_admin_installs_and_uninstalls_once_the_crds_are_in_place() {
     sandbox.namespace("@-crds");
     sandbox.ok("helm install crds out/chart -n @-crds --set crds.only=true");
     sandbox.become_user("admin", "@");
-    eventually("the roles are aggregated", || sandbox.run("kubectl auth can-i deletecollection widgets.@.test -n @").code == 0);
+    eventually("the roles are aggregated", || {
+        sandbox.run("kubectl auth can-i deletecollection widgets.@.test -n @").code == 0
+    });
     sandbox.ok("helm install a out/chart -n @ --set crds.policy=skip --wait");
     sandbox.widget("@", "one");
     sandbox.ok("helm uninstall a -n @");
     sandbox.become_admin();
-    assert!(!sandbox.exists("-n @ widgets.@.test/one") && !sandbox.exists("-n @ configmap/widget-one") && !sandbox.exists("-n @ lease/widget-operator"));
+    assert!(
+        !sandbox.exists("-n @ widgets.@.test/one")
+            && !sandbox.exists("-n @ configmap/widget-one")
+            && !sandbox.exists("-n @ lease/widget-operator")
+    );
     sandbox.uid("crd widgets.@.test");
 }
 
@@ -35,17 +42,27 @@ fn a_namespace_admin_installs_and_uninstalls_once_the_crds_are_in_place() {
 fn the_webhook_answers_and_its_certificate_survives_an_upgrade() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let rule = "{apiGroups: [@.test], apiVersions: [v1], operations: [CREATE, UPDATE, DELETE], resources: [widgets]}";
-    sandbox.package("out", &format!("webhooks: [{{name: check.@.test, type: validating, path: /validate, rules: [{rule}]}}]"));
+    sandbox.package(
+        "out",
+        &format!("webhooks: [{{name: check.@.test, type: validating, path: /validate, rules: [{rule}]}}]"),
+    );
     let before = sandbox.listing();
     sandbox.ok("helm install a out/chart -n @ --wait");
-    sandbox.write("bad.yaml", "---\n{apiVersion: @.test/v1, kind: Widget, metadata: {name: bad}, spec: {message: forbidden}}");
-    eventually("the webhook refuses", || sandbox.run("kubectl create -n @ --dry-run=server -f bad.yaml").stderr.contains("a Widget may not say that"));
+    sandbox.write(
+        "bad.yaml",
+        "---\n{apiVersion: @.test/v1, kind: Widget, metadata: {name: bad}, spec: {message: forbidden}}",
+    );
+    eventually("the webhook refuses", || {
+        sandbox.run("kubectl create -n @ --dry-run=server -f bad.yaml").stderr.contains("a Widget may not say that")
+    });
     sandbox.widget("@", "good");
     let certificate = || sandbox.get("-n @ secret/a-@-webhook-tls")["data"].take();
     let first = certificate();
     sandbox.ok("helm upgrade a out/chart -n @ --set commonLabels.a=b --wait");
     assert_eq!(certificate(), first);
-    eventually("the webhook refuses again", || sandbox.run("kubectl create -n @ --dry-run=server -f bad.yaml").stderr.contains("a Widget may not say that"));
+    eventually("the webhook refuses again", || {
+        sandbox.run("kubectl create -n @ --dry-run=server -f bad.yaml").stderr.contains("a Widget may not say that")
+    });
     sandbox.ok("helm uninstall a -n @");
     sandbox.assert_settles(&before, &[]);
 }
@@ -55,10 +72,16 @@ fn a_chart_ships_its_own_resource_a_job_and_a_hook() {
     for helm in Helm::BOTH {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let spec = |script: &str| {
-            let pod = format!("{{restartPolicy: Never, containers: [{{name: a, image: '{BUSYBOX}', command: [/bin/sh, -c, '{script}']}}]}}");
-            let job = format!("{{apiVersion: batch/v1, kind: Job, metadata: {{name: migrate}}, spec: {{template: {{spec: {pod}}}}}}}");
+            let pod = format!(
+                "{{restartPolicy: Never, containers: [{{name: a, image: '{BUSYBOX}', command: [/bin/sh, -c, '{script}']}}]}}"
+            );
+            let job = format!(
+                "{{apiVersion: batch/v1, kind: Job, metadata: {{name: migrate}}, spec: {{template: {{spec: {pod}}}}}}}"
+            );
             let widget = "{apiVersion: @.test/v1, kind: Widget, metadata: {name: default}, spec: {}}";
-            format!("{{targets: [helm], objects: [{{object: {widget}}}, {{object: {job}}}], hooks: [{{name: greet, events: [post-install], pod: {pod}}}]}}")
+            format!(
+                "{{targets: [helm], objects: [{{object: {widget}}}, {{object: {job}}}], hooks: [{{name: greet, events: [post-install], pod: {pod}}}]}}"
+            )
         };
         sandbox.package("first", &spec("true"));
         sandbox.package("second", &spec("echo changed"));
@@ -73,26 +96,57 @@ fn a_chart_ships_its_own_resource_a_job_and_a_hook() {
 }
 
 #[test]
-fn crds_too_large_for_one_release_have_a_way_out() {
+fn the_crds_of_prometheus_operator_fit_a_release_and_so_do_twice_as_many() {
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::new(Helm::Four)) else { return };
     let text = std::fs::read_to_string(corpus.join("manifests/prometheus-operator/install.yaml")).unwrap();
-    let crds: String = documents(&text).iter().filter(|object| object["kind"] == "CustomResourceDefinition").map(|crd| format!("---\n{crd}\n")).collect();
+    let crds: String = documents(&text)
+        .iter()
+        .filter(|object| object["kind"] == "CustomResourceDefinition")
+        .map(|crd| format!("---\n{crd}\n"))
+        .collect();
     for copy in ["a", "b"] {
-        sandbox.write_exactly(&format!("{copy}.yaml"), crds.replace("monitoring.coreos.com", &format!("{copy}.{}.test", sandbox.tag)));
+        sandbox.write_exactly(
+            &format!("{copy}.yaml"),
+            crds.replace("monitoring.coreos.com", &format!("{copy}.{}.test", sandbox.tag)),
+        );
     }
-    let count = || sandbox.ok("kubectl get crd -o name").stdout.lines().filter(|name| name.contains(&sandbox.tag)).count();
-    let idle = format!("targets: [helm], operands: [], workloads: [{{name: a, replicas: 0, pod: {{containers: [{{name: a, image: '{BUSYBOX}'}}]}}}}]");
+    let count =
+        || sandbox.ok("kubectl get crd -o name").stdout.lines().filter(|name| name.contains(&sandbox.tag)).count();
+    let idle = format!(
+        "targets: [helm], operands: [], workloads: [{{name: a, replicas: 0, pod: {{containers: [{{name: a, image: '{BUSYBOX}'}}]}}}}]"
+    );
     sandbox.package("ten", &format!("{{{idle}, crds: [{{file: a.yaml}}]}}"));
     assert!(!sandbox.path("ten/chart-crds-1").exists());
     sandbox.ok("helm install a ten/chart -n @");
     assert_eq!(count(), 10);
     assert!(sandbox.get("crd/probes.a.@.test").to_string().contains("\"description\""));
-    sandbox.ok("helm uninstall a -n @");
-    eventually("the CRDs are gone", || count() == 0);
-
     sandbox.package("twenty", &format!("{{{idle}, crds: [{{file: a.yaml}}, {{file: b.yaml}}]}}"));
-    sandbox.ok("dunnage install b --chart twenty/chart -n @");
-    assert_eq!((count(), items(&sandbox.ok("helm list -n @ -o json").json()).len()), (20, 3));
-    sandbox.ok("dunnage uninstall b -n @ --yes");
-    assert_eq!((count(), items(&sandbox.ok("helm list -n @ -o json").json()).len()), (0, 0));
+    sandbox.ok("helm upgrade a twenty/chart -n @");
+    assert_eq!(count(), 20);
+    sandbox.ok("dunnage uninstall a -n @ --yes");
+    assert_eq!(count(), 0);
+}
+
+#[test]
+fn crds_too_large_for_any_one_release_get_charts_of_their_own() {
+    let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
+    let mut random = fastrand::Rng::with_seed(1);
+    let crds = ["Left", "Right"].map(|kind| {
+        let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(500_000).collect();
+        format!(
+            "{{definition: {}}}",
+            crate::support::charts::crd_with(kind, &format!("{{type: object, description: a{noise}}}"))
+        )
+    });
+    let spec = format!("targets: [helm], crds: [{}], workloads: {{'0': {{replicas: 0}}}}", crds.join(", "));
+    sandbox.package("dropped", &format!("{{{spec}, chart: {{dropCrdDescriptions: true}}}}"));
+    assert!(!sandbox.path("dropped/chart-crds-1").exists());
+    sandbox.package("out", &format!("{{{spec}}}"));
+    let before = sandbox.listing();
+    sandbox.ok("dunnage install a --chart out/chart -n @");
+    assert_eq!(items(&sandbox.ok("helm list -n @ -o json").json()).len(), 3);
+    sandbox.ok("dunnage upgrade a -f out.yaml -n @ --yes");
+    sandbox.uid("crd/lefts.@.test");
+    sandbox.ok("dunnage uninstall a -n @ --yes");
+    sandbox.assert_as_before(&before, &[]);
 }

@@ -23,7 +23,8 @@ workloads:
     spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}
     pod: {containers: [{name: a, image: a}]}
 ";
-pub const ALL_ON: &str = "--set extras=true,podDisruptionBudget.enabled=true,networkPolicy.enabled=true,metrics.service.enabled=true";
+pub const ALL_ON: &str =
+    "--set extras=true,podDisruptionBudget.enabled=true,networkPolicy.enabled=true,metrics.service.enabled=true";
 
 #[test]
 fn charts_pass_strict_lint_and_their_scripts_shellcheck() {
@@ -49,7 +50,10 @@ fn rendering_twice_gives_the_same_bytes_and_suits_argo_cd() {
     let options = &find(&objects, "CustomResourceDefinition", "widgets")["metadata"]["annotations"]["argocd.argoproj.io/sync-options"];
     assert_eq!(options, "ServerSideApply=true,Prune=false,Delete=false");
     for event in ["pre-delete", "post-delete"] {
-        let account = find(&objects, "Job", &format!("greet-{event}"))["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap();
+        let account =
+            find(&objects, "Job", &format!("greet-{event}"))["spec"]["template"]["spec"]["serviceAccountName"]
+                .as_str()
+                .unwrap();
         assert_eq!(find(&objects, "ServiceAccount", account)["metadata"]["annotations"]["helm.sh/hook"], event);
     }
     for object in &objects {
@@ -62,7 +66,9 @@ fn rendering_twice_gives_the_same_bytes_and_suits_argo_cd() {
 fn values_reach_the_pods_and_hooks() {
     let Some(workspace) = Workspace::with_helm() else { return };
     workspace.package("all", EVERYTHING);
-    workspace.write_exactly("values.yaml", "
+    workspace.write_exactly(
+        "values.yaml",
+        "
 image: {registry: mirror.example, tag: 2, digest: 'sha256:ab'}
 imagePullSecrets: [{name: pull}]
 resources: {requests: {memory: 1Gi}}
@@ -74,7 +80,8 @@ containers: {side-car: {image: {tag: side}}}
 workloads: {node-agent: {priorityClassName: high}}
 greeting: 'a: {{ b }}'
 metrics: {serviceMonitor: {enabled: true}}
-");
+",
+    );
     let objects = workspace.template("a all/chart -n ns -f values.yaml");
     let template = &find(&objects, "Deployment", "manager")["spec"]["template"];
     let main = &template["spec"]["containers"][0];
@@ -88,7 +95,10 @@ metrics: {serviceMonitor: {enabled: true}}
     assert!(!objects.iter().any(|object| object["metadata"]["name"] == "extras"));
     find(&objects, "ServiceMonitor", "metrics");
     let hook = &find(&objects, "Job", "uninstall")["spec"]["template"];
-    assert_eq!((&hook["spec"]["tolerations"], &hook["spec"]["imagePullSecrets"]), (&template["spec"]["tolerations"], &json!([{"name": "pull"}])));
+    assert_eq!(
+        (&hook["spec"]["tolerations"], &hook["spec"]["imagePullSecrets"]),
+        (&template["spec"]["tolerations"], &json!([{"name": "pull"}]))
+    );
     assert_eq!(hook["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
     // The stand-in BusyBox finds its applets without links, and the real one does not.
     assert!(hook["spec"]["initContainers"][0]["command"].to_string().contains("--install"));
@@ -114,7 +124,11 @@ fn wrong_values_fail_at_render_time() {
 fn the_chart_works_as_a_subchart() {
     let Some(workspace) = Workspace::with_helm() else { return };
     workspace.package("out", "");
-    charts::chart(&workspace, "parent", &[("values.yaml", "{global: {other: 1}, widget-operator: {replicas: 3, enabled: true}}")]);
+    charts::chart(
+        &workspace,
+        "parent",
+        &[("values.yaml", "{global: {other: 1}, widget-operator: {replicas: 3, enabled: true}}")],
+    );
     std::fs::create_dir(workspace.path("parent/charts")).unwrap();
     std::fs::rename(workspace.path("out/chart"), workspace.path("parent/charts/widget-operator")).unwrap();
     assert_eq!(find(&workspace.template("a parent"), "Deployment", "manager")["spec"]["replicas"], 3);
@@ -125,26 +139,98 @@ fn the_chart_works_as_a_subchart() {
 fn text_stays_text() {
     let Some(mut workspace) = Workspace::with_helm() else { return };
     let pieces = [
-        "{{", "}}", "{{- x -}}", "{", "[[", "[%", "%]", "on", "No", "~", "null", "0755", "1e3", "1_000", "0x1F", "1:30", "=", "<<", "9007199254740993", " ", "  ", "\n", "\n\n",
-        "\t", "\r\n", "---", "...", "#", ": ", "- ", "\"", "'", "\\", "`", "$", "$(A)", "<no value>", "é", "😀", "\u{85}", "\u{2028}", "\u{a0}", "\u{feff}", "\u{1}", "\u{7f}", "|", ">", "*a", "&a", "!", "%", "2024-01-01", ".inf",
+        "{{",
+        "}}",
+        "{{- x -}}",
+        "{",
+        "[[",
+        "[%",
+        "%]",
+        "on",
+        "No",
+        "~",
+        "null",
+        "0755",
+        "1e3",
+        "1_000",
+        "0x1F",
+        "1:30",
+        "=",
+        "<<",
+        "9007199254740993",
+        " ",
+        "  ",
+        "\n",
+        "\n\n",
+        "\t",
+        "\r\n",
+        "---",
+        "...",
+        "#",
+        ": ",
+        "- ",
+        "\"",
+        "'",
+        "\\",
+        "`",
+        "$",
+        "$(A)",
+        "<no value>",
+        "é",
+        "😀",
+        "\u{85}",
+        "\u{2028}",
+        "\u{a0}",
+        "\u{feff}",
+        "\u{1}",
+        "\u{7f}",
+        "|",
+        ">",
+        "*a",
+        "&a",
+        "!",
+        "%",
+        "2024-01-01",
+        ".inf",
     ];
     let mut random = fastrand::Rng::with_seed(3);
-    let mixed = std::iter::repeat_with(|| (0..random.usize(2..6)).map(|_| *random.choice(&pieces).unwrap()).collect::<String>());
+    let mixed = std::iter::repeat_with(|| {
+        (0..random.usize(2..6)).map(|_| *random.choice(&pieces).unwrap()).collect::<String>()
+    });
     let texts: Vec<String> = pieces.iter().map(|piece| (*piece).to_owned()).chain(mixed.take(400)).collect();
-    let by_key = |value: &dyn Fn(usize, &String) -> Value| Value::Object(texts.iter().enumerate().map(|(index, text)| (format!("k{index}"), value(index, text))).collect());
+    let by_key = |value: &dyn Fn(usize, &String) -> Value| {
+        Value::Object(texts.iter().enumerate().map(|(index, text)| (format!("k{index}"), value(index, text))).collect())
+    };
     let plain = by_key(&|_, text| json!(text));
     let properties = by_key(&|_, text| json!({"type": "string", "description": text}));
-    let env: Value = texts.iter().enumerate().map(|(index, text)| json!({"name": format!("K{index}"), "value": text})).collect();
+    let env: Value =
+        texts.iter().enumerate().map(|(index, text)| json!({"name": format!("K{index}"), "value": text})).collect();
     let mut crd = yaml(&charts::crd("Thing").replace('@', "a"));
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = properties.clone();
     let config = |name: &str, data: &Value| json!({"object": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}});
-    let mut objects = vec![config("literal", &plain), config("bound", &by_key(&|index, _| json!(format!("${{dunnage.values.k{index}}}"))))];
+    let mut objects = vec![
+        config("literal", &plain),
+        config("bound", &by_key(&|index, _| json!(format!("${{dunnage.values.k{index}}}")))),
+    ];
     // Each of these ends a template.
-    objects.extend(texts.iter().enumerate().step_by(4).map(|(index, text)| config(&format!("last-{index}-"), &json!({"a": text}))));
-    let workload = json!({"name": "a", "podAnnotations": plain, "pod": {"containers": [{"name": "a", "image": "a", "env": env}]}});
+    objects.extend(
+        texts.iter().enumerate().step_by(4).map(|(index, text)| config(&format!("last-{index}-"), &json!({"a": text}))),
+    );
+    let workload =
+        json!({"name": "a", "podAnnotations": plain, "pod": {"containers": [{"name": "a", "image": "a", "env": env}]}});
     let values = by_key(&|_, text| json!({"type": "string", "default": text, "description": text}));
     let spec = json!({"apiVersion": "dunnage/v1", "name": "a", "version": "1.0.0", "crds": [{"definition": crd}], "workloads": [workload], "values": values, "objects": objects});
-    let escaped: String = spec.to_string().chars().map(|c| if c.is_control() || "\u{2028}\u{feff}".contains(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect();
+    let escaped: String = spec
+        .to_string()
+        .chars()
+        .map(|c| {
+            if c.is_control() || "\u{2028}\u{feff}".contains(c) {
+                format!("\\u{:04x}", c as u32)
+            } else {
+                c.to_string()
+            }
+        })
+        .collect();
     workspace.write_exactly("dunnage.yaml", escaped);
     workspace.ok("dunnage generate");
     // kubectl reads the output, because only its reading of `on` or `0755` counts.
@@ -152,7 +238,9 @@ fn text_stays_text() {
         let printed = workspace.ok(&format!("kubectl label --local -f {file} read=yes -o json")).stdout;
         serde_json::Deserializer::from_str(&printed).into_iter().map(Result::unwrap).collect()
     };
-    let same = |found: &Value, expected: &Value| expected.as_object().unwrap().iter().for_each(|(key, text)| assert_eq!(&found[key], text, "{key}"));
+    let same = |found: &Value, expected: &Value| {
+        expected.as_object().unwrap().iter().for_each(|(key, text)| assert_eq!(&found[key], text, "{key}"))
+    };
     for helm in Helm::BOTH {
         workspace.helm = helm;
         workspace.write_exactly("rendered.yaml", workspace.ok("helm template a dist/chart").stdout);
@@ -161,9 +249,14 @@ fn text_stays_text() {
         same(&find(&objects, "ConfigMap", "literal")["data"], &plain);
         same(&find(&objects, "ConfigMap", "bound")["data"], &plain);
         same(&template["metadata"]["annotations"], &plain);
-        same(&find(&objects, "CustomResourceDefinition", "things")["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"], &properties);
+        same(
+            &find(&objects, "CustomResourceDefinition", "things")["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"],
+            &properties,
+        );
         assert_eq!(template["spec"]["containers"][0]["env"], env);
-        texts.iter().enumerate().step_by(4).for_each(|(index, text)| assert_eq!(find(&objects, "ConfigMap", &format!("last-{index}-"))["data"]["a"], *text));
+        texts.iter().enumerate().step_by(4).for_each(|(index, text)| {
+            assert_eq!(find(&objects, "ConfigMap", &format!("last-{index}-"))["data"]["a"], *text)
+        });
     }
     same(&as_kubectl_reads(&workspace, "dist/bundle/manifests/literal.configmap.yaml")[0]["data"], &plain);
 }
@@ -177,8 +270,15 @@ fn chart_and_bundle_give_the_same_pods_and_permissions_in_every_mode() {
     workspace.package("out", "workloads: {'0': {clusterRules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]}}");
     let install = yaml(&workspace.read("out/bundle/manifests/widget-operator.clusterserviceversion.yaml"))["spec"]["install"]["spec"].take();
     let own_role = yaml(&workspace.read("out/bundle/manifests/widget-operator-manager-own.role.yaml"));
-    let grant = |all: &mut Permissions, place: &str, holder: &Value| all.extend(items(&holder["rules"]).iter().map(|rule| (place.to_owned(), rule.to_string())));
-    for (setting, targets) in [("watch.all=false", "ns"), ("watch.namespaces={a}", "a"), ("watch.namespaces={a,b}", "a,b"), ("watch.all=true", "")] {
+    let grant = |all: &mut Permissions, place: &str, holder: &Value| {
+        all.extend(items(&holder["rules"]).iter().map(|rule| (place.to_owned(), rule.to_string())))
+    };
+    for (setting, targets) in [
+        ("watch.all=false", "ns"),
+        ("watch.namespaces={a}", "a"),
+        ("watch.namespaces={a,b}", "a,b"),
+        ("watch.all=true", ""),
+    ] {
         let objects = workspace.template(&format!("a out/chart -n ns --no-hooks --set {setting}"));
         let mut chart_pod = find(&objects, "Deployment", "manager")["spec"]["template"]["spec"].clone();
         let mut bundle_pod = install["deployments"][0]["spec"]["template"]["spec"].clone();
@@ -192,7 +292,11 @@ fn chart_and_bundle_give_the_same_pods_and_permissions_in_every_mode() {
         let (mut by_chart, mut by_olm) = (Permissions::new(), Permissions::new());
         for binding in objects.iter().filter(|object| object["subjects"][0]["name"] == account) {
             let place = &binding["metadata"]["namespace"];
-            let is_role = |role: &&Value| role["kind"] == binding["roleRef"]["kind"] && role["metadata"]["name"] == binding["roleRef"]["name"] && role["metadata"]["namespace"] == *place;
+            let is_role = |role: &&Value| {
+                role["kind"] == binding["roleRef"]["kind"]
+                    && role["metadata"]["name"] == binding["roleRef"]["name"]
+                    && role["metadata"]["namespace"] == *place
+            };
             grant(&mut by_chart, place.as_str().unwrap_or("*"), objects.iter().find(is_role).unwrap());
         }
         let places = if targets.is_empty() { vec!["*"] } else { targets.split(',').chain(["ns"]).collect() };

@@ -62,7 +62,10 @@ fn every_container_gets_a_limit_for_each_request() {
     let (workspace, output) = generate(format!("{MINIMAL}{more}"));
     output.ok();
     let pod = &csv(&workspace)["spec"]["install"]["spec"]["deployments"][0]["spec"]["template"]["spec"];
-    assert_eq!(pod["containers"][0]["resources"]["limits"].to_string().replace('"', ""), "{cpu:2,ephemeral-storage:1Gi,memory:128Mi}");
+    assert_eq!(
+        pod["containers"][0]["resources"]["limits"].to_string().replace('"', ""),
+        "{cpu:2,ephemeral-storage:1Gi,memory:128Mi}"
+    );
     assert_eq!(pod["initContainers"][0]["resources"]["limits"], json!({"cpu": "100m", "memory": "128Mi"}));
 }
 
@@ -70,14 +73,24 @@ fn every_container_gets_a_limit_for_each_request() {
 fn all_problems_come_together_with_line_and_suggestion() {
     let more = "          livenesProbe: {}\n          resources: {requests: {cpu: 2}, limits: {cpu: 500m}}\nwatch: {namespaces: lst}\noperands: [{apiVersion: v1, kind: Secret}]";
     let output = generate(format!("{MINIMAL}{more}")).1.refuses("4 problems");
-    let output = output.says("dunnage.yaml:10: workloads[0].pod.containers[0].livenesProbe").says("`livenessProbe`").says("`list`");
-    output.says("dunnage.yaml:11: workloads[0].pod.containers[0].resources.requests.cpu: the request").says("an empty selector");
+    let output = output
+        .says("dunnage.yaml:10: workloads[0].pod.containers[0].livenesProbe")
+        .says("`livenessProbe`")
+        .says("`list`");
+    output
+        .says("dunnage.yaml:11: workloads[0].pod.containers[0].resources.requests.cpu: the request")
+        .says("an empty selector");
 }
 
 #[test]
 fn a_spec_built_in_rust_gets_the_same_checks() {
     let pod = json!({"containers": [{"name": "a", "image": "a", "imagePulPolicy": "Never"}]});
-    let error = Spec::new("a", "1.0").workload(Workload::deployment("a", pod)).crd(Crd::file("absent.yaml")).render().unwrap_err().to_string();
+    let error = Spec::new("a", "1.0")
+        .workload(Workload::deployment("a", pod))
+        .crd(Crd::file("absent.yaml"))
+        .render()
+        .unwrap_err()
+        .to_string();
     assert!(["`imagePullPolicy`", "not semver", "absent.yaml"].iter().all(|words| error.contains(words)), "{error}");
 }
 
@@ -92,7 +105,8 @@ fn a_cluster_scoped_crd_must_be_meant() {
 fn a_sample_must_fit_its_crd() {
     let schema = "{type: object, properties: {size: {type: integer}}, x-kubernetes-validations: [{rule: 'self.size < 5', message: too big}]}";
     let crd = charts::crd_with("Thing", schema).replace('@', "a");
-    for (spec, words) in [("{size: big}", "spec.size"), ("{sise: 1}", "did you mean `size`"), ("{size: 7}", "too big")] {
+    for (spec, words) in [("{size: big}", "spec.size"), ("{sise: 1}", "did you mean `size`"), ("{size: 7}", "too big")]
+    {
         let sample = format!("{{apiVersion: a.test/v1, kind: Thing, metadata: {{name: a}}, spec: {spec}}}");
         generate(format!("{MINIMAL}crds: [{{definition: {crd}, samples: [{sample}]}}]")).1.refuses(words);
     }
@@ -120,7 +134,10 @@ fn only_our_own_files_are_replaced_or_removed() {
 fn a_failed_run_leaves_the_old_output_whole() {
     let workspace = Workspace::new();
     workspace.package("out", "");
-    workspace.spec("next", "{version: 0.2.0, objects: [{object: {apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}}]}");
+    workspace.spec(
+        "next",
+        "{version: 0.2.0, objects: [{object: {apiVersion: v1, kind: ConfigMap, metadata: {name: extra}}}]}",
+    );
     workspace.write("out/chart/templates/objects", "a file where a folder is due");
     workspace.run("dunnage generate -f next.yaml --out out").exits(1);
     fs::remove_file(workspace.path("out/chart/templates/objects")).unwrap();
@@ -133,7 +150,10 @@ fn no_name_writes_outside_the_output() {
     workspace.write("a.txt", "a");
     workspace.spec("spec", "chart: {files: {../../escaped: a.txt}}");
     workspace.run("dunnage generate -f spec.yaml --out deep/out").refuses("would leave the output folder");
-    workspace.package("out", "objects: [{object: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: ../../../x}}}]");
+    workspace.package(
+        "out",
+        "objects: [{object: {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: ../../../x}}}]",
+    );
     assert!(workspace.path("out/chart/templates/objects/x.role.yaml").exists());
 }
 
@@ -146,7 +166,9 @@ fn a_file_as_people_save_it_gives_the_same_bytes() {
         format!("\u{feff}{}", plain.replace('\n', "\r\n")),
         format!("---\n# a comment\n---\n{plain}---\n"),
         plain.replace("493", "0755"),
-        plain.replace("secretName: a, defaultMode: 493", "secretName: *a, <<: {defaultMode: 493}").replace("{name: a", "{name: &a a"),
+        plain
+            .replace("secretName: a, defaultMode: 493", "secretName: *a, <<: {defaultMode: 493}")
+            .replace("{name: a", "{name: &a a"),
         serde_json::to_string_pretty(&yaml(&plain)).unwrap(),
     ] {
         clean.write_exactly("dunnage.yaml", &saved);
@@ -159,7 +181,14 @@ fn an_ambiguous_file_gets_line_and_cause() {
     generate(MINIMAL.replace("0.1.0", "1.10")).1.refuses("dunnage.yaml:3").says("uote");
     generate(format!("{MINIMAL}name: again")).1.refuses("dunnage.yaml:10: duplicate");
     generate(MINIMAL.replace("    pod:", "\tpod:")).1.refuses("tab");
-    generate(MINIMAL.encode_utf16().flat_map(u16::to_le_bytes).fold(vec![0xff, 0xfe], |bytes, byte| [bytes, vec![byte]].concat())).1.refuses("UTF-8");
+    generate(
+        MINIMAL
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .fold(vec![0xff, 0xfe], |bytes, byte| [bytes, vec![byte]].concat()),
+    )
+    .1
+    .refuses("UTF-8");
     generate(MINIMAL.replace("dunnage/v1", "dunnage/v2")).1.refuses("upgrade dunnage");
 }
 
@@ -168,7 +197,11 @@ fn an_ambiguous_file_gets_line_and_cause() {
 fn no_damaged_spec_panics() {
     fn pointers(value: &Value, pointer: &str, all: &mut Vec<String>) {
         all.push(pointer.to_owned());
-        value.as_object().into_iter().flatten().for_each(|(key, inner)| pointers(inner, &format!("{pointer}/{}", key.replace('/', "~1")), all));
+        value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, inner)| pointers(inner, &format!("{pointer}/{}", key.replace('/', "~1")), all));
         items(value).iter().enumerate().for_each(|(index, inner)| pointers(inner, &format!("{pointer}/{index}"), all));
     }
     let workspace = Workspace::new();
@@ -178,9 +211,13 @@ fn no_damaged_spec_panics() {
     let mut refused = 0;
     for _ in 0..250 {
         let (mut spec, pointer) = (whole.clone(), random.choice(&all).unwrap());
-        *spec.pointer_mut(pointer).unwrap() = random.choice([json!(null), json!(-1), json!("é {{"), json!([]), json!([null]), json!({}), json!(true)]).unwrap();
+        *spec.pointer_mut(pointer).unwrap() = random
+            .choice([json!(null), json!(-1), json!("é {{"), json!([]), json!([null]), json!({}), json!(true)])
+            .unwrap();
         workspace.write_exactly("damaged.yaml", spec.to_string());
-        let outcome = std::panic::catch_unwind(|| Spec::load(workspace.path("damaged.yaml")).and_then(|spec| spec.render()).is_err());
+        let outcome = std::panic::catch_unwind(|| {
+            Spec::load(workspace.path("damaged.yaml")).and_then(|spec| spec.render()).is_err()
+        });
         refused += usize::from(outcome.unwrap_or_else(|_| panic!("{pointer} = {}", spec.pointer(pointer).unwrap())));
     }
     assert!(refused > 80, "{refused}");
@@ -189,7 +226,13 @@ fn no_damaged_spec_panics() {
 #[test]
 fn usage_errors_exit_2_and_help_has_examples() {
     let workspace = Workspace::new();
-    for line in ["dunnage", "dunnage uninstall", "dunnage uninstall a --timeout 5", "dunnage uninstall A,b", "dunnage generate --frobnicate"] {
+    for line in [
+        "dunnage",
+        "dunnage uninstall",
+        "dunnage uninstall a --timeout 5",
+        "dunnage uninstall A,b",
+        "dunnage generate --frobnicate",
+    ] {
         workspace.run(line).exits(2);
     }
     workspace.ok("dunnage uninstall --help").says("Examples:").never_says("\u{1b}");

@@ -47,7 +47,10 @@ fn the_main_job_leaves_the_cluster_as_it_was() {
 
         let backup = report["backup"].as_str().unwrap();
         #[cfg(unix)]
-        assert_eq!(std::os::unix::fs::PermissionsExt::mode(&sandbox.path(backup).metadata().unwrap().permissions()) & 0o777, 0o600);
+        assert_eq!(
+            std::os::unix::fs::PermissionsExt::mode(&sandbox.path(backup).metadata().unwrap().permissions()) & 0o777,
+            0o600
+        );
         sandbox.ok(&format!("dunnage restore {backup}"));
         assert_eq!(sandbox.get("-n @ widgets.@.test/running")["spec"]["message"], "hello");
         sandbox.ok(&format!("dunnage restore {backup}")).says("exists");
@@ -78,25 +81,62 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     sandbox.apply_as("@-operator", &secret("made-by-an-earlier-install", ""));
     let mut before = sandbox.listing();
-    let hook = |kind: &str, name: &str, body: &str| format!("{{{kind}, metadata: {{name: {name}, annotations: {{helm.sh/hook: pre-install}}}}, {body}}}");
+    let hook = |kind: &str, name: &str, body: &str| {
+        format!("{{{kind}, metadata: {{name: {name}, annotations: {{helm.sh/hook: pre-install}}}}, {body}}}")
+    };
     let job = format!("spec: {{template: {}}}", charts::pod("a: b", "true", "restartPolicy: Never"));
-    let hooks = [hook("apiVersion: batch/v1, kind: Job", "setup", &job), hook("apiVersion: scheduling.k8s.io/v1, kind: PriorityClass", "@-high", "value: 1")].join("\n---\n");
-    install(&sandbox, &[("crds/thing.yaml", &charts::crd("Thing")), ("templates/hooks.yaml", &hooks), ("templates/secret.yaml", &secret("password", ""))]);
+    let hooks = [
+        hook("apiVersion: batch/v1, kind: Job", "setup", &job),
+        hook("apiVersion: scheduling.k8s.io/v1, kind: PriorityClass", "@-high", "value: 1"),
+    ]
+    .join("\n---\n");
+    install(
+        &sandbox,
+        &[
+            ("crds/thing.yaml", &charts::crd("Thing")),
+            ("templates/hooks.yaml", &hooks),
+            ("templates/secret.yaml", &secret("password", "")),
+        ],
+    );
     sandbox.apply(&resource("Thing", "@", "one", ""));
     let thing = sandbox.get("-n @ things.@.test/one");
-    let role = format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: @-invalid-owner, {}}}}}", owned_by(&thing));
-    let worker = charts::deployment("worker", 1, "sleep 9999", "").replace("{name: worker}", "{name: worker, namespace: @}");
+    let role = format!(
+        "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: @-invalid-owner, {}}}}}",
+        owned_by(&thing)
+    );
+    let worker =
+        charts::deployment("worker", 1, "sleep 9999", "").replace("{name: worker}", "{name: worker, namespace: @}");
     sandbox.apply_as("@-operator", &[secret("unlabelled", ""), worker].join("\n---\n"));
-    let binding = |name: &str, more: &str| format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: {name}, namespace: @}}, roleRef: {{kind: ClusterRole, name: view}}, subjects: [{{kind: ServiceAccount, name: operator}}, {more}]}}");
+    let binding = |name: &str, more: &str| {
+        format!(
+            "{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: {name}, namespace: @}}, roleRef: {{kind: ClusterRole, name: view}}, subjects: [{{kind: ServiceAccount, name: operator}}, {more}]}}"
+        )
+    };
     let lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader, namespace: @}, spec: {holderIdentity: operator-5c59dccdb4-2f889_1234}}";
     let labelled = config_map("@", "labelled", "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}");
-    sandbox.apply_as("anonymous", &[&role, &binding("only-its", ""), lease, &labelled, &charts::dead_webhook("@-at-run-time")].join("\n---\n"));
-    sandbox.apply(&[secret("unlabelled-too", ""), config_map("@", "a-operator", ""), binding("shared", "{kind: User, name: someone}"), config_map("@", "patched", "")].join("\n---\n"));
+    sandbox.apply_as(
+        "anonymous",
+        &[&role, &binding("only-its", ""), lease, &labelled, &charts::dead_webhook("@-at-run-time")].join("\n---\n"),
+    );
+    sandbox.apply(
+        &[
+            secret("unlabelled-too", ""),
+            config_map("@", "a-operator", ""),
+            binding("shared", "{kind: User, name: someone}"),
+            config_map("@", "patched", ""),
+        ]
+        .join("\n---\n"),
+    );
     sandbox.apply_as("@-operator", &config_map("@", "patched", "labels: {seen: 'yes'}"));
     before.and_planted(&sandbox, &["unlabelled-too", "a-operator", "RoleBinding @ shared", "@ patched"]);
 
     let output = sandbox.ok(&format!("{UNINSTALL} --crds delete")).never_says("hunter2").never_says("aHVudGVyMg");
-    let output = output.reports("Secret", "unlabelled", "removed", "own program").reports("RoleBinding", "shared", "kept", "others too");
+    let output = output.reports("Secret", "unlabelled", "removed", "own program").reports(
+        "RoleBinding",
+        "shared",
+        "kept",
+        "others too",
+    );
     output.reports("Lease", "leader", "removed", "held by").reports("PriorityClass", &sandbox.tag, "removed", "hook");
     sandbox.assert_as_before(&before, &[]);
 }
@@ -106,9 +146,18 @@ fn weak_evidence_is_reported_and_never_deleted() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let before = sandbox.listing();
     install(&sandbox, &[]);
-    sandbox.apply(&config_map("@", "by-a-person", "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}"));
+    sandbox.apply(&config_map(
+        "@",
+        "by-a-person",
+        "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}",
+    ));
     sandbox.apply_as("operator", &secret("generic-manager", ""));
-    let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "suspect", "label").reports("Secret", "generic-manager", "suspect", "may be");
+    let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "suspect", "label").reports(
+        "Secret",
+        "generic-manager",
+        "suspect",
+        "may be",
+    );
     assert_eq!(output.json()["verdict"], "unverified");
     sandbox.assert_as_before(&before, &["by-a-person", "generic-manager"]);
 }
@@ -118,12 +167,20 @@ fn a_second_install_of_the_operator_loses_nothing() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     install(&sandbox, &[("crds/thing.yaml", &charts::crd("Thing"))]);
     sandbox.namespace("@-b");
-    let twin = charts::operator(&format!("{RECONCILES}, {MAKES_MUCH}")).replace("name: @-operator", "name: @-twin").replace("namespace: @", "namespace: @-b");
+    let twin = charts::operator(&format!("{RECONCILES}, {MAKES_MUCH}"))
+        .replace("name: @-operator", "name: @-twin")
+        .replace("namespace: @", "namespace: @-b");
     charts::chart(&sandbox, "twin", &[("templates/operator.yaml", &twin), ("crds/thing.yaml", &charts::crd("Thing"))]);
     sandbox.ok("helm install a twin -n @-b");
     next_second();
-    sandbox.apply_as("@-operator", &[config_map("@-b", "state", ""), resource("Thing", "@-b", "theirs", "")].join("\n---\n"));
-    sandbox.ok(&format!("{UNINSTALL} --crds delete")).reports("CustomResourceDefinition", "things", "kept", "uses it").reports("Thing", "theirs", "kept", "also reconciles");
+    sandbox.apply_as(
+        "@-operator",
+        &[config_map("@-b", "state", ""), resource("Thing", "@-b", "theirs", "")].join("\n---\n"),
+    );
+    sandbox
+        .ok(&format!("{UNINSTALL} --crds delete"))
+        .reports("CustomResourceDefinition", "things", "kept", "uses it")
+        .reports("Thing", "theirs", "kept", "also reconciles");
     for kept in ["configmap/state", "things.@.test/theirs", "deployment/operator"] {
         sandbox.uid(&format!("-n @-b {kept}"));
     }
@@ -137,18 +194,38 @@ fn resources_go_only_if_younger_at_home_reconciled_and_unclaimed() {
     sandbox.apply(&resource("Thing", "@", "older", ""));
     next_second();
     let vendored = charts::crd("Monitor").replace("@.test", "other.@.test");
-    install(&sandbox, &[("crds/thing.yaml", &charts::crd("Thing")), ("crds/vendored.yaml", &vendored), ("crds/unused.yaml", &charts::crd("Unused"))]);
+    install(
+        &sandbox,
+        &[
+            ("crds/thing.yaml", &charts::crd("Thing")),
+            ("crds/vendored.yaml", &vendored),
+            ("crds/unused.yaml", &charts::crd("Unused")),
+        ],
+    );
     charts::chart(&sandbox, "app", &[("templates/thing.yaml", &resource("Thing", "@", "claimed", ""))]);
     sandbox.ok("helm install app app -n @");
     let monitor = resource("Monitor", "@", "vendored", "").replace("@.test", "other.@.test");
-    sandbox.apply(&[resource("Thing", "@", "mine", ""), resource("Thing", "@-far", "far", ""), monitor].join("\n---\n"));
+    sandbox
+        .apply(&[resource("Thing", "@", "mine", ""), resource("Thing", "@-far", "far", ""), monitor].join("\n---\n"));
     let before = sandbox.listing();
     sandbox.run(UNINSTALL).refuses(&sandbox.fill("Thing @-far/far: it is outside the release's namespace"));
     sandbox.assert_as_before(&before, &[]);
-    let output = sandbox.ok(&format!("{UNINSTALL} --elsewhere keep")).reports("Thing", "mine", "removed", "").reports("Thing", "older", "kept", "older than the release");
-    let output = output.reports("Thing", "claimed", "kept", "/app").reports("Monitor", "vendored", "kept", "does not reconcile");
+    let output = sandbox.ok(&format!("{UNINSTALL} --elsewhere keep")).reports("Thing", "mine", "removed", "").reports(
+        "Thing",
+        "older",
+        "kept",
+        "older than the release",
+    );
+    let output =
+        output.reports("Thing", "claimed", "kept", "/app").reports("Monitor", "vendored", "kept", "does not reconcile");
     output.reports("CustomResourceDefinition", "unuseds", "kept", "nothing shows");
-    for kept in ["-n @ things.@.test/older", "-n @ things.@.test/claimed", "-n @-far things.@.test/far", "-n @ monitors.other.@.test/vendored", "crd/unuseds.@.test"] {
+    for kept in [
+        "-n @ things.@.test/older",
+        "-n @ things.@.test/claimed",
+        "-n @-far things.@.test/far",
+        "-n @ monitors.other.@.test/vendored",
+        "crd/unuseds.@.test",
+    ] {
         sandbox.uid(kept);
     }
     assert!(!sandbox.exists("-n @ things.@.test/mine"));
@@ -161,7 +238,9 @@ fn kept_is_true_of_what_helm_and_garbage_collection_would_take() {
         let before = sandbox.listing();
         let claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}], persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}";
         let pod = charts::pod("run: db", "true", "volumes: [{name: a, secret: {secretName: password}}]");
-        let database = format!("{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db}}, spec: {{selector: {{matchLabels: {{run: db}}}}, template: {pod}, {claims}}}}}");
+        let database = format!(
+            "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db}}, spec: {{selector: {{matchLabels: {{run: db}}}}, template: {pod}, {claims}}}}}"
+        );
         let objects = [
             charts::crd("Thing"),
             charts::claim("templated", ""),
@@ -181,11 +260,21 @@ fn kept_is_true_of_what_helm_and_garbage_collection_would_take() {
         sandbox.run(UNINSTALL).refuses("--volumes keep or --volumes delete");
         sandbox.uid("-n @ things.@.test/one");
 
-        sandbox.ok(&format!("{UNINSTALL} --volumes keep --crds keep")).says("the data may need that password").reports("Namespace", &sandbox.fill("@-lived-in"), "kept", "tenant");
+        sandbox.ok(&format!("{UNINSTALL} --volumes keep --crds keep")).says("the data may need that password").reports(
+            "Namespace",
+            &sandbox.fill("@-lived-in"),
+            "kept",
+            "tenant",
+        );
         // Time for garbage collection to do harm.
         next_second();
-        sandbox.assert_as_before(&before, &["things.@.test", "@ templated", "@ owned", "@ data-db-0", "annotated-later", "taken-over", "@-lived-in"]);
-        for kept in ["crd/things.@.test", "-n @ pvc/templated", "-n @ pvc/owned", "-n @ pvc/data-db-0", "namespace/@-lived-in"] {
+        sandbox.assert_as_before(
+            &before,
+            &["things.@.test", "@ templated", "@ owned", "@ data-db-0", "annotated-later", "taken-over", "@-lived-in"],
+        );
+        for kept in
+            ["crd/things.@.test", "-n @ pvc/templated", "-n @ pvc/owned", "-n @ pvc/data-db-0", "namespace/@-lived-in"]
+        {
             sandbox.uid(kept);
         }
     }
@@ -196,8 +285,15 @@ fn volumes_and_kept_objects_go_on_request() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let before = sandbox.listing();
     let keep = "annotations: {helm.sh/resource-policy: keep}";
-    charts::chart(&sandbox, "theirs/charts/sub", &[("crds/part.yaml", &charts::crd("Part")), ("templates/a.yaml", &config_map("@", "sub", ""))]);
-    install(&sandbox, &[("templates/a.yaml", &[charts::claim("data", ""), config_map("@", "dropped", keep)].join("\n---\n"))]);
+    charts::chart(
+        &sandbox,
+        "theirs/charts/sub",
+        &[("crds/part.yaml", &charts::crd("Part")), ("templates/a.yaml", &config_map("@", "sub", ""))],
+    );
+    install(
+        &sandbox,
+        &[("templates/a.yaml", &[charts::claim("data", ""), config_map("@", "dropped", keep)].join("\n---\n"))],
+    );
     // A later revision no longer has the ConfigMap, and Helm leaves it behind.
     charts::chart(&sandbox, "theirs", &[("templates/a.yaml", &charts::claim("data", ""))]);
     sandbox.ok("helm upgrade a theirs -n @");
@@ -210,10 +306,17 @@ fn volumes_and_kept_objects_go_on_request() {
 fn a_dead_operator_and_its_dead_webhook_need_one_explicit_flag() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     let before = sandbox.listing();
-    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing")), ("templates/webhook.yaml", &charts::dead_webhook("@-dead"))]);
+    install(
+        &sandbox,
+        &[("templates/crd.yaml", &charts::crd("Thing")), ("templates/webhook.yaml", &charts::dead_webhook("@-dead"))],
+    );
     sandbox.apply_as("@-operator", &resource("Thing", "@", "stuck", "finalizers: [a.test/cleanup]"));
     let blame = sandbox.fill("the finalizer a.test/cleanup, which `@-operator` should remove");
-    sandbox.run(&format!("{UNINSTALL} --timeout 3s")).exits(3).says("the operator is not running").reports("Thing", "stuck", "leaked", &blame);
+    sandbox
+        .run(&format!("{UNINSTALL} --timeout 3s"))
+        .exits(3)
+        .says("the operator is not running")
+        .reports("Thing", "stuck", "leaked", &blame);
     sandbox.ok("dunnage status a -n @").says("An uninstall is unfinished");
     sandbox.run("dunnage install a -n @ --chart theirs").refuses("is unfinished");
     sandbox.ok(&format!("{UNINSTALL} --strip-finalizers"));
@@ -225,12 +328,24 @@ fn a_secret_that_a_hook_job_made_goes_and_the_charts_delete_hook_runs() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let before = sandbox.listing();
     let job = |name: &str, event: &str, command: &str| {
-        let pod = format!("{{restartPolicy: Never, serviceAccountName: operator, containers: [{{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, {command}]}}]}}");
-        format!("{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}, annotations: {{helm.sh/hook: {event}}}}}, spec: {{template: {{spec: {pod}}}}}}}")
+        let pod = format!(
+            "{{restartPolicy: Never, serviceAccountName: operator, containers: [{{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, {command}]}}]}}"
+        );
+        format!(
+            "{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}, annotations: {{helm.sh/hook: {event}}}}}, spec: {{template: {{spec: {pod}}}}}}}"
+        )
     };
-    let jobs = [job("certify", "post-install", "create, secret, generic, admission-tls"), job("farewell", "pre-delete", "create, configmap, hook-ran")];
+    let jobs = [
+        job("certify", "post-install", "create, secret, generic, admission-tls"),
+        job("farewell", "pre-delete", "create, configmap, hook-ran"),
+    ];
     install(&sandbox, &[("templates/jobs.yaml", &jobs.join("\n---\n"))]);
-    sandbox.ok(UNINSTALL).says("Helm runs the chart's own hook Job").reports("Secret", "admission-tls", "removed", "certify");
+    sandbox.ok(UNINSTALL).says("Helm runs the chart's own hook Job").reports(
+        "Secret",
+        "admission-tls",
+        "removed",
+        "certify",
+    );
     sandbox.assert_as_before(&before, &["hook-ran"]);
 }
 
@@ -245,7 +360,11 @@ fn the_job_of_a_plain_helm_uninstall_is_found_and_finished() {
         sandbox.write_exactly("plan.json", sandbox.ok("dunnage uninstall a -n @ --dry-run -o json").stdout);
         sandbox.ok("helm uninstall a -n @");
         sandbox.run("dunnage verify a -n @").exits(4);
-        sandbox.run(&format!("dunnage verify a -n @ -o json {source}")).exits(3).reports("Thing", "left", "leaked", "").reports("ConfigMap", "dependent", "leaked", "");
+        sandbox
+            .run(&format!("dunnage verify a -n @ -o json {source}"))
+            .exits(3)
+            .reports("Thing", "left", "leaked", "")
+            .reports("ConfigMap", "dependent", "leaked", "");
         sandbox.uid("-n @ things.@.test/left");
         sandbox.ok(&format!("{UNINSTALL} --crds delete {source}"));
         sandbox.assert_as_before(&before, &[]);
@@ -263,7 +382,12 @@ fn our_charts_rules_bind_the_command_too_and_its_hook_is_not_needed() {
     sandbox.widget("@-a", "one");
     sandbox.widget("@-b", "two");
     sandbox.run("dunnage uninstall a -n @-a --yes").refuses("onUninstall: block");
-    let output = sandbox.ok("dunnage uninstall a -n @-a --yes --resources delete -o json").reports("CustomResourceDefinition", "widgets", "kept", "/b uses it");
+    let output = sandbox.ok("dunnage uninstall a -n @-a --yes --resources delete -o json").reports(
+        "CustomResourceDefinition",
+        "widgets",
+        "kept",
+        "/b uses it",
+    );
     output.reports("Namespace", &sandbox.fill("@-a"), "removed", "created for the release");
     sandbox.uid("-n @-b configmap/widget-two");
     assert_eq!(sandbox.get("crd/widgets.@.test")["metadata"]["annotations"]["meta.helm.sh/release-name"], "b");
@@ -275,6 +399,9 @@ fn our_charts_rules_bind_the_command_too_and_its_hook_is_not_needed() {
 fn a_kept_crd_that_loses_its_conversion_webhook_is_warned_of_first() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let conversion = "conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: operator, namespace: @}}}}";
-    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing").replace("scope:", &format!("{conversion}, scope:")))]);
+    install(
+        &sandbox,
+        &[("templates/crd.yaml", &charts::crd("Thing").replace("scope:", &format!("{conversion}, scope:")))],
+    );
     sandbox.ok("dunnage uninstall a -n @ --crds keep --dry-run").says("can then be read only as v1");
 }

@@ -19,8 +19,13 @@ const UNINSTALL: &str = "dunnage uninstall a -n @ --yes --crds delete -o json";
 
 /// A release with something for each step of an uninstall, and a bystander.
 fn install(sandbox: &Sandbox) {
-    let operator = charts::operator(&format!("{RECONCILES}, {{apiGroups: [''], resources: [secrets], verbs: [create]}}"));
-    charts::chart(sandbox, "theirs", &[("templates/operator.yaml", &operator), ("crds/thing.yaml", &charts::crd("Thing"))]);
+    let operator =
+        charts::operator(&format!("{RECONCILES}, {{apiGroups: [''], resources: [secrets], verbs: [create]}}"));
+    charts::chart(
+        sandbox,
+        "theirs",
+        &[("templates/operator.yaml", &operator), ("crds/thing.yaml", &charts::crd("Thing"))],
+    );
     sandbox.ok("helm install a theirs -n @");
     next_second();
     sandbox.apply_as("@-operator", &[resource("Thing", "@", "one", ""), secret("made", "")].join("\n---\n"));
@@ -70,13 +75,22 @@ fn throttling_and_expired_pages_change_nothing() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     let before = sandbox.listing();
     install(&sandbox);
-    sandbox.apply(&(0..520).map(|number| resource("Thing", "@", &format!("t{number}"), "")).collect::<Vec<_>>().join("\n---\n"));
+    sandbox.apply(
+        &(0..520).map(|number| resource("Thing", "@", &format!("t{number}"), "")).collect::<Vec<_>>().join("\n---\n"),
+    );
     let (requests, expired) = (AtomicUsize::new(0), Arc::new(AtomicUsize::new(0)));
     let count = expired.clone();
     let _proxy = Proxy::start(&sandbox, move |request| match request {
-        _ if request.contains("continue=") => { count.fetch_add(1, SeqCst); Answer::Status(410) }
+        _ if request.contains("continue=") => {
+            count.fetch_add(1, SeqCst);
+            Answer::Status(410)
+        }
         // Helm tries again only with a Retry-After, so this is for dunnage's own requests.
-        _ if (request.contains("limit=500") || request.contains("/things/")) && requests.fetch_add(1, SeqCst) % 5 == 0 => Answer::Status(429),
+        _ if (request.contains("limit=500") || request.contains("/things/"))
+            && requests.fetch_add(1, SeqCst) % 5 == 0 =>
+        {
+            Answer::Status(429)
+        }
         _ => Answer::Forward,
     });
     sandbox.ok(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig"));
@@ -119,7 +133,9 @@ fn what_is_made_after_its_owner_went_is_caught() {
     let before = sandbox.listing();
     install(&sandbox);
     sandbox.write("late.yaml", format!("---\n{}", secret("made", "")));
-    let create = std::sync::Mutex::new(Some(sandbox.command("kubectl apply --server-side --field-manager=@-operator -f late.yaml")));
+    let create = std::sync::Mutex::new(Some(
+        sandbox.command("kubectl apply --server-side --field-manager=@-operator -f late.yaml"),
+    ));
     // A dying operator's last write lands just as the CRD goes.
     let _proxy = Proxy::start(&sandbox, move |request| {
         if request.starts_with("DELETE") && request.contains("customresourcedefinitions") {
@@ -138,7 +154,11 @@ fn a_namespace_only_user_gets_a_verdict_that_states_its_scope() {
     sandbox.become_user("admin", "@");
     charts::chart(&sandbox, "small", &[("templates/a.yaml", &config_map("@", "a", ""))]);
     sandbox.ok("dunnage install a -n @ --chart small");
-    sandbox.run("dunnage uninstall a -n @ --yes").exits(4).says(&sandbox.fill("Only @ could be listed")).says("2 removed");
+    sandbox
+        .run("dunnage uninstall a -n @ --yes")
+        .exits(4)
+        .says(&sandbox.fill("Only @ could be listed"))
+        .says("2 removed");
     assert!(!sandbox.exists("-n @ configmap/a"));
 }
 
@@ -146,8 +166,12 @@ fn a_namespace_only_user_gets_a_verdict_that_states_its_scope() {
 fn our_dead_api_service_goes_first_and_anothers_gives_unverified() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     let service = |group: &str, backend: &str| {
-        let spec = format!("{{group: {group}.@.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {{name: {backend}, namespace: @}}}}");
-        format!("{{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {{name: v1.{group}.@.test}}, spec: {spec}}}")
+        let spec = format!(
+            "{{group: {group}.@.test, version: v1, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: true, service: {{name: {backend}, namespace: @}}}}"
+        );
+        format!(
+            "{{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {{name: v1.{group}.@.test}}, spec: {spec}}}"
+        )
     };
     install(&sandbox);
     sandbox.apply_as("anonymous", &service("ours", "operator"));
@@ -171,7 +195,12 @@ fn an_uninstall_outlasts_a_restart_of_the_api_server() {
         eventually("the drain has begun", || !sandbox.exists("-n @ things.@.test/one"));
         std::fs::write(&restart, "").unwrap();
         eventually("the server is back", || !restart.exists());
-        eventually("the finalizer is released", || sandbox.run(r#"kubectl patch -n @ things.@.test/slow --type=merge -p {"metadata":{"finalizers":null}}"#).code == 0);
+        eventually("the finalizer is released", || {
+            sandbox
+                .run(r#"kubectl patch -n @ things.@.test/slow --type=merge -p {"metadata":{"finalizers":null}}"#)
+                .code
+                == 0
+        });
     });
     sandbox.assert_as_before(&before, &[]);
 }

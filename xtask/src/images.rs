@@ -66,7 +66,8 @@ fn program(folder: &Path, path: &Path, name: &str, references: &[&str]) -> Resul
     let mut layer = Layer::new(Vec::new());
     add(&mut layer, &format!("usr/local/bin/{name}"), &std::fs::read(path)?)?;
     // ldd omits the loader of a program that links nothing else, as kubectl does, so the shell's are added.
-    let linked = Command::new("ldd").arg(path).read().unwrap_or_default() + &Command::new("ldd").arg("/bin/sh").read()?;
+    let linked =
+        Command::new("ldd").arg(path).read().unwrap_or_default() + &Command::new("ldd").arg("/bin/sh").read()?;
     for library in linked.split_whitespace().filter(|word| word.starts_with('/') && !word.contains("..")) {
         add(&mut layer, library, &std::fs::read(library)?)?;
     }

@@ -43,7 +43,7 @@ enum Task {
         #[arg(last = true)]
         command: Vec<OsString>,
     },
-    /// The first process in the cluster's namespaces
+    /// Runs the cluster, inside its namespaces
     #[command(hide = true)]
     Node { folder: PathBuf },
 }

@@ -20,7 +20,7 @@ pub const HELM_4: Tool = Tool("helm-4.2.0", &["kubernetes-helm=4.2.0"]);
 pub const CHECKERS: Tool = Tool("checkers-1", &["actionlint", "crane", "cosign", "shellcheck"]);
 
 /// Debian's packages, each with a file that shows that it is there.
-const RUNTIME: [(&str, &str); 8] = [
+const RUNTIME: [(&str, &str); 9] = [
     ("containerd", "/usr/bin/containerd"),
     ("runc", "/usr/sbin/runc"),
     ("containernetworking-plugins", "/usr/lib/cni/bridge"),
@@ -28,7 +28,8 @@ const RUNTIME: [(&str, &str); 8] = [
     ("iptables", "/usr/sbin/iptables"),
     ("iproute2", "/bin/ip"),
     ("docker-registry", "/usr/bin/docker-registry"),
-    ("gnupg", "/usr/bin/gpg"),
+    ("gnupg", "/usr/bin/gpg-agent"),
+    ("openssl", "/usr/bin/openssl"),
 ];
 
 impl Tool {

@@ -155,6 +155,11 @@ impl Chart {
         Self::open(inside.with_context(|| format!("{reference} holds no chart"))?)
     }
 
+    /// Whether dunnage generated it, so that it has the values `watch` and `crds`.
+    pub fn is_ours(&self) -> bool {
+        ["templates/marker.yaml", "templates/_crds.tpl"].iter().all(|file| self.folder.join(file).is_file())
+    }
+
     fn companion_names(&self) -> Vec<&str> {
         self.metadata["annotations"][crate::helm::COMPANIONS]
             .text()
@@ -175,25 +180,47 @@ impl Chart {
             ["template", &release.name, "--namespace", &release.namespace].map(Into::into).into();
         if let Some(cluster) = cluster {
             arguments = Helm::on("template", release, &cluster.access);
-            arguments.extend(["--dry-run=server".into(), format!("--kube-version={}", cluster.version).into()]);
+            arguments.push(format!("--kube-version={}", cluster.version).into());
             for kind in &cluster.discovery().kinds {
                 let served = kind.versions.iter().map(|version| kind.api_version(version));
                 arguments.extend(served.map(|api| format!("--api-versions={api},{api}/{}", kind.name).into()));
             }
         }
-        arguments.extend([self.folder.clone().into(), "--include-crds".into()]);
-        let printed = format!("\n{}", helm.run(arguments.into_iter().chain(further.iter().cloned())).await?);
+        arguments
+            .extend([self.folder.clone().into(), "--include-crds".into()].into_iter().chain(further.iter().cloned()));
+        // Preflight reports ownership and schemas itself, all at once.
+        let with_lookup = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
+            .into_iter()
+            .filter(|_| cluster.is_some())
+            .map(OsString::from);
+        let printed = match helm.run(arguments.iter().cloned().chain(with_lookup)).await {
+            // Helm 4 also wants every kind served, and the right to read each object. Without the server it does not.
+            Err(error)
+                if ["unable to build kubernetes objects", "could not get information about"]
+                    .iter()
+                    .any(|words| error.to_string().contains(words)) =>
+            {
+                helm.run(arguments).await?
+            }
+            printed => printed?,
+        };
+        let printed = format!("\n{printed}");
         let (mut text, mut found) = (String::new(), Vec::new());
         for part in printed.split("\n---\n# Source: ").skip(1) {
             let (source, body) = part.split_once('\n').unwrap_or((part, ""));
             let is_templated = !source.contains("/crds/") || source.contains("/templates/");
             text.extend(is_templated.then_some(part));
             let source = source.split_once('/').map_or(source, |(_, inside)| inside);
-            found.extend(yaml::parse_rendered(&format!("{body}\n"))?.into_iter().map(|object| (is_templated, source.to_owned(), object)));
+            found.extend(
+                yaml::parse_rendered(&format!("{body}\n"))?
+                    .into_iter()
+                    .map(|object| (is_templated, source.to_owned(), object)),
+            );
         }
         found.sort_by_key(|(is_templated, ..)| *is_templated);
         let count = found.iter().filter(|(is_templated, ..)| !is_templated).count();
-        let (sources, mut folder_crds): (_, Vec<_>) = found.into_iter().map(|(_, source, object)| (source, object)).unzip();
+        let (sources, mut folder_crds): (_, Vec<_>) =
+            found.into_iter().map(|(_, source, object)| (source, object)).unzip();
         cluster.into_iter().for_each(|cluster| record::place(cluster, &mut folder_crds, &release.namespace));
         Ok(Rendering { objects: folder_crds.split_off(count), folder_crds, sources, text })
     }

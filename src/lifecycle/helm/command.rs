@@ -27,7 +27,8 @@ impl Helm {
         let helm = Self { program: std::env::var_os(PROGRAM_VARIABLE).unwrap_or("helm".into()), major: 0 };
         let printed = helm.run(["version", "--short"]).await?;
         let remedy = format!("install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}");
-        let version = printed.split(['+', ' ', '\n']).find_map(|word| Version::parse(word.trim_start_matches('v')).ok());
+        let version =
+            printed.split(['+', ' ', '\n']).find_map(|word| Version::parse(word.trim_start_matches('v')).ok());
         let version =
             version.ok_or_else(|| anyhow!("{} does not tell its version: {remedy}", helm.program.display()))?;
         ensure!((version.major, version.minor) >= (OLDEST.major, OLDEST.minor), "Helm {version} is too old: {remedy}");

@@ -139,12 +139,11 @@ impl<'a> Deployment<'a> {
             arguments.extend(["--values".into(), path.into()]);
         }
         arguments.extend(values.arguments());
-        let is_ours =
-            chart.folder.join("templates/marker.yaml").is_file() && chart.folder.join("templates/_crds.tpl").is_file();
+
         arguments.extend(
             options
                 .crds
-                .filter(|_| is_ours)
+                .filter(|_| chart.is_ours())
                 .map(|policy| format!("--set=crds.policy={policy:?}").to_lowercase().into()),
         );
         let upgrading = current(&history).map(|_| OsString::from("--is-upgrade"));

@@ -33,8 +33,6 @@ impl Findings {
         self.warnings.insert(finding.into());
     }
 
-    
-
     pub fn refuse(&self) -> Result<()> {
         if !self.errors.is_empty() {
             let lines: String =

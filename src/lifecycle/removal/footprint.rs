@@ -33,6 +33,8 @@ pub struct Footprint {
     /// Releases in the same namespace that hold this one's CRDs.
     pub companions: BTreeSet<String>,
     pub born: Option<Timestamp>,
+    /// A resourceVersion from after its birth, to order what happened within that second.
+    pub early_version: Option<u64>,
     /// UIDs of the installer's records, which tell this install from a later one of the same name.
     pub identity: BTreeSet<String>,
     /// Whether dunnage generated the package, so that `crds` and `operands` are the author's word.

@@ -63,6 +63,14 @@ pub fn judge(plan: &mut Plan, world: &World, may_ask: bool) {
 /// Adds what only the live cluster tells. Says whether it found further CRDs, which need another look.
 pub fn learn(footprint: &mut Footprint, world: &World) -> bool {
     footprint.add_grants(&world.rbac());
+    let is_installed = |object: &&Meta| {
+        object.id.kind != kinds::CRD
+            && Some(object.created) >= footprint.born
+            && object.release().is_some_and(|release| footprint.is_release(release))
+    };
+    let versions =
+        world.snapshot.objects.iter().filter(is_installed).map(|object| object.version).filter(|version| *version > 0);
+    footprint.early_version = versions.chain(footprint.early_version).min();
     let known = footprint.crds.len();
     let is_program = |author: &str| footprint.programs.contains(author) && !authorship::is_generic(author);
     let mut found = Vec::new();
@@ -293,9 +301,14 @@ impl<'a> Judge<'a> {
         by_key.get(&id.key()).into_iter().flatten().copied()
     }
 
-    /// Timestamps have whole seconds, and an object of the release's first second counts as older.
+    /// Timestamps have whole seconds. An object of the release's first second counts as older, unless only programs
+    /// wrote it and did so after the release had begun: an operator can start that fast.
     pub fn is_old(&self, object: &Meta) -> bool {
-        self.footprint.born.is_some_and(|born| object.created <= born)
+        let came_after = || {
+            self.footprint.early_version.is_some_and(|early| object.version > early)
+                && authorship::made_by_program(object)
+        };
+        self.footprint.born.is_some_and(|born| object.created < born || (object.created == born && !came_after()))
     }
 
     pub fn is_old_for_certain(&self, object: &Meta) -> bool {

@@ -45,6 +45,9 @@ pub struct Options {
     /// Do not run the chart's own delete hooks
     #[arg(long)]
     pub no_hooks: bool,
+    /// Leaves no record of the uninstall on this machine.
+    #[arg(skip)]
+    pub no_receipt: bool,
 }
 
 pub struct Removal<'a> {

@@ -67,7 +67,9 @@ impl Removal<'_> {
         self.sweep(Stage::Leftover, Duration::ZERO).await?;
         self.hand_over_crds().await?;
         self.sweep(Stage::Crd, QUIET).await?;
-        store::save_receipt(cluster, &self.plan);
+        if !self.options.no_receipt {
+            store::save_receipt(cluster, &self.plan);
+        }
         if self.pending(|entry, _| entry.stage < Stage::Namespace).is_empty() {
             // The release's own namespace takes the stored plan with it.
             let namespaces = self.pending(|_, _| true);

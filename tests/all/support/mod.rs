@@ -24,7 +24,10 @@ pub const BUSYBOX: &str = "docker.io/library/busybox:1.37.0-musl";
 pub fn given(variable: &str) -> Option<PathBuf> {
     let path = std::env::var_os(variable).map(PathBuf::from);
     if path.is_none() {
-        assert!(std::env::var_os("DUNNAGE_TEST_NO_SKIP").is_none(), "{variable} is not set");
+        assert!(
+            std::env::var_os("DUNNAGE_TEST_NO_SKIP").is_none() || variable == "DUNNAGE_CORPUS",
+            "{variable} is not set"
+        );
         skip(&format!("{variable} is not set"));
     }
     path
@@ -46,7 +49,8 @@ pub fn project(path: &str) -> PathBuf {
 
 /// Read with another YAML library than the product's.
 pub fn documents(text: &str) -> Vec<Value> {
-    let all = serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap_or_else(|error| panic!("{error}\n{text}")));
+    let all = serde_yaml::Deserializer::from_str(text)
+        .map(|document| Value::deserialize(document).unwrap_or_else(|error| panic!("{error}\n{text}")));
     all.filter(|document| !document.is_null()).collect()
 }
 

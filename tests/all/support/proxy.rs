@@ -24,12 +24,14 @@ pub struct Proxy(Child);
 impl Proxy {
     /// Writes `proxy.kubeconfig`. `decide` gets each request's first line, such as `GET /api HTTP/1.1`.
     pub fn start(sandbox: &Sandbox, decide: impl Fn(&str) -> Answer + Send + Sync + 'static) -> Self {
-        let mut kubectl = sandbox.command("kubectl proxy --port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut kubectl =
+            sandbox.command("kubectl proxy --port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut announcement = String::new();
         BufReader::new(kubectl.stdout.as_mut().unwrap()).read_line(&mut announcement).unwrap();
         let upstream = announcement.split_whitespace().last().unwrap().to_owned();
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let cluster = json!({"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}});
+        let cluster =
+            json!({"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}});
         let context = json!({"name": "proxy", "context": {"cluster": "proxy", "user": "none"}});
         let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "proxy", "clusters": [cluster], "contexts": [context], "users": [{"name": "none", "user": {}}]});
         sandbox.write_exactly("proxy.kubeconfig", config.to_string());
@@ -54,12 +56,17 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&str) -> Answer)
     match decide(head.lines().next().unwrap_or_default()) {
         Answer::Forward => {
             let mut server = TcpStream::connect(upstream)?;
-            server.write_all(&[format!("{}\r\nConnection: close\r\n\r\n", head.trim_end()).as_bytes(), &body].concat())?;
+            server
+                .write_all(&[format!("{}\r\nConnection: close\r\n\r\n", head.trim_end()).as_bytes(), &body].concat())?;
             std::io::copy(&mut server, &mut client).map(drop)
         }
         Answer::Status(code) => {
             let status = json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": "the proxy says no"}).to_string();
-            write!(client, "HTTP/1.1 {code} No\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{status}", status.len())
+            write!(
+                client,
+                "HTTP/1.1 {code} No\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{status}",
+                status.len()
+            )
         }
         Answer::Hang => reader.read_to_end(&mut body).map(drop),
     }

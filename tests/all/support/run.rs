@@ -14,11 +14,22 @@ impl Output {
         let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let words = format!("{:?} {:?}", command.get_program(), command.get_args().collect::<Vec<_>>());
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr), command: words }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+            command: words,
+        }
     }
 
     fn shown(&self) -> String {
-        format!("{} gave {}\n{}\n{}", self.command, self.code, self.stdout.chars().take(3000).collect::<String>(), self.stderr)
+        format!(
+            "{} gave {}\n{}\n{}",
+            self.command,
+            self.code,
+            self.stdout.chars().take(3000).collect::<String>(),
+            self.stderr
+        )
     }
 
     #[track_caller]
@@ -59,7 +70,10 @@ impl Output {
     #[track_caller]
     pub fn reports(self, kind: &str, name: &str, outcome: &str, reason: &str) -> Self {
         let report = self.json();
-        let lines: Vec<_> = super::items(&report["objects"]).iter().filter(|line| line["kind"] == kind && line["name"].as_str().unwrap().starts_with(name)).collect();
+        let lines: Vec<_> = super::items(&report["objects"])
+            .iter()
+            .filter(|line| line["kind"] == kind && line["name"].as_str().unwrap().starts_with(name))
+            .collect();
         let fits = |line: &&Value| line["outcome"] == outcome && line["reason"].as_str().unwrap().contains(reason);
         assert!(lines.iter().any(fits), "{kind} {name} is not {outcome} for `{reason}`: {lines:#?}\n{}", self.stderr);
         self

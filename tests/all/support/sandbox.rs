@@ -49,7 +49,11 @@ impl Sandbox {
         Self::open(helm, None, Some(CLUSTER.write().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    fn open(helm: Helm, shared: Option<RwLockReadGuard<'static, ()>>, alone: Option<RwLockWriteGuard<'static, ()>>) -> Option<Self> {
+    fn open(
+        helm: Helm,
+        shared: Option<RwLockReadGuard<'static, ()>>,
+        alone: Option<RwLockWriteGuard<'static, ()>>,
+    ) -> Option<Self> {
         let mut workspace = Workspace::new();
         workspace.kubeconfig = given("DUNNAGE_TEST_KUBECONFIG")?;
         workspace.tag = MARK.chars().chain(std::iter::repeat_with(fastrand::lowercase).take(5)).collect();
@@ -61,14 +65,18 @@ impl Sandbox {
 
     pub fn namespace(&self, name: &str) {
         self.apply(&format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}"));
-        eventually("the namespace is furnished", || self.exists(&format!("-n {name} serviceaccount/default configmap/kube-root-ca.crt")));
+        eventually("the namespace is furnished", || {
+            self.exists(&format!("-n {name} serviceaccount/default configmap/kube-root-ca.crt"))
+        });
     }
 
     /// Restricted Pod Security, and a LimitRange whose defaults are below the operator's requests.
     pub fn harden(&self, namespace: &str) {
         self.ok(&format!("kubectl label namespace {namespace} pod-security.kubernetes.io/enforce=restricted"));
         let limits = "{limits: [{type: Container, default: {cpu: 20m, memory: 32Mi}}]}";
-        self.apply(&format!("{{apiVersion: v1, kind: LimitRange, metadata: {{name: low, namespace: {namespace}}}, spec: {limits}}}"));
+        self.apply(&format!(
+            "{{apiVersion: v1, kind: LimitRange, metadata: {{name: low, namespace: {namespace}}}, spec: {limits}}}"
+        ));
     }
 
     /// As a person would, or as the program `manager`.
@@ -79,8 +87,12 @@ impl Sandbox {
         // A new CRD's kind is served a moment later.
         let started = Instant::now();
         loop {
-            let output = self.run(&format!("kubectl apply --server-side --validate=false --field-manager={manager} -f {file}"));
-            if output.code == 0 || !output.stderr.contains("no matches for kind") || started.elapsed() > Duration::from_secs(20) {
+            let output =
+                self.run(&format!("kubectl apply --server-side --validate=false --field-manager={manager} -f {file}"));
+            if output.code == 0
+                || !output.stderr.contains("no matches for kind")
+                || started.elapsed() > Duration::from_secs(20)
+            {
                 output.ok();
                 return;
             }
@@ -125,7 +137,9 @@ impl Sandbox {
     /// A kubeconfig for a new account with a ClusterRole's rights in one namespace.
     pub fn become_user(&mut self, role: &str, namespace: &str) {
         self.ok(&format!("kubectl create serviceaccount user -n {namespace}"));
-        self.ok(&format!("kubectl create rolebinding user -n {namespace} --clusterrole={role} --serviceaccount={namespace}:user"));
+        self.ok(&format!(
+            "kubectl create rolebinding user -n {namespace} --clusterrole={role} --serviceaccount={namespace}:user"
+        ));
         let token = self.ok(&format!("kubectl create token user -n {namespace}")).stdout;
         let mut config = self.ok("kubectl config view --raw --minify --flatten -o json").json();
         config["users"][0]["user"] = json!({"token": token.trim()});
@@ -148,9 +162,14 @@ impl Sandbox {
         let kinds: Vec<_> = kinds.lines().filter(|kind| !is_noise(kind) && !self.is_another_tests(kind)).collect();
         assert!(kinds.len() > 30, "{kinds:?}");
         let columns = "A:.apiVersion,K:.kind,S:.metadata.namespace,N:.metadata.name,U:.metadata.uid";
-        let listed = self.ok(&format!("kubectl get {} -A --no-headers -o custom-columns={columns}", kinds.join(","))).stdout;
+        let listed =
+            self.ok(&format!("kubectl get {} -A --no-headers -o custom-columns={columns}", kinds.join(","))).stdout;
         let lines = listed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
-        Listing(lines.filter(|line| !self.is_another_tests(line) && !line.contains("Lease kube-system apiserver-")).collect())
+        Listing(
+            lines
+                .filter(|line| !self.is_another_tests(line) && !line.contains("Lease kube-system apiserver-"))
+                .collect(),
+        )
     }
 
     /// What came, and what went, since `before`.
@@ -178,7 +197,9 @@ impl Sandbox {
     #[track_caller]
     pub fn assert_settles(&self, before: &Listing, extras: &[&str]) {
         let started = Instant::now();
-        let is_expected = |line: &String| line.contains(" APIService ") || extras.iter().any(|extra| line.contains(&self.fill(extra)));
+        let is_expected = |line: &String| {
+            line.contains(" APIService ") || extras.iter().any(|extra| line.contains(&self.fill(extra)))
+        };
         while !self.changes(before).0.iter().all(is_expected) && started.elapsed() < Duration::from_secs(45) {
             std::thread::sleep(Duration::from_secs(1));
         }
@@ -206,8 +227,16 @@ impl Drop for Sandbox {
         let ours: Vec<_> = names.lines().filter(|name| name.contains(&self.tag)).collect();
         self.run(&format!("kubectl delete --wait=false --ignore-not-found {}", ours.join(" ")));
         for crd in ours.iter().filter_map(|name| name.strip_prefix("customresourcedefinition.apiextensions.k8s.io/")) {
-            for line in self.run(&format!("kubectl get {crd} -A --no-headers -o custom-columns=S:.metadata.namespace,N:.metadata.name")).stdout.lines() {
-                self.run(&format!(r#"kubectl patch {crd} -n {line} --type=merge -p {{"metadata":{{"finalizers":null}}}}"#));
+            for line in self
+                .run(&format!(
+                    "kubectl get {crd} -A --no-headers -o custom-columns=S:.metadata.namespace,N:.metadata.name"
+                ))
+                .stdout
+                .lines()
+            {
+                self.run(&format!(
+                    r#"kubectl patch {crd} -n {line} --type=merge -p {{"metadata":{{"finalizers":null}}}}"#
+                ));
             }
         }
     }

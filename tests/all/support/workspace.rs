@@ -76,8 +76,14 @@ impl Workspace {
             "helm" => helm.clone(),
             other => PathBuf::from(other),
         });
-        command.args(words).current_dir(self.folder.path()).stdin(Stdio::null()).env("KUBECONFIG", &self.kubeconfig).env("DUNNAGE_HELM", helm);
-        for variable in ["HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "DOCKER_CONFIG", "KUBECACHEDIR"] {
+        command
+            .args(words)
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null())
+            .env("KUBECONFIG", &self.kubeconfig)
+            .env("DUNNAGE_HELM", helm);
+        for variable in ["HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "DOCKER_CONFIG", "KUBECACHEDIR"]
+        {
             command.env(variable, self.path(".home"));
         }
         command
@@ -97,7 +103,10 @@ impl Workspace {
     pub fn spec(&self, name: &str, changes: &str) {
         let mut text = fs::read_to_string(project("examples/widget-operator/dunnage.yaml")).unwrap();
         if self.tag != "@" {
-            text = text.replace("example.com", "@.test").replace("@.test/cleanup", "example.com/cleanup").replace("\nname: widget-operator", "\nname: @");
+            text = text
+                .replace("example.com", "@.test")
+                .replace("@.test/cleanup", "example.com/cleanup")
+                .replace("\nname: widget-operator", "\nname: @");
         }
         let mut spec = yaml(&self.fill(&text));
         documents(&self.fill(changes)).iter().for_each(|patch| overlay(&mut spec, patch));

@@ -57,6 +57,7 @@ pub fn write(folder: &Path) -> Result<()> {
         "evictionHard": {},
         "imageGCHighThresholdPercent": 100,
         "failSwapOn": false,
+        "serializeImagePulls": false,
         "resolvConf": "",
         "podLogsDir": folder.join("log/pods"),
     });

@@ -85,9 +85,9 @@ impl Cluster {
                 let (program, arguments) = words.split_first().context("--load-image is empty")?;
                 Command::new(program).args(arguments).arg(images::operator(cluster.folder.path())?).run()?;
             }
-            _ => cluster
-                .start_node(&kubernetes)
-                .with_context(|| format!("{}the cluster did not start. Where pods cannot run, {remedy}", cluster.log_ends()))?,
+            _ => cluster.start_node(&kubernetes).with_context(|| {
+                format!("{}the cluster did not start. Where pods cannot run, {remedy}", cluster.log_ends())
+            })?,
         }
         Ok(cluster)
     }
@@ -104,6 +104,8 @@ impl Cluster {
         ];
         let mut unshare = Command::new("unshare");
         unshare.args(["--net", "--mount", "--uts", "--cgroup", "--pid", "--fork", "--mount-proc", "--kill-child"]);
+        // The first process must reap orphans, which a shell does while it waits.
+        unshare.args(["sh", "-c", "\"$@\"; exit", "sh"]);
         unshare
             .arg(target()?.join("debug/xtask"))
             .arg("node")
@@ -118,6 +120,7 @@ impl Cluster {
             Ok(String::new())
         })?;
         ensure!(!ended, "its first process ended");
+        self.variables.push(("DUNNAGE_TEST_REGISTRY", "docker-registry".into()));
         self.variables.push(("DUNNAGE_TEST_RESTART", folder.join(node::RESTART).into()));
         for archive in archives {
             Command::new("ctr")
@@ -136,7 +139,9 @@ impl Cluster {
 
     fn log_ends(&self) -> String {
         let logs = fs::read_dir(self.folder.path().join("log")).into_iter().flatten().flatten();
-        let end = |log: fs::DirEntry| Some(format!("{}: {}\n", log.file_name().display(), fs::read_to_string(log.path()).ok()?.lines().last()?));
+        let end = |log: fs::DirEntry| {
+            Some(format!("{}: {}\n", log.file_name().display(), fs::read_to_string(log.path()).ok()?.lines().last()?))
+        };
         logs.filter_map(end).collect()
     }
 

@@ -1,4 +1,4 @@
-//! The first process in the cluster's namespaces. When it ends, the kernel ends all the others.
+//! Runs the cluster, inside its namespaces. When this process ends, the kernel ends all the others.
 
 use std::{
     fs::{self, File},
@@ -35,7 +35,10 @@ fn start(line: &str) -> Result<Child> {
 }
 
 fn isolate() -> Result<()> {
-    ensure!(std::process::id() == 1, "this runs only in the cluster's own namespaces");
+    ensure!(
+        std::fs::read_to_string("/proc/self/status")?.contains("\nPPid:\t1\n") && std::process::id() < 10,
+        "this runs only in the cluster's own namespaces"
+    );
     fs::write("/proc/sys/kernel/hostname", "node")?;
     command("mount --make-rshared /").run()?;
     for folder in ["/run", "/var/log", "/var/lib"] {
@@ -76,7 +79,9 @@ fn start_api_server() -> Result<Child> {
          --service-account-issuer=https://kubernetes.default.svc --kubelet-preferred-address-types=InternalIP \
          --service-account-key-file=tls.pub --service-account-signing-key-file=tls.key"
     ))?;
-    wait_for("the API server", || if server.try_wait()?.is_some() { Ok(String::new()) } else { command("kubectl get --raw /readyz").read() })?;
+    wait_for("the API server", || {
+        if server.try_wait()?.is_some() { Ok(String::new()) } else { command("kubectl get --raw /readyz").read() }
+    })?;
     ensure!(server.try_wait()?.is_none(), "the API server ended");
     Ok(server)
 }

@@ -1,0 +1,438 @@
+//! The namespaces in which one mode is tested, and the release in them.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::{Check, Outcome, Suite, Version, report::CheckResult};
+use crate::{
+    cluster::{Cluster, Meta, Patience, readiness},
+    data::{
+        digest,
+        json::Json,
+        kinds::{self, ObjectId},
+    },
+    lifecycle::{
+        ReleaseId, Via, change,
+        helm::{self, Helm},
+        olm,
+        removal::{self, Choices, CrdDecision, Decision, Plan, Removal, Verdict},
+        some_of, wait,
+    },
+    model::Mode,
+};
+
+const RELEASE: &str = "test";
+const LOG_LINES: usize = 30;
+
+/// How a check ended, unless it failed.
+pub enum Ending {
+    Passed(String),
+    Skipped(String),
+}
+
+pub struct Stage<'a> {
+    pub suite: &'a Suite<'a>,
+    pub mode: Mode,
+    pub release: ReleaseId,
+    /// Where samples must be reconciled.
+    pub watched: Vec<String>,
+    /// A namespace that it must ignore, unless it watches all.
+    pub outside: String,
+    pub results: Vec<CheckResult>,
+    /// What the stage itself created, and must remove.
+    pub made: Vec<Meta>,
+    /// What a release held before plain Helm destroyed its record.
+    pub plans: Vec<Plan>,
+    /// An earlier version whose samples to use in place of the spec's.
+    pub samples_of: Option<&'a crate::model::Model>,
+    started: Instant,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(suite: &'a Suite<'a>, mode: Mode) -> Self {
+        let stem = format!("dunnage-test-{}", &digest::sha256(jiff::Timestamp::now().to_string().as_bytes())[..6]);
+        let watched = match mode {
+            Mode::OwnNamespace => vec![stem.clone()],
+            Mode::SingleNamespace => vec![format!("{stem}-a")],
+            Mode::MultiNamespace | Mode::AllNamespaces => vec![format!("{stem}-a"), format!("{stem}-b")],
+        };
+        Self {
+            suite,
+            mode,
+            release: ReleaseId::new(&stem, RELEASE),
+            watched,
+            outside: format!("{stem}-other"),
+            results: Vec::new(),
+            made: Vec::new(),
+            plans: Vec::new(),
+            samples_of: None,
+            started: Instant::now(),
+        }
+    }
+
+    pub fn cluster(&self) -> &'a Cluster {
+        &self.suite.session.cluster
+    }
+
+    pub fn namespaces(&self) -> Vec<String> {
+        let all: std::collections::BTreeSet<_> =
+            self.watched.iter().chain([&self.release.namespace, &self.outside]).cloned().collect();
+        all.into_iter().collect()
+    }
+
+    pub fn wants(&self, check: Check) -> bool {
+        self.suite.options.checks.is_empty() || self.suite.options.checks.contains(&check)
+    }
+
+    pub fn begin(&mut self, check: Check) {
+        self.suite.session.say(format!("{}: {check}", self.mode));
+        self.started = Instant::now();
+    }
+
+    /// Says whether it passed. A check that ran only for another's sake is shown if it failed.
+    pub async fn end(&mut self, check: Check, ending: Result<Ending>) -> bool {
+        let mut result = match ending {
+            Ok(Ending::Passed(detail)) => CheckResult::new(self.mode, check, Outcome::Passed, detail),
+            Ok(Ending::Skipped(detail)) => CheckResult::new(self.mode, check, Outcome::Skipped, detail),
+            Err(error) => CheckResult::new(self.mode, check, Outcome::Failed, format!("{error:#}")),
+        };
+        result.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
+        let outcome = result.result;
+        if outcome == Outcome::Failed {
+            (result.logs, result.events) = (
+                self.log(LOG_LINES).await,
+                self.warnings()
+                    .await
+                    .iter()
+                    .map(|event| {
+                        format!(
+                            "{} {}: {}",
+                            event["involvedObject"].kind(),
+                            event["involvedObject"]["name"].text(),
+                            readiness::explain(event)
+                        )
+                    })
+                    .collect(),
+            );
+        }
+        self.results.extend((self.wants(check) || outcome == Outcome::Failed).then_some(result));
+        outcome == Outcome::Passed
+    }
+
+    pub fn skip(&mut self, checks: &[Check], reason: &str) {
+        let skipped: Vec<_> = checks
+            .iter()
+            .filter(|check| self.wants(**check))
+            .map(|check| CheckResult::new(self.mode, *check, Outcome::Skipped, reason.into()))
+            .collect();
+        self.results.extend(skipped);
+    }
+
+    pub async fn create(&mut self, object: &Value) -> Result<Meta> {
+        let created = Meta::of(
+            &self
+                .cluster()
+                .create(object, false)
+                .await
+                .with_context(|| format!("cannot create the {}", ObjectId::of(object)))?,
+        );
+        self.made.push(created.clone());
+        Ok(created)
+    }
+
+    /// Low default limits, a quota that demands limits, and Pod Security. Gives its level.
+    pub async fn furnish(&mut self) -> Result<String> {
+        for name in self.namespaces() {
+            self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
+            let inside = |kind: &str, spec: Value| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "dunnage-test", "namespace": name}, "spec": spec});
+            self.cluster()
+                .create(
+                    &inside(
+                        "LimitRange",
+                        json!({"limits": [{"type": "Container", "default": {"cpu": "50m", "memory": "64Mi"}}]}),
+                    ),
+                    false,
+                )
+                .await?;
+            self.cluster()
+                .create(
+                    &inside(
+                        "ResourceQuota",
+                        json!({"hard": {"limits.cpu": "256", "limits.memory": "512Gi", "pods": "500"}}),
+                    ),
+                    false,
+                )
+                .await?;
+        }
+        for name in self.namespaces() {
+            let mut patience = Patience::new(self.cluster().access.timeout);
+            for (kind, object) in
+                [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ResourceQuota", "dunnage-test")]
+            {
+                let is_there = |found: Value| kind != "ResourceQuota" || !found["status"]["used"].is_null();
+                while !self.cluster().get(&ObjectId::new("v1", kind, &name, object)).await?.is_some_and(is_there)
+                    && patience.wait(1).await
+                {}
+            }
+        }
+        let given = self.suite.options.pod_security.as_deref();
+        for level in given.map_or(vec!["restricted", "baseline", "privileged"], |level| vec![level]) {
+            for name in self.namespaces() {
+                self.cluster()
+                    .patch(
+                        &ObjectId::new("v1", "Namespace", "", &name),
+                        &json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}}),
+                    )
+                    .await?;
+            }
+            if given.is_some() || self.admits_the_specs_pods().await {
+                return Ok(level.into());
+            }
+        }
+        Ok("privileged".into())
+    }
+
+    async fn admits_the_specs_pods(&self) -> bool {
+        let model = self.suite.model;
+        let extras = model
+            .objects
+            .iter()
+            .filter_map(|extra| kinds::pod_template(&extra.object))
+            .map(|template| &template["spec"]);
+        // Admission reads the namespace from a cache.
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        for pod in model
+            .workloads
+            .iter()
+            .map(|workload| &workload.spec.pod)
+            .chain(model.hooks.iter().map(|hook| &hook.pod))
+            .chain(extras)
+        {
+            let mut spec = pod.clone();
+            crate::model::resources::fill_limits(&mut spec);
+            ["serviceAccountName", "serviceAccount", "priorityClassName", "runtimeClassName"]
+                .iter()
+                .for_each(|field| drop(spec.take_key(field)));
+            let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe", "namespace": self.release.namespace}, "spec": spec});
+            if self
+                .cluster()
+                .create(&pod, true)
+                .await
+                .is_err_and(|error| error.message.contains("violates PodSecurity"))
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Installs or upgrades. `watched` is empty for every namespace.
+    pub async fn deploy(
+        &self,
+        version: &Version<'_>,
+        release: &ReleaseId,
+        watched: &[String],
+        more: &[&str],
+    ) -> Result<()> {
+        let (suite, mut values) = (self.suite, self.suite.options.values.clone());
+        let takes_watch = version.chart.as_ref().is_none_or(|chart| chart.main.is_ours());
+        if takes_watch {
+            values.set.extend(
+                [format!("watch.all={}", watched.is_empty())]
+                    .into_iter()
+                    .chain((!watched.is_empty()).then(|| format!("watch.namespaces={{{}}}", watched.join(",")))),
+            );
+            values.set.extend(more.iter().map(|setting| (*setting).to_owned()));
+        } else {
+            values = helm::Values::default();
+        }
+        let is_from_anothers_chart = suite
+            .earlier
+            .as_ref()
+            .is_some_and(|earlier| earlier.chart.as_ref().is_some_and(|chart| !chart.main.is_ours()));
+        let crds = (is_from_anothers_chart && !helm::Record::history(self.cluster(), release).await?.is_empty())
+            .then_some(change::CrdPolicy::Adopt);
+        let (release, options) =
+            (release.clone(), change::Options { keep_on_failure: true, crds, ..change::Options::default() });
+        match (&suite.helm, &version.chart, version.model) {
+            (Some(helm), Some(package), _) => {
+                let request = helm::deploy::Request { release, package, values, options, reset_values: true };
+                helm::deploy::Deployment::prepare(suite.session, helm, request).await?.run().await?
+            }
+            (.., model) => {
+                let catalog = olm::deploy::Catalog { opm_image: suite.options.opm_image.clone(), ..Default::default() };
+                let request = olm::deploy::Request {
+                    release,
+                    model: model.unwrap_or(suite.model),
+                    via: suite.options.via.unwrap_or(Via::Olm),
+                    values,
+                    options,
+                    catalog,
+                };
+                olm::deploy::Deployment::prepare(suite.session, request).await?.run().await?
+            }
+        };
+        Ok(())
+    }
+
+    pub async fn install(&self, version: &Version<'_>) -> Result<()> {
+        self.deploy(version, &self.release, if self.mode == Mode::AllNamespaces { &[] } else { &self.watched }, &[])
+            .await
+    }
+
+    /// As users without dunnage do, so that the hooks are what is tested. OLM has none, so there it is ours.
+    pub async fn uninstall(&mut self, release: &ReleaseId) -> Result<()> {
+        let session = self.suite.session;
+        let plan = removal::find(session, release, None).await?.context("the release is gone")?;
+        let options = removal::Options { no_backup: true, no_receipt: true, ..Default::default() };
+        let removal =
+            Removal::plan(session, plan, Choices { volumes: Some(Decision::Keep), ..Choices::default() }, options)
+                .await?;
+        self.plans.push(removal.plan.clone());
+        let Some(helm) = &self.suite.helm else { return removal.run().await.map(drop) };
+        for name in [&release.name].into_iter().chain(&removal.plan.footprint.companions) {
+            let mut access = self.cluster().access.clone();
+            // The hook's own patience must run out first, so that it can say why.
+            access.timeout = access.timeout.max(std::time::Duration::from_secs(300));
+            helm.run(Helm::on("uninstall", &ReleaseId::new(&release.namespace, name), &access)).await?;
+        }
+        Ok(())
+    }
+
+    /// Removes the releases with all that they made, whatever their policies say.
+    pub async fn remove_releases(&mut self) -> Result<()> {
+        let session = self.suite.session;
+        let mut plans = std::mem::take(&mut self.plans);
+        for namespace in [&self.release.namespace, &self.outside] {
+            let installed = removal::find(session, &ReleaseId::new(namespace, RELEASE), None).await?;
+            plans.retain(|plan| {
+                installed.as_ref().is_none_or(|installed| installed.footprint.release != plan.footprint.release)
+            });
+            plans.splice(0..0, installed);
+        }
+        for plan in plans {
+            let all = Some(Decision::Delete);
+            let choices = Choices {
+                crds: Some(CrdDecision::Delete),
+                volumes: all,
+                resources: all,
+                elsewhere: Some(Decision::Keep),
+                include_kept: true,
+                ..Choices::default()
+            };
+            let removal = Removal::plan(
+                session,
+                plan,
+                choices,
+                removal::Options {
+                    strip_finalizers: true,
+                    no_backup: true,
+                    no_hooks: true,
+                    no_receipt: true,
+                    backup: None,
+                },
+            )
+            .await?;
+            if removal.report().verdict == Verdict::Leaked {
+                let report = removal.run().await?;
+                let leaked =
+                    report.objects.iter().filter(|line| line.outcome == removal::Outcome::Leaked).map(|line| &line.id);
+                ensure!(report.verdict != Verdict::Leaked, "these remain: {}", some_of(leaked));
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves the cluster as it was found.
+    pub async fn clear(&mut self) -> Result<()> {
+        let (namespaces, others): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.made).into_iter().partition(|object| object.id.kind == "Namespace");
+        self.discard(&others, std::time::Duration::from_secs(10)).await?;
+        let removed = self.remove_releases().await;
+        for namespace in &namespaces {
+            self.cluster().delete(&namespace.id, &namespace.uid, false).await?;
+        }
+        ensure!(
+            self.await_gone(&namespaces, self.cluster().access.timeout).await?.is_empty(),
+            "the namespace {} does not go",
+            self.release.namespace
+        );
+        removed
+    }
+
+    /// Gives what is still there when the patience has run out.
+    pub async fn await_gone(&self, objects: &[Meta], patience: std::time::Duration) -> Result<Vec<Meta>> {
+        let (mut left, mut patience) = (objects.to_vec(), Patience::new(patience));
+        loop {
+            let found = crate::cluster::concurrently(left.iter().map(|object| self.cluster().get(&object.id))).await;
+            let found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
+            left = found
+                .iter()
+                .flatten()
+                .map(Meta::of)
+                .filter(|live| objects.iter().any(|object| object.uid == live.uid))
+                .collect();
+            if left.is_empty() || !patience.wait(left.len()).await {
+                return Ok(left);
+            }
+        }
+    }
+
+    /// Deletes objects of the test's own, if need be without their finalizers.
+    pub async fn discard(&self, objects: &[Meta], patience: std::time::Duration) -> Result<()> {
+        for object in objects.iter().rev() {
+            self.cluster().delete(&object.id, &object.uid, false).await?;
+        }
+        for stuck in self.await_gone(objects, patience).await?.iter().filter(|stuck| stuck.id.kind != kinds::CRD) {
+            crate::cluster::absent_as_none(
+                self.cluster().patch(&stuck.id, &json!({"metadata": {"uid": stuck.uid, "finalizers": null}})).await,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The release's workloads.
+    pub async fn workloads(&self) -> Vec<Value> {
+        let plan = removal::find(self.suite.session, &self.release, None).await.ok().flatten();
+        let shipped = plan
+            .into_iter()
+            .flat_map(|plan| plan.footprint.shipped)
+            .filter(|shipped| kinds::WORKLOADS.contains(&shipped.id.kind.as_str()));
+        crate::cluster::concurrently(shipped.map(async |shipped| self.cluster().get(&shipped.id).await))
+            .await
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect()
+    }
+
+    pub async fn pods(&self) -> Vec<Value> {
+        crate::cluster::concurrently(
+            self.workloads().await.iter().map(|workload| wait::pods_of(self.cluster(), workload)),
+        )
+        .await
+        .concat()
+    }
+
+    pub async fn log(&self, lines: usize) -> Vec<String> {
+        let mut log = Vec::new();
+        for pod in self.pods().await {
+            for container in pod["spec"]["containers"].list() {
+                log.extend(
+                    self.cluster().log(&pod, container["name"].text(), false, lines).await.lines().map(str::to_owned),
+                );
+            }
+        }
+        log
+    }
+
+    pub async fn warnings(&self) -> Vec<Value> {
+        let events = crate::cluster::concurrently(
+            self.namespaces().iter().map(|namespace| self.cluster().list("", "Event", namespace, "")),
+        )
+        .await;
+        events.into_iter().flatten().flatten().filter(|event| event["type"] == "Warning").collect()
+    }
+}

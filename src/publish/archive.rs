@@ -1,0 +1,75 @@
+//! Archives that have the same bytes on every machine.
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use crate::{
+    Target,
+    data::{digest, json::Json, yaml},
+    files::Files,
+    model::Model,
+};
+
+/// With no owner and no time. `with_folders` adds an entry for each folder, which a container's file system needs.
+pub fn tar(files: &Files, prefix: &str, with_folders: bool) -> Result<Vec<u8>> {
+    let (mut archive, mut folders) = (tar::Builder::new(Vec::new()), std::collections::BTreeSet::new());
+    let mut append = |path: &str, content: Option<&[u8]>| {
+        let mut header = tar::Header::new_gnu();
+        header.set_entry_type(if content.is_some() { tar::EntryType::Regular } else { tar::EntryType::Directory });
+        header.set_mode(if content.is_some() { 0o644 } else { 0o755 });
+        header.set_size(content.map_or(0, <[u8]>::len) as u64);
+        header.set_mtime(0);
+        header.set_uid(0);
+        header.set_gid(0);
+        archive.append_data(&mut header, path, content.unwrap_or_default())
+    };
+    for (path, content) in files.iter() {
+        let path = format!("{prefix}{path}");
+        for (end, _) in
+            path.match_indices('/').filter(|(end, _)| with_folders && folders.insert(path[..*end].to_owned()))
+        {
+            append(&path[..=end], None)?;
+        }
+        append(&path, Some(content))?;
+    }
+    Ok(archive.into_inner()?)
+}
+
+pub struct PackedChart {
+    /// `Chart.yaml`.
+    pub metadata: Value,
+    pub bytes: Vec<u8>,
+}
+
+impl PackedChart {
+    /// The CRD charts first, so that the main one never names one that is missing.
+    pub fn all(model: &Model) -> Result<Vec<Self>> {
+        if !model.spec.has_target(Target::Helm) {
+            return Ok(Vec::new());
+        }
+        let files = crate::helm::render(model)?;
+        let companions = (1..)
+            .map(|number| files.folder(&format!("chart-crds-{number}")))
+            .take_while(|chart| chart.get("Chart.yaml").is_some());
+        let pack = |chart: Files| {
+            let metadata = yaml::parse(str::from_utf8(chart.get("Chart.yaml").unwrap_or_default())?, "Chart.yaml")?
+                .pop()
+                .context("Chart.yaml is empty")?;
+            Ok(Self { bytes: digest::gzip(&tar(&chart, &format!("{}/", metadata["name"].text()), false)?)?, metadata })
+        };
+        companions.chain([files.folder("chart")]).map(pack).collect()
+    }
+
+    pub fn name(&self) -> &str {
+        self.metadata["name"].text()
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("{}-{}.tgz", self.name(), self.metadata["version"].text())
+    }
+
+    /// By content, so that another version of the compressor makes no difference.
+    pub fn is_same_as(&self, published: &[u8]) -> bool {
+        digest::gunzip(published).ok() == digest::gunzip(&self.bytes).ok()
+    }
+}

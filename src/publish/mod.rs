@@ -1,0 +1,78 @@
+//! Publishing with no Docker daemon and no Helm. A published version never changes, and whatever points at
+//! something is written after it, so an interrupted run leaves nothing dangling.
+
+mod archive;
+mod catalog_image;
+mod folder;
+mod image;
+mod oci;
+mod registry;
+mod signing;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::model::Model;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Options {
+    /// oci://HOST/PATH, or a folder
+    #[arg(long, value_name = "DESTINATION")]
+    pub to: String,
+    /// Show what would be published, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// For a folder: the URL that serves it [default: relative links]
+    #[arg(long)]
+    url: Option<String>,
+    /// Reach the destination's registry without TLS
+    #[arg(long)]
+    plain_http: bool,
+    /// Also trust this certificate authority
+    #[arg(long, value_name = "PEM")]
+    ca_file: Option<PathBuf>,
+    /// Build the catalog on this opm image, for each of its platforms [default: data only]
+    #[arg(long, value_name = "IMAGE")]
+    catalog_base: Option<String>,
+    /// Pin the workloads' and the related images to their digests
+    #[arg(long)]
+    pin_images: bool,
+    /// Sign what is pushed with cosign and this key
+    #[arg(long, value_name = "KEY")]
+    cosign_key: Option<String>,
+    /// A further argument for `cosign sign`
+    #[arg(long, value_name = "ARGUMENT", requires = "cosign_key", allow_hyphen_values = true)]
+    cosign_arg: Vec<String>,
+    /// Write Helm's provenance file, signed by gpg with this key
+    #[arg(long, value_name = "KEY")]
+    gpg_key: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Artifact {
+    /// `chart`, `bundle` or `catalog`.
+    pub kind: &'static str,
+    pub reference: String,
+    pub digest: String,
+    /// False if the same was there already.
+    pub new: bool,
+}
+
+pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
+    let destination = options.to.strip_prefix("oci://").map(|path| path.trim_end_matches('/'));
+    if options.pin_images {
+        oci::pin_images(&mut model, &registry::Registry::new(destination, options)?).await?;
+    }
+    match destination {
+        Some(path) => oci::publish(&model, path, options, progress).await,
+        None => folder::publish(&model, options),
+    }
+}
+
+fn refuse_change(what: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "{what} is published with other content, and a published version never changes: raise `version`. Nothing was published"
+    )
+}

@@ -1,0 +1,128 @@
+//! `check`, on planted faults and on real operators.
+
+use std::collections::BTreeSet;
+
+use crate::{
+    import::{BUNDLES, MANIFESTS},
+    support::{Output, Workspace, charts, corpus, items, project},
+};
+
+fn rules(output: &Output) -> String {
+    let report = output.json();
+    let open = items(&report["findings"]).iter().filter(|finding| finding["allowed"].is_null());
+    Vec::from_iter(open.map(|finding| finding["rule"].as_str().unwrap()).collect::<BTreeSet<_>>()).join(" ")
+}
+
+#[test]
+fn our_own_output_has_no_finding() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    for example in std::fs::read_dir(project("examples")).unwrap().map(|entry| entry.unwrap()) {
+        let generated = project("bundles").join(example.file_name());
+        for path in
+            [example.path(), generated.join("chart"), generated.join("bundle")].iter().filter(|path| path.exists())
+        {
+            assert_eq!(rules(&Output::of(workspace.command("dunnage check -o json").arg(path)).ok()), "", "{path:?}");
+        }
+    }
+}
+
+#[test]
+fn each_fault_of_a_chart_is_found_and_can_be_allowed() {
+    let Some(mut workspace) = Workspace::with_helm() else { return };
+    workspace.tag = "a".into();
+    let workload = charts::deployment("a", 1, "true", "")
+        .replace("run: a", "helm.sh/chart: a-1.0.0")
+        .replace("name: main,", "name: main, resources: {requests: {cpu: 2, memory: 1Gi}, limits: {cpu: 1}},");
+    let objects = [
+        workload,
+        charts::crd_with("Thing", "{type: object, properties: {size: {type: integer}}}"),
+        charts::resource("Thing", "a", "a", "").replace("spec: {}", "spec: {size: big}"),
+        charts::config_map("a", "hook", "annotations: {helm.sh/hook: pre-install}"),
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: fixed}}".into(),
+    ];
+    let untyped = charts::crd_with("Other", "{properties: {a: {}}}").replace("Namespaced", "Cluster");
+    charts::chart(&workspace, "bad", &[("templates/a.yaml", &objects.join("\n---\n")), ("crds/other.yaml", &untyped)]);
+    let found = "cluster-scoped-crd crd-deleted-on-uninstall crd-never-upgraded hook-debris invalid-crd invalid-sample name-collision request-above-limit request-without-limit version-in-selector";
+    assert_eq!(rules(&workspace.run("dunnage check bad -o json").exits(1)), found);
+    workspace.run("dunnage check bad").refuses("bad/crds/other.yaml").says("Give it a limit.");
+    let allow = "--allow invalid-crd=known --allow request-above-limit=known --allow version-in-selector=known";
+    let sarif = workspace.ok(&format!("dunnage check bad -o sarif {allow}")).json();
+    let result = items(&sarif["runs"][0]["results"]).iter().find(|result| result["ruleId"] == "invalid-crd").unwrap();
+    assert_eq!(
+        (
+            &result["suppressions"][0]["justification"],
+            &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]
+        ),
+        (&"known".into(), &"bad/crds/other.yaml".into())
+    );
+    workspace.run(&format!("dunnage check bad --strict {allow}")).exits(1);
+    workspace.run("dunnage check bad --allow invalid-crd").exits(2).says("give the reason");
+}
+
+#[test]
+fn each_fault_of_a_spec_or_a_bundle_is_found() {
+    let workspace = Workspace::new();
+    let confined =
+        "workloads: {'0': {rules: [], ownRules: [{apiGroups: [example.com], resources: [widgets], verbs: [watch]}]}}";
+    workspace.spec("confined", confined);
+    assert_eq!(rules(&workspace.run("dunnage check confined.yaml -o json").exits(1)), "install-mode");
+    workspace.spec("allowed", &format!("{confined}\nallow: {{install-mode: It is a test.}}"));
+    workspace.ok("dunnage check -f allowed.yaml").says("1 allowed");
+    workspace.spec("typo", "verison: 1");
+    assert_eq!(rules(&workspace.run("dunnage check typo.yaml -o json").exits(1)), "invalid-spec");
+
+    workspace.package("out", "");
+    let path = "out/bundle/manifests/widget-operator.clusterserviceversion.yaml";
+    let csv = workspace
+        .read(path)
+        .replace("metadata.annotations['olm.targetNamespaces']", "metadata.namespace")
+        .replace("Developer Tools", "Tools")
+        .replace("- configmaps", "- nodes");
+    workspace.write_exactly(path, csv);
+    workspace.write("out/bundle/manifests/job.yaml", "{apiVersion: batch/v1, kind: Job, metadata: {name: a}}");
+    let output = workspace
+        .run("dunnage check out/bundle -o json")
+        .refuses("SingleNamespace and MultiNamespace and AllNamespaces");
+    assert_eq!(rules(&output), "install-mode olm-bundle olm-listing olm-permission-scope");
+}
+
+#[test]
+fn real_crd_changes_get_their_known_answers() {
+    let (Some(corpus), workspace) = (corpus(), Workspace::new()) else { return };
+    for (name, words) in [
+        ("ratelimitpolicy", "v1beta2 is no longer served"),
+        ("clusterextension", "spec.packageName: the field is removed"),
+        ("servicemonitor", "spec.endpoints: it is now required"),
+        ("scaledobject", ""),
+    ] {
+        let folder = corpus.join("crd-history").join(name);
+        Output::of(
+            workspace
+                .command("dunnage check")
+                .arg(folder.join("new.yaml"))
+                .arg("--against")
+                .arg(folder.join("old.yaml")),
+        )
+        .exits(i32::from(!words.is_empty()))
+        .says(words);
+    }
+}
+
+/// Each of these was confirmed by reading the operator's files.
+#[test]
+fn the_corpus_raises_no_false_alarm() {
+    let (Some(corpus), workspace) = (corpus(), Workspace::new()) else { return };
+    let paths = MANIFESTS
+        .map(|(name, _)| format!("manifests/{name}"))
+        .into_iter()
+        .chain(BUNDLES.map(|name| format!("bundles/{name}")));
+    let found: Vec<_> = paths
+        .map(|path| {
+            format!(
+                "{path}: {}",
+                rules(&Output::of(workspace.command("dunnage check -o json").arg(corpus.join(&path))))
+            )
+        })
+        .collect();
+    assert_eq!(found, [""]);
+}

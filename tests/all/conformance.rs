@@ -1,0 +1,91 @@
+//! `dunnage test` passes the sound example, and fails each of the design's five failures at the right check.
+
+use serde_json::Value;
+
+use crate::support::{Helm, Output, Sandbox, charts, eventually, items};
+
+fn with(report: &Value, result: &str) -> Vec<String> {
+    let checks = items(&report["checks"]).iter().filter(|check| check["result"] == result);
+    checks.map(|check| format!("{} {}", check["mode"].as_str().unwrap(), check["check"].as_str().unwrap())).collect()
+}
+
+#[test]
+fn the_sound_operator_passes_every_mode() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    sandbox.spec("dunnage", "");
+    let before = sandbox.listing();
+    sandbox.run("dunnage test").refuses("add --yes").says("This installs and removes");
+    let report = sandbox.ok("dunnage test --yes -o json").json();
+    assert_eq!(with(&report, "passed").len(), 4 * 8 + 2, "{report:#}");
+    assert!(with(&report, "skipped").iter().all(|check| check.ends_with(" upgrade")), "{report:#}");
+    sandbox.assert_as_before(&before, &[]);
+}
+
+#[test]
+fn each_failure_fails_its_check_and_names_the_cause() {
+    let Some(sandbox) = Sandbox::alone(Helm::Three) else { return };
+    sandbox.spec("dunnage", "");
+    let before = sandbox.listing();
+    for (setting, mode, checks, failed, cause) in [
+        ("hooks.enabled=false", "OwnNamespace", "uninstall", "uninstall", "pre-delete hook must be on"),
+        (
+            "fault=leftovers",
+            "OwnNamespace",
+            "uninstall",
+            "uninstall",
+            "operands:\\n  - {apiVersion: v1, kind: Secret, name: widget-signing-key}",
+        ),
+        ("fault=own-namespace-only", "AllNamespaces", "watch,delete", "watch", "watches only its own namespace"),
+        ("fault=no-owner", "OwnNamespace", "watch,admission,delete", "delete", "with no owner reference"),
+        (
+            "fault=no-limits",
+            "OwnNamespace",
+            "watch,admission,delete",
+            "admission",
+            "must be less than or equal to cpu limit",
+        ),
+        ("fault=late-create", "SingleNamespace", "watch,delete,churn", "churn", "a delete overtook its create"),
+    ] {
+        let output = sandbox
+            .run(&format!("dunnage test --yes -o json --set {setting} --mode {mode} --check {checks}"))
+            .refuses(cause);
+        assert_eq!(with(&output.json(), "failed"), [format!("{mode} {failed}")], "{setting}");
+    }
+    sandbox.assert_as_before(&before, &[]);
+}
+
+#[test]
+fn an_upgrade_is_tested_through_the_library_and_a_denial_is_reported() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    sandbox.spec("old", "");
+    sandbox.spec("new", "version: 0.2.0");
+    let arguments =
+        ["--mode", "OwnNamespace", "--check", "upgrade", "--from", &sandbox.path("old.yaml").to_string_lossy()]
+            .map(str::to_owned);
+    let report = dunnage::Test::new(dunnage::Spec::load(sandbox.path("new.yaml")).unwrap(), &sandbox.kubeconfig)
+        .arguments(arguments)
+        .run()
+        .unwrap();
+    assert!(report.passed() && report.to_string().contains("upgrade  passed"), "{report}");
+
+    sandbox.spec("dunnage", "workloads: {'0': {rules: {'2': {verbs: [get]}}}}");
+    let output = sandbox.run("dunnage test --yes --mode OwnNamespace --check watch,rbac,churn --timeout 8s -o junit");
+    output.refuses("may not patch deployments.apps").says("failures=\"2\" skipped=\"1\"");
+}
+
+#[cfg(unix)]
+#[test]
+fn it_refuses_a_cluster_in_use_and_cleans_up_after_ctrl_c() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    sandbox.spec("dunnage", "");
+    let before = sandbox.listing();
+    let mut test = sandbox.command("dunnage test --yes").stderr(std::process::Stdio::null()).spawn().unwrap();
+    eventually("a sample is reconciled", || {
+        sandbox.run("kubectl get deployments -A -l widget=sample -o name").stdout.contains("sample")
+    });
+    Output::of(&mut sandbox.command(&format!("kill -INT {}", test.id()))).ok();
+    assert_eq!(test.wait().unwrap().code(), Some(1));
+    sandbox.assert_as_before(&before, &[]);
+    sandbox.apply(&charts::crd("Widget"));
+    sandbox.run("dunnage test --yes").refuses("is in use");
+}

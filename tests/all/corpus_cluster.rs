@@ -1,0 +1,136 @@
+//! Real operators on the real API server. Their images cannot be pulled, so their webhooks are dead.
+
+use serde_json::{Value, json};
+
+use crate::{
+    import::{BUNDLES, MANIFESTS, import, objects_in},
+    support::{Helm, Sandbox, charts, corpus, items, next_second},
+};
+
+/// Kinds whose CRDs the sets do not bring.
+const OUTSIDE: [&str; 2] = ["Gateway", "PrometheusRule"];
+
+/// The least that a schema demands.
+fn minimal(schema: &Value) -> Value {
+    match (schema["enum"].get(0), schema["type"].as_str()) {
+        (Some(first), _) => first.clone(),
+        (_, Some("object")) => Value::Object(
+            items(&schema["required"])
+                .iter()
+                .filter_map(Value::as_str)
+                .map(|field| (field.into(), minimal(&schema["properties"][field])))
+                .collect(),
+        ),
+        (_, Some("array")) => {
+            (0..schema["minItems"].as_u64().unwrap_or(0)).map(|_| minimal(&schema["items"])).collect()
+        }
+        (_, Some("string")) => json!("a"),
+        (_, Some("boolean")) => json!(false),
+        _ => json!(1),
+    }
+}
+
+#[test]
+fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
+    let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
+    let mut before = sandbox.listing();
+    for (name, home) in MANIFESTS {
+        let mut objects = objects_in(&sandbox, &corpus.join(format!("manifests/{name}/install.yaml")));
+        objects.retain(|object| {
+            !OUTSIDE.contains(&object["kind"].as_str().unwrap())
+                && object["kind"] != "Namespace"
+                && object["kind"] != "Job"
+        });
+        let (crds, others): (Vec<_>, Vec<_>) =
+            objects.into_iter().partition(|object| object["kind"] == "CustomResourceDefinition");
+        let stream = |objects: &[Value]| {
+            objects
+                .iter()
+                .map(|object| format!("---\n{object}\n"))
+                .collect::<String>()
+                .replace(&format!(r#""namespace":"{home}""#), &sandbox.fill(r#""namespace":"@""#))
+        };
+        // A subchart's files are not in Helm's record, so the largest sets fit, and must be found without it.
+        let holder = if stream(&crds).len() > 1_500_000 { format!("{name}/charts/crds") } else { name.to_owned() };
+        charts::chart(&sandbox, name, &[]);
+        charts::chart(
+            &sandbox,
+            &holder,
+            &[("templates/empty.yaml", &charts::config_map("@", "from-the-crd-chart", ""))],
+        );
+        sandbox.write_exactly(&format!("{holder}/crds/all.yaml"), stream(&crds));
+        // The webhooks come with a second revision, or they would reject the resources.
+        let is_gate = |object: &Value| object["kind"].as_str().unwrap().ends_with("WebhookConfiguration");
+        let (gates, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_gate);
+        sandbox.write_exactly(&format!("{name}/templates/all.yaml"), stream(&others));
+        sandbox.ok(&format!("helm install a {name} -n @"));
+        next_second();
+        let resource = |crd: &Value| {
+            let version = items(&crd["spec"]["versions"]).iter().find(|version| version["storage"] == true).unwrap();
+            let mut resource = minimal(&version["schema"]["openAPIV3Schema"]);
+            resource["apiVersion"] =
+                json!(format!("{}/{}", crd["spec"]["group"].as_str().unwrap(), version["name"].as_str().unwrap()));
+            (resource["kind"], resource["metadata"]) =
+                (crd["spec"]["names"]["kind"].clone(), json!({"name": "sample"}));
+            resource
+        };
+        sandbox.write_exactly("resources.yaml", stream(&crds.iter().map(resource).collect::<Vec<_>>()));
+        // Some schemas want more than `minimal` gives.
+        let created = sandbox.run("kubectl create -n @ --validate=false -f resources.yaml").stdout.lines().count();
+        assert!(created > 0 || crds.is_empty(), "{name}");
+        if !gates.is_empty() {
+            sandbox.write_exactly(&format!("{name}/templates/gates.yaml"), stream(&gates));
+            sandbox.ok(&format!("helm upgrade a {name} -n @"));
+        }
+        sandbox.apply(
+            &[
+                charts::secret(&format!("{name}-webhook-ca"), ""),
+                charts::config_map("@", &format!("a-{name}-leader"), ""),
+            ]
+            .join("\n---\n"),
+        );
+        before.and_planted(&sandbox, &[&format!("{name}-webhook-ca"), &format!("a-{name}-leader")]);
+        let report = sandbox.ok("dunnage uninstall a -n @ --yes --crds delete --elsewhere delete -o json").json();
+        assert_eq!(
+            items(&report["objects"])
+                .iter()
+                .filter(|line| line["name"] == "sample" && line["outcome"] == "removed")
+                .count(),
+            created,
+            "{name}"
+        );
+        sandbox.assert_as_before(&before, &[]);
+    }
+}
+
+#[test]
+fn every_imported_chart_installs_and_uninstalls_clean() {
+    let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Three)) else { return };
+    let outside = |group: &str, kind: &str, version: &str| {
+        let crd = charts::crd(kind).replace("@.test", group).replace("name: v1,", &format!("name: {version},"));
+        format!("---\n{crd}\n")
+    };
+    sandbox.write(
+        "outside.yaml",
+        outside("networking.istio.io", "Gateway", "v1alpha3")
+            + &outside("outside.monitoring.coreos.com", "PrometheusRule", "v1").replace("outside.", ""),
+    );
+    let manifests = MANIFESTS.map(|(name, _)| (name, corpus.join(format!("manifests/{name}/install.yaml"))));
+    let before = sandbox.listing();
+    for (name, source) in manifests.into_iter().chain(BUNDLES.map(|name| (name, corpus.join("bundles").join(name)))) {
+        import(&sandbox, &source, name);
+        // Its hook Job waits for an image that cannot be pulled here.
+        if name == "cert-manager" {
+            std::fs::remove_file(
+                sandbox.path("cert-manager/dist/chart/templates/objects/cert-manager-startupapicheck.job.yaml"),
+            )
+            .unwrap();
+        }
+        let needs_outside = ["submarine", "metallb-alerts"].contains(&name);
+        needs_outside.then(|| sandbox.ok("kubectl create -f outside.yaml"));
+        sandbox.ok(&format!("dunnage install a -n @ --chart {name}/dist/chart --no-wait"));
+        sandbox.ok("dunnage uninstall a -n @ --yes");
+        needs_outside.then(|| sandbox.ok("kubectl delete -f outside.yaml"));
+    }
+    sandbox.assert_as_before(&before, &[]);
+}

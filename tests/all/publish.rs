@@ -1,0 +1,254 @@
+//! `publish`, judged by Helm, crane and cosign, against a real registry on loopback.
+
+use std::{
+    net::{TcpListener, TcpStream},
+    process::{Child, Stdio},
+};
+
+use serde_json::json;
+
+use crate::support::{Helm, Output, Sandbox, Workspace, documents, eventually, given, items, yaml};
+
+/// Debian's docker-registry, or another server of the test's own.
+struct Server {
+    process: Child,
+    host: String,
+}
+
+impl Server {
+    fn start(workspace: &Workspace, line: impl FnOnce(&str) -> String) -> Self {
+        let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let process = workspace.command(&line(&host)).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        eventually("the server listens", || TcpStream::connect(&host).is_ok());
+        Self { process, host }
+    }
+
+    fn registry(workspace: &Workspace, more: &str) -> Option<Self> {
+        given("DUNNAGE_TEST_REGISTRY")?;
+        Some(Self::start(workspace, |host| {
+            let mut config = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}});
+            crate::support::overlay(&mut config, &yaml(more));
+            workspace.write_exactly("registry.yaml", config.to_string());
+            "docker-registry serve registry.yaml".into()
+        }))
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn news(output: &Output) -> usize {
+    items(&output.json()["artifacts"]).iter().filter(|artifact| artifact["new"] == true).count()
+}
+
+#[test]
+fn a_folder_is_a_chart_repository_whose_versions_never_change() {
+    let (Some(workspace), Some(_)) = (Workspace::with_helm(), given("DUNNAGE_TEST_REGISTRY")) else { return };
+    workspace.spec("dunnage", "");
+    workspace.spec("next", "version: 0.2.0");
+    workspace.spec("changed", "description: Something else.");
+    assert_eq!(news(&workspace.ok("dunnage publish --to pages -o json")), 2);
+    let (archive, index) = (
+        |folder: &str| std::fs::read(workspace.path(&format!("{folder}/widget-operator-0.1.0.tgz"))).unwrap(),
+        workspace.read("pages/index.yaml"),
+    );
+    assert_eq!(news(&workspace.ok("dunnage publish --to pages -o json")), 0);
+    workspace.run("dunnage publish -f changed.yaml --to pages").refuses("raise `version`");
+    assert_eq!(workspace.read("pages/index.yaml"), index);
+    workspace.ok("dunnage publish --to again");
+    workspace.ok("dunnage publish -f next.yaml --to pages");
+    assert_eq!(archive("pages"), archive("again"));
+    assert_eq!(
+        yaml(&workspace.read("pages/index.yaml"))["entries"]["widget-operator"][1],
+        yaml(&index)["entries"]["widget-operator"][0]
+    );
+    workspace.ok("dunnage check pages/operators/widget-operator/0.2.0");
+
+    let server = Server::start(&workspace, |host| format!("busybox httpd -f -p {host} -h pages"));
+    workspace.ok(&format!("helm repo add pages http://{}", server.host));
+    workspace.ok("helm pull pages/widget-operator --version 0.1.0");
+    assert_eq!(archive("."), archive("pages"));
+}
+
+#[test]
+fn a_registry_gets_a_chart_that_runs_and_images_that_validate() {
+    let Some(mut sandbox) = Sandbox::new(Helm::Four) else { return };
+    let Some(registry) = Server::registry(&sandbox, "{}") else { return };
+    let path = format!("{}/team", registry.host);
+    let publish = |sandbox: &Sandbox, name: &str, changes: &str| {
+        sandbox.spec(name, changes);
+        sandbox.run(&format!("dunnage publish -f {name}.yaml --to oci://{path} --plain-http -o json"))
+    };
+    let first = publish(&sandbox, "first", "").ok();
+    assert_eq!((news(&first), news(&publish(&sandbox, "first", "").ok())), (3, 0));
+    for artifact in items(&first.json()["artifacts"]) {
+        assert_eq!(
+            sandbox.ok(&format!("crane digest {}", artifact["reference"].as_str().unwrap())).stdout.trim(),
+            artifact["digest"]
+        );
+    }
+    publish(&sandbox, "changed", "description: Something else.").refuses("raise `version`");
+    assert_eq!(news(&publish(&sandbox, "second", "version: 0.2.0+build.1").ok()), 3);
+    assert_eq!(news(&publish(&sandbox, "first", "").ok()), 0);
+    for image in ["@-bundle:v0.1.0", "@-catalog:latest"] {
+        sandbox.ok(&format!("crane validate --remote {path}/{image}"));
+    }
+    assert_eq!(
+        sandbox.ok(&format!("crane config {path}/@-bundle:v0.1.0")).json()["config"]["Labels"]["operators.operatorframework.io.bundle.package.v1"],
+        sandbox.tag
+    );
+    sandbox.ok(&format!("crane export {path}/@-catalog:latest catalog.tar"));
+    let entries = documents(&sandbox.ok("tar -xOf catalog.tar configs/@/catalog.yaml").stdout);
+    assert_eq!(entries[1]["entries"][1]["replaces"], sandbox.fill("@.v0.1.0"));
+    for bundle in entries.iter().filter(|entry| entry["schema"] == "olm.bundle") {
+        Output::of(sandbox.command("crane manifest").arg(bundle["image"].as_str().unwrap())).ok();
+    }
+    for helm in Helm::BOTH {
+        sandbox.helm = helm;
+        sandbox.ok(&format!("helm pull oci://{path}/@ --version 0.2.0+build.1 --plain-http"));
+    }
+    sandbox.ok(&format!("dunnage install a -n @ --chart oci://{path}/@ --version 0.1.0 --plain-http"));
+    sandbox.widget("@", "runs");
+    sandbox.ok("dunnage upgrade a -n @ --chart @-0.2.0+build.1.tgz --yes");
+}
+
+#[test]
+fn a_catalog_keeps_its_bases_platforms_and_images_are_pinned() {
+    let workspace = Workspace::new();
+    let Some(registry) = Server::registry(&workspace, "{}") else { return };
+    let host = &registry.host;
+    workspace.write("bin/opm", "a stand-in");
+    workspace.ok("tar -cf base.tar bin");
+    for platform in ["amd64", "arm64"] {
+        workspace.ok(&format!("crane append -f base.tar -t {host}/opm:{platform}"));
+        workspace.ok(&format!(
+            "crane mutate {host}/opm:{platform} --set-platform linux/{platform} -t {host}/opm:{platform}"
+        ));
+    }
+    workspace.ok(&format!("crane index append -m {host}/opm:amd64 -m {host}/opm:arm64 -t {host}/opm:1"));
+    let pinned = format!(
+        "olm: {{relatedImages: {{widget: '{host}/opm:amd64'}}}}, workloads: {{'0': {{pod: {{containers: {{'0': {{image: '{host}/opm:1'}}}}}}}}}}"
+    );
+    for version in ["0.1.0", "0.2.0"] {
+        workspace.spec("dunnage", &format!("{{version: {version}, {pinned}}}"));
+        workspace.ok(&format!(
+            "dunnage publish --to oci://{host}/team --plain-http --catalog-base {host}/opm:1 --pin-images"
+        ));
+    }
+    let catalog = format!("{host}/team/widget-operator-catalog:latest");
+    workspace.ok(&format!("crane validate --remote {catalog}"));
+    workspace.ok(&format!("crane export --platform linux/arm64 {catalog} catalog.tar"));
+    let digest = workspace.ok(&format!("crane digest {host}/opm:1")).stdout;
+    workspace
+        .ok("tar -xOf catalog.tar")
+        .says("a stand-in")
+        .says("widget-operator.v0.1.0")
+        .says(&format!("/opm:1@{}", digest.trim()));
+}
+
+#[cfg(unix)]
+#[test]
+fn credentials_come_from_docker_helm_or_a_helper_over_a_private_ca_and_are_never_printed() {
+    let workspace = Workspace::new();
+    // bcrypt of the password below.
+    workspace.write("htpasswd", "user:$2b$04$pAIcGS4029aCGAId6Xi4YOrqKexc4.6sFnx/.CGwBlgZMEtdw5E26\n");
+    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt");
+    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=registry -CA ca.crt -CAkey ca.key -keyout tls.key -out tls.crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false");
+    let Some(registry) = Server::registry(
+        &workspace,
+        "{auth: {htpasswd: {realm: test, path: htpasswd}}, http: {tls: {certificate: tls.crt, key: tls.key}}}",
+    ) else {
+        return;
+    };
+    let host = &registry.host;
+    let publish = |version: &str| {
+        workspace.spec("dunnage", &format!("version: {version}"));
+        let path = format!("{}:{}", workspace.path("").display(), std::env::var("PATH").unwrap());
+        Output::of(
+            workspace.command(&format!("dunnage publish --to oci://{host}/team --ca-file ca.crt")).env("PATH", path),
+        )
+        .never_says("open-sesame")
+        .never_says("dXNlcjp")
+    };
+    publish("0.1.0").refuses("docker login");
+    workspace.run(&format!("dunnage publish --to oci://{host}/team")).refuses("--ca-file");
+    let with = |auth: &str| json!({"auths": {host: {"auth": auth}}}).to_string();
+    workspace.write(".home/helm/registry/config.json", with("dXNlcjpvcGVuLXNlc2FtZQ=="));
+    publish("0.1.0").ok();
+    workspace.write(".home/config.json", with("dXNlcjp3cm9uZw=="));
+    publish("0.2.0").refuses("denies access");
+    workspace.write(".home/config.json", json!({"credHelpers": {host: "test"}}).to_string());
+    workspace.write(
+        "docker-credential-test",
+        "#!/bin/sh\ncat >/dev/null\necho '{\"Username\": \"user\", \"Secret\": \"open-sesame\"}'\n",
+    );
+    workspace.ok("chmod +x docker-credential-test");
+    publish("0.2.0").ok();
+}
+
+#[test]
+fn helm_and_cosign_verify_the_signatures() {
+    let Some(mut workspace) = Workspace::with_helm() else { return };
+    let Some(registry) = Server::registry(&workspace, "{}") else { return };
+    workspace.spec("dunnage", "");
+    std::fs::create_dir(workspace.path(".home")).unwrap();
+    Output::of(
+        workspace.command("gpg --batch --passphrase= --quick-generate-key signer rsa2048").args(["sign", "never"]),
+    )
+    .ok();
+    workspace.ok("gpg --export --output keyring.gpg");
+    let with_password =
+        |workspace: &Workspace, line: &str| Output::of(workspace.command(line).env("COSIGN_PASSWORD", "")).ok();
+    with_password(&workspace, "cosign generate-key-pair");
+    workspace.ok("dunnage publish --to pages --gpg-key signer");
+    let offline = "--cosign-arg --use-signing-config=false --cosign-arg --tlog-upload=false";
+    with_password(
+        &workspace,
+        &format!(
+            "dunnage publish --to oci://{}/team --plain-http --gpg-key signer --cosign-key cosign.key {offline}",
+            registry.host
+        ),
+    );
+    workspace.ok("gpgconf --kill gpg-agent");
+    for helm in Helm::BOTH {
+        workspace.helm = helm;
+        workspace.ok("helm verify pages/widget-operator-0.1.0.tgz --keyring keyring.gpg");
+        workspace.ok(&format!(
+            "helm pull oci://{}/team/widget-operator --version 0.1.0 --plain-http --verify --keyring keyring.gpg",
+            registry.host
+        ));
+    }
+    workspace.ok(&format!("cosign verify --key cosign.pub --insecure-ignore-tlog --allow-http-registry {}/team/widget-operator-bundle:v0.1.0", registry.host));
+}
+
+#[test]
+fn the_starter_workflows_and_our_own_pass_actionlint() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    workspace.write(
+        "rust/Cargo.toml",
+        "[package]\nname = \"my_operator\"\nversion = \"0.3.0\"\n\n[dependencies]\nkube = \"2\"\n",
+    );
+    workspace.write(
+        "rust/src/lib.rs",
+        "#[kube(group = \"example.com\", version = \"v1\", kind = \"Policy\", namespaced)]\n",
+    );
+    workspace.ok("dunnage init --out rust --rust --workflow");
+    assert!(
+        workspace.read("rust/xtask/src/main.rs").contains("Crd::new(operator::Policy::crd())")
+            && workspace.read("rust/Cargo.toml").contains("members = [\"xtask\"]")
+    );
+    workspace.run("dunnage init --out rust --rust").exits(1);
+    workspace.ok("dunnage init --out yaml --workflow --git https://example.com/dunnage");
+    let ours =
+        std::fs::read_dir(crate::support::project(".github/workflows")).unwrap().map(|entry| entry.unwrap().path());
+    Output::of(
+        workspace
+            .command("actionlint rust/.github/workflows/dunnage.yaml yaml/.github/workflows/dunnage.yaml")
+            .args(ours),
+    )
+    .ok();
+}
