@@ -175,7 +175,7 @@ fn check_structure(bundle: &Bundle, findings: &mut Findings) {
                 rules::OLM_BUNDLE,
                 object,
                 place.at("kind"),
-                format!("a bundle cannot hold a {}", object.kind()),
+                format!("a bundle cannot hold {}", kinds::with_article(object.kind())),
             );
         } else if object.kind() == "ServiceAccount" && declared(object.name()) {
             findings.add(

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Findings, resource::Validator, rules, structure};
 use crate::{
     data::{
-        json::{Json, child_pointer},
+        json::{Json, child_pointer, dotted},
         kinds::{self, ObjectId, key},
         quantity, rbac,
     },
@@ -76,7 +76,8 @@ pub fn check_sizes(objects: &[Located], findings: &mut Findings) {
 
 pub fn check_resource(crd: &Value, resource: &Value, place: &Place, findings: &mut Findings) {
     for fault in Validator::for_object(crd, resource).faults(resource) {
-        findings.add(rules::INVALID_SAMPLE, resource, place.at(&fault.pointer), fault.cause);
+        let cause = format!("{}: {}", dotted(&fault.pointer), fault.cause);
+        findings.add(rules::INVALID_SAMPLE, resource, place.at(&fault.pointer), cause.trim_start_matches(": "));
     }
 }
 

@@ -79,6 +79,11 @@ pub fn guess_plural(kind: &str) -> String {
     }
 }
 
+/// `a Job`, `an Ingress`.
+pub fn with_article(kind: &str) -> String {
+    format!("{} {kind}", if kind.starts_with(['A', 'E', 'I', 'O']) { "an" } else { "a" })
+}
+
 pub fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }

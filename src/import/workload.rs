@@ -135,8 +135,10 @@ impl Draft {
             "selector": selector,
         });
         metadata.take_key("name");
-        for (field, _) in metadata.without_blanks().entries().chain(pod_metadata.without_blanks().entries()) {
-            self.changed(format!("The field metadata.{field} is dropped."), &about);
+        for (rest, path) in [(metadata, "metadata"), (pod_metadata, "spec.template.metadata")] {
+            rest.without_blanks()
+                .entries()
+                .for_each(|(field, _)| self.changed(format!("The field {path}.{field} is dropped."), &about));
         }
         entry.without_blanks()
     }

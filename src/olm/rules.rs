@@ -116,7 +116,11 @@ fn check_objects(model: &Model, problems: &mut Problems) {
     for extra in model.objects_for(Target::Olm) {
         let remedy = "Give it `target: helm` if the bundle works without it, or set `targets: [helm]`.";
         if !KINDS[2..].contains(&extra.object.kind()) {
-            problems.error(extra.place.clone(), format!("a bundle cannot hold a {}", extra.object.kind()), remedy);
+            problems.error(
+                extra.place.clone(),
+                format!("a bundle cannot hold {}", kinds::with_article(extra.object.kind())),
+                remedy,
+            );
         } else if !extra.object["metadata"]["namespace"].is_null() {
             problems.error(extra.place.at("metadata/namespace"), "a bundle cannot reach another namespace", remedy);
         }

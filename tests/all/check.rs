@@ -108,7 +108,7 @@ fn real_crd_changes_get_their_known_answers() {
     }
 }
 
-/// Each of these was confirmed by reading the operator's files.
+/// Model-labelled: each finding was compared with the operator's files.
 #[test]
 fn the_corpus_raises_no_false_alarm() {
     let (Some(corpus), workspace) = (corpus(), Workspace::new()) else { return };
@@ -124,5 +124,23 @@ fn the_corpus_raises_no_false_alarm() {
             )
         })
         .collect();
-    assert_eq!(found, [""]);
+    let expected = [
+        "manifests/submarine: ",
+        "manifests/yunikorn: hook-debris",
+        "manifests/prometheus-operator: large-crd",
+        "manifests/cert-manager: cluster-scoped-crd",
+        "manifests/cloudnative-pg: cluster-scoped-crd large-crd",
+        "manifests/keda: cluster-scoped-crd large-crd",
+        "manifests/metallb: ",
+        "manifests/metallb-alerts: ",
+        "manifests/controller-rs: ",
+        "bundles/descheduler: install-mode request-without-limit",
+        "bundles/secondary-scheduler: install-mode request-without-limit",
+        "bundles/opentelemetry: request-without-limit",
+        "bundles/kuadrant: invalid-sample",
+        "bundles/ocs: cluster-scoped-crd",
+        "bundles/oadp: invalid-sample",
+        "bundles/mongodb-atlas: invalid-sample request-without-limit",
+    ];
+    assert_eq!(found, expected);
 }

@@ -12,6 +12,7 @@ mod corpus_cluster;
 mod deploy;
 mod generate;
 mod import;
+mod olm;
 mod publish;
 mod removal;
 mod removal_faults;

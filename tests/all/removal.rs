@@ -95,6 +95,10 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
         &[
             ("crds/thing.yaml", &charts::crd("Thing")),
             ("templates/hooks.yaml", &hooks),
+            (
+                "templates/role.yaml",
+                "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-aggregated}}",
+            ),
             ("templates/secret.yaml", &secret("password", "")),
         ],
     );
@@ -128,6 +132,12 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
         .join("\n---\n"),
     );
     sandbox.apply_as("@-operator", &config_map("@", "patched", "labels: {seen: 'yes'}"));
+    // As when Kubernetes writes an aggregated role's rules just after its deletion.
+    sandbox.ok("kubectl delete clusterrole @-aggregated");
+    sandbox.apply_as(
+        "clusterrole-aggregation-controller",
+        "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-aggregated}, rules: []}",
+    );
     before.and_planted(&sandbox, &["unlabelled-too", "a-operator", "RoleBinding @ shared", "@ patched"]);
 
     let output = sandbox.ok(&format!("{UNINSTALL} --crds delete")).never_says("hunter2").never_says("aHVudGVyMg");

@@ -1,10 +1,12 @@
 //! The project's own tasks: `cargo xtask --help`.
 
+mod bench;
 mod cluster;
 mod codegen;
 mod demo;
 mod images;
 mod process;
+mod test;
 mod tools;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode};
@@ -31,6 +33,7 @@ enum Task {
         #[command(flatten)]
         cluster: Choice,
         /// For the test binaries, such as a test's name
+        #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
     /// Install, upgrade and uninstall the example operator on a new cluster
@@ -38,6 +41,8 @@ enum Task {
         #[command(flatten)]
         cluster: Choice,
     },
+    /// Measure dunnage beside its peers
+    Bench(bench::Options),
     /// Start a cluster, run a command or a shell in its network, and stop it
     Cluster {
         #[arg(last = true)]
@@ -60,20 +65,11 @@ fn main() -> ExitCode {
 
 fn run(task: Task) -> Result<()> {
     match task {
+        Task::Bench(options) => bench::run(&options),
         Task::Codegen { check } => codegen::run(check),
         Task::Demo { cluster } => demo::run(&cluster),
         Task::Node { folder } => cluster::node::run(&folder),
-        Task::Test { cluster, arguments } => {
-            process::build(&["--all-targets"])?;
-            let cluster = Cluster::start(&cluster)?;
-            // Most of a test is waiting for pods, so more run at once than there are cores.
-            cluster
-                .command(process::cargo_path())
-                .args(["test", "--workspace", "--offline", "--no-fail-fast", "--"])
-                .args(arguments)
-                .env("RUST_TEST_THREADS", "5")
-                .run()
-        }
+        Task::Test { cluster, arguments } => test::run(&cluster, &arguments),
         Task::Cluster { command } => {
             process::build(&[])?;
             let cluster = Cluster::start(&Choice::default())?;

@@ -17,10 +17,11 @@ pub const KUBERNETES: Tool =
 pub const KUBECTL: Tool = Tool("kubectl-1.34.3", &["kubernetes-client=1.34.3"]);
 pub const HELM_3: Tool = Tool("helm-3.19.0", &["kubernetes-helm=3.19.0"]);
 pub const HELM_4: Tool = Tool("helm-4.2.0", &["kubernetes-helm=4.2.0"]);
+pub const KUSTOMIZE: Tool = Tool("kustomize-1", &["kustomize"]);
 pub const CHECKERS: Tool = Tool("checkers-1", &["actionlint", "crane", "cosign", "shellcheck"]);
 
 /// Debian's packages, each with a file that shows that it is there.
-const RUNTIME: [(&str, &str); 9] = [
+const RUNTIME: [(&str, &str); 10] = [
     ("containerd", "/usr/bin/containerd"),
     ("runc", "/usr/sbin/runc"),
     ("containernetworking-plugins", "/usr/lib/cni/bridge"),
@@ -29,6 +30,7 @@ const RUNTIME: [(&str, &str); 9] = [
     ("iproute2", "/bin/ip"),
     ("docker-registry", "/usr/bin/docker-registry"),
     ("gnupg", "/usr/bin/gpg-agent"),
+    ("time", "/usr/bin/time"),
     ("openssl", "/usr/bin/openssl"),
 ];
 

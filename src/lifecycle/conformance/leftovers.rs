@@ -18,7 +18,11 @@ use crate::{
 /// Longer than garbage collection takes to begin.
 const SETTLING: Duration = Duration::from_secs(3);
 
-pub struct Baseline(Vec<(String, ObjectId)>);
+pub struct Baseline {
+    uids: HashSet<String>,
+    /// What was not on its way out already.
+    lasting: Vec<(String, ObjectId)>,
+}
 
 /// What Kubernetes makes and drops by itself.
 fn is_noise(object: &Meta) -> bool {
@@ -42,12 +46,20 @@ async fn look(stage: &Stage<'_>) -> Result<Vec<Meta>> {
 
 impl Baseline {
     pub async fn take(stage: &Stage<'_>) -> Result<Self> {
-        Ok(Self(look(stage).await?.into_iter().map(|object| (object.uid, object.id)).collect()))
+        let objects = look(stage).await?;
+        let ending: HashSet<_> = objects
+            .iter()
+            .filter(|object| object.deleting && object.id.kind == "Namespace")
+            .map(|namespace| &namespace.id.name)
+            .collect();
+        let is_lasting =
+            |object: &&Meta| !object.deleting && !ending.contains(&object.id.namespace) && object.owners.is_empty();
+        let lasting = objects.iter().filter(is_lasting).map(|object| (object.uid.clone(), object.id.clone())).collect();
+        Ok(Self { lasting, uids: objects.into_iter().map(|object| object.uid).collect() })
     }
 
     pub async fn news(&self, stage: &Stage<'_>) -> Result<Vec<Meta>> {
-        let known: HashSet<_> = self.0.iter().map(|(uid, _)| uid).collect();
-        Ok(look(stage).await?.into_iter().filter(|object| !known.contains(&object.uid)).collect())
+        Ok(look(stage).await?.into_iter().filter(|object| !self.uids.contains(&object.uid)).collect())
     }
 
     /// Fails if anything has come or gone. Claims and objects that ask to be kept may stay.
@@ -73,12 +85,7 @@ impl Baseline {
             bail!("the uninstall left {}{}", some_of(shown.iter().map(|object| &object.id)), advice(stage, &shown));
         }
         let now: HashSet<_> = look(stage).await?.into_iter().map(|object| object.uid).collect();
-        let lost: Vec<_> = self
-            .0
-            .iter()
-            .filter(|(uid, id)| !now.contains(uid) && id.kind != "Pod" && id.kind != "Job")
-            .map(|(_, id)| id)
-            .collect();
+        let lost: Vec<_> = self.lasting.iter().filter(|(uid, _)| !now.contains(uid)).map(|(_, id)| id).collect();
         ensure!(lost.is_empty(), "these were there before the install, and are gone: {}", some_of(lost));
         Ok(())
     }

@@ -23,7 +23,9 @@ const HUMAN: [&str; 14] = [
     "headlamp",
     "dunnage",
 ];
-const KUBERNETES: [&str; 5] = ["kube-controller-manager", "kube-scheduler", "kubelet", "kube-apiserver", "k3s"];
+pub const AGGREGATOR: &str = "clusterrole-aggregation-controller";
+const KUBERNETES: [&str; 6] =
+    [AGGREGATOR, "kube-controller-manager", "kube-scheduler", "kubelet", "kube-apiserver", "k3s"];
 
 pub fn is_generic(name: &str) -> bool {
     GENERIC.split_whitespace().any(|generic| generic.eq_ignore_ascii_case(name))

@@ -59,6 +59,8 @@ pub fn write(folder: &Path) -> Result<()> {
         "failSwapOn": false,
         "serializeImagePulls": false,
         "resolvConf": "",
+        // Nothing answers there, but without it every pod gets a warning.
+        "clusterDNS": ["10.96.0.10"],
         "podLogsDir": folder.join("log/pods"),
     });
     fs::write(folder.join("kubelet.json"), kubelet.to_string())?;

@@ -1,0 +1,335 @@
+//! The OLM drivers on a real API server with OLM's own CRDs. A script plays OLM's part, and leaves behind what real
+//! OLM leaves. One test, on request, runs against real OLM.
+
+use serde_json::{Value, json};
+
+use crate::support::{Helm, Output, Sandbox, charts, corpus, documents, eventually, items, overlay, project, skip};
+
+const INSTALL: &str = "-n @ --via olm --catalog-address catalog.invalid:50051";
+const LEFTOVER: &str =
+    "objects: [{object: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-reader}}}]";
+
+/// OLM's CRDs, for as long as it lives.
+struct Apis<'a>(&'a Sandbox, std::path::PathBuf);
+
+impl<'a> Apis<'a> {
+    fn install(sandbox: &'a Sandbox) -> Option<Self> {
+        let apis = Self(sandbox, corpus()?.join("olm-crds"));
+        Output::of(sandbox.command("kubectl create -f").arg(&apis.1)).ok();
+        Output::of(sandbox.command("kubectl wait --for=condition=Established -f").arg(&apis.1)).ok();
+        Some(apis)
+    }
+}
+
+impl Drop for Apis<'_> {
+    fn drop(&mut self) {
+        Output::of(self.0.command("kubectl delete -f").arg(&self.1));
+    }
+}
+
+fn bundle(sandbox: &Sandbox, folder: &str) -> (Value, Vec<Value>) {
+    let files = std::fs::read_dir(sandbox.path(&format!("{folder}/bundle/manifests"))).unwrap();
+    let mut objects: Vec<_> =
+        files.flat_map(|file| documents(&std::fs::read_to_string(file.unwrap().path()).unwrap())).collect();
+    let csv = objects.iter().position(|object| object["kind"] == "ClusterServiceVersion").unwrap();
+    (objects.remove(csv), objects)
+}
+
+fn apply(sandbox: &Sandbox, flags: &str, objects: &[Value], metadata: &Value) {
+    let stream = objects.iter().cloned().map(|mut object| {
+        overlay(&mut object["metadata"], metadata);
+        format!("---\n{object}\n")
+    });
+    sandbox.write_exactly("olm.yaml", stream.collect::<String>());
+    sandbox.ok(&format!(
+        "kubectl apply --server-side --force-conflicts --field-manager=olm --validate=strict -n @ {flags} -f olm.yaml"
+    ));
+}
+
+fn set_status(sandbox: &Sandbox, what: &str, status: &Value) {
+    Output::of(
+        sandbox
+            .command(&format!("kubectl patch -n @ {what} --subresource=status --type=merge -p"))
+            .arg(json!({"status": status}).to_string()),
+    )
+    .ok();
+}
+
+fn owner(object: &Value) -> Value {
+    json!([{"apiVersion": object["apiVersion"], "kind": object["kind"], "name": object["metadata"]["name"], "uid": object["metadata"]["uid"]}])
+}
+
+/// The account, role, binding and Deployment of a CSV. `role` is `Role` or `ClusterRole`.
+fn runtime(sandbox: &Sandbox, csv: &Value, role: &str, targets: &str) -> Vec<Value> {
+    let install = &csv["spec"]["install"]["spec"];
+    let (account, entry, rbac) =
+        (&install["permissions"][0]["serviceAccountName"], &install["deployments"][0], "rbac.authorization.k8s.io/v1");
+    let mut spec = entry["spec"].clone();
+    spec["template"]["metadata"]["annotations"] = csv["metadata"]["annotations"].clone();
+    spec["template"]["metadata"]["annotations"]["olm.targetNamespaces"] = json!(targets);
+    let subjects = json!([{"kind": "ServiceAccount", "name": account, "namespace": sandbox.tag}]);
+    vec![
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}),
+        json!({"apiVersion": rbac, "kind": role, "metadata": {"name": account}, "rules": install["permissions"][0]["rules"]}),
+        json!({"apiVersion": rbac, "kind": format!("{role}Binding"), "metadata": {"name": account}, "roleRef": {"kind": role, "name": account}, "subjects": subjects}),
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": spec}),
+    ]
+}
+
+/// Plays OLM v0 for one version, and ends its CSV in `phase`.
+fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
+    eventually("there is a Subscription", || sandbox.exists("-n @ subscription/a"));
+    let (subscription, (csv, objects)) = (sandbox.get("-n @ subscription/a"), bundle(sandbox, folder));
+    let (name, plan) = (csv["metadata"]["name"].as_str().unwrap(), format!("installplan/install-{folder}"));
+    let spec = json!({"approval": "Manual", "approved": false, "clusterServiceVersionNames": [name]});
+    apply(
+        sandbox,
+        "",
+        &[
+            json!({"apiVersion": csv["apiVersion"], "kind": "InstallPlan", "metadata": {"name": format!("install-{folder}")}, "spec": spec}),
+        ],
+        &json!({"ownerReferences": owner(&subscription)}),
+    );
+    set_status(sandbox, &plan, &json!({"phase": "RequiresApproval", "catalogSources": []}));
+    set_status(
+        sandbox,
+        "subscription/a",
+        &json!({"currentCSV": name, "installPlanRef": {"name": format!("install-{folder}")}, "lastUpdated": "2026-01-01T00:00:00Z"}),
+    );
+    eventually("the plan is approved", || sandbox.get(&format!("-n @ {plan}"))["spec"]["approved"] == true);
+
+    let operator = sandbox.fill("@.@");
+    apply(sandbox, "", &objects, &json!({}));
+    sandbox.ok(&format!("kubectl label --overwrite crd/widgets.@.test operators.coreos.com/{operator}="));
+    apply(sandbox, "", std::slice::from_ref(&csv), &json!({"annotations": {"olm.targetNamespaces": sandbox.tag}}));
+    let live = sandbox.get(&format!("-n @ csv/{name}"));
+    let labels = |kind: &str, owner: &str| json!({"olm.owner": owner, "olm.owner.kind": kind, "olm.owner.namespace": sandbox.tag});
+    apply(
+        sandbox,
+        "",
+        &runtime(sandbox, &csv, "Role", &sandbox.tag),
+        &json!({"ownerReferences": owner(&live), "labels": labels("ClusterServiceVersion", name)}),
+    );
+    let cluster_role = |name: &str| {
+        [
+            json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": sandbox.fill(name)}}),
+        ]
+    };
+    let group = sandbox.get("-n @ operatorgroups")["items"][0]["metadata"]["name"].take();
+    apply(
+        sandbox,
+        "",
+        &cluster_role("olm.og.@.admin"),
+        &json!({"labels": labels("OperatorGroup", group.as_str().unwrap())}),
+    );
+    apply(
+        sandbox,
+        "",
+        &cluster_role("widgets.@.test-v1-admin"),
+        &json!({"ownerReferences": owner(&sandbox.get("crd/widgets.@.test"))}),
+    );
+    apply(
+        sandbox,
+        "",
+        &[json!({"apiVersion": "operators.coreos.com/v1", "kind": "Operator", "metadata": {"name": operator}})],
+        &json!({}),
+    );
+    sandbox.run("kubectl create rolebinding @-manager-service-auth-reader -n kube-system --role=extension-apiserver-authentication-reader --serviceaccount=@:@-manager");
+    let step = |object: &Value| {
+        let (group, version) = object["apiVersion"].as_str().unwrap().split_once('/').unwrap();
+        let resource = json!({"group": group, "version": version, "kind": object["kind"], "name": object["metadata"]["name"], "sourceName": "", "sourceNamespace": ""});
+        json!({"resolving": name, "status": "Created", "resource": resource})
+    };
+    set_status(
+        sandbox,
+        &plan,
+        &json!({"phase": "Complete", "plan": objects.iter().chain([&csv]).map(step).collect::<Value>()}),
+    );
+    if let Some(replaced) = subscription["status"]["installedCSV"].as_str() {
+        sandbox.ok(&format!("kubectl delete -n @ csv/{replaced}"));
+    }
+    set_status(sandbox, "subscription/a", &json!({"installedCSV": name}));
+    set_status(
+        sandbox,
+        &format!("csv/{name}"),
+        &json!({"phase": phase, "reason": "Scripted", "message": "as the test says"}),
+    );
+}
+
+fn while_playing(sandbox: &Sandbox, line: &str, play: impl FnOnce()) -> Output {
+    let workspace = &**sandbox;
+    std::thread::scope(|scope| {
+        let command = scope.spawn(|| workspace.run(line));
+        play();
+        command.join().unwrap()
+    })
+}
+
+#[test]
+fn v0_installs_upgrades_and_removes_what_olm_leaves() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    let Some(_apis) = Apis::install(&sandbox) else { return };
+    for example in std::fs::read_dir(project("bundles")).unwrap() {
+        Output::of(
+            sandbox
+                .command("kubectl create -n @ --dry-run=server --validate=strict -f")
+                .arg(example.unwrap().path().join("bundle/manifests")),
+        )
+        .ok();
+    }
+    sandbox.package("old", LEFTOVER);
+    sandbox.package("new", "version: 0.2.0");
+    let before = sandbox.listing();
+    while_playing(&sandbox, &format!("dunnage install a -f old.yaml {INSTALL}"), || play_v0(&sandbox, "old", "Failed"))
+        .refuses("Scripted: as the test says");
+    sandbox.assert_as_before(&before, &[]);
+
+    while_playing(&sandbox, &format!("dunnage install a -f old.yaml {INSTALL}"), || {
+        play_v0(&sandbox, "old", "Succeeded")
+    })
+    .ok();
+    assert_eq!(sandbox.get("-n @ operatorgroup/a")["spec"]["targetNamespaces"], json!([sandbox.tag]));
+    sandbox.widget("@", "one");
+    sandbox.spec("breaking", "{version: 0.2.0, crds: {'0': {definition: {spec: {versions: {'0': {schema: {openAPIV3Schema: {properties: {spec: {properties: {replicas: {maximum: 3}}}}}}}}}}}}}");
+    sandbox.run(&format!("dunnage upgrade a -f breaking.yaml --yes {INSTALL}")).refuses("--allow-breaking");
+    while_playing(&sandbox, &format!("dunnage upgrade a -f new.yaml --yes {INSTALL}"), || {
+        play_v0(&sandbox, "new", "Succeeded")
+    })
+    .ok();
+    let listed = &sandbox.ok("dunnage list -n @ -o json").json()["releases"][0];
+    assert_eq!((&listed["via"], &listed["version"]), (&json!("olm"), &json!("0.2.0")));
+    sandbox.ok("dunnage status a -n @").says("1 resource");
+    sandbox
+        .ok("dunnage uninstall a -n @ --yes -o json")
+        .reports("ClusterRole", &sandbox.fill("@-reader"), "removed", "bundle")
+        .reports("ConfigMap", "widget-one", "removed", "");
+    sandbox.assert_as_before(&before, &[]);
+}
+
+#[test]
+fn v0_refuses_a_clashing_group_and_spares_what_others_use() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    let Some(_apis) = Apis::install(&sandbox) else { return };
+    sandbox.package("out", "");
+    let olm = |kind: &str, name: &str, spec: &str| {
+        format!(
+            "{{apiVersion: operators.coreos.com/{}, kind: {kind}, metadata: {{name: {name}, namespace: @}}, spec: {spec}}}",
+            if kind == "OperatorGroup" { "v1" } else { "v1alpha1" }
+        )
+    };
+    let subscription = |name: &str, package: &str| {
+        olm("Subscription", name, &format!("{{name: {package}, source: shared, sourceNamespace: @}}"))
+    };
+    sandbox.apply(
+        &[
+            olm("OperatorGroup", "theirs", "{targetNamespaces: [@]}"),
+            olm("CatalogSource", "shared", "{sourceType: grpc}"),
+            subscription("other", "other"),
+        ]
+        .join("\n---\n"),
+    );
+    let before = sandbox.listing();
+    sandbox
+        .run(&format!("dunnage install a -f out.yaml {INSTALL} --set watch.all=true"))
+        .refuses("this release is to watch every namespace");
+    sandbox
+        .run(&format!("dunnage install a -f out.yaml {INSTALL} --set replicas=2"))
+        .refuses("a bundle has no value `replicas`");
+
+    // Installed by hand, from a bundle that dunnage did not make.
+    let path = sandbox.fill("out/bundle/manifests/@.clusterserviceversion.yaml");
+    sandbox.write_exactly(&path, sandbox.read(&path).replace("dunnage.dev/footprint", "unrelated"));
+    sandbox.apply(&subscription("a", "@"));
+    std::thread::scope(|scope| {
+        let (workspace, approve) =
+            (&*sandbox, r#"kubectl patch -n @ installplan/install-out --type=merge -p {"spec":{"approved":true}}"#);
+        scope.spawn(move || eventually("it can be approved", || workspace.run(approve).code == 0));
+        play_v0(&sandbox, "out", "Succeeded");
+    });
+    sandbox.widget("@", "one");
+    let output = sandbox.ok("dunnage uninstall @ -n @ --yes -o json").reports(
+        "OperatorGroup",
+        "theirs",
+        "kept",
+        "other uses it",
+    );
+    output.reports("CatalogSource", "shared", "kept", "other uses it");
+    sandbox.assert_as_before(&before, &["olm.og.@.admin"]);
+}
+
+#[test]
+fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    let Some(_apis) = Apis::install(&sandbox) else { return };
+    sandbox.package("out", LEFTOVER);
+    let before = sandbox.listing();
+    sandbox.run("dunnage install a -n @ -f out.yaml --via olm-v1").refuses("--catalog");
+    let installer = "--as=system:serviceaccount:@:a-installer";
+    let play = || {
+        eventually("there is an extension", || sandbox.exists("clusterextension/a"));
+        let (extension, (csv, objects)) = (sandbox.get("clusterextension/a"), bundle(&sandbox, "out"));
+        let labels = json!({"olm.operatorframework.io/owner-kind": "ClusterExtension", "olm.operatorframework.io/owner-name": "a"});
+        let (roles, rest): (Vec<_>, Vec<_>) = [objects, runtime(&sandbox, &csv, "ClusterRole", "")]
+            .concat()
+            .into_iter()
+            .partition(|object| object["kind"] == "Role");
+        [roles, rest].iter().for_each(|objects| {
+            apply(&sandbox, installer, objects, &json!({"labels": labels, "ownerReferences": owner(&extension)}))
+        });
+        let installed = json!({"type": "Installed", "status": "True", "reason": "Succeeded", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+        set_status(
+            &sandbox,
+            "clusterextension/a",
+            &json!({"conditions": [installed], "install": {"bundle": {"name": csv["metadata"]["name"], "version": "0.1.0"}}}),
+        );
+    };
+    while_playing(
+        &sandbox,
+        "dunnage install a -n @ -f out.yaml --via olm-v1 --catalog registry.example.com/catalog:latest",
+        play,
+    )
+    .ok();
+    for denied in ["get secrets -n kube-system", "create pods -n @", "delete crd/other.example.com"] {
+        sandbox.run(&format!("kubectl auth can-i {denied} {installer}")).exits(1);
+    }
+    sandbox.widget("@", "one");
+    sandbox.run("dunnage uninstall a -n @ --yes --resources keep").refuses("OLM v1 deletes a CRD with its extension");
+    sandbox.ok("dunnage uninstall a -n @ --yes");
+    sandbox.assert_as_before(&before, &[]);
+}
+
+/// Set DUNNAGE_TEST_REAL_OLM where the cluster runs OLM v0 and can pull opm. The other tests here need one without.
+#[test]
+fn real_olm_installs_upgrades_and_uninstalls_clean() {
+    if std::env::var_os("DUNNAGE_TEST_REAL_OLM").is_none() {
+        return skip("DUNNAGE_TEST_REAL_OLM is not set");
+    }
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    let webhook = "webhooks: [{name: check.@.test, type: validating, path: /validate, rules: [{apiGroups: [@.test], apiVersions: [v1], operations: [CREATE], resources: [widgets]}]}]";
+    sandbox.spec("old", &format!("{LEFTOVER}\n{webhook}"));
+    sandbox.spec("new", &format!("version: 0.2.0\n{webhook}"));
+    sandbox.namespace("@-watched");
+    sandbox.apply(&charts::config_map("@", "bystander", ""));
+    let before = sandbox.listing();
+    for watch in ["watch.namespaces={@-watched}", "watch.all=true"] {
+        sandbox.ok(&format!("dunnage install a -n @ -f old.yaml --via olm --set {watch}"));
+        sandbox.write(
+            "bad.yaml",
+            "---\n{apiVersion: @.test/v1, kind: Widget, metadata: {name: bad}, spec: {message: forbidden}}",
+        );
+        eventually("the webhook refuses", || {
+            sandbox.run("kubectl create -n @-watched --dry-run=server -f bad.yaml").stderr.contains("may not say that")
+        });
+        sandbox.widget("@-watched", "one");
+        let uid = sandbox.uid("-n @-watched widgets.@.test/one");
+        sandbox.ok("dunnage upgrade a -n @ -f new.yaml --yes");
+        assert_eq!(sandbox.uid("-n @-watched widgets.@.test/one"), uid);
+        assert!(
+            items(&sandbox.get("-n @ csv")["items"])
+                .iter()
+                .any(|csv| csv["spec"]["version"] == "0.2.0" && csv["status"]["phase"] == "Succeeded")
+        );
+        sandbox.ok("dunnage uninstall a -n @ --yes");
+        sandbox.assert_as_before(&before, &[]);
+    }
+}

@@ -1,0 +1,230 @@
+//! Measures dunnage beside its peers, in one run. It prints the table of `docs/performance.md`.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    time::Instant,
+};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::{Choice, Cluster},
+    process::{self, Run, root, target},
+    tools,
+};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Row {
+    Generate,
+    Install,
+    Uninstall,
+    Sweep,
+}
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The rows to measure [default: all]
+    rows: Vec<Row>,
+    /// Multiplies each size. Above 1, peers that take minutes are left out
+    #[arg(long, default_value_t = 1)]
+    scale: usize,
+    /// prometheus-operator's bundle.yaml [default: from DUNNAGE_CORPUS]
+    #[arg(long, value_name = "FILE")]
+    manifests: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    seconds: f64,
+    kibibytes: u64,
+}
+
+struct Bench {
+    cluster: Cluster,
+    folder: PathBuf,
+    scale: usize,
+}
+
+const RUNS: usize = 5;
+
+pub fn run(options: &Options) -> Result<()> {
+    process::build(&[])?;
+    process::command(process::cargo_path()).args(["build", "--release", "--quiet"]).run()?;
+    let cluster = Cluster::start(&Choice::default())?;
+    let bench = Bench { folder: cluster.folder.path().join("bench"), cluster, scale: options.scale };
+    fs::create_dir(&bench.folder)?;
+    let wants = |row| options.rows.is_empty() || options.rows.contains(&row);
+    println!("| Work | dunnage | Peer | Peer's cost | Peer's time / dunnage's |\n|---|---|---|---|---|");
+    if wants(Row::Generate) {
+        let corpus = std::env::var_os("DUNNAGE_CORPUS")
+            .map(|corpus| Path::new(&corpus).join("manifests/prometheus-operator/install.yaml"));
+        bench.generate(
+            &options.manifests.clone().or(corpus).context("name prometheus-operator's bundle.yaml with --manifests")?,
+        )?;
+    }
+    wants(Row::Install).then(|| bench.install()).transpose()?;
+    wants(Row::Uninstall).then(|| bench.uninstall()).transpose()?;
+    wants(Row::Sweep).then(|| bench.sweep()).transpose().map(drop)
+}
+
+fn print(work: &str, ours: Cost, peer: Option<(&str, Cost)>) {
+    let show = |cost: Cost| format!("{:.3} s, {} MiB", cost.seconds, cost.kibibytes / 1024);
+    let peer = peer
+        .map_or("| |".into(), |(name, cost)| format!("`{name}` | {} | {:.1}", show(cost), cost.seconds / ours.seconds));
+    println!("| {work} | {} | {peer} |", show(ours));
+}
+
+fn median(mut measure: impl FnMut() -> Result<Cost>) -> Result<Cost> {
+    let mut costs = (0..RUNS).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+    costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+    Ok(costs[RUNS / 2])
+}
+
+impl Bench {
+    fn words(&self, line: &str) -> Result<Vec<std::ffi::OsString>> {
+        let word =
+            |word| anyhow::Ok(if word == "dunnage" { target()?.join("release/dunnage").into() } else { word.into() });
+        line.split(' ').map(word).collect()
+    }
+
+    fn command(&self, before: &[&str], line: &str) -> Result<Command> {
+        let mut command = self.cluster.command("env");
+        command.args(before).args(self.words(line)?).current_dir(&self.folder);
+        Ok(command)
+    }
+
+    fn read(&self, line: &str) -> Result<String> {
+        self.command(&[], line)?.read()
+    }
+
+    /// Wall time, and the peak resident memory of the largest process.
+    fn measure(&self, line: &str, code: i32) -> Result<Cost> {
+        let mut command = self.command(&["/usr/bin/time", "--quiet", "--format=%M", "--output=memory"], line)?;
+        let started = Instant::now();
+        let output = command.stdout(Stdio::null()).output()?;
+        let seconds = started.elapsed().as_secs_f64();
+        ensure!(output.status.code() == Some(code), "`{line}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        Ok(Cost { seconds, kibibytes: fs::read_to_string(self.folder.join("memory"))?.trim().parse()? })
+    }
+
+    fn write(&self, path: &str, text: impl AsRef<[u8]>) -> Result<()> {
+        fs::create_dir_all(self.folder.join(path).parent().unwrap_or(&self.folder))?;
+        Ok(fs::write(self.folder.join(path), text)?)
+    }
+
+    /// `restore` creates many objects faster than kubectl does.
+    fn load(&self, objects: impl Iterator<Item = Value>) -> Result<()> {
+        self.write(
+            "load.json",
+            json!({"apiVersion": "dunnage/v1", "kind": "Backup", "items": objects.collect::<Value>()}).to_string(),
+        )?;
+        self.read("dunnage restore load.json").map(drop)
+    }
+
+    fn generate(&self, manifests: &Path) -> Result<()> {
+        let text = fs::read_to_string(manifests).with_context(|| manifests.display().to_string())?;
+        let crds = text
+            .split("\n---\n")
+            .filter(|document| document.contains("\nkind: CustomResourceDefinition"))
+            .collect::<Vec<_>>()
+            .join("\n---\n");
+        let copies: String = (1..self.scale)
+            .map(|copy| {
+                format!("\n---\n{}\n", crds.replace("monitoring.coreos.com", &format!("copy{copy}.example.com")))
+            })
+            .collect();
+        let all = text + &copies;
+        self.write("peer/install.yaml", &all)?;
+        self.write("peer/kustomization.yaml", "resources: [install.yaml]")?;
+        self.read("dunnage import peer/install.yaml --out large")?;
+        let fresh = |spec: &str| {
+            let _ = fs::remove_dir_all(self.folder.join("dist"));
+            self.measure(&format!("dunnage generate -f {spec}"), 0)
+        };
+        let peer =
+            median(|| self.measure(&format!("{} build peer", tools::KUSTOMIZE.bin()?.join("kustomize").display()), 0))?;
+        print(
+            &format!("`generate`, {:.1} MB of YAML", all.len() as f64 / 1e6),
+            median(|| fresh("large"))?,
+            Some(("kustomize build", peer)),
+        );
+        self.read("dunnage init --out small")?;
+        print("`generate`, the starter spec", median(|| fresh("small"))?, None);
+        Ok(())
+    }
+
+    fn chart(&self) -> String {
+        root().join("bundles/widget-operator/chart").display().to_string()
+    }
+
+    fn install(&self) -> Result<()> {
+        self.read("kubectl create namespace install")?;
+        let cycle = |line: String| {
+            let cost = self.measure(&line, 0)?;
+            self.read("dunnage uninstall a -n install --yes").map(|_| cost)
+        };
+        let peer = median(|| cycle(format!("helm install a {} -n install --wait", self.chart())))?;
+        print(
+            "`install` of the example, with preflight",
+            median(|| cycle(format!("dunnage install a --chart {} -n install", self.chart())))?,
+            Some(("helm install --wait", peer)),
+        );
+        Ok(())
+    }
+
+    fn uninstall(&self) -> Result<()> {
+        let count = 1200 * self.scale;
+        let widget = |number| json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": format!("w{number}"), "namespace": "drain"}, "spec": {}});
+        self.read("kubectl create namespace drain")?;
+        self.read(&format!("helm install a {} -n drain --set replicas=0", self.chart()))?;
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        let loaded = |line: &str| self.load((0..count).map(widget)).and_then(|()| self.measure(line, 0));
+        let mut peers = vec![(
+            "the bare collection delete",
+            loaded("kubectl delete --raw /apis/example.com/v1/namespaces/drain/widgets?timeout=10m")?,
+        )];
+        if self.scale == 1 {
+            peers.push(("kubectl delete --all", loaded("kubectl delete widgets --all -n drain")?));
+        }
+        let ours = loaded("dunnage uninstall a -n drain --yes")?;
+        peers.into_iter().for_each(|peer| print(&format!("`uninstall` with {count} resources"), ours, Some(peer)));
+        Ok(())
+    }
+
+    fn sweep(&self) -> Result<()> {
+        self.read("kubectl create namespace sweep")?;
+        self.read(&format!("helm install a {} -n sweep --set replicas=0", self.chart()))?;
+        let compare = |work: &str| {
+            let kinds = self.read("kubectl api-resources --verbs=list -o name")?;
+            let kinds: Vec<_> = kinds.lines().filter(|kind| !kind.starts_with("events")).collect();
+            let peer = median(|| self.measure(&format!("kubectl get {} --all-namespaces", kinds.join(",")), 0))?;
+            // The release is installed, so the verdict is "leaked".
+            print(work, median(|| self.measure("dunnage verify a -n sweep", 3))?, Some(("kubectl get", peer)));
+            anyhow::Ok(())
+        };
+        compare("`verify`, an empty cluster")?;
+        let (crds, objects) = (200 * self.scale, 12_000 * self.scale);
+        let crd = |number| {
+            let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
+            let spec = json!({"group": format!("g{number}.example.com"), "scope": "Namespaced", "names": {"kind": "Thing", "plural": "things"}, "versions": [version]});
+            json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("things.g{number}.example.com")}, "spec": spec})
+        };
+        self.load((0..crds).map(crd))?;
+        crate::cluster::wait_for("discovery", || {
+            let served = self.read("kubectl api-resources -o name")?;
+            ensure!(
+                served.lines().filter(|kind| kind.starts_with("things.")).count() == crds,
+                "some CRDs are not served"
+            );
+            Ok(served)
+        })?;
+        // The API server delays creates for a CRD's first five seconds.
+        std::thread::sleep(std::time::Duration::from_secs(5));
+        let thing = |number| json!({"apiVersion": format!("g{}.example.com/v1", number % crds), "kind": "Thing", "metadata": {"name": format!("t{number}"), "namespace": "default", "labels": {"app": "bench"}}, "spec": {"size": 1}});
+        self.load((0..objects).map(thing))?;
+        compare(&format!("`verify`, {crds} CRDs and {objects} objects"))
+    }
+}
