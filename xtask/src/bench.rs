@@ -86,7 +86,7 @@ fn median(mut measure: impl FnMut() -> Result<Cost>) -> Result<Cost> {
 impl Bench {
     fn words(&self, line: &str) -> Result<Vec<std::ffi::OsString>> {
         let word =
-            |word| anyhow::Ok(if word == "dunnage" { target()?.join("release/dunnage").into() } else { word.into() });
+            |word: &str| anyhow::Ok(if word == "dunnage" { target()?.join("release/dunnage").into() } else { word.into() });
         line.split(' ').map(word).collect()
     }
 

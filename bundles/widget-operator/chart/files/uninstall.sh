@@ -121,7 +121,7 @@ judge_inventory() {
       if ($8 == "-") return rivals
       return $4 == "own" ? ($8 in neighbour) : (("*" in watched) || ($8 in watched))
     }
-    function old() { return older != "delete" && ($11 < born || ($11 == born && $5 != "new" && $16 != me)) }
+    function old() { return older != "delete" && ($11 < born || ($11 == born && $5 != "new" && $4 != "own" && $16 != me)) }
     function guarded() { return old() || $17 == "keep" || ($16 != "-/-" && $16 != me) }
     # Whether there are owners, and each goes: in this plan, or one of our resources that is gone already.
     function orphaned(    owners, part, i) {

@@ -10,6 +10,7 @@
   resources:
     - persistentvolumeclaims
   verbs:
+    - get
     - list
     - patch
 - apiGroups:

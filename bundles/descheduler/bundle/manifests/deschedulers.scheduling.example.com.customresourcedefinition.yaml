@@ -1,0 +1,33 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: deschedulers.scheduling.example.com
+  labels:
+    dunnage.dev/package: descheduler
+spec:
+  group: scheduling.example.com
+  scope: Namespaced
+  names:
+    kind: Descheduler
+    plural: deschedulers
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Evicts pods so that they are scheduled anew.
+          properties:
+            spec:
+              type: object
+              properties:
+                intervalSeconds:
+                  type: integer
+                  minimum: 1
+                  description: The time between two rounds.
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true

@@ -1,0 +1,36 @@
+{{- /* Tells other releases, and the uninstall, what this release uses. The hook reads its settings from here, so
+that kubectl can change them when Helm, after a failed uninstall, no longer upgrades. */}}
+{{- include "ml-platform.resolveCrds" . }}
+{{- $uses := list }}
+{{- $manages := list }}
+{{- range .crds }}
+{{- $uses = append $uses .name }}
+{{- if and .shipped (ne .policy "skip") }}{{ $manages = append $manages .name }}{{ end }}
+{{- end }}
+{{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "ml-platform" }}
+apiVersion: v1
+kind: ConfigMap
+{{ include "ml-platform.metadata" (dict "root" . "name" (print "dunnage-" .Release.Name) "labels" (list $labels)) }}
+data:
+  release: {{ .Release.Name | quote }}
+  version: {{ .Chart.Version | quote }}
+  {{- if .Values.crds.only }}
+  watch: "-"
+  {{- else }}
+  watch: {{ include "ml-platform.watched" . | default "*" | quote }}
+  {{- end }}
+  uses: {{ join "," $uses | quote }}
+  manages: {{ join "," $manages | quote }}
+  # CRD, kind, scope, policy, what an uninstall does, order, finalizers
+  resources: |
+    {{- range .crds }}
+    {{ .name }} {{ .kind }} {{ .scope }} {{ .policy }} {{ .onUninstall }} {{ .order }} {{ join "," .finalizers | default "-" }}
+    {{- end }}
+  # Resource, where, selector
+  operands: |
+    statefulsets.apps watched labels:app.kubernetes.io/managed-by=ml-platform
+    pods watched labels:app.kubernetes.io/managed-by=ml-platform
+    leases.coordination.k8s.io own name:ml-platform-workspaces
+  volumes: {{ .Values.uninstall.volumes | quote }}
+  older: {{ .Values.uninstall.older | quote }}
+  stranded: {{ .Values.uninstall.stranded | quote }}
