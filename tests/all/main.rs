@@ -10,6 +10,7 @@ mod check;
 mod conformance;
 mod corpus_cluster;
 mod deploy;
+mod docs;
 mod generate;
 mod import;
 mod olm;
