@@ -40,7 +40,10 @@ pub use self::{
     cli::{Test, main, run, run_with},
     files::Files,
     lifecycle::conformance::TestReport,
-    spec::{Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook, Workload},
+    spec::{
+        Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook,
+        Workload,
+    },
 };
 
 #[cfg(doctest)]

@@ -135,7 +135,7 @@ impl Draft {
             "displayName": spec["displayName"], "about": spec["description"], "provider": spec["provider"]["name"],
             "icon": icon.as_ref().map(|(path, _)| path), "maintainers": maintainers, "links": links,
             "repository": Some(csv.annotation("repository")).filter(|url| is_url(url)), "keywords": spec["keywords"],
-            "categories": categories, "capabilities": capabilities.first(), "minKubeVersion": spec["minKubeVersion"], "openshiftVersions": versions,
+            "categories": categories, "capabilities": capabilities.first(), "openshiftVersions": versions,
         });
         icon.map(|(path, bytes)| self.files.add(path, bytes)).transpose()?;
         merge(
@@ -188,10 +188,15 @@ impl Draft {
             .filter(|(key, value)| !ACCOUNTED_FOR.contains(&key.as_str()) && !value.is_null());
         let olm = json!({
             "channels": channels, "replaces": spec["replaces"].as_str().filter(|name| !name.is_empty()).map(edge), "skips": spec["skips"].texts().map(edge).collect::<Vec<_>>(),
-            "skipRange": skip_range, "dependencies": dependencies, "requiredCrds": required, "relatedImages": images,
+            "minKubeVersion": spec["minKubeVersion"], "skipRange": skip_range, "dependencies": dependencies, "requiredCrds": required, "relatedImages": images,
             "annotations": object(annotations.map(|(key, value)| (key, text(value)))), "labels": csv["metadata"]["labels"],
         });
         self.spec["olm"] = olm.without_blanks();
+        if let Some(version) = spec["minKubeVersion"].as_str() {
+            self.decide(format!(
+                "The bundle needs Kubernetes {version}. To bind the chart too, move minKubeVersion to `listing`."
+            ));
+        }
         let name = crate::olm::csv_name(&package, self.spec["version"].text());
         if name != csv.name() {
             self.changed(format!("The CSV is now named {name}."), csv);

@@ -37,7 +37,7 @@ pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
         "replaces": catalog::replaced(model, &super::channels(model)[0], &model.previous_catalog),
         "skips": spec.olm.skips.iter().map(|version| super::edge(&spec.name, version)).collect::<Vec<_>>(),
         "maturity": if spec.version.starts_with("0.") || spec.version.contains('-') { "alpha" } else { "stable" },
-        "minKubeVersion": listing.min_kube_version,
+        "minKubeVersion": spec.olm.min_kube_version.as_ref().or(listing.min_kube_version.as_ref()),
         "provider": {"name": listing.provider.as_ref().or(listing.maintainers.keys().next()).cloned().unwrap_or_else(|| model.display_name())},
         "maintainers": listing.maintainers.iter().map(|(name, email)| json!({"name": name, "email": email})).collect::<Value>(),
         "links": links.map(|(name, url)| json!({"name": name, "url": url})).collect::<Value>(),

@@ -255,6 +255,14 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
             "Write it like \">=0.1.0 <0.3.0\".",
         );
     }
+    if let Some(version) = &olm.min_kube_version {
+        require(
+            semver::Version::parse(version).is_ok(),
+            "olm/minKubeVersion",
+            format!("`{version}` is malformed"),
+            "Write it like 1.28.0.",
+        );
+    }
     for channel in &olm.channels {
         require(
             !channel.is_empty() && kinds::is_label_value(channel),

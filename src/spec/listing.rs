@@ -89,6 +89,8 @@ pub struct Olm {
     pub(crate) skip_range: Option<String>,
     /// The `catalog.yaml` of the earlier versions, which this one joins.
     pub(crate) previous_catalog: Option<PathBuf>,
+    /// The oldest Kubernetes for the bundle alone, in place of `listing.minKubeVersion`.
+    pub(crate) min_kube_version: Option<String>,
     /// The repository of the bundle image. Without it, the catalog holds the bundle's objects itself.
     pub(crate) bundle_image: Option<String>,
     /// Packages that OLM must install first: by name, a version range.
@@ -137,6 +139,8 @@ impl Olm {
         some skip_range(skip_range: impl Into<String>);
         /// The `catalog.yaml` of the earlier versions.
         some previous_catalog(previous_catalog: impl Into<PathBuf>);
+        /// The oldest Kubernetes for the bundle alone.
+        some min_kube_version(min_kube_version: impl Into<String>);
         /// The repository of the bundle image.
         some bundle_image(bundle_image: impl Into<String>);
         /// Needs a package, in a version range.

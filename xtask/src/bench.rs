@@ -85,8 +85,9 @@ fn median(mut measure: impl FnMut() -> Result<Cost>) -> Result<Cost> {
 
 impl Bench {
     fn words(&self, line: &str) -> Result<Vec<std::ffi::OsString>> {
-        let word =
-            |word: &str| anyhow::Ok(if word == "dunnage" { target()?.join("release/dunnage").into() } else { word.into() });
+        let word = |word: &str| {
+            anyhow::Ok(if word == "dunnage" { target()?.join("release/dunnage").into() } else { word.into() })
+        };
         line.split(' ').map(word).collect()
     }
 

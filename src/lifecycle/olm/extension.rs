@@ -134,9 +134,12 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
     for object in objects(deployment) {
         deployment.apply(&object).await?;
     }
+    if request.options.no_wait {
+ return Ok(());
+ }
     let (id, started) = (ObjectId::new(V1_API, "ClusterExtension", "", &request.release.name), Instant::now());
     let mut changes = cluster.changes([(V1, "ClusterExtension", "")]);
-    while !request.options.no_wait {
+    loop {
         let extension = cluster.get(&id).await?.unwrap_or_default();
         if extension["status"]["install"]["bundle"]["version"] == request.model.spec.version
             && readiness::condition(&extension, "Installed", "True").is_some()
@@ -168,5 +171,4 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
         session.say(format!("Waiting for OLM to install the {id}: {state}"));
         changes.next().await;
     }
-    Ok(())
 }

@@ -99,11 +99,13 @@ impl Judge<'_> {
             also_shipped().map_or(tie(Basis::Named, "a hook of the release"), |(release, _)| {
                 tie(Basis::Shared, format!("also a hook of the release {release}"))
             })
-        } else if self.shipped(&object.id).next().is_some()
-            && !object.authors.is_empty()
+        } else if object.id.kind == "ClusterRole"
+            && named(Source::Manifest)
+            && object.labels().next().is_none()
+            && !self.is_old_for_certain(object)
             && object.authors.iter().all(|author| author.name == authorship::AGGREGATOR)
         {
-            // That controller applies its rules without checking that the role still exists.
+            // That controller applies its rules, or none, without checking that the role still exists.
             tie(Basis::Attached, "Kubernetes made it again as it was deleted")
         } else if named(Source::Manifest) && self.choices.undoing.is_none() && !self.is_old(object) {
             tie(Basis::Weak, "the manifest names it, but it lacks Helm's ownership annotations")
