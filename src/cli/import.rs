@@ -42,9 +42,7 @@ impl Import {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let imported = match Input::read(&self.path)? {
             Input::Spec(path) => bail!("{} is a spec already: name manifests, a chart or a bundle", path.display()),
-            Input::Manifests(objects) => {
-                import::from_manifests(objects.into_iter().map(|located| located.object).collect(), &self.identity)?
-            }
+            Input::Manifests(objects) => import::from_manifests(objects, &self.identity)?,
             Input::Bundle(bundle) => import::from_bundle(&bundle, &self.identity)?,
             Input::Chart(reference) => {
                 let helm = Helm::find().await?;

@@ -37,9 +37,17 @@ struct Fallback {
 
 impl Fallback {
     async fn plan(&self, context: &Context, session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Plan> {
-        if let Some(plan) = removal::find(session, release, via).await? {
-            return Ok(plan);
+        match removal::find(session, release, via).await? {
+            Some(plan) if !plan.unrecorded => Ok(plan),
+            remnant => {
+                let mut plan = self.plan_without_record(context, session, release).await?;
+                remnant.into_iter().for_each(|remnant| plan.absorb(remnant.footprint));
+                Ok(plan)
+            }
         }
+    }
+
+    async fn plan_without_record(&self, context: &Context, session: &Session, release: &ReleaseId) -> Result<Plan> {
         if let Some(path) = &self.report {
             let name = path.display().to_string();
             let mut report: serde_json::Value = serde_json::from_str(&crate::data::yaml::read_text(path)?)

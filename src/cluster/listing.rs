@@ -11,6 +11,7 @@ use super::{ApiError, Cluster, Kind, Meta, Reply, absent_as_none, concurrently, 
 use crate::data::kinds::{self, ObjectId};
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+const NARROWED: &str = "listing is allowed only in";
 const PAGE: &str = "500";
 
 /// Something that could not be listed.
@@ -33,6 +34,12 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    /// Whether every object of the resource in this namespace was seen.
+    pub fn covers_in(&self, resource: &str, namespace: &str) -> bool {
+        let is_in_scope = self.scope.iter().flatten().any(|listed| listed == namespace);
+        self.blind_spots.iter().all(|spot| spot.what != resource || (is_in_scope && spot.cause.starts_with(NARROWED)))
+    }
+
     /// Whether every object of the resource was seen.
     pub fn covers(&self, resource: &str) -> bool {
         !self.blind_spots.iter().any(|spot| spot.what == resource)
@@ -174,7 +181,7 @@ impl Cluster {
                     Err(error) => return (objects, cause(error), false),
                 }
             }
-            (objects, Some(format!("listing is allowed only in {}", namespaces.join(", "))), true)
+            (objects, Some(format!("{NARROWED} {}", namespaces.join(", "))), true)
         };
         for (kind, (objects, cause, narrowed)) in kinds.iter().zip(concurrently(kinds.iter().map(&list)).await) {
             snapshot.objects.extend(objects);

@@ -22,7 +22,6 @@ pub struct Lock<'a> {
     holder: String,
     /// `None` where the caller may not have a Lease, or the namespace is gone.
     uid: Option<String>,
-    pub had_to_wait: bool,
 }
 
 impl<'a> Lock<'a> {
@@ -33,7 +32,7 @@ impl<'a> Lock<'a> {
     /// Waits for a holder that still renews. Expiry is judged by our own clock, so that no skew matters.
     pub async fn acquire(cluster: &'a Cluster, namespace: &str, release: &str, waiting: impl Fn(&str)) -> Result<Self> {
         let holder = format!("dunnage-{}-{}", std::process::id(), Timestamp::now().as_microsecond());
-        let mut lock = Self { cluster, id: Self::id(namespace, release), holder, uid: None, had_to_wait: false };
+        let mut lock = Self { cluster, id: Self::id(namespace, release), holder, uid: None };
         let mut lease = json!({
             "apiVersion": lock.id.api_version,
             "kind": lock.id.kind,
@@ -60,7 +59,6 @@ impl<'a> Lock<'a> {
                         }
                         seen = (held["metadata"]["resourceVersion"].clone(), Instant::now());
                     }
-                    lock.had_to_wait = true;
                     waiting("Waiting for another dunnage that is, or just was, changing this release");
                     sleep(RENEWAL / 4).await;
                     continue;

@@ -70,7 +70,12 @@ fn explain(error: &serde_saphyr::Error, text: &str, name: &str) -> anyhow::Error
     let line = error.location().map_or(1, |location| location.line() as usize).max(1);
     let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
     let tabbed = text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
-    let remedy = if tabbed {
+    let mut near = text.lines().take(line).skip(line.saturating_sub(2));
+    let remedy = if text.lines().nth(line - 1).is_some_and(|line| line.starts_with("```")) {
+        "This line is a Markdown fence: remove it.".to_owned()
+    } else if near.any(|line| line.contains('\u{a0}')) {
+        "This line or the one before has a no-break space, as from a web page: use a plain one.".to_owned()
+    } else if tabbed {
         "This line is indented with a tab: use spaces.".to_owned()
     } else if cause.contains("duplicate") {
         "Keep one of the two.".to_owned()

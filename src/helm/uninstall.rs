@@ -41,7 +41,7 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
 
 pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     let mut watched = vec![
-        Rule::new("apps", &["statefulsets"], &["list"]),
+        Rule::new("apps", &["statefulsets"], &["get", "list", "patch"]),
         Rule::new("", &["persistentvolumeclaims"], &["get", "list", "patch"]),
     ];
     let marker = "dunnage-${dunnage.release}";

@@ -34,6 +34,7 @@ const ACCOUNTED_FOR: [&str; 11] = [
 ];
 
 pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
+    super::check_shapes(&bundle.objects)?;
     let mut draft = Draft::default();
     let mut csv = bundle.csv().clone();
     ensure!(csv["spec"].is_object(), "{}: the ClusterServiceVersion has no spec", bundle.objects[0].place);

@@ -12,13 +12,16 @@ use crate::{
         kinds::{self, key},
         rbac::{self, Grant},
     },
+    input::Located,
     model::{CERTIFICATE_FOLDER, placeholder::NAMESPACE},
 };
 
 /// The chart writes these anew for each version.
 const REGENERATED: [&str; 3] = ["helm.sh/chart", key::MANAGED_BY, "app.kubernetes.io/version"];
 
-pub fn import(mut objects: Vec<Value>, identity: &Identity) -> Result<Imported> {
+pub fn import(objects: Vec<Located>, identity: &Identity) -> Result<Imported> {
+    super::check_shapes(&objects)?;
+    let mut objects: Vec<_> = objects.into_iter().map(|located| located.object).collect();
     let mut draft = Draft::default();
     objects.iter_mut().for_each(escape_placeholders);
     let first = objects.iter().find(|object| kinds::WORKLOADS.contains(&object.kind())).unwrap_or(&Value::Null);

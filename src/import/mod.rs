@@ -22,7 +22,10 @@ use crate::{
         rbac, yaml,
     },
     files::Files,
+    input::Located,
     model::{Model, placeholder},
+    problem::{Place, Problems},
+    spec::shape,
 };
 
 const NOTES_FILE: &str = "IMPORT.md";
@@ -69,6 +72,46 @@ pub struct Draft {
     objects: Vec<(Value, Option<Target>)>,
     files: Files,
     notes: BTreeMap<(Need, String), Vec<String>>,
+}
+
+/// Refuses what Kubernetes would refuse, while its place in the input is still known.
+fn check_shapes(objects: &[Located]) -> Result<()> {
+    let (mut problems, mut schemas) = (Problems::default(), BTreeMap::new());
+    let mut check = |object: &Value, place: &Place| {
+        let id = ObjectId::of(object);
+        let schema = schemas
+            .entry((id.api_version.clone(), id.kind.clone()))
+            .or_insert_with(|| shape::builtin_schema(&id.api_version, &id.kind));
+        let mut object = object.clone();
+        if !object["metadata"].is_object() {
+            return problems.error(place.at("metadata"), "the object has no metadata", "Give it a name.");
+        }
+        strip_server_fields(&mut object);
+        match schema.as_ref().filter(|_| id.kind != kinds::CRD) {
+            Some(schema) => shape::check(&mut object, schema, place, &[], &mut problems),
+            None if id.kind == kinds::CRD && id.api_version == kinds::CRD_API => {
+                let faults = crate::check::structure::faults(&object);
+                faults.into_iter().for_each(|fault| {
+                    problems.error(
+                        place.at(&fault.pointer),
+                        fault.cause,
+                        "The API server would refuse this CRD: mend it.",
+                    )
+                });
+            }
+            None => {}
+        }
+    };
+    for Located { object, place } in objects {
+        check(object, place);
+        for (index, entry) in object["spec"]["install"]["spec"]["deployments"].list().iter().enumerate() {
+            let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": entry["spec"]});
+            check(&deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
+        }
+    }
+    // These may be newer than this build, and become notes.
+    problems.errors.retain(|problem| !problem.cause.starts_with("unknown field"));
+    problems.finish().map(drop)
 }
 
 /// An input's text stays text in the spec.

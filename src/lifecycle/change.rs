@@ -140,7 +140,7 @@ pub async fn undo(
         let mut plan = removal::find(session, release, Some(via))
             .await?
             .unwrap_or_else(|| removal::Plan::new(removal::Footprint::new(release)));
-        plan.footprint.via = via;
+        (plan.footprint.via, plan.unrecorded) = (via, false);
         plan.footprint.born = plan.footprint.born.or(Some(began.at));
         for crd in &began.new_crds {
             plan.footprint.ship(ObjectId::crd(crd), removal::Source::Folder, false);

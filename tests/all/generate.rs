@@ -5,7 +5,7 @@ use std::fs;
 use dunnage::{Crd, Spec, Workload};
 use serde_json::{Value, json};
 
-use crate::support::{Workspace, charts, items, yaml};
+use crate::support::{Workspace, charts, damaged, items, yaml};
 
 const MINIMAL: &str = "\
 apiVersion: dunnage/v1
@@ -189,36 +189,22 @@ fn an_ambiguous_file_gets_line_and_cause() {
     )
     .1
     .refuses("UTF-8");
+    generate(MINIMAL.replace("name: small", "name:\u{a0}small")).1.refuses("no-break space");
+    generate(format!("```yaml\n{MINIMAL}```")).1.refuses("Markdown fence");
     generate(MINIMAL.replace("dunnage/v1", "dunnage/v2")).1.refuses("upgrade dunnage");
 }
 
-/// Seeded: each run damages the same nodes.
 #[test]
 fn no_damaged_spec_panics() {
-    fn pointers(value: &Value, pointer: &str, all: &mut Vec<String>) {
-        all.push(pointer.to_owned());
-        value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, inner)| pointers(inner, &format!("{pointer}/{}", key.replace('/', "~1")), all));
-        items(value).iter().enumerate().for_each(|(index, inner)| pointers(inner, &format!("{pointer}/{index}"), all));
-    }
     let workspace = Workspace::new();
     workspace.spec("whole", "{webhooks: [{name: a.b.c, type: validating, path: /, rules: [{apiGroups: [a]}]}], objects: [{object: {apiVersion: a/v1, kind: B, metadata: {name: c, labels: {d: e}}}, target: helm}]}");
-    let (whole, mut all, mut random) = (yaml(&workspace.read("whole.yaml")), Vec::new(), fastrand::Rng::with_seed(7));
-    pointers(&whole, "", &mut all);
     let mut refused = 0;
-    for _ in 0..250 {
-        let (mut spec, pointer) = (whole.clone(), random.choice(&all).unwrap());
-        *spec.pointer_mut(pointer).unwrap() = random
-            .choice([json!(null), json!(-1), json!("é {{"), json!([]), json!([null]), json!({}), json!(true)])
-            .unwrap();
+    for (spec, damage) in damaged(&yaml(&workspace.read("whole.yaml")), 250) {
         workspace.write_exactly("damaged.yaml", spec.to_string());
         let outcome = std::panic::catch_unwind(|| {
             Spec::load(workspace.path("damaged.yaml")).and_then(|spec| spec.render()).is_err()
         });
-        refused += usize::from(outcome.unwrap_or_else(|_| panic!("{pointer} = {}", spec.pointer(pointer).unwrap())));
+        refused += usize::from(outcome.unwrap_or_else(|_| panic!("{damage}")));
     }
     assert!(refused > 80, "{refused}");
 }

@@ -266,3 +266,33 @@ fn an_upgrade_from_the_old_chart_keeps_every_object() {
         assert_eq!(sandbox.get("crd/things.@.test")["metadata"]["annotations"]["meta.helm.sh/release-name"], "mine");
     }
 }
+
+#[test]
+fn a_value_of_the_wrong_type_is_named_with_its_line() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "a.yaml",
+        format!("# One\n---\n{}", charts::deployment("a", 1, "true", "").replace("replicas: 1", "replicas: '1'")),
+    );
+    workspace.run("dunnage import a.yaml").refuses("a.yaml:3: spec.replicas");
+}
+
+#[test]
+fn no_damaged_manifest_or_bundle_panics() {
+    let workspace = Workspace::new();
+    let manifests = [charts::operator(charts::RECONCILES), charts::crd("Thing"), charts::dead_webhook("a")]
+        .join("\n---\n")
+        .replace('@', "a");
+    workspace.package("out", "webhooks: [{name: a.b.c, type: validating, path: /, rules: [{apiGroups: [a]}]}]");
+    let csv = yaml(&workspace.read("out/bundle/manifests/widget-operator.clusterserviceversion.yaml"));
+    let count = std::env::var("DUNNAGE_TEST_DAMAGES").map_or(100, |count| count.parse().unwrap());
+    for (objects, damage) in
+        [json!(documents(&manifests)), json!([csv])].iter().flat_map(|whole| crate::support::damaged(whole, count))
+    {
+        workspace.write_exactly("damaged.json", objects.to_string());
+        for command in ["import damaged.json --out imported --force", "check damaged.json"] {
+            let output = workspace.run(&format!("dunnage {command}"));
+            assert!(output.code < 2, "{command}: {damage}: {}", output.stderr);
+        }
+    }
+}

@@ -16,5 +16,7 @@ mod import;
 mod olm;
 mod publish;
 mod removal;
+mod removal_cascade;
 mod removal_faults;
+mod stored;
 mod support;

@@ -3,7 +3,11 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Helm, Output, Sandbox, charts, corpus, documents, eventually, items, overlay, project, skip};
+use crate::support::{
+    Helm, Output, Sandbox, charts, corpus, documents, eventually, items, overlay, project,
+    proxy::{Answer, Proxy},
+    skip,
+};
 
 const INSTALL: &str = "-n @ --via olm --catalog-address catalog.invalid:50051";
 const LEFTOVER: &str =
@@ -332,4 +336,35 @@ fn real_olm_installs_upgrades_and_uninstalls_clean() {
         sandbox.ok("dunnage uninstall a -n @ --yes");
         sandbox.assert_as_before(&before, &[]);
     }
+}
+
+#[test]
+fn v0_keeps_what_was_older_also_across_an_interruption_and_a_second_run() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    let Some(_apis) = Apis::install(&sandbox) else { return };
+    sandbox.package("out", LEFTOVER);
+    sandbox.apply("{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: global-operators, namespace: @}, spec: {targetNamespaces: [@]}}");
+    let before = sandbox.listing();
+    crate::support::next_second();
+    while_playing(&sandbox, &format!("dunnage install a -f out.yaml {INSTALL}"), || {
+        play_v0(&sandbox, "out", "Succeeded")
+    })
+    .ok();
+    sandbox.run(&format!("dunnage install @ -f out.yaml {INSTALL}")).refuses("already runs here");
+    // The first run removes the Subscription and the CSV, and cannot remove the catalog or the CRD.
+    let is_barred = |request: &str| {
+        request.starts_with("DELETE")
+            && ["/catalogsources/", "/customresourcedefinitions/"].iter().any(|kind| request.contains(kind))
+    };
+    let _proxy =
+        Proxy::start(&sandbox, move |request| if is_barred(request) { Answer::Status(403) } else { Answer::Forward });
+    sandbox.run("dunnage uninstall a -n @ --yes --kubeconfig proxy.kubeconfig --timeout 20s").exits(3);
+    sandbox.ok("dunnage uninstall a -n @ --yes -o json").reports("CustomResourceDefinition", "widgets", "removed", "");
+    sandbox.ok("dunnage uninstall a -n @ --yes --volumes delete -o json").reports(
+        "OperatorGroup",
+        "global-operators",
+        "kept",
+        "older",
+    );
+    sandbox.assert_as_before(&before, &["olm.og.@.admin"]);
 }

@@ -7,10 +7,10 @@ use crate::support::{
 };
 
 const MAKES_MUCH: &str = "{apiGroups: ['', apps, rbac.authorization.k8s.io, admissionregistration.k8s.io, coordination.k8s.io], resources: ['*'], verbs: [create]}";
-const UNINSTALL: &str = "dunnage uninstall a -n @ --yes -o json";
+pub const UNINSTALL: &str = "dunnage uninstall a -n @ --yes -o json";
 
 /// Installs someone else's operator chart with plain Helm, as the release `a`.
-fn install(sandbox: &Sandbox, files: &[(&str, &str)]) {
+pub fn install(sandbox: &Sandbox, files: &[(&str, &str)]) {
     let operator = charts::operator(&format!("{RECONCILES}, {MAKES_MUCH}"));
     charts::chart(sandbox, "theirs", &[&[("templates/operator.yaml", operator.as_str())], files].concat());
     sandbox.ok("helm install a theirs -n @");

@@ -1,4 +1,4 @@
-//! For each Widget: a Deployment that it owns, and a record that only the finalizer removes.
+//! For each Widget: a Deployment, and a record that the finalizer removes.
 
 use std::{sync::Arc, time::Duration};
 
@@ -71,7 +71,10 @@ impl Operator {
 
     async fn record(&self, widget: &Widget) -> kube::Result<()> {
         let name = format!("widget-{}", widget.name_any());
-        let record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "labels": {MADE_BY.0: MADE_BY.1}}, "data": {"message": widget.spec.message}});
+        // The finalizer is not enough: the API server can finish a delete that began just before it was added.
+        let owners = Vec::from_iter(widget.owner_ref(&self.resource()).filter(|_| self.fault != Fault::LateCreate));
+        let metadata = json!({"name": name, "labels": {MADE_BY.0: MADE_BY.1}, "ownerReferences": owners});
+        let record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"message": widget.spec.message}});
         self.beside::<ConfigMap>(widget)
             .patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(record))
             .await

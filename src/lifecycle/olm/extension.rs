@@ -135,8 +135,8 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
         deployment.apply(&object).await?;
     }
     if request.options.no_wait {
- return Ok(());
- }
+        return Ok(());
+    }
     let (id, started) = (ObjectId::new(V1_API, "ClusterExtension", "", &request.release.name), Instant::now());
     let mut changes = cluster.changes([(V1, "ClusterExtension", "")]);
     loop {

@@ -197,3 +197,16 @@ async fn read_v1(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
         .try_for_each(|deployment| declare(footprint, deployment["spec"]["template"].annotation(FOOTPRINT)))?;
     Ok(true)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_format_of_the_annotation_opens_whole() {
+        let mut footprint = Footprint::default();
+        declare(&mut footprint, include_str!("../../../tests/stored/footprint-v1.json")).unwrap();
+        assert_eq!((footprint.crds[0].finalizers[0].as_str(), footprint.operands.len()), ("example.com/cleanup", 3));
+        assert!(declare(&mut footprint, r#"{"version": 2}"#).is_err());
+    }
+}

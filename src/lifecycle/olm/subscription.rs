@@ -81,6 +81,14 @@ pub async fn check(deployment: &Deployment<'_>, findings: &mut Findings) -> Resu
     {
         findings.error(format!("{}: it already installs {package} here. Upgrade that release", ObjectId::of(other)));
     }
+    let csvs = cluster.list_as(V0, CSV, namespace, "!olm.copiedFrom", |csv| ObjectId::of(&csv)).await?;
+    // Undoing a failed install would take it for its own.
+    let is_same = |csv: &&ObjectId| {
+        [package, &request.release.name].iter().any(|name| csv.name.starts_with(&format!("{name}.v")))
+    };
+    for csv in csvs.iter().filter(is_same).filter(|_| !deployment.is_upgrade()) {
+        findings.error(format!("{csv}: this operator already runs here. Uninstall it first"));
+    }
     if request.catalog.image.is_none()
         && request.catalog.address.is_none()
         && catalog_text(deployment)?.len() > CONFIG_MAP_LIMIT

@@ -180,7 +180,9 @@ impl Judge<'_> {
     }
 
     fn claimed_by_set(&self, object: &Meta) -> Option<Tie> {
-        let made = |set: &&StatefulSet| set.made(&object.id);
+        let made = |set: &&StatefulSet| {
+            set.made(&object.id) && self.had(&ObjectId::new("apps/v1", "StatefulSet", &set.namespace, &set.name))
+        };
         tie(
             Basis::Attached,
             format!("a claim of the StatefulSet {}", self.footprint.stateful_sets.iter().find(made)?.name),
@@ -312,7 +314,7 @@ impl Judge<'_> {
             None if is_particular
                 || is_at_home
                 || id.namespace.is_empty()
-                || self.resource_namespaces.contains(id.namespace.as_str()) =>
+                || footprint.resource_namespaces.contains(&id.namespace) =>
             {
                 tie(Basis::Weak, format!("written by `{author}`, which may be the release's program"))
             }

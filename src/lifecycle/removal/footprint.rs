@@ -33,6 +33,8 @@ pub struct Footprint {
     /// Releases in the same namespace that hold this one's CRDs.
     pub companions: BTreeSet<String>,
     pub born: Option<Timestamp>,
+    /// Where `born` is not known: the birth of an earlier install. What was older than that is older than this.
+    pub earlier_birth: Option<Timestamp>,
     /// A resourceVersion from after its birth, to order what happened within that second.
     pub early_version: Option<u64>,
     /// UIDs of the installer's records, which tell this install from a later one of the same name.
@@ -42,6 +44,8 @@ pub struct Footprint {
     pub watched: Watched,
     pub shipped: Vec<Shipped>,
     pub crds: Vec<CrdUse>,
+    /// Where its resources have been seen.
+    pub resource_namespaces: BTreeSet<String>,
     pub operands: Vec<Operand>,
     /// Labels that the installer puts on this release's objects and on no others.
     pub installer_labels: Vec<Labels>,

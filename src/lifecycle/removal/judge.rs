@@ -32,7 +32,6 @@ pub struct Judge<'a> {
     pub going: HashMap<&'a str, &'a ObjectId>,
     /// Whether another namespace has a release of this name.
     pub has_namesake: bool,
-    pub resource_namespaces: HashSet<&'a str>,
     going_names: HashSet<Key<'a>>,
     shipped: HashMap<Key<'a>, Vec<&'a Shipped>>,
     crds: HashMap<&'a str, &'a Meta>,
@@ -96,8 +95,11 @@ pub fn learn(footprint: &mut Footprint, world: &World) -> bool {
     found.into_iter().for_each(|(id, source)| footprint.ship(id, source, false));
     for resource in &world.snapshot.objects {
         let crd = world.resource_of(&resource.id);
+        if !footprint.crds.iter().any(|used| used.name == crd) {
+            continue;
+        }
+        footprint.resource_namespaces.insert(resource.id.namespace.clone());
         if !resource.status_authors.is_empty()
-            && footprint.crds.iter().any(|used| used.name == crd)
             && reconciles(&footprint.grants, crd, &resource.id.namespace) == Reconciles::Yes
         {
             footprint.kindred_programs.extend(
@@ -121,15 +123,13 @@ impl<'a> Judge<'a> {
             .iter()
             .filter_map(record::release_of)
             .chain(world.markers.iter().map(|marker| marker.release.clone()));
-        let resources =
-            objects.iter().filter(|object| footprint.crds.iter().any(|crd| crd.name == world.resource_of(&object.id)));
+
         Self {
             footprint,
             choices,
             world,
             going: HashMap::new(),
             has_namesake: releases.any(|other| other.name == footprint.release.name && other != footprint.release),
-            resource_namespaces: resources.map(|resource| resource.id.namespace.as_str()).collect(),
             going_names: HashSet::new(),
             shipped,
             crds: objects
@@ -192,6 +192,12 @@ impl<'a> Judge<'a> {
                 direct
             }
             (_, Some(owned)) => owned,
+            // Its owner also owned something that stays, and so was deleted without its dependents.
+            _ if object.owners.is_empty()
+                && earlier.is_some_and(|earlier| (earlier.basis, earlier.fate) == (Basis::Owned, Fate::Remove)) =>
+            {
+                remembered?
+            }
             (Some(direct), None) if direct.basis != Basis::Weak => direct,
             (direct, None) => remembered.or(direct)?,
         };
@@ -312,7 +318,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn is_old_for_certain(&self, object: &Meta) -> bool {
-        self.footprint.born.is_some_and(|born| object.created < born)
+        self.footprint.born.or(self.footprint.earlier_birth).is_some_and(|born| object.created < born)
     }
 
     pub fn crd_use(&self, name: &str) -> Option<&'a CrdUse> {

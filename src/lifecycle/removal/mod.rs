@@ -75,17 +75,16 @@ pub async fn find(session: &Session, release: &ReleaseId, via: Option<Via>) -> R
         is_installed = olm::removal::read(session, &mut footprint).await?;
     }
     // A stored plan is the fuller account, unless the release was installed again since.
-    let is_current =
-        |plan: &Plan| !is_installed || plan.entries.iter().any(|entry| footprint.identity.contains(&entry.uid));
+    let is_current = |plan: &Plan| {
+        footprint.identity.is_empty() || plan.entries.iter().any(|entry| footprint.identity.contains(&entry.uid))
+    };
     Ok(match stored.filter(is_current) {
         Some(mut plan) => {
-            footprint
-                .shipped
-                .into_iter()
-                .for_each(|shipped| plan.footprint.ship(shipped.id, shipped.source, shipped.keep));
+            plan.absorb(footprint);
             Some(plan)
         }
-        None => is_installed.then(|| Plan::new(footprint)),
+        // Only a CRD chart or a catalog may be left, and those do not say what the release held.
+        None => is_installed.then(|| Plan { unrecorded: footprint.package.is_empty(), ..Plan::new(footprint) }),
     })
 }
 
@@ -96,7 +95,7 @@ pub fn recall(session: &Session, release: &ReleaseId) -> Plan {
             plan.basis = Some("this machine's record of its uninstall".into());
             plan.entries.retain(|entry| entry.fate != Fate::Suspect);
             // The name may have had another life since, so its age decides nothing.
-            plan.footprint.born = None;
+            plan.footprint.earlier_birth = plan.footprint.born.take().or(plan.footprint.earlier_birth);
             plan.forget_consent();
             plan
         }

@@ -143,7 +143,7 @@ impl Entry {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
-    format: u64,
+    pub(super) format: u64,
     pub footprint: Footprint,
     pub choices: Choices,
     pub entries: Vec<Entry>,
@@ -179,6 +179,12 @@ impl Plan {
         }
         choices.crds.take_if(|decision| *decision == CrdDecision::Delete);
         (choices.include_kept, choices.undoing) = (false, None);
+    }
+
+    /// Adds what is left in the cluster to a plan from elsewhere.
+    pub fn absorb(&mut self, remnant: Footprint) {
+        self.footprint.companions.extend(remnant.companions);
+        remnant.shipped.into_iter().for_each(|shipped| self.footprint.ship(shipped.id, shipped.source, shipped.keep));
     }
 
     pub fn with(&self, fate: Fate) -> impl Iterator<Item = &Entry> {

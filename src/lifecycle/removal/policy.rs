@@ -124,7 +124,7 @@ impl Judge<'_> {
             Basis::Installed | Basis::Owned => return None,
             Basis::Adopted => true,
             Basis::Named => self.is_old_for_certain(object),
-            _ if self.footprint.born.is_none() => {
+            _ if self.footprint.born.is_none() && !self.is_old_for_certain(object) => {
                 return decide(self.choices.older, "older", "the release's age is not known, so this may be older")
                     .filter(|(fate, _)| *fate != Fate::Remove);
             }
@@ -132,7 +132,7 @@ impl Judge<'_> {
             Basis::Resource if crd.is_some_and(|crd| self.came_with_release(&crd.name)) => {
                 self.is_old_for_certain(object)
             }
-            _ => self.is_old(object),
+            _ => self.is_old(object) || self.is_old_for_certain(object),
         };
         let blocks = crd.is_some_and(|crd| crd.on_uninstall == OnUninstall::Block)
             && self.choices.resources.is_none()
@@ -171,6 +171,19 @@ impl Judge<'_> {
         }
     }
 
+    fn may_take_unseen_claim(&self, namespace: &str) -> bool {
+        let snapshot = &self.world.snapshot;
+        let is_unseen = |group: &str, kind: &str| !snapshot.covers_in(self.world.resource(group, kind), namespace);
+        let has_unseen_owner = |claim: &Meta| {
+            claim.id.kind == kinds::CLAIM
+                && claim.owners.iter().any(|owner| is_unseen(kinds::group_of(&owner.api_version), &owner.kind))
+        };
+        let is_in_reach = |object: &&Meta| namespace.is_empty() || object.id.namespace == namespace;
+        !snapshot.blind_spots.is_empty()
+            && self.choices.volumes != Some(Decision::Delete)
+            && (is_unseen("", kinds::CLAIM) || snapshot.objects.iter().filter(is_in_reach).any(has_unseen_owner))
+    }
+
     /// A resource of someone else's CRD, in which this release has no part.
     fn is_bystander(&self, resource: &Meta, crd: &CrdUse) -> bool {
         let is_untouched = resource.finalizers.is_empty()
@@ -191,6 +204,17 @@ impl Judge<'_> {
             }
             (Some(Decision::Keep), _) => return keep("--resources says keep"),
             (None, OnUninstall::Keep) => return keep("its CRD has onUninstall: keep (see --resources)"),
+            _ if !resource.deleting && self.may_take_unseen_claim(namespace) => {
+                return keep(
+                    "not all that it may own could be listed, so it might take a volume claim along (see --volumes)",
+                );
+            }
+            _ if !resource.deleting
+                && footprint.declared
+                && !self.world.snapshot.covers_in("configmaps", &footprint.release.namespace) =>
+            {
+                return keep("configmaps could not be listed, so another release may watch it");
+            }
             _ if is_shipped => return REMOVE,
             _ => {}
         }

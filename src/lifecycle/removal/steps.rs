@@ -26,10 +26,13 @@ impl Removal<'_> {
     pub async fn run(mut self) -> Result<Report> {
         let (session, release) = (self.session, self.plan.footprint.release.clone());
         let lock = Lock::acquire(&session.cluster, &release.namespace, &release.name, |what| session.say(what)).await?;
-        if lock.had_to_wait {
+        lock.during(async {
+            self.plan.refuse_open_questions()?;
+            // The question, or the lock, may have taken long.
             self.look().await?;
-        }
-        lock.during(self.run_locked()).await
+            self.run_locked().await
+        })
+        .await
     }
 
     pub async fn run_locked(&mut self) -> Result<Report> {

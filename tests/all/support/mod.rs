@@ -97,3 +97,28 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 pub fn next_second() {
     std::thread::sleep(Duration::from_millis(1100));
 }
+
+/// Copies with one node replaced, each with what was done. Seeded: each run damages the same nodes.
+pub fn damaged(whole: &Value, count: usize) -> Vec<(Value, String)> {
+    fn collect(value: &Value, pointer: &str, all: &mut Vec<String>) {
+        all.push(pointer.to_owned());
+        value
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, inner)| collect(inner, &format!("{pointer}/{}", key.replace('/', "~1")), all));
+        items(value).iter().enumerate().for_each(|(index, inner)| collect(inner, &format!("{pointer}/{index}"), all));
+    }
+    let (mut pointers, mut random) = (Vec::new(), fastrand::Rng::with_seed(7));
+    collect(whole, "", &mut pointers);
+    let damage = |_| {
+        let (mut copy, pointer) = (whole.clone(), random.choice(&pointers).unwrap());
+        let replacement =
+            yaml(&format!("[{}]", random.choice(["null", "-1", "'é {{'", "[]", "[null]", "{}", "true"]).unwrap()))[0]
+                .take();
+        let description = format!("{pointer} = {replacement}");
+        *copy.pointer_mut(pointer).unwrap() = replacement;
+        (copy, description)
+    };
+    (0..count).map(damage).collect()
+}

@@ -55,6 +55,11 @@ read_marker() {
         ownership=$(awk -v made="${found#* }" -v born="$BORN" 'BEGIN { print (made >= born ? "new" : "ours") }')
       fi
     fi
+    # An operator under OLM has no marker, but OLM labels its CRDs.
+    if [ "$policy" != skip ] && tolerant get crd "$crd" -o 'jsonpath={.metadata.labels}' | grep -q '"operators\.coreos\.com/'; then
+      echo "Kept the CRD $crd and its resources: an operator under OLM uses it." >&2
+      ownership=foreign rule=keep
+    fi
     echo "$crd $kind $scope $ownership $rule $order $finalizers"
   done <declared >resources
 }
@@ -233,9 +238,23 @@ refuse_if_unsafe() {
 # What is kept must not be collected as garbage when its owner goes.
 detach_kept() {
   awk '$1 == "detach" && !seen[$11]++ { print $3, $9, $10, $11 }' plan >detached
+  if [ ! -s detached ]; then return 0; fi
+  # A StatefulSet that deletes its claims would own them again at once.
+  awk '$1 == "detach" { owners = owners $15 } $3 == "statefulsets.apps" { sets[$11] = $9 " " $10 }
+    END { for (uid in sets) if (index(owners, uid)) print sets[uid] }' plan >sets
+  while read -r namespace name; do
+    tolerant patch statefulset "$name" -n "$namespace" --type merge -p '{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenDeleted":"Retain"}}}'
+  done <sets
   while read -r resource namespace name uid; do
     tolerant patch "$resource" "$name" -n "${namespace#-}" --type merge -p "{\"metadata\":{\"uid\":\"$uid\",\"ownerReferences\":null}}"
   done <detached
+  # The change wakes the operator, which may undo it.
+  sleep 3
+  take_inventory resources operands
+  if grep -q '^detach ' plan; then
+    refuse "These are to stay, and the operator keeps making them dependents of what goes:" "$(show detach)" \
+      "Use \`dunnage uninstall\`, or delete their owners without them:" "  kubectl delete RESOURCE NAME -n NAMESPACE --cascade=orphan"
+  fi
 }
 
 # delete_path PATH [UID]: without a UID, PATH is a collection.

@@ -4,7 +4,9 @@
   resources:
     - statefulsets
   verbs:
+    - get
     - list
+    - patch
 - apiGroups:
     - ""
   resources:

@@ -1,0 +1,121 @@
+//! What goes along with a resource, and what must not.
+
+use crate::{
+    removal::{UNINSTALL, install},
+    support::{
+        Helm, Sandbox,
+        charts::{self, config_map, owned_by, resource},
+        eventually, next_second,
+        proxy::{Answer, Proxy},
+    },
+};
+
+fn database(metadata: &str, retention: &str) -> String {
+    let claims =
+        "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]";
+    let spec = format!(
+        "selector: {{matchLabels: {{run: db}}}}, template: {}, volumeClaimTemplates: {claims}",
+        charts::pod("run: db", "true", "")
+    );
+    format!(
+        "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db, namespace: @, {metadata}}}, spec: {{{spec}, persistentVolumeClaimRetentionPolicy: {{whenDeleted: {retention}}}}}}}"
+    )
+}
+
+#[test]
+fn the_claims_of_a_stateful_set_that_stays_are_not_the_releases() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    install(&sandbox, &[("templates/db.yaml", &database("annotations: {helm.sh/resource-policy: keep}", "Retain"))]);
+    eventually("the StatefulSet has its claim", || sandbox.exists("-n @ pvc/data-db-0"));
+    sandbox.ok(&format!("{UNINSTALL} --volumes delete"));
+    sandbox.uid("-n @ pvc/data-db-0");
+}
+
+#[test]
+fn a_suspect_beside_a_drained_resource_stays_in_the_report() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.namespace("@-team");
+    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing"))]);
+    sandbox.apply(&resource("Thing", "@-team", "one", ""));
+    sandbox.apply_as("operator", &config_map("@-team", "ownerless", ""));
+    sandbox.run(&format!("{UNINSTALL} --elsewhere delete")).exits(4).reports(
+        "ConfigMap",
+        "ownerless",
+        "suspect",
+        "may be",
+    );
+}
+
+#[test]
+fn the_siblings_of_a_kept_claim_still_go() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.apply(&charts::crd("Thing"));
+    sandbox.apply(&resource("Thing", "@", "older", ""));
+    let before = sandbox.listing();
+    next_second();
+    install(&sandbox, &[("crds/thing.yaml", &charts::crd("Thing"))]);
+    sandbox.apply(&resource("Thing", "@", "one", ""));
+    let owner = owned_by(&sandbox.get("-n @ things.@.test/one"));
+    sandbox
+        .apply_as("@-operator", &[charts::claim("data", &owner), config_map("@", "sibling", &owner)].join("\n---\n"));
+    sandbox.ok(&format!("{UNINSTALL} --volumes keep"));
+    sandbox.assert_as_before(&before, &["PersistentVolumeClaim @ data"]);
+}
+
+#[test]
+fn a_resource_stays_while_its_claims_cannot_be_listed() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing"))]);
+    sandbox.apply(&resource("Thing", "@", "one", ""));
+    sandbox.apply(&charts::claim("data", &owned_by(&sandbox.get("-n @ things.@.test/one"))));
+    let _proxy = Proxy::start(&sandbox, |request| {
+        if request.contains("/persistentvolumeclaims") { Answer::Status(403) } else { Answer::Forward }
+    });
+    sandbox.run(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig")).exits(4).reports(
+        "Thing",
+        "one",
+        "kept",
+        "volume claim",
+    );
+    sandbox.uid("-n @ pvc/data");
+}
+
+#[test]
+fn the_hook_keeps_a_stateful_sets_claim_or_stops_if_it_cannot() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.package("out", "");
+    sandbox.ok("helm install a out/chart -n @ --set replicas=0,uninstall.volumes=keep");
+    next_second();
+    sandbox.plant_widget("@", "one", "");
+    let owner = owned_by(&sandbox.get("-n @ widgets.@.test/one"));
+    sandbox.apply(&[database(&owner, "Delete"), charts::claim("direct", &owner)].join("\n---\n"));
+    eventually("the StatefulSet owns its claim", || {
+        sandbox.run("kubectl get -n @ pvc/data-db-0 -o json").stdout.contains("ownerReferences")
+    });
+    std::thread::scope(|scope| {
+        let workspace = &*sandbox;
+        let uninstall = scope.spawn(move || workspace.run("helm uninstall a -n @"));
+        // As an operator that reconciles the reference.
+        while !uninstall.is_finished() {
+            sandbox.apply(&charts::claim("direct", &owner));
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
+        uninstall.join().unwrap().refuses("keeps making them dependents");
+    });
+    sandbox.ok("helm uninstall a -n @");
+    eventually("the StatefulSet is gone", || !sandbox.exists("-n @ statefulset/db"));
+    sandbox.uid("-n @ pvc/direct");
+    sandbox.uid("-n @ pvc/data-db-0");
+}
+
+#[test]
+fn the_hook_leaves_what_an_operator_under_olm_uses() {
+    let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
+    sandbox.package("out", "");
+    sandbox.ok("helm install a out/chart -n @ --set replicas=0");
+    next_second();
+    sandbox.plant_widget("@", "one", "");
+    sandbox.ok("kubectl label crd/widgets.@.test operators.coreos.com/@.operators=");
+    sandbox.ok("helm uninstall a -n @");
+    sandbox.uid("-n @ widgets.@.test/one");
+}
