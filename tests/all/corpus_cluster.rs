@@ -10,6 +10,22 @@ use crate::{
 /// Kinds whose CRDs the sets do not bring.
 const OUTSIDE: [&str; 2] = ["Gateway", "PrometheusRule"];
 
+/// Keeps pods from being scheduled: one that the kubelet has begun takes many seconds to end.
+struct Cordon<'a>(&'a Sandbox);
+
+impl<'a> Cordon<'a> {
+    fn new(sandbox: &'a Sandbox) -> Self {
+        sandbox.ok("kubectl cordon -l kubernetes.io/os");
+        Self(sandbox)
+    }
+}
+
+impl Drop for Cordon<'_> {
+    fn drop(&mut self) {
+        self.0.run("kubectl uncordon -l kubernetes.io/os");
+    }
+}
+
 /// The least that a schema demands.
 fn minimal(schema: &Value) -> Value {
     match (schema["enum"].get(0), schema["type"].as_str()) {
@@ -33,6 +49,7 @@ fn minimal(schema: &Value) -> Value {
 #[test]
 fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
+    let _cordon = Cordon::new(&sandbox);
     let mut before = sandbox.listing();
     for (name, home) in MANIFESTS {
         let mut objects = objects_in(&sandbox, &corpus.join(format!("manifests/{name}/install.yaml")));
@@ -116,6 +133,7 @@ fn every_imported_chart_installs_and_uninstalls_clean() {
             + &outside("outside.monitoring.coreos.com", "PrometheusRule", "v1").replace("outside.", ""),
     );
     let manifests = MANIFESTS.map(|(name, _)| (name, corpus.join(format!("manifests/{name}/install.yaml"))));
+    let _cordon = Cordon::new(&sandbox);
     let before = sandbox.listing();
     for (name, source) in manifests.into_iter().chain(BUNDLES.map(|name| (name, corpus.join("bundles").join(name)))) {
         import(&sandbox, &source, name);

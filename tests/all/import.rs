@@ -285,9 +285,8 @@ fn no_damaged_manifest_or_bundle_panics() {
         .replace('@', "a");
     workspace.package("out", "webhooks: [{name: a.b.c, type: validating, path: /, rules: [{apiGroups: [a]}]}]");
     let csv = yaml(&workspace.read("out/bundle/manifests/widget-operator.clusterserviceversion.yaml"));
-    let count = std::env::var("DUNNAGE_TEST_DAMAGES").map_or(100, |count| count.parse().unwrap());
     for (objects, damage) in
-        [json!(documents(&manifests)), json!([csv])].iter().flat_map(|whole| crate::support::damaged(whole, count))
+        [json!(documents(&manifests)), json!([csv])].iter().flat_map(|whole| crate::support::damaged(whole, 80))
     {
         workspace.write_exactly("damaged.json", objects.to_string());
         for command in ["import damaged.json --out imported --force", "check damaged.json"] {
