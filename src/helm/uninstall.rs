@@ -42,7 +42,8 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
 pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     let mut watched = vec![
         Rule::new("apps", &["statefulsets"], &["get", "list", "patch"]),
-        Rule::new("", &["persistentvolumeclaims"], &["get", "list", "patch"]),
+        // Admission may demand `delete` of whoever changes owner references, as on OpenShift.
+        Rule::new("", &["persistentvolumeclaims"], &["get", "list", "patch", "delete"]),
     ];
     let marker = "dunnage-${dunnage.release}";
     let mut own = vec![

@@ -75,7 +75,9 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
             &holder,
             &[("templates/empty.yaml", &charts::config_map("@", "from-the-crd-chart", ""))],
         );
-        sandbox.write_exactly(&format!("{holder}/crds/all.yaml"), stream(&crds));
+        if !crds.is_empty() {
+            sandbox.write_exactly(&format!("{holder}/crds/all.yaml"), stream(&crds));
+        }
         // The webhooks come with a second revision, or they would reject the resources.
         let is_gate = |object: &Value| object["kind"].as_str().unwrap().ends_with("WebhookConfiguration");
         let (gates, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_gate);
@@ -107,7 +109,8 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
             .join("\n---\n"),
         );
         before.and_planted(&sandbox, &[&format!("{name}-webhook-ca"), &format!("a-{name}-leader")]);
-        let report = sandbox.ok("dunnage uninstall a -n @ --yes --crds delete --elsewhere delete -o json").json();
+        let report =
+            sandbox.ok("dunnage uninstall a -n @ --yes --crds delete --elsewhere delete --include-kept -o json").json();
         assert_eq!(
             items(&report["objects"])
                 .iter()
@@ -147,7 +150,8 @@ fn every_imported_chart_installs_and_uninstalls_clean() {
         let needs_outside = ["submarine", "metallb-alerts"].contains(&name);
         needs_outside.then(|| sandbox.ok("kubectl create -f outside.yaml"));
         sandbox.ok(&format!("dunnage install a -n @ --chart {name}/dist/chart --no-wait"));
-        sandbox.ok("dunnage uninstall a -n @ --yes");
+        // YuniKorn marks a ConfigMap to be kept.
+        sandbox.ok("dunnage uninstall a -n @ --yes --include-kept");
         needs_outside.then(|| sandbox.ok("kubectl delete -f outside.yaml"));
     }
     sandbox.assert_as_before(&before, &[]);

@@ -248,18 +248,18 @@ fn an_upgrade_from_the_old_chart_keeps_every_object() {
         let operator = operator.replace("run: operator", "run: '{{ .Release.Name }}'");
         charts::chart(
             &sandbox,
-            "old",
+            &sandbox.tag,
             &[
                 ("templates/a.yaml", &operator),
                 ("crds/thing.yaml", &charts::crd("Thing")),
                 ("templates/crd.yaml", &charts::crd("Other")),
             ],
         );
-        sandbox.ok("helm install mine old -n @");
+        sandbox.ok("helm install mine @ -n @");
         sandbox.apply(
             &[charts::resource("Thing", "@", "data", ""), charts::resource("Other", "@", "data", "")].join("\n---\n"),
         );
-        import(&sandbox, &sandbox.path("old"), "new");
+        import(&sandbox, &sandbox.path(&sandbox.tag), "new");
         let before = sandbox.listing();
         sandbox.ok("helm upgrade mine new/dist/chart -n @ --set crds.policy=adopt");
         sandbox.assert_settles(&before, &["sh.helm.release.v1.mine.v2", "dunnage-mine", "ReplicaSet @ mine-old"]);

@@ -328,11 +328,8 @@ fn real_olm_installs_upgrades_and_uninstalls_clean() {
         let uid = sandbox.uid("-n @-watched widgets.@.test/one");
         sandbox.ok("dunnage upgrade a -n @ -f new.yaml --yes");
         assert_eq!(sandbox.uid("-n @-watched widgets.@.test/one"), uid);
-        assert!(
-            items(&sandbox.get("-n @ csv")["items"])
-                .iter()
-                .any(|csv| csv["spec"]["version"] == "0.2.0" && csv["status"]["phase"] == "Succeeded")
-        );
+        let csvs = sandbox.get("-n @ csv");
+        assert_eq!(items(&csvs["items"]).iter().map(|csv| &csv["spec"]["version"]).collect::<Vec<_>>(), ["0.2.0"]);
         sandbox.ok("dunnage uninstall a -n @ --yes");
         sandbox.assert_as_before(&before, &[]);
     }

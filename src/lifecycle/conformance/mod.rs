@@ -3,6 +3,7 @@
 mod behaviour;
 mod leftovers;
 mod packaging;
+mod release;
 mod report;
 mod stage;
 

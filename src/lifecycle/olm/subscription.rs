@@ -246,6 +246,8 @@ async fn follow(deployment: &Deployment<'_>) -> Result<()> {
             }
             None => Value::Null,
         };
+        let replaced = ObjectId::new(API, CSV, &release.namespace, csv["spec"]["replaces"].text());
+        let is_replacing = !replaced.name.is_empty() && cluster.get(&replaced).await?.is_some();
         let unresolved = ["ResolutionFailed", "BundleUnpackFailed"]
             .iter()
             .find_map(|name| readiness::condition(&subscription, name, "True"))
@@ -258,9 +260,11 @@ async fn follow(deployment: &Deployment<'_>) -> Result<()> {
                 .find(|cause| !cause.is_empty())
         };
         match (csv["status"]["phase"].text(), plan["status"]["phase"].text()) {
-            ("Succeeded", _) if subscription["status"]["installedCSV"] == wanted => {
+            ("Succeeded", _) if subscription["status"]["installedCSV"] == wanted && !is_replacing => {
                 return if deployment.request.options.no_wait { Ok(()) } else { waiter.until_ready(&workloads).await };
             }
+            // OLM passes through this while it rolls the pods, and goes on by itself.
+            ("Failed", _) if csv["status"]["reason"] == "ComponentUnhealthy" => {}
             ("Failed", _) | (_, "Failed") => bail!("OLM failed to install {wanted}: {}", stated().unwrap_or_default()),
             (_, "Complete")
                 if deployment.request.options.no_wait && subscription["status"]["installedCSV"] == wanted =>

@@ -7,6 +7,7 @@ mod delete;
 mod evidence;
 mod footprint;
 mod judge;
+mod learn;
 mod plan;
 mod policy;
 mod report;
@@ -122,7 +123,7 @@ impl<'a> Removal<'a> {
         plan.choices = choices;
         let mut surveyor = Surveyor::new(&session.cluster);
         let mut world = surveyor.look(&plan).await?;
-        if judge::learn(&mut plan.footprint, &world) {
+        if learn::learn(&mut plan.footprint, &world) {
             world = surveyor.look(&plan).await?;
         }
         plan.entries.retain(|entry| entry.fate == Fate::Remove || world.object(&entry.uid).is_some());

@@ -15,6 +15,7 @@
     - get
     - list
     - patch
+    - delete
 - apiGroups:
     - scheduling.example.com
   resources:

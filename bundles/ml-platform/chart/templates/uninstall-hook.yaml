@@ -15,6 +15,7 @@
     - get
     - list
     - patch
+    - delete
 - apiGroups:
     - training.example.com
   resources:

@@ -15,6 +15,7 @@
     - get
     - list
     - patch
+    - delete
 {{- end }}
 
 {{- define "batch-scheduler.uninstall.ownRules" }}

@@ -15,6 +15,7 @@
     - get
     - list
     - patch
+    - delete
 - apiGroups:
     - example.com
   resources:
