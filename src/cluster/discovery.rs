@@ -30,6 +30,7 @@ pub struct Discovery {
     pub kinds: Vec<Kind>,
     /// Group versions whose server does not answer.
     pub stale: Vec<String>,
+    pub(super) unused_since: Option<std::time::Instant>,
 }
 
 impl Kind {

@@ -1,6 +1,6 @@
 //! Paged lists, and a snapshot of every kind that says what it could not see.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 use http::Method;
@@ -12,6 +12,7 @@ use crate::data::kinds::{self, ObjectId};
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const NARROWED: &str = "listing is allowed only in";
+const FRESH: Duration = Duration::from_millis(200);
 const PAGE: &str = "500";
 
 /// Something that could not be listed.
@@ -134,7 +135,10 @@ impl Cluster {
 
     /// Every stored object but Events. Where the caller may not list the whole cluster, `namespaces` are listed.
     pub async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
-        self.rediscover().await?;
+        // The one from connecting serves a snapshot that follows at once.
+        if self.discovery().unused_since.take().is_none_or(|since| since.elapsed() > FRESH) {
+            self.rediscover().await?;
+        }
         let discovery = self.discovery().clone();
         let stale =
             discovery.stale.into_iter().map(|what| BlindSpot { what, cause: "its API server does not answer".into() });

@@ -83,6 +83,7 @@ impl Cluster {
         };
         cluster.version = cluster.greet().await?["gitVersion"].text().to_owned();
         cluster.rediscover().await?;
+        cluster.discovery().unused_since = Some(std::time::Instant::now());
         Ok(cluster)
     }
 

@@ -1,6 +1,9 @@
 //! A chart's CRDs, and where they go so that the release fits the Secret that Helm stores it in.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::literal::{Writer, compact_json, quoted};
@@ -42,7 +45,10 @@ fn converter<'a>(model: &'a Model, crd: &Crd) -> Option<&'a crate::model::Webhoo
 }
 
 /// The CRD's `spec` but for its conversion, which may hold placeholders.
-fn schema_part(model: &Model, crd: &Crd) -> Value {
+fn schema_part<'a>(model: &Model, crd: &'a Crd) -> Cow<'a, Value> {
+    if !model.spec.chart.drop_crd_descriptions && crd.definition["spec"].get("conversion").is_none() {
+        return Cow::Borrowed(&crd.definition["spec"]);
+    }
     let mut spec = crd.definition["spec"].clone();
     spec.take_key("conversion");
     if model.spec.chart.drop_crd_descriptions {
@@ -50,7 +56,7 @@ fn schema_part(model: &Model, crd: &Crd) -> Value {
             spec.list_mut("versions").iter_mut().filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema"));
         schemas.for_each(drop_descriptions);
     }
-    spec
+    Cow::Owned(spec)
 }
 
 /// The file in the subchart: YAML with each field as one line of JSON.
@@ -67,8 +73,8 @@ pub fn layout(model: &Model, data_files: &[String]) -> Result<Layout> {
         return Ok(Layout::Inline);
     }
     let (mut charts, mut room) = (Vec::<Vec<usize>>::new(), 0);
-    for (index, (crd, file)) in model.crds.iter().zip(data_files).enumerate() {
-        let size = digest::gzip(json!(file).to_string().as_bytes())?.len();
+    let sizes = data_files.par_iter().map(|file| Ok(digest::gzip(json!(file).to_string().as_bytes())?.len()));
+    for (index, (crd, size)) in model.crds.iter().zip(sizes.collect::<Result<Vec<_>>>()?).enumerate() {
         let remedy = "set `chart.dropCrdDescriptions: true`";
         ensure!(size <= CRD_BUDGET, "the CRD {} is too large for a Helm release, even alone: {remedy}", crd.name());
         match charts.last_mut().filter(|_| size <= room) {

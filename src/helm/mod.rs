@@ -11,6 +11,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 pub use self::crds::RECORD_LIMIT;
@@ -68,7 +69,7 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
 /// The folder `chart`, and `chart-crds-N` where the CRDs are too large for one release.
 pub fn render(model: &Model) -> Result<Files> {
     let templates = Templates::new(TEMPLATES)?;
-    let data: Vec<_> = model.crds.iter().map(|crd| crds::data_file(model, crd)).collect();
+    let data: Vec<_> = model.crds.par_iter().map(|crd| crds::data_file(model, crd)).collect();
     let all: Vec<_> = model.crds.iter().zip(&data).collect();
     let mut main = Chart {
         model,

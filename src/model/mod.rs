@@ -9,9 +9,14 @@ mod watch;
 mod webhooks;
 mod workloads;
 
-use std::{collections::BTreeSet, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+    sync::Arc,
+};
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde_json::Value;
 
 pub use self::{
@@ -59,6 +64,15 @@ pub struct Icon {
 struct Resolver<'a> {
     spec: &'a Spec,
     problems: Problems,
+    /// Files read ahead. One that fails is read again where its error has a place.
+    parsed: HashMap<&'a Path, Vec<(Value, Place)>>,
+}
+
+fn parse_file(path: &Path) -> Result<Vec<(Value, Place)>> {
+    let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
+    let found = yaml::parse_objects(&source.text, &source.name)?;
+    anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", source.name);
+    Ok(found.into_iter().map(|found| (found.object, Place::new(&source, found.document, &found.pointer))).collect())
 }
 
 impl Model {
@@ -70,7 +84,10 @@ impl Model {
     /// As much of the model as there is, with its problems.
     pub fn resolve_leniently(spec: &Spec) -> Result<(Self, Problems)> {
         let (spec, problems) = spec.well_formed()?;
-        let mut resolver = Resolver { spec: &spec, problems };
+        // Real CRDs are megabytes, and parsing them is most of the work.
+        let files = spec.crds.par_iter().filter_map(|crd| crd.file.as_deref());
+        let parsed = files.filter_map(|path| Some((path, parse_file(&spec.origin.folder.join(path)).ok()?))).collect();
+        let mut resolver = Resolver { spec: &spec, problems, parsed };
         resolver.check_identity();
         let modes = resolver.modes();
         let crds = resolver.crds();
@@ -224,16 +241,7 @@ impl Resolver<'_> {
     }
 
     fn read_objects(&mut self, path: &Path, place: Place) -> Vec<(Value, Place)> {
-        let read = |path: &Path| {
-            let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
-            let found = yaml::parse_objects(&source.text, &source.name)?;
-            anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", source.name);
-            Ok(found
-                .into_iter()
-                .map(|found| (found.object, Place::new(&source, found.document, &found.pointer)))
-                .collect())
-        };
-        self.read(path, place, read).unwrap_or_default()
+        self.parsed.remove(path).or_else(|| self.read(path, place, parse_file)).unwrap_or_default()
     }
 
     /// The objects of an entry that has either a `file` or its content under the key `inline`.

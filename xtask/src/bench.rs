@@ -198,10 +198,12 @@ impl Bench {
     fn sweep(&self) -> Result<()> {
         self.read("kubectl create namespace sweep")?;
         self.read(&format!("helm install a {} -n sweep --set replicas=0", self.chart()))?;
+        self.write(
+            "all.sh",
+            "kubectl get $(kubectl api-resources --verbs=list -o name | grep -v ^events | paste -sd,) -A",
+        )?;
         let compare = |work: &str| {
-            let kinds = self.read("kubectl api-resources --verbs=list -o name")?;
-            let kinds: Vec<_> = kinds.lines().filter(|kind| !kind.starts_with("events")).collect();
-            let peer = median(|| self.measure(&format!("kubectl get {} --all-namespaces", kinds.join(",")), 0))?;
+            let peer = median(|| self.measure("sh all.sh", 0))?;
             // The release is installed, so the verdict is "leaked".
             print(work, median(|| self.measure("dunnage verify a -n sweep", 3))?, Some(("kubectl get", peer)));
             anyhow::Ok(())

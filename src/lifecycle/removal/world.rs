@@ -175,7 +175,10 @@ impl<'a> Surveyor<'a> {
 
     async fn read_details(&self, world: &mut World, namespaces: &[String]) {
         let mut requests = Vec::new();
-        for (group, kind, selector) in DETAILED {
+        let is_absent = |group, kind| {
+            world.sees(group, kind) && !world.snapshot.objects.iter().any(|object| object.id.is(group, kind))
+        };
+        for (group, kind, selector) in DETAILED.into_iter().filter(|(group, kind, _)| !is_absent(group, kind)) {
             let places = if world.sees(group, kind) { &[String::new()][..] } else { namespaces };
             requests.extend(places.iter().map(|namespace| (group, kind, namespace.clone(), selector)));
         }
