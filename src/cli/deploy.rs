@@ -166,11 +166,12 @@ impl Arguments {
     }
 
     async fn run(self, context: &Context, verb: Verb, reset_values: bool) -> Result<Exit> {
-        let session = self.connection.open(context).await?;
+        let (session, helm) = futures::join!(self.connection.open(context), Helm::find());
+        let session = session?;
         let (release, values, options) = (self.release.id(&session), self.values.clone(), self.options.clone());
         let (changed, existed) = match self.via(&session, &release).await {
             Via::Helm => {
-                let helm = Helm::find().await?;
+                let helm = helm?;
                 let package = package(&self.spec, &self.location, &helm, context).await?;
                 let request = helm::deploy::Request { release, package: &package, values, options, reset_values };
                 let deployment = helm::deploy::Deployment::prepare(&session, &helm, request).await?;

@@ -155,13 +155,15 @@ impl Model {
 
     /// Every target's files.
     pub fn render(&self) -> Result<Files> {
-        let mut files = Files::default();
-        if self.spec.has_target(spec::Target::Helm) {
-            files.extend(crate::helm::render(self)?);
-        }
-        if self.spec.has_target(spec::Target::Olm) {
-            files.extend(crate::olm::render(self)?);
-        }
+        let render = |target, render: fn(&Self) -> Result<Files>| {
+            if self.spec.has_target(target) { render(self) } else { Ok(Files::default()) }
+        };
+        let (chart, bundle) = rayon::join(
+            || render(spec::Target::Helm, crate::helm::render),
+            || render(spec::Target::Olm, crate::olm::render),
+        );
+        let mut files = chart?;
+        files.extend(bundle?);
         Ok(files)
     }
 

@@ -9,6 +9,7 @@ pub mod range;
 pub mod rules;
 
 use anyhow::{Result, ensure};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use self::contents::Contents;
@@ -64,9 +65,10 @@ pub fn manifests(model: &Model) -> Result<Vec<Value>> {
 pub fn render(model: &Model) -> Result<Files> {
     let manifests = manifests(model)?;
     let mut files = Files::default();
-    files.add_folder("bundle", bundle(model, &manifests)?);
-    let entries = catalog::build(model, &manifests, model.spec.olm.bundle_image.as_deref(), &model.previous_catalog)?;
-    files.add("catalog/catalog.yaml", yaml::write_stream(&entries)?)?;
+    let entries = || catalog::build(model, &manifests, model.spec.olm.bundle_image.as_deref(), &model.previous_catalog);
+    let (bundle, catalog) = rayon::join(|| bundle(model, &manifests), || yaml::write_stream(&entries()?));
+    files.add_folder("bundle", bundle?);
+    files.add("catalog/catalog.yaml", catalog?)?;
     Ok(files)
 }
 
@@ -98,14 +100,20 @@ pub fn labels(model: &Model) -> Labels {
 
 fn bundle(model: &Model, manifests: &[Value]) -> Result<Files> {
     let (mut files, mut stems) = (Files::default(), Stems::default());
-    for object in manifests {
+    let texts = manifests.par_iter().map(yaml::write).collect::<Result<Vec<_>>>()?;
+    for (object, text) in manifests.iter().zip(texts) {
         // community-operators finds the CSV by this name.
         let stem =
             if object.kind() == CSV { format!("{}.clusterserviceversion", model.spec.name) } else { stems.of(object) };
-        files.add(format!("manifests/{stem}.yaml"), yaml::write(object)?)?;
+        files.add(format!("manifests/{stem}.yaml"), text)?;
     }
     if 2 * files.iter().map(|(_, content)| content.len()).sum::<usize>() > BUNDLE_LIMIT {
-        let size = files.iter().map(|(_, content)| stored_size(content)).sum::<Result<usize>>()?;
+        let size = files
+            .iter()
+            .collect::<Vec<_>>()
+            .into_par_iter()
+            .map(|(_, content)| stored_size(content))
+            .sum::<Result<usize>>()?;
         let remedy = "shorten the CRDs' descriptions, or set `targets: [helm]`";
         ensure!(size <= BUNDLE_LIMIT, "the bundle compresses to {size} bytes, and OLM takes {BUNDLE_LIMIT}: {remedy}");
     }
