@@ -32,7 +32,7 @@ impl Init {
             "Edit them, then run `dunnage generate`."
         };
         context.terminal.result(&json!({"files": written}), || {
-            format!("Wrote {} in {}.\n{next}\n", written.join(", "), self.out.display())
+            format!("Wrote to {}: {}.\n{next}\n", self.out.display(), written.join(", "))
         })?;
         Ok(Exit::Success)
     }

@@ -47,7 +47,7 @@ pub fn run(check: bool) -> Result<()> {
 /// A table for the spec, and one for each of its own types.
 fn spec_reference(schema: &Value) -> String {
     let mut text = String::from(
-        "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. Each field has a builder method of the same name.\n",
+        "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. The builder has a method for each field.\n",
     );
     let definitions = schema["definitions"].as_object().into_iter().flatten().filter(|(name, _)| !name.contains('.'));
     for (name, definition) in
