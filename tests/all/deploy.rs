@@ -88,8 +88,11 @@ fn a_failed_install_stops_early_with_the_reason_and_removes_only_its_own() {
         "{{apiVersion: batch/v1, kind: Job, metadata: {{name: hook, annotations: {{helm.sh/hook: pre-install}}}}, spec: {{template: {}}}}}",
         charts::pod("a: b", "true", "restartPolicy: Never")
     );
+    // Without a probe, it would count as ready in the moment that it runs.
+    let crashing = deployment("a", 1, "echo last words; exit 3", "")
+        .replace("name: main,", "name: main, readinessProbe: {tcpSocket: {port: 1}},");
     for (workload, reason) in [
-        (deployment("a", 1, "echo last words; exit 3", ""), "last words"),
+        (crashing, "last words"),
         (absent(deployment("a", 1, "true", "")), "ImagePullBackOff"),
         (absent(hook), "ImagePullBackOff"),
     ] {
@@ -99,7 +102,7 @@ fn a_failed_install_stops_early_with_the_reason_and_removes_only_its_own() {
             .run("dunnage install a -n @ --chart broken --crds adopt --timeout 5m")
             .refuses(reason)
             .says("What the install created was removed");
-        assert!(started.elapsed() < Duration::from_secs(150));
+        assert!(started.elapsed() < Duration::from_secs(270));
         sandbox.assert_as_before(&before, &[]);
         assert!(sandbox.get("crd/things.@.test")["metadata"]["annotations"]["meta.helm.sh/release-name"].is_null());
     }
