@@ -164,12 +164,11 @@ impl Sandbox {
         let columns = "A:.apiVersion,K:.kind,S:.metadata.namespace,N:.metadata.name,U:.metadata.uid";
         let listed =
             self.ok(&format!("kubectl get {} -A --no-headers -o custom-columns={columns}", kinds.join(","))).stdout;
+        let is_heartbeat = |line: &str| {
+            ["Lease kube-system apiserver-", "Lease kube-node-lease "].iter().any(|lease| line.contains(lease))
+        };
         let lines = listed.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
-        Listing(
-            lines
-                .filter(|line| !self.is_another_tests(line) && !line.contains("Lease kube-system apiserver-"))
-                .collect(),
-        )
+        Listing(lines.filter(|line| !self.is_another_tests(line) && !is_heartbeat(line)).collect())
     }
 
     /// What came, and what went, since `before`.
