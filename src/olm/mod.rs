@@ -38,6 +38,11 @@ pub fn csv_name(package: &str, version: &str) -> String {
     format!("{package}.v{}", version.replace('+', "-").to_lowercase())
 }
 
+/// A CSV's name without its version.
+pub fn stem(csv: &str) -> &str {
+    csv.split_once(".v").map_or(csv, |(stem, _)| stem)
+}
+
 /// The CSV that `replaces` or `skips` names: by its version, or in full if it had another name.
 pub fn edge(package: &str, given: &str) -> String {
     if semver::Version::parse(given).is_ok() { csv_name(package, given) } else { given.to_owned() }

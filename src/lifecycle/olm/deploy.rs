@@ -101,8 +101,7 @@ impl<'a> Deployment<'a> {
             request.options.crds != Some(CrdPolicy::Skip),
             "OLM always applies a bundle's CRDs, so --crds skip cannot be honoured: use --via helm"
         );
-        let extension =
-            cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
+        let extension = cluster.get(&extension::id(release)).await.ok().flatten();
         if request.via == Via::OlmV1 || cluster.kind(V0, "Subscription").is_none() || extension.is_some() {
             ensure!(
                 cluster.kind(V1, "ClusterExtension").is_some(),
@@ -159,19 +158,21 @@ impl<'a> Deployment<'a> {
         Ok(targets)
     }
 
+    pub(super) fn workloads(&self) -> Vec<ObjectId> {
+        let entries = self.manifests[0]["spec"]["install"]["spec"]["deployments"].list().iter();
+        entries
+            .map(|entry| ObjectId::new("apps/v1", "Deployment", &self.request.release.namespace, entry["name"].text()))
+            .collect()
+    }
+
     /// What OLM will create, as far as admission cares.
     fn expected_objects(&self, csv: &Value) -> Vec<Value> {
-        let (cluster, namespace) = (&self.session.cluster, &self.request.release.namespace);
+        let namespace = &self.request.release.namespace;
         let mut objects = Vec::new();
         for entry in csv["spec"]["install"]["spec"]["deployments"].list() {
             let account = kinds::service_account_of(&entry["spec"]["template"]["spec"]);
-            objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}));
-            objects.push(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": entry["spec"]}));
-        }
-        for object in objects.iter_mut().filter(|object| {
-            cluster.kind(ObjectId::of(object).group(), object.kind()).is_none_or(|kind| kind.namespaced)
-        }) {
-            object["metadata"]["namespace"] = json!(namespace);
+            objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account, "namespace": namespace}}));
+            objects.push(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"], "namespace": namespace}, "spec": entry["spec"]}));
         }
         objects
     }
@@ -317,8 +318,7 @@ impl<'a> Deployment<'a> {
 
 /// Whether OLM has a release of this name.
 pub async fn is_installed(session: &Session, release: &ReleaseId) -> bool {
-    let extension =
-        session.cluster.get(&ObjectId::new(super::V1_API, "ClusterExtension", "", &release.name)).await.ok().flatten();
+    let extension = session.cluster.get(&extension::id(release)).await.ok().flatten();
     extension.is_some_and(|extension| extension["spec"]["namespace"] == release.namespace)
         || matches!(session.cluster.get(&subscription::id(release)).await, Ok(Some(_)))
 }

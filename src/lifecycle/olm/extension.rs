@@ -15,11 +15,16 @@ use crate::{
         rbac,
     },
     lifecycle::{
+        ReleaseId,
         preflight::{self, Findings},
         wait,
     },
     spec::Rule,
 };
+
+pub fn id(release: &ReleaseId) -> ObjectId {
+    ObjectId::new(V1_API, "ClusterExtension", "", &release.name)
+}
 
 pub async fn check(deployment: &Deployment<'_>, findings: &mut Findings) {
     let (cluster, request) = (&deployment.session.cluster, &deployment.request);
@@ -137,23 +142,14 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
     if request.options.no_wait {
         return Ok(());
     }
-    let (id, started) = (ObjectId::new(V1_API, "ClusterExtension", "", &request.release.name), Instant::now());
+    let (id, started) = (id(&request.release), Instant::now());
     let mut changes = cluster.changes([(V1, "ClusterExtension", "")]);
     loop {
         let extension = cluster.get(&id).await?.unwrap_or_default();
         if extension["status"]["install"]["bundle"]["version"] == request.model.spec.version
             && readiness::condition(&extension, "Installed", "True").is_some()
         {
-            let entries = deployment.manifests[0]["spec"]["install"]["spec"]["deployments"].list().iter();
-            return wait::until_ready(
-                session,
-                &entries
-                    .map(|entry| {
-                        ObjectId::new("apps/v1", "Deployment", &request.release.namespace, entry["name"].text())
-                    })
-                    .collect::<Vec<_>>(),
-            )
-            .await;
+            return wait::until_ready(session, &deployment.workloads()).await;
         }
         let is_current = |condition: &&Value| {
             condition["type"] == "Progressing" && condition["observedGeneration"] == extension["metadata"]["generation"]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{OWN_CRDS, V0, V1, V1_API, extension_labels, selector};
+use super::{OWN_CRDS, V0, V1, extension_labels, selector};
 use crate::{
     cluster::{Cluster, Meta},
     data::{
@@ -16,7 +16,7 @@ use crate::{
         Session, Via, Watched,
         removal::{Footprint, Source},
     },
-    olm::{API, CSV, FOOTPRINT},
+    olm::{API, CSV, FOOTPRINT, stem},
 };
 
 /// An OperatorGroup or CatalogSource made this shortly before the Subscription was made for it.
@@ -44,10 +44,6 @@ pub async fn read(session: &Session, footprint: &mut Footprint) -> Result<bool> 
         footprint.via = Via::Olm;
     }
     Ok(found || made)
-}
-
-fn stem(csv: &str) -> &str {
-    csv.split_once(".v").map_or(csv, |(stem, _)| stem)
 }
 
 async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
@@ -168,7 +164,7 @@ fn declare(footprint: &mut Footprint, annotation: &str) -> Result<()> {
 
 async fn read_v1(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
     let release = footprint.release.clone();
-    let extension = cluster.get(&ObjectId::new(V1_API, "ClusterExtension", "", &release.name)).await?;
+    let extension = cluster.get(&super::extension::id(&release)).await?;
     let Some(extension) = extension.filter(|extension| extension["spec"]["namespace"] == release.namespace) else {
         return Ok(false);
     };

@@ -230,9 +230,7 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
 async fn follow(deployment: &Deployment<'_>) -> Result<()> {
     let (session, release) = (deployment.session, &deployment.request.release);
     let (cluster, wanted) = (&session.cluster, deployment.manifests[0].name());
-    let names = deployment.manifests[0]["spec"]["install"]["spec"]["deployments"].list().iter();
-    let workloads: Vec<_> =
-        names.map(|entry| ObjectId::new("apps/v1", "Deployment", &release.namespace, entry["name"].text())).collect();
+    let workloads = deployment.workloads();
     let waiter = Waiter::new(session, &workloads).await;
     let (started, mut refused) = (Instant::now(), HashMap::new());
     let mut changes =

@@ -264,18 +264,13 @@ impl Removal<'_> {
             });
             let is_ours =
                 crd.id.kind == kinds::CRD && crd.release().is_some_and(|release| footprint.is_release(release));
-            let metadata = match heir.filter(|_| is_ours) {
-                Some(heir) => {
+            let label = footprint.operator_label.as_ref().filter(|label| crd.labels().any(|(key, _)| key == *label));
+            let metadata = match (heir.filter(|_| is_ours), label) {
+                (Some(heir), _) => {
                     json!({"annotations": {key::RELEASE_NAME: heir.release.name, key::RELEASE_NAMESPACE: heir.release.namespace}})
                 }
-                None if footprint
-                    .operator_label
-                    .as_ref()
-                    .is_some_and(|label| crd.labels().any(|(key, _)| key == label)) =>
-                {
-                    json!({"labels": {footprint.operator_label.clone().unwrap_or_default(): null}})
-                }
-                None => continue,
+                (None, Some(label)) => json!({"labels": {label: null}}),
+                (None, None) => continue,
             };
             absent_as_none(self.session.cluster.patch(&crd.id, &json!({"metadata": metadata})).await)
                 .with_context(|| format!("cannot release the {}", crd.id))?;
