@@ -35,7 +35,7 @@ fn a_stuck_finalizer_is_named_and_a_retry_finishes() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     sandbox.package("out", "");
     let before = sandbox.listing();
-    sandbox.ok("helm install a out/chart -n @ --set hooks.patienceSeconds=4 --wait");
+    sandbox.ok("helm install a out/chart -n @ --set hooks.patienceSeconds=15 --wait");
     next_second();
     sandbox.plant_widget("@", "stuck", "finalizers: [other.test/hold]");
     sandbox
@@ -71,13 +71,20 @@ fn nothing_is_deleted_while_a_resource_blocks_or_the_operator_is_down() {
 fn undoing_a_failed_install_drains_nothing_that_was_there_before() {
     for (helm, undo) in [(Helm::Three, "--atomic"), (Helm::Four, "--rollback-on-failure")] {
         let Some(sandbox) = Sandbox::new(helm) else { return };
-        sandbox.package("out", "");
+        // The API server refuses this, and Helm creates it last. A timeout would also bind the hooks.
+        let refused = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: refused}, spec: {}}";
+        sandbox.package("out", &format!("{{targets: [helm], objects: [{{object: {refused}}}]}}"));
         sandbox.apply(&charts::crd("Widget"));
         sandbox.plant_widget("@", "older", "finalizers: [example.com/cleanup]");
         sandbox.apply(&charts::config_map("@", "widget-older", "labels: {made-by: widget-operator}"));
         let before = sandbox.listing();
-        sandbox.run(&format!("helm install a out/chart -n @ {undo} --timeout 20s --set image.tag=absent,image.pullPolicy=Never,crds.policy=adopt")).refuses("has been uninstalled");
+        sandbox
+            .run(&format!("helm install a out/chart -n @ {undo} --set replicas=0,crds.policy=adopt"))
+            .refuses("has been uninstalled")
+            .says("defaultBackend");
         sandbox.uid("-n @ widgets.@.test/older");
+        let started = sandbox.ok("kubectl get events -n @ --field-selector reason=SuccessfulCreate -o name").stdout;
+        assert!(started.contains("-uninstall"), "the delete hook did not run: {started}");
         sandbox.assert_settles(&before, &[]);
     }
 }

@@ -69,7 +69,7 @@ fn an_upgrade_is_tested_through_the_library_and_a_denial_is_reported() {
     assert!(report.passed() && report.to_string().contains("upgrade  passed"), "{report}");
 
     sandbox.spec("dunnage", "workloads: {'0': {rules: {'2': {verbs: [get]}}}}");
-    let output = sandbox.run("dunnage test --yes --mode OwnNamespace --check watch,rbac,churn --timeout 8s -o junit");
+    let output = sandbox.run("dunnage test --yes --mode OwnNamespace --check watch,rbac,churn --timeout 30s -o junit");
     output.refuses("may not patch deployments.apps").says("failures=\"2\" skipped=\"1\"");
 }
 

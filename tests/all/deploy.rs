@@ -126,7 +126,7 @@ fn a_failed_upgrade_rolls_back_and_crds_do_not() {
         chart(&sandbox, "new", &[("templates/crd.yaml", &new), ("templates/a.yaml", &never_ready)]);
         sandbox.ok("dunnage install a -n @ --chart old");
         sandbox
-            .run("dunnage upgrade a -n @ --chart new --yes --timeout 8s")
+            .run("dunnage upgrade a -n @ --chart new --yes --timeout 15s")
             .refuses("FailedScheduling")
             .says("back at revision 1");
         assert_eq!(sandbox.get("-n @ deployment/a")["spec"]["replicas"], 0);

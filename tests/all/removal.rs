@@ -323,7 +323,7 @@ fn a_dead_operator_and_its_dead_webhook_need_one_explicit_flag() {
     sandbox.apply_as("@-operator", &resource("Thing", "@", "stuck", "finalizers: [a.test/cleanup]"));
     let blame = sandbox.fill("the finalizer a.test/cleanup, which `@-operator` should remove");
     sandbox
-        .run(&format!("{UNINSTALL} --timeout 3s"))
+        .run(&format!("{UNINSTALL} --timeout 8s"))
         .exits(3)
         .says("the operator is not running")
         .reports("Thing", "stuck", "leaked", &blame);

@@ -14,16 +14,22 @@ const LANES: [&[&str]; 2] = [&["conformance::"], &["corpus_cluster::", "olm::"]]
 
 pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
     process::build(&["--all-targets"])?;
-    let test = |cluster: &Cluster, arguments: Vec<OsString>| {
+    let test = |cluster: &Cluster, targets: &[&str], arguments: Vec<OsString>| {
         let mut cargo = cluster.command(process::cargo_path());
         cargo
-            .args(["test", "--workspace", "--offline", "--no-fail-fast", "--"])
+            .args(["test", "--workspace", "--offline", "--no-fail-fast"])
+            .args(targets)
+            .arg("--")
             .args(arguments)
             .env("RUST_TEST_THREADS", "4")
             .run()
     };
     if choice.is_given() || !arguments.is_empty() {
-        return test(&Cluster::start(choice)?, arguments.to_vec());
+        return test(&Cluster::start(choice)?, &[], arguments.to_vec());
+    }
+    // These need no cluster. They go first, so that the output ends with a lane's failures.
+    for targets in ["--lib", "--doc"] {
+        process::command(process::cargo_path()).args(["test", "--workspace", "--offline", "--quiet", targets]).run()?;
     }
     let rest = LANES.concat().into_iter().flat_map(|group| ["--skip", group]).collect();
     let lanes = LANES.map(<[_]>::to_vec).into_iter().chain([rest]);
@@ -32,7 +38,7 @@ pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
         let running: Vec<_> = lanes
             .into_iter()
             .map(|(cluster, filters)| {
-                scope.spawn(move || test(&cluster, filters.into_iter().map(Into::into).collect()))
+                scope.spawn(move || test(&cluster, &["--test", "all"], filters.into_iter().map(Into::into).collect()))
             })
             .collect();
         let results: Vec<_> =
