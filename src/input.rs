@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use crate::{
     data::{json::Json, yaml},
-    olm::CSV,
+    model::Mode,
+    olm::{CSV, reading},
     problem::{Place, Source},
 };
 
@@ -46,6 +47,10 @@ fn objects_in(name: String, text: String) -> Result<Vec<Located>> {
         .collect())
 }
 
+pub fn objects_of_file(path: &Path) -> Result<Vec<Located>> {
+    objects_in(path.display().to_string(), yaml::read_text(path)?)
+}
+
 fn objects_under(folder: &Path) -> Result<Vec<Located>> {
     let is_visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
@@ -65,7 +70,7 @@ fn objects_under(folder: &Path) -> Result<Vec<Located>> {
             );
         }
         if path.is_file() && is(&["yaml", "yml", "json"], path.extension()) {
-            objects.extend(objects_in(path.display().to_string(), yaml::read_text(&path)?)?);
+            objects.extend(objects_of_file(&path)?);
         }
     }
     Ok(objects)
@@ -144,23 +149,20 @@ impl Bundle {
         })
     }
 
-    pub fn modes(&self) -> Vec<crate::model::Mode> {
-        let claimed = |mode: &crate::model::Mode| {
+    pub fn modes(&self) -> Vec<Mode> {
+        let claimed = |mode: &Mode| {
             self.csv()["spec"]["installModes"]
                 .list()
                 .iter()
                 .any(|entry| entry["type"] == mode.to_string() && entry["supported"] == true)
         };
-        crate::model::Mode::ALL.into_iter().filter(claimed).collect()
+        Mode::ALL.into_iter().filter(claimed).collect()
     }
 
     /// Whether any pod reads what its OperatorGroup targets.
     pub fn reads_targets(&self) -> bool {
-        let pods = self.csv()["spec"]["install"]["spec"]["deployments"]
-            .list()
-            .iter()
-            .map(|entry| &entry["spec"]["template"]["spec"]);
-        pods.map(Value::to_string)
+        reading::pods(self.csv())
+            .map(Value::to_string)
             .any(|pod| pod.contains("olm.targetNamespaces") || pod.contains(r#""fieldPath":"metadata.annotations""#))
     }
 }

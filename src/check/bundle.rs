@@ -1,7 +1,7 @@
 //! OLM's rules, on any bundle.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Findings, objects, rules};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
     input::{Bundle, Located},
     model::Mode,
     olm::{
-        self, range,
+        self, range, reading,
         rules::{CAPABILITIES, CATEGORIES, KINDS, fault_in_webhook_rule},
     },
 };
@@ -17,15 +17,14 @@ use crate::{
 pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     let Located { object: csv, place } = &bundle.objects[0];
     objects::check(&bundle.objects[1..], findings);
-    for (index, entry) in csv["spec"]["install"]["spec"]["deployments"].list().iter().enumerate() {
-        let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": entry["spec"]});
-        objects::check_workload(&deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
+    for (index, deployment) in reading::deployments(csv, "").iter().enumerate() {
+        objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
     }
     check_modes(bundle, findings);
     check_structure(bundle, findings);
     check_permissions(bundle, findings);
     let samples = place.at("metadata/annotations/alm-examples");
-    match serde_json::from_str::<Vec<Value>>(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap_or("[]")) {
+    match reading::samples(csv) {
         Err(error) => {
             findings.add(rules::OLM_BUNDLE, csv, samples, format!("alm-examples is not a JSON list: {error}"))
         }
@@ -72,9 +71,7 @@ fn crds(bundle: &Bundle) -> impl Iterator<Item = &Value> {
 fn check_modes(bundle: &Bundle, findings: &mut Findings) {
     let (Located { object: csv, place }, modes) = (&bundle.objects[0], bundle.modes());
     let place = place.at("spec/installModes");
-    let pods =
-        csv["spec"]["install"]["spec"]["deployments"].list().iter().map(|entry| &entry["spec"]["template"]["spec"]);
-    let mut variables = pods.flat_map(kinds::containers).flat_map(|container| container["env"].list());
+    let mut variables = reading::pods(csv).flat_map(kinds::containers).flat_map(|container| container["env"].list());
     let watches_own = variables.any(|entry| {
         entry["name"] == "WATCH_NAMESPACE" && entry["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace"
     });

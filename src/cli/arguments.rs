@@ -90,7 +90,7 @@ impl Release {
 }
 
 fn release_name(text: &str) -> Result<String> {
-    ensure!(kinds::is_dns_name(text) && text.len() <= 63, "use up to 53 lower-case letters, digits, dashes and dots");
+    ensure!(kinds::is_dns_name(text) && text.len() <= 63, "use up to 63 lower-case letters, digits, dashes and dots");
     Ok(text.to_owned())
 }
 

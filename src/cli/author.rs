@@ -10,7 +10,7 @@ use super::{
     arguments::SpecFile,
     terminal::{count, paint_diff},
 };
-use crate::{Target, init};
+use crate::{Target, init, model::Mode};
 
 /// Write a starter spec, or add an xtask to a kube-rs project
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ impl Generate {
         context.terminal.result(&document, || {
             let folders: std::collections::BTreeSet<_> =
                 paths.iter().filter_map(|path| path.split('/').next()).collect();
-            let modes: Vec<_> = model.modes.iter().map(ToString::to_string).collect();
+
             let v1 = match obstacles.as_deref() {
                 None => String::new(),
                 Some([]) => "OLM v1 accepts the bundle.\n".into(),
@@ -92,7 +92,7 @@ impl Generate {
                 "Wrote {} to {out}: {}.\nInstall modes: {}.\n{v1}",
                 count(paths.len(), "file"),
                 Vec::from_iter(folders).join(", "),
-                modes.join(", ")
+                Mode::list(&model.modes)
             )
         })?;
         Ok(Exit::Success)

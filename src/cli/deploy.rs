@@ -171,6 +171,10 @@ impl Arguments {
         let (release, values, options) = (self.release.id(&session), self.values.clone(), self.options.clone());
         let (changed, existed) = match self.via(&session, &release).await {
             Via::Helm => {
+                ensure!(
+                    self.catalog == Default::default(),
+                    "Helm reads no catalog: add --via olm, or remove the catalog's flags"
+                );
                 let helm = helm?;
                 let package = package(&self.spec, &self.location, &helm, context).await?;
                 let request = helm::deploy::Request { release, package: &package, values, options, reset_values };

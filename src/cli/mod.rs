@@ -83,7 +83,8 @@ struct Context {
     terminal: Terminal,
 }
 
-/// The `dunnage` command, with this process's arguments.
+/// For the `dunnage` binary alone.
+#[doc(hidden)]
 pub fn main() -> ExitCode {
     dispatch(None, std::env::args_os())
 }

@@ -20,6 +20,17 @@ use crate::{
     },
 };
 
+#[derive(clap::Args)]
+struct Subject {
+    #[command(flatten)]
+    release: Release,
+    /// What installed it, if both Helm and OLM have a release of this name
+    #[arg(long, value_name = "INSTALLER")]
+    via: Option<Via>,
+    #[command(flatten)]
+    choices: Choices,
+}
+
 /// For a release whose records are gone, as after a plain `helm uninstall`.
 #[derive(clap::Args)]
 #[command(next_help_heading = "If the release has no record")]
@@ -94,12 +105,7 @@ fn finish(context: &Context, report: &Report) -> Result<Exit> {
 )]
 pub struct Uninstall {
     #[command(flatten)]
-    release: Release,
-    /// What installed it, if both Helm and OLM have a release of this name
-    #[arg(long, value_name = "INSTALLER")]
-    via: Option<Via>,
-    #[command(flatten)]
-    choices: Choices,
+    subject: Subject,
     #[command(flatten)]
     options: Options,
     #[command(flatten)]
@@ -111,9 +117,9 @@ pub struct Uninstall {
 impl Uninstall {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (session, terminal) = (self.connection.open(context).await?, &context.terminal);
-        let release = self.release.id(&session);
-        let plan = self.fallback.plan(context, &session, &release, self.via).await?;
-        let removal = Removal::plan(&session, plan, self.choices, self.options).await?;
+        let release = self.subject.release.id(&session);
+        let plan = self.fallback.plan(context, &session, &release, self.subject.via).await?;
+        let removal = Removal::plan(&session, plan, self.subject.choices, self.options).await?;
         let (forecast, present) = (removal.forecast(), removal.present());
         let tree = removal_text::plan(&forecast, &present);
         let has_work = present.iter().any(|entry| matches!(entry.fate, Fate::Remove | Fate::Ask));
@@ -148,12 +154,7 @@ impl Uninstall {
 )]
 pub struct Verify {
     #[command(flatten)]
-    release: Release,
-    /// What installed it, if both Helm and OLM have a release of this name
-    #[arg(long, value_name = "INSTALLER")]
-    via: Option<Via>,
-    #[command(flatten)]
-    choices: Choices,
+    subject: Subject,
     #[command(flatten)]
     fallback: Fallback,
     #[command(flatten)]
@@ -163,8 +164,8 @@ pub struct Verify {
 impl Verify {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let session = self.connection.open(context).await?;
-        let plan = self.fallback.plan(context, &session, &self.release.id(&session), self.via).await?;
-        finish(context, &Removal::plan(&session, plan, self.choices, Options::default()).await?.verify())
+        let plan = self.fallback.plan(context, &session, &self.subject.release.id(&session), self.subject.via).await?;
+        finish(context, &Removal::plan(&session, plan, self.subject.choices, Options::default()).await?.verify())
     }
 }
 

@@ -53,12 +53,12 @@ impl Command {
             Mode::ALL.iter().filter(|mode| line.starts_with(&format!("{mode}:"))).for_each(|_| progress(line))
         });
         let suite = Suite::prepare(&session, &model, earlier.as_ref(), &self.options).await?;
-        let modes: Vec<_> = suite.modes().iter().map(Mode::to_string).collect();
+        let modes = suite.modes();
         let intent = format!(
             "This installs and removes {} on {}, in {}.\n",
             model.spec.name,
             session.cluster.server,
-            modes.join(", ")
+            Mode::list(&modes)
         );
         if self.connection.dry_run {
             terminal.result(&serde_json::json!({"dryRun": true, "modes": modes, "checks": []}), || intent)?;

@@ -16,7 +16,7 @@ const FRESH: Duration = Duration::from_millis(200);
 const PAGE: &str = "500";
 
 /// Something that could not be listed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct BlindSpot {
     /// A resource such as `secrets`, or an API group version.
     pub what: String,

@@ -126,6 +126,12 @@ impl Meta {
             .filter(|(_, name)| !name.is_empty())
     }
 
+    /// Whose it is, for a message.
+    pub fn holder(&self) -> String {
+        self.release()
+            .map_or("something outside Helm".into(), |(namespace, name)| format!("the release {namespace}/{name}"))
+    }
+
     /// Helm writes under the name of the program that holds it.
     pub fn written_by_helm(&self) -> bool {
         self.authors.iter().any(|author| author.name.to_lowercase().contains("helm"))

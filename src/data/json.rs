@@ -81,6 +81,11 @@ impl Json for Value {
     }
 }
 
+/// `a=b,c=d`.
+pub fn selector(labels: &Labels) -> String {
+    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
+}
+
 /// Overlays `patch`: maps merge, and anything else replaces.
 pub fn merge(base: &mut Value, patch: &Value) {
     match (base, patch) {

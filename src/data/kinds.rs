@@ -200,6 +200,14 @@ pub fn is_qualified_name(key: &str) -> bool {
     is_dns_name(prefix) && !name.is_empty() && is_label_value(name)
 }
 
+pub fn is_url(text: &str) -> bool {
+    text.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some())
+}
+
+pub fn is_email(text: &str) -> bool {
+    text.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty()) && !text.contains(' ')
+}
+
 /// A name from the input, made safe as one component of a path.
 pub fn file_stem(name: &str) -> String {
     let safe = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-");

@@ -7,19 +7,17 @@ use serde_json::{Value, json};
 
 use super::literal::Writer;
 use crate::{
-    data::{json::Json, kinds},
+    data::{
+        json::{self, Json},
+        kinds,
+    },
     model::{Model, Operand, OperandScope},
     spec::{Rule, Target, WebhookType},
 };
 
 /// A line of the marker's `operands`.
 pub fn operand_line(operand: &Operand) -> String {
-    let labels = || {
-        format!(
-            "labels:{}",
-            operand.labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
-        )
-    };
+    let labels = || format!("labels:{}", json::selector(&operand.labels));
     let selector = operand.name.as_ref().map_or_else(labels, |name| format!("name:{name}"));
     let resource = format!("{}.{}", operand.plural, operand.group);
     format!("{} {} {selector}", resource.trim_end_matches('.'), json!(operand.scope).text())

@@ -13,7 +13,7 @@ use crate::{
     input::Bundle,
     model::{CERTIFICATE_FOLDER, Mode, placeholder::NAMESPACE},
     olm::{
-        range,
+        range, reading,
         rules::{CAPABILITIES, CATEGORIES},
     },
 };
@@ -66,7 +66,7 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
         }
         draft.objects.push((object, None));
     }
-    match serde_json::from_str::<Vec<Value>>(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap_or("[]")) {
+    match reading::samples(&csv) {
         Ok(samples) => draft.samples = samples,
         Err(error) => draft.decide(format!("alm-examples is not a JSON list ({error}), so there are no samples.")),
     }
@@ -105,18 +105,16 @@ impl Draft {
             known
         };
         let (categories, capabilities) = (known("categories", &CATEGORIES), known("capabilities", &CAPABILITIES));
-        let is_url = |url: &str| url.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some());
-        let mut pairs = |field: &str, key: &str, fits: &dyn Fn(&str) -> bool| {
+
+        let mut pairs = |field: &str, key: &str, fits: fn(&str) -> bool| {
             let (fit, unfit): (Vec<_>, Vec<_>) = spec[field].list().iter().partition(|entry| fits(entry[key].text()));
             unfit.into_iter().for_each(|entry| {
                 self.note(Need::Changed, format!("The malformed entry {entry} of the CSV's {field} is dropped."), None)
             });
             object(fit.into_iter().map(|entry| (entry["name"].text(), entry[key].clone())))
         };
-        let (maintainers, links) = (
-            pairs("maintainers", "email", &|email| email.contains('@') && !email.contains(' ')),
-            pairs("links", "url", &is_url),
-        );
+        let (maintainers, links) =
+            (pairs("maintainers", "email", kinds::is_email), pairs("links", "url", kinds::is_url));
         let extension = spec["icon"][0]["mediatype"]
             .text()
             .strip_prefix("image/")
@@ -135,7 +133,7 @@ impl Draft {
         let listing = json!({
             "displayName": spec["displayName"], "about": spec["description"], "provider": spec["provider"]["name"],
             "icon": icon.as_ref().map(|(path, _)| path), "maintainers": maintainers, "links": links,
-            "repository": Some(csv.annotation("repository")).filter(|url| is_url(url)), "keywords": spec["keywords"],
+            "repository": Some(csv.annotation("repository")).filter(|url| kinds::is_url(url)), "keywords": spec["keywords"],
             "categories": categories, "capabilities": capabilities.first(), "openshiftVersions": versions,
         });
         icon.map(|(path, bytes)| self.files.add(path, bytes)).transpose()?;
@@ -238,8 +236,10 @@ impl Draft {
 
     fn install(&mut self, csv: &Value, bundle: &Bundle, objects: &mut Vec<Value>) -> Result<()> {
         let install = &csv["spec"]["install"]["spec"];
-        let as_object = |entry: &Value| json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"], "labels": entry["label"]}, "spec": entry["spec"]});
-        let deployments: Vec<_> = install["deployments"].list().iter().map(as_object).collect();
+        let mut deployments = reading::deployments(csv, "");
+        for (deployment, entry) in deployments.iter_mut().zip(reading::entries(csv)) {
+            deployment["metadata"]["labels"] = entry["label"].clone();
+        }
         ensure!(
             !deployments.is_empty() && deployments.iter().all(workload::can_be_one),
             "the ClusterServiceVersion needs deployments, each with a pod template and matchLabels"

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, escape_placeholders, namespace, workload};
+use super::{Draft, Identity, Imported, Need, escape_placeholders, namespace, stub, workload};
 use crate::{
     Target,
     data::{
@@ -81,7 +81,7 @@ impl Draft {
         for object in &mut objects {
             ensure!(!object.name().is_empty(), "a {} has no metadata.name: give it one", object.kind());
             strip_server_fields(object);
-            let about = json!({"kind": object.kind(), "metadata": {"name": object.name()}});
+            let about = stub(object.kind(), object.name());
             let metadata = &mut object["metadata"];
             let stale = [
                 ("labels", &REGENERATED[..]),

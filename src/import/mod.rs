@@ -24,6 +24,7 @@ use crate::{
     files::Files,
     input::Located,
     model::{Model, placeholder},
+    olm::reading,
     problem::{Place, Problems},
     spec::shape,
 };
@@ -104,14 +105,18 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
     };
     for Located { object, place } in objects {
         check(object, place);
-        for (index, entry) in object["spec"]["install"]["spec"]["deployments"].list().iter().enumerate() {
-            let deployment = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": entry["spec"]});
-            check(&deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
+        for (index, deployment) in reading::deployments(object, "").iter().enumerate() {
+            check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
         }
     }
     // These may be newer than this build, and become notes.
     problems.errors.retain(|problem| !problem.cause.starts_with("unknown field"));
     problems.finish().map(drop)
+}
+
+/// Names an object in a note, while the object itself is taken apart.
+fn stub(kind: &str, name: &str) -> Value {
+    json!({"kind": kind, "metadata": {"name": name}})
 }
 
 /// An input's text stays text in the spec.
@@ -193,7 +198,7 @@ impl Draft {
             self.spec.push_to("crds", entry);
             self.changed(
                 "CRDs get dunnage's package label, and annotations that keep Helm and Argo CD from deleting them.",
-                &json!({"kind": kinds::CRD, "metadata": {"name": crd.name()}}),
+                &crd,
             );
             self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
         }
@@ -222,7 +227,7 @@ impl Draft {
                 _ => "objects",
             };
             if let Some(pointer) = kinds::pod_template_pointer(&object) {
-                let about = json!({"kind": object.kind(), "metadata": {"name": object.name()}});
+                let about = stub(object.kind(), object.name());
                 object.pointer_mut(&format!("{pointer}/spec")).into_iter().for_each(|pod| self.set_limits(pod, &about));
             }
             match object.kind() {

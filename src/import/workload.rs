@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Draft, Need};
+use super::{Draft, Need, stub};
 use crate::{
     data::{json::Json, kinds, quantity},
     model::resources::CONTAINER_LISTS,
@@ -68,7 +68,7 @@ impl Draft {
                     } else {
                         "It is slowed if it needs more"
                     };
-                    let about = json!({"kind": about.kind(), "metadata": {"name": format!("{}/{name}", about.name())}});
+                    let about = stub(about.kind(), &format!("{}/{name}", about.name()));
                     self.note(Need::Decide, format!("A container without a {resource} limit now has {limit}, and a request of {request} if it had none. {danger}: set what it needs."), Some(&about));
                 }
                 for (resource, _) in given["requests"].entries().filter(|(resource, _)| {
@@ -82,7 +82,7 @@ impl Draft {
 
     /// `wired` is the variable that the spec's `watch` now fills.
     pub(super) fn workload(&mut self, mut object: Value, wired: Option<&Value>) -> Value {
-        let about = json!({"kind": object.kind(), "metadata": {"name": object.name()}});
+        let about = stub(object.kind(), object.name());
         let (mut metadata, mut spec) = (object.take_key("metadata"), object.take_key("spec"));
         let (mut template, selector) = (spec.take_key("template"), spec.take_key("selector").take_key("matchLabels"));
         let (mut pod, mut pod_metadata) = (template.take_key("spec"), template.take_key("metadata"));

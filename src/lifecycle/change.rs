@@ -8,13 +8,14 @@ use serde_json::json;
 
 use super::{
     ReleaseId, Session, Via,
+    crds::CrdChange,
     diff::Difference,
     preflight::{self, Findings},
     removal::{self, Choices, Outcome, Removal, Verdict},
     some_of,
 };
 use crate::{
-    cluster::Patience,
+    cluster::{Lock, Patience},
     data::kinds::{ObjectId, key},
 };
 
@@ -67,6 +68,25 @@ pub struct Changed {
     pub version: String,
 }
 
+impl Changed {
+    pub fn new(release: ReleaseId, via: Via, package: &str, version: &str) -> Self {
+        Self {
+            release: release.name,
+            namespace: release.namespace,
+            via,
+            package: package.into(),
+            version: version.into(),
+        }
+    }
+}
+
+/// What an install must remember to be undone.
+pub struct Began {
+    at: jiff::Timestamp,
+    new_crds: Vec<String>,
+    new_namespace: bool,
+}
+
 fn namespace_id(release: &ReleaseId) -> ObjectId {
     ObjectId::new("v1", "Namespace", "", &release.namespace)
 }
@@ -80,11 +100,7 @@ pub async fn check_ground(
 ) -> Result<bool> {
     let cluster = &session.cluster;
     if removal::store::load(cluster, release).await?.is_some() {
-        bail!(
-            "an uninstall of {release} is unfinished: run `dunnage uninstall {} -n {}` first",
-            release.name,
-            release.namespace
-        );
+        bail!("an uninstall of {release} is unfinished: run `dunnage uninstall {}` first", release.arguments());
     }
     match cluster.get(&namespace_id(release)).await {
         Ok(None) if options.create_namespace => {
@@ -100,7 +116,22 @@ pub async fn check_ground(
     Ok(true)
 }
 
-pub async fn create_namespace(session: &Session, release: &ReleaseId) -> Result<()> {
+/// Creates the namespace if need be, and takes the release's lock.
+pub async fn begin<'a>(
+    session: &'a Session,
+    release: &ReleaseId,
+    crds: impl Iterator<Item = &CrdChange>,
+    new_namespace: bool,
+) -> Result<(Began, Lock<'a>)> {
+    let new_crds = crds.filter(|change| change.live.is_none()).map(|change| change.id().name).collect();
+    let began = Began { at: jiff::Timestamp::now(), new_crds, new_namespace };
+    if new_namespace {
+        create_namespace(session, release).await?;
+    }
+    Ok((began, session.lock(release).await?))
+}
+
+async fn create_namespace(session: &Session, release: &ReleaseId) -> Result<()> {
     let cluster = &session.cluster;
     let metadata = json!({"name": release.namespace, "annotations": {key::CREATED_FOR: release.to_string()}});
     match cluster.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}), false).await {
@@ -151,7 +182,7 @@ pub async fn undo(
         let options = removal::Options { no_backup: true, no_hooks: true, ..removal::Options::default() };
         Removal::plan(session, plan, choices, options).await?.run_locked().await
     };
-    let advice = format!("run `dunnage uninstall {} -n {}`", release.name, release.namespace);
+    let advice = format!("run `dunnage uninstall {}`", release.arguments());
     let ending = match remove.await {
         Ok(report) if report.verdict == Verdict::Leaked => {
             format!(
@@ -166,11 +197,4 @@ pub async fn undo(
         Err(error) => format!("Undoing it failed too ({error:#}); {advice}"),
     };
     anyhow!("{failure:#}\n{ending}.")
-}
-
-/// What an install must remember to be undone.
-pub struct Began {
-    pub at: jiff::Timestamp,
-    pub new_crds: Vec<String>,
-    pub new_namespace: bool,
 }

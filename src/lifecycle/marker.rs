@@ -54,7 +54,7 @@ impl Marker {
 
     pub fn of_csv(csv: &Value) -> Self {
         let crds = &csv["spec"]["customresourcedefinitions"];
-        let package = crate::olm::stem(csv.name());
+        let package = crate::olm::reading::stem(csv.name());
         Self {
             release: ReleaseId::new(csv["metadata"]["namespace"].text(), package),
             package: package.into(),

@@ -14,9 +14,10 @@ mod wait;
 
 use std::fmt;
 
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, Lock};
 
 /// A cluster, and where to say what is going on.
 pub struct Session {
@@ -27,6 +28,10 @@ pub struct Session {
 impl Session {
     fn say(&self, what: impl AsRef<str>) {
         (self.progress)(what.as_ref());
+    }
+
+    async fn lock(&self, release: &ReleaseId) -> Result<Lock<'_>> {
+        Lock::acquire(&self.cluster, &release.namespace, &release.name, |what| self.say(what)).await
     }
 }
 
@@ -39,6 +44,11 @@ pub struct ReleaseId {
 impl ReleaseId {
     pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    /// How a command names it.
+    fn arguments(&self) -> String {
+        format!("{} -n {}", self.name, self.namespace)
     }
 }
 

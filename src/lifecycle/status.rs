@@ -18,6 +18,7 @@ use crate::{
         json::Json,
         kinds::{self, ObjectId, key},
     },
+    olm::{CSV, reading::ORIGINALS},
 };
 
 #[derive(Clone, Serialize)]
@@ -93,7 +94,7 @@ pub async fn list(session: &Session, namespace: &str) -> Result<Vec<Summary>> {
             None => {}
         }
     }
-    let csvs = cluster.list(V0, crate::olm::CSV, namespace, "!olm.copiedFrom").await.unwrap_or_default();
+    let csvs = cluster.list(V0, CSV, namespace, ORIGINALS).await.unwrap_or_default();
     for subscription in cluster.list(V0, "Subscription", namespace, "").await.unwrap_or_default() {
         let id = ObjectId::of(&subscription);
         let csv = csvs.iter().find(|csv| {
@@ -209,7 +210,7 @@ pub async fn status(session: &Session, release: &ReleaseId) -> Result<Status> {
         };
         crds.push(Crd { name: used.name.clone(), resources });
     }
-    let flags = format!("{} -n {}", release.name, release.namespace);
+    let flags = release.arguments();
     let advice = match summary.status.as_str() {
         "uninstalling" => Some(format!("An uninstall is unfinished. To finish it, run `dunnage uninstall {flags}`.")),
         status if status.starts_with("pending-") => Some(format!(

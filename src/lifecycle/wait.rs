@@ -16,7 +16,7 @@ use crate::{
         readiness::{self, Readiness},
     },
     data::{
-        json::Json,
+        json::{self, Json},
         kinds::{self, ObjectId},
     },
 };
@@ -37,17 +37,11 @@ pub async fn until_ready(session: &Session, ids: &[ObjectId]) -> Result<()> {
 
 /// The pods of a workload or a Job.
 pub async fn pods_of(cluster: &Cluster, workload: &Value) -> Vec<Value> {
-    let selector: Vec<_> = workload["spec"]["selector"]["matchLabels"]
-        .entries()
-        .map(|(key, value)| format!("{key}={}", value.text()))
-        .collect();
+    let selector = json::selector(&workload["spec"]["selector"]["matchLabels"].labels());
     match (workload.kind(), selector.is_empty()) {
         ("Pod", _) => vec![workload.clone()],
         (_, true) => Vec::new(),
-        _ => cluster
-            .list("", "Pod", workload["metadata"]["namespace"].text(), &selector.join(","))
-            .await
-            .unwrap_or_default(),
+        _ => cluster.list("", "Pod", workload["metadata"]["namespace"].text(), &selector).await.unwrap_or_default(),
     }
 }
 

@@ -12,7 +12,6 @@ mod workloads;
 use std::{
     collections::{BTreeSet, HashMap},
     path::Path,
-    sync::Arc,
 };
 
 use anyhow::Result;
@@ -33,7 +32,8 @@ use crate::{
         kinds, yaml,
     },
     files::Files,
-    problem::{Place, Problems, Source},
+    input,
+    problem::{Place, Problems},
     spec::{self, Spec},
 };
 
@@ -69,10 +69,9 @@ struct Resolver<'a> {
 }
 
 fn parse_file(path: &Path) -> Result<Vec<(Value, Place)>> {
-    let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
-    let found = yaml::parse_objects(&source.text, &source.name)?;
-    anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", source.name);
-    Ok(found.into_iter().map(|found| (found.object, Place::new(&source, found.document, &found.pointer))).collect())
+    let found = input::objects_of_file(path)?;
+    anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", path.display());
+    Ok(found.into_iter().map(|found| (found.object, found.place)).collect())
 }
 
 impl Model {
@@ -127,6 +126,11 @@ impl Model {
 
     pub fn app_version(&self) -> &str {
         self.spec.app_version.as_deref().unwrap_or(&self.spec.version)
+    }
+
+    /// The version as a registry spells it: a tag cannot hold `+`.
+    pub fn tag(&self) -> String {
+        self.spec.version.replace('+', "_")
     }
 
     pub fn display_name(&self) -> String {

@@ -23,6 +23,10 @@ pub enum Mode {
 impl Mode {
     pub const ALL: [Self; 4] = [Self::OwnNamespace, Self::SingleNamespace, Self::MultiNamespace, Self::AllNamespaces];
 
+    pub fn list(modes: &[Self]) -> String {
+        modes.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
+    }
+
     /// The mode of an operator in `own` that watches `watched`; an empty list is every namespace.
     pub fn of(own: &str, watched: &[String]) -> Self {
         match watched {

@@ -145,7 +145,7 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
             .iter()
             .map(|(name, range)| property("olm.package.required", json!({"packageName": name, "versionRange": range}))),
     );
-    let tagged = |repository: &str| format!("{repository}:v{}", spec.version.replace('+', "_"));
+    let tagged = |repository: &str| format!("{repository}:v{}", model.tag());
     let image = repository.map(|given| if given.contains('@') { given.to_owned() } else { tagged(given) });
     let mut related = csv["spec"]["relatedImages"].list().to_vec();
     if let Some(image) = &image {

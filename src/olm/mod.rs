@@ -6,6 +6,7 @@ mod csv;
 mod descriptors;
 mod lift;
 pub mod range;
+pub mod reading;
 pub mod rules;
 
 use anyhow::{Result, ensure};
@@ -28,6 +29,7 @@ use crate::{
     problem::Problems,
 };
 
+pub const GROUP: &str = "operators.coreos.com";
 pub const API: &str = "operators.coreos.com/v1alpha1";
 pub const CSV: &str = "ClusterServiceVersion";
 /// OLM unpacks a bundle into one ConfigMap.
@@ -36,11 +38,6 @@ const SCORECARD_IMAGE: &str = "quay.io/operator-framework/scorecard-test:v1.42.0
 
 pub fn csv_name(package: &str, version: &str) -> String {
     format!("{package}.v{}", version.replace('+', "-").to_lowercase())
-}
-
-/// A CSV's name without its version.
-pub fn stem(csv: &str) -> &str {
-    csv.split_once(".v").map_or(csv, |(stem, _)| stem)
 }
 
 /// The CSV that `replaces` or `skips` names: by its version, or in full if it had another name.

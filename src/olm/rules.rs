@@ -92,7 +92,7 @@ pub fn fault_in_webhook_rule(rule: &serde_json::Value) -> Option<&'static str> {
         |field: &str, words: &[&str]| rule[field].texts().any(|given| words.contains(&given.to_lowercase().as_str()));
     let on_webhooks = names("apiGroups", &["admissionregistration.k8s.io"])
         && names("resources", &["*", "mutatingwebhookconfiguration", "validatingwebhookconfiguration"]);
-    (names("apiGroups", &["*", "operators.coreos.com"]) || on_webhooks)
+    (names("apiGroups", &["*", super::GROUP]) || on_webhooks)
         .then_some("OLM refuses webhooks on every group, on its own, and on webhook configurations")
 }
 
@@ -198,18 +198,11 @@ fn check_listing(model: &Model, problems: &mut Problems) {
         );
     }
     for (name, email) in &listing.maintainers {
-        let is_address = email.split_once('@').is_some_and(|(user, host)| !user.is_empty() && !host.is_empty())
-            && !email.contains(' ');
-        require(is_address, &child_pointer("maintainers", name), email, "team@example.com");
+        require(kinds::is_email(email), &child_pointer("maintainers", name), email, "team@example.com");
     }
     let links = listing.links.iter().map(|(name, url)| (child_pointer("links", name), url));
     for (field, url) in links.chain(listing.repository.iter().map(|url| ("repository".to_owned(), url))) {
-        require(
-            url.parse::<http::Uri>().is_ok_and(|url| url.scheme().is_some()),
-            &field,
-            url,
-            "https://example.com/docs",
-        );
+        require(kinds::is_url(url), &field, url, "https://example.com/docs");
     }
 }
 

@@ -76,10 +76,8 @@ impl Catalog {
         bundle: &str,
         base: Option<&str>,
     ) -> Result<Self> {
-        let (latest, versioned) = (
-            reference(&format!("{repository}:latest"))?,
-            reference(&format!("{repository}:v{}", model.spec.version.replace('+', "_")))?,
-        );
+        let (latest, versioned) =
+            (reference(&format!("{repository}:latest"))?, reference(&format!("{repository}:v{}", model.tag()))?);
         let mut catalog = Self {
             published: registry.manifest(&latest).await?,
             latest,

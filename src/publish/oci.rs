@@ -77,8 +77,7 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
         host.contains(['.', ':']) || host == "localhost",
         "`{host}` is not a registry's host: write oci://HOST/PATH"
     );
-    let (registry, name, version) =
-        (Registry::new(Some(path), options)?, &model.spec.name, model.spec.version.replace('+', "_"));
+    let (registry, name, version) = (Registry::new(Some(path), options)?, &model.spec.name, model.tag());
     let mut planned = Vec::new();
     for chart in PackedChart::all(model)? {
         let signature = options.gpg_key.as_ref().map(|key| signing::provenance(&chart, key)).transpose()?;

@@ -64,7 +64,7 @@ impl Spec {
     }
 
     /// The JSON Schema of `dunnage.yaml`, for editors.
-    pub fn json_schema() -> String {
+    pub(crate) fn json_schema() -> String {
         format!("{:#}\n", shape::for_editors(SCHEMA.clone()))
     }
 

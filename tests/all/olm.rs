@@ -239,6 +239,7 @@ fn v0_refuses_a_clashing_group_and_spares_what_others_use() {
     sandbox
         .run(&format!("dunnage install a -f out.yaml {INSTALL} --set replicas=2"))
         .refuses("a bundle has no value `replicas`");
+    sandbox.run("dunnage install a -n @ -f out.yaml --catalog-address catalog.invalid:50051").refuses("--via olm");
 
     // Installed by hand, from a bundle that dunnage did not make.
     let path = sandbox.fill("out/bundle/manifests/@.clusterserviceversion.yaml");
@@ -265,7 +266,9 @@ fn v0_refuses_a_clashing_group_and_spares_what_others_use() {
 fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     let Some(_apis) = Apis::install(&sandbox) else { return };
-    sandbox.package("out", LEFTOVER);
+    let rule = "{apiGroups: [@.test], apiVersions: [v1], operations: [CREATE], resources: [widgets]}";
+    let webhook = format!("{{name: check.@.test, type: validating, path: /validate, target: olm, rules: [{rule}]}}");
+    sandbox.package("out", &format!("{LEFTOVER}\nwebhooks: [{webhook}]"));
     let before = sandbox.listing();
     sandbox.run("dunnage install a -n @ -f out.yaml --via olm-v1").refuses("--catalog");
     let installer = "--as=system:serviceaccount:@:a-installer";
@@ -293,6 +296,7 @@ fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
         play,
     )
     .ok();
+    sandbox.ok(&format!("kubectl auth can-i create validatingwebhookconfigurations {installer}"));
     for denied in ["get secrets -n kube-system", "create pods -n @", "delete crd/other.example.com"] {
         sandbox.run(&format!("kubectl auth can-i {denied} {installer}")).exits(1);
     }

@@ -77,10 +77,7 @@ impl<'a> Suite<'a> {
     ) -> Result<Self> {
         let (cluster, name) = (&session.cluster, &model.spec.name);
         if let Some(mode) = options.modes.iter().find(|mode| !model.modes.contains(mode)) {
-            anyhow::bail!(
-                "the spec does not claim {mode}: choose among {}",
-                model.modes.iter().map(Mode::to_string).collect::<Vec<_>>().join(", ")
-            );
+            anyhow::bail!("the spec does not claim {mode}: choose among {}", Mode::list(&model.modes));
         }
         let markers = cluster
             .list_as("", "ConfigMap", "", &format!("{},{}={name}", key::MARKER, key::PACKAGE), |marker| {

@@ -57,9 +57,7 @@ pub async fn changes(
         if let Some(live) = &live {
             let meta = Meta::of(live);
             let is_ours = meta.release() == Some((&release.namespace, &release.name));
-            let owner = meta.release().map_or("something outside Helm".to_owned(), |(namespace, name)| {
-                format!("the release {namespace}/{name}")
-            });
+            let owner = meta.holder();
             let lacking: Vec<_> = kinds::served_versions(&new)
                 .filter(|version| !kinds::served_versions(live).any(|served| served == *version))
                 .collect();

@@ -13,14 +13,14 @@ use super::{
     rollback,
 };
 use crate::{
-    cluster::{Lock, Meta},
+    cluster::Meta,
     data::{
         json::Json,
         kinds::{self, ObjectId, key},
     },
     lifecycle::{
         ReleaseId, Session, Via,
-        change::{self, Began, Changed, Options, Preview},
+        change::{self, Changed, Options, Preview},
         crds::{self, CrdChange},
         marker::Marker,
         preflight::{self, Intent},
@@ -71,7 +71,7 @@ pub fn current(history: &[Record]) -> Option<&Record> {
 }
 
 pub fn refuse_if_pending(release: &ReleaseId, history: &[Record]) -> Result<()> {
-    let flags = format!("{} -n {}", release.name, release.namespace);
+    let flags = release.arguments();
     match history.last().map(Record::status) {
         Some(status) if status.starts_with("pending") => bail!(
             "the release {release} is {status}: a client is changing it, or was killed while it did. If none runs, use `dunnage recover {flags}`"
@@ -193,18 +193,8 @@ impl<'a> Deployment<'a> {
     pub async fn run(mut self) -> Result<Changed> {
         self.preview.findings.refuse()?;
         let (session, release) = (self.session, self.request.release.clone());
-        let new_crds = self
-            .parts
-            .iter()
-            .flat_map(|part| &part.crds)
-            .filter(|change| change.live.is_none())
-            .map(|change| change.new.name().to_owned());
-        let began =
-            Began { at: jiff::Timestamp::now(), new_crds: new_crds.collect(), new_namespace: self.needs_namespace };
-        if self.needs_namespace {
-            change::create_namespace(session, &release).await?;
-        }
-        let lock = Lock::acquire(&session.cluster, &release.namespace, &release.name, |what| session.say(what)).await?;
+        let crds = self.parts.iter().flat_map(|part| &part.crds);
+        let (began, lock) = change::begin(session, &release, crds, self.needs_namespace).await?;
         lock.during(async {
             let revision = |history: &[Record]| history.last().map(|record| record.meta().uid);
             let is_unchanged = revision(&Record::history(&session.cluster, &release).await?)
@@ -224,14 +214,8 @@ impl<'a> Deployment<'a> {
             })
         })
         .await?;
-        let field = |name: &str| self.request.package.main.metadata[name].text().to_owned();
-        Ok(Changed {
-            release: release.name,
-            namespace: release.namespace,
-            via: Via::Helm,
-            package: field("name"),
-            version: field("version"),
-        })
+        let metadata = &self.request.package.main.metadata;
+        Ok(Changed::new(release, Via::Helm, metadata["name"].text(), metadata["version"].text()))
     }
 
     async fn apply(&mut self) -> Result<()> {

@@ -87,13 +87,13 @@ pub fn read_rendered(footprint: &mut Footprint, objects: &[Value], folder_crds: 
 /// Helm deletes whatever its record names, by name. So the record is first cut down to `allowed`.
 pub async fn uninstall(
     session: &Session,
+    helm: &Helm,
     release: &ReleaseId,
     allowed: &BTreeSet<ObjectId>,
     run_hooks: bool,
 ) -> Result<()> {
     let cluster = &session.cluster;
     let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
-    let helm = Helm::find().await?;
     let allowed: BTreeSet<_> = allowed.iter().map(ObjectId::key).collect();
     let mut manifest = record.manifest(cluster)?;
     manifest.retain(|object| allowed.contains(&ObjectId::of(object).key()));

@@ -10,7 +10,7 @@ use super::{
     deploy::{BEGUN_BY_US, current, refuse_if_pending},
 };
 use crate::{
-    cluster::{Lock, readiness},
+    cluster::readiness,
     data::{
         json::Json,
         kinds::{self, ObjectId},
@@ -71,7 +71,7 @@ impl<'a> Rollback<'a> {
     pub async fn run(self, helm: &Helm, no_wait: bool) -> Result<()> {
         self.preview.findings.refuse()?;
         let Self { session, release, history, revision, .. } = self;
-        let lock = Lock::acquire(&session.cluster, &release.namespace, &release.name, |what| session.say(what)).await?;
+        let lock = session.lock(&release).await?;
         lock.during(apply(session, helm, &release, history, revision, no_wait)).await
     }
 }
@@ -177,5 +177,5 @@ pub async fn recover(
     if dry_run {
         return recover.await;
     }
-    Lock::acquire(cluster, &release.namespace, &release.name, |what| session.say(what)).await?.during(recover).await
+    session.lock(release).await?.during(recover).await
 }

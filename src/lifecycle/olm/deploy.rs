@@ -1,19 +1,18 @@
 //! Installs and upgrades with OLM, with the checks that Helm's get.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
-use super::{V0, V1, extension, subscription};
+use super::{V0, V1, extension, subscription, watch};
 use crate::{
-    cluster::{Lock, Meta},
+    cluster::Meta,
     data::{
-        json::{Json, merge},
+        json::Json,
         kinds::{self, ObjectId, key},
-        yaml,
     },
     lifecycle::{
         ReleaseId, Session, Via, Watched,
-        change::{self, Began, Changed, CrdPolicy, Options, Preview},
+        change::{self, Changed, CrdPolicy, Options, Preview},
         crds::CrdChange,
         diff::Difference,
         helm::Values,
@@ -21,11 +20,12 @@ use crate::{
         preflight::{self, Intent},
     },
     model::{Mode, Model},
+    olm::reading,
     spec::Target,
 };
 
 /// Where OLM finds the bundle.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "With --via olm")]
 pub struct Catalog {
     /// A published catalog image that holds this version. Without it, a pod serves the spec's own catalog
@@ -60,33 +60,6 @@ pub struct Deployment<'a> {
     pub(super) installed: Option<Value>,
     needs_namespace: bool,
     pub preview: Preview,
-}
-
-/// A bundle has no values. Only `watch` has a counterpart, the OperatorGroup.
-fn watch_values(values: &Values) -> Result<Value> {
-    let mut given = json!({});
-    for path in &values.files {
-        yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?
-            .iter()
-            .for_each(|document| merge(&mut given, document));
-    }
-    for setting in values.set.iter().chain(&values.set_string).chain(&values.set_json) {
-        let value = match setting.split_once('=') {
-            Some(("watch.all", all)) => json!({"watch": {"all": all == "true"}}),
-            Some(("watch.namespaces", list)) => {
-                json!({"watch": {"namespaces": list.split(['{', '}', '[', ']', '"', ',', ' ']).filter(|name| !name.is_empty()).collect::<Vec<_>>()}})
-            }
-            _ => json!({setting.split('=').next().unwrap_or_default(): true}),
-        };
-        merge(&mut given, &value);
-    }
-    let watch = given.take_key("watch");
-    match given.entries().next() {
-        Some((other, _)) => {
-            bail!("a bundle has no value `{other}`: with OLM, only watch.namespaces and watch.all can be set")
-        }
-        None => Ok(watch),
-    }
 }
 
 impl<'a> Deployment<'a> {
@@ -134,22 +107,19 @@ impl<'a> Deployment<'a> {
 
     async fn choose_targets(&self) -> Result<Vec<String>> {
         let (model, namespace) = (self.request.model, &self.request.release.namespace);
-        let watch = watch_values(&self.request.values)?;
-        let mut targets: Vec<_> = watch["namespaces"].texts().map(str::to_owned).collect();
-        ensure!(
-            targets.is_empty() || watch["all"] != true,
-            "watch.all and watch.namespaces contradict each other: set only one"
-        );
-        if targets.is_empty() && watch["all"] != true && self.request.via == Via::Olm {
+        let given = watch::given(&self.request.values)?;
+        let is_unsaid = given.is_none();
+        let watch::Watch { namespaces: mut targets, all } = given.unwrap_or_default();
+        if targets.is_empty() && !all && self.request.via == Via::Olm {
             targets = match self.session.cluster.list(V0, "OperatorGroup", namespace, "").await?.as_slice() {
-                [group] if watch.is_null() => subscription::targets_of(group),
+                [group] if is_unsaid => subscription::targets_of(group),
                 _ => Vec::from_iter(model.modes.contains(&Mode::OwnNamespace).then(|| namespace.clone())),
             };
         }
         targets.sort();
         targets.dedup();
         let mode = Mode::of(namespace, &targets);
-        let supported = model.modes.iter().map(Mode::to_string).collect::<Vec<_>>().join(", ");
+        let supported = Mode::list(&model.modes);
         ensure!(
             model.modes.contains(&mode),
             "this asks for {mode}, and {} supports only {supported}: set watch.namespaces or watch.all",
@@ -159,20 +129,17 @@ impl<'a> Deployment<'a> {
     }
 
     pub(super) fn workloads(&self) -> Vec<ObjectId> {
-        let entries = self.manifests[0]["spec"]["install"]["spec"]["deployments"].list().iter();
-        entries
-            .map(|entry| ObjectId::new("apps/v1", "Deployment", &self.request.release.namespace, entry["name"].text()))
-            .collect()
+        reading::deployments(&self.manifests[0], &self.request.release.namespace).iter().map(ObjectId::of).collect()
     }
 
     /// What OLM will create, as far as admission cares.
     fn expected_objects(&self, csv: &Value) -> Vec<Value> {
         let namespace = &self.request.release.namespace;
         let mut objects = Vec::new();
-        for entry in csv["spec"]["install"]["spec"]["deployments"].list() {
-            let account = kinds::service_account_of(&entry["spec"]["template"]["spec"]);
+        for deployment in reading::deployments(csv, namespace) {
+            let account = kinds::service_account_of(&deployment["spec"]["template"]["spec"]);
             objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account, "namespace": namespace}}));
-            objects.push(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"], "namespace": namespace}, "spec": entry["spec"]}));
+            objects.push(deployment);
         }
         objects
     }
@@ -273,17 +240,7 @@ impl<'a> Deployment<'a> {
     pub async fn run(mut self) -> Result<Changed> {
         self.preview.findings.refuse()?;
         let (session, release, via) = (self.session, self.request.release.clone(), self.request.via);
-        let new_crds = self
-            .crds
-            .iter()
-            .filter(|change| change.live.is_none())
-            .map(|change| change.new.name().to_owned())
-            .collect();
-        let began = Began { at: jiff::Timestamp::now(), new_crds, new_namespace: self.needs_namespace };
-        if self.needs_namespace {
-            change::create_namespace(session, &release).await?;
-        }
-        let lock = Lock::acquire(&session.cluster, &release.namespace, &release.name, |what| session.say(what)).await?;
+        let (began, lock) = change::begin(session, &release, self.crds.iter(), self.needs_namespace).await?;
         lock.during(async {
             let work = async {
                 if self.needs_namespace {
@@ -306,13 +263,7 @@ impl<'a> Deployment<'a> {
         })
         .await?;
         let spec = &self.request.model.spec;
-        Ok(Changed {
-            release: release.name,
-            namespace: release.namespace,
-            via,
-            package: spec.name.clone(),
-            version: spec.version.clone(),
-        })
+        Ok(Changed::new(release, via, &spec.name, &spec.version))
     }
 }
 

@@ -69,7 +69,7 @@ fn installer_rules(deployment: &Deployment<'_>) -> (Vec<Value>, Vec<Value>) {
     // Under AllNamespaces OLM lets the operator read namespaces.
     cluster.push(Rule::new("", &["namespaces"], &["get", "list", "watch"]));
     let mut own = Vec::new();
-    if !deployment.request.model.webhooks.is_empty() {
+    if !deployment.request.model.bundle_webhooks.is_empty() {
         cluster.push(Rule::new(
             "admissionregistration.k8s.io",
             &["validatingwebhookconfigurations", "mutatingwebhookconfigurations"],

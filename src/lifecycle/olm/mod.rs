@@ -4,18 +4,17 @@ pub mod deploy;
 mod extension;
 pub mod removal;
 mod subscription;
+mod watch;
 
-pub const V0: &str = "operators.coreos.com";
+use crate::data::json::Labels;
+pub use crate::olm::GROUP as V0;
+
 pub const V1: &str = "olm.operatorframework.io";
 const V1_API: &str = "olm.operatorframework.io/v1";
 /// On a Subscription: the CRDs that were this package's before it, which their age would hide.
 const OWN_CRDS: &str = "dunnage.dev/own-crds";
 
 /// The labels that OLM v1 gives an extension's objects.
-fn extension_labels(name: &str) -> crate::data::json::Labels {
+fn extension_labels(name: &str) -> Labels {
     [(format!("{V1}/owner-kind"), "ClusterExtension".into()), (format!("{V1}/owner-name"), name.into())].into()
-}
-
-fn selector(labels: &crate::data::json::Labels) -> String {
-    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(",")
 }

@@ -3,20 +3,23 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{OWN_CRDS, V0, V1, extension_labels, selector};
+use super::{OWN_CRDS, V0, V1, extension_labels};
 use crate::{
     cluster::{Cluster, Meta},
     data::{
-        json::Json,
+        json::{Json, selector},
         kinds::{self, ObjectId, key},
     },
     lifecycle::{
         Session, Via, Watched,
         removal::{Footprint, Source},
     },
-    olm::{API, CSV, FOOTPRINT, stem},
+    olm::{
+        API, CSV, FOOTPRINT,
+        reading::{self, ORIGINALS, stem},
+    },
 };
 
 /// An OperatorGroup or CatalogSource made this shortly before the Subscription was made for it.
@@ -65,7 +68,7 @@ async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
             named.iter().any(|known| stem(known) == stem(csv))
         }
     };
-    let mut csvs = cluster.list(V0, CSV, &namespace, "!olm.copiedFrom").await?;
+    let mut csvs = cluster.list(V0, CSV, &namespace, ORIGINALS).await?;
     csvs.retain(|csv| is_ours(csv.name()));
     let Some(root) = Some(subscription).filter(|subscription| !subscription.is_null()).or(csvs.first()) else {
         return Ok(false);
@@ -137,12 +140,7 @@ async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
 }
 
 fn add_csv(footprint: &mut Footprint, csv: &Value) -> Result<()> {
-    let namespace = csv["metadata"]["namespace"].text();
-    let deployment = |entry: &Value| json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"], "namespace": namespace}, "spec": entry["spec"]});
-    footprint.add(
-        &csv["spec"]["install"]["spec"]["deployments"].list().iter().map(deployment).collect::<Vec<_>>(),
-        Source::Bundle,
-    );
+    footprint.add(&reading::deployments(csv, csv["metadata"]["namespace"].text()), Source::Bundle);
     for owned in csv["spec"]["customresourcedefinitions"]["owned"].list() {
         footprint.ship(ObjectId::crd(owned["name"].text()), Source::Bundle, false);
     }

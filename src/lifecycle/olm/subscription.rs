@@ -23,7 +23,7 @@ use crate::{
         preflight::{self, Findings},
         wait::{self, Waiter},
     },
-    olm::{API, CSV, catalog, channels},
+    olm::{API, CSV, catalog, channels, reading::ORIGINALS},
 };
 
 const OPM_IMAGE: &str = "quay.io/operator-framework/opm:v1.61.0";
@@ -81,7 +81,7 @@ pub async fn check(deployment: &Deployment<'_>, findings: &mut Findings) -> Resu
     {
         findings.error(format!("{}: it already installs {package} here. Upgrade that release", ObjectId::of(other)));
     }
-    let csvs = cluster.list_as(V0, CSV, namespace, "!olm.copiedFrom", |csv| ObjectId::of(&csv)).await?;
+    let csvs = cluster.list_as(V0, CSV, namespace, ORIGINALS, |csv| ObjectId::of(&csv)).await?;
     // Undoing a failed install would take it for its own.
     let is_same = |csv: &&ObjectId| {
         [package, &request.release.name].iter().any(|name| csv.name.starts_with(&format!("{name}.v")))

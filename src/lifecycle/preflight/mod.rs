@@ -16,6 +16,7 @@ use crate::{
         kinds::{self, ObjectId, key},
         rbac,
     },
+    olm::{self, reading::ORIGINALS},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -139,9 +140,7 @@ impl Intent<'_> {
             return Ok(None);
         }
         if !is_ours && self.previous_of(&id).is_none() {
-            let holder = owner.release().map_or("something outside Helm".to_owned(), |(namespace, name)| {
-                format!("the release {namespace}/{name}")
-            });
+            let holder = owner.holder();
             return Err(format!("it exists, and belongs to {holder}. Remove it, or give this release other names"));
         }
         let mut patch = patch_between(self.previous_of(&id).unwrap_or(&Value::Null), object);
@@ -210,9 +209,7 @@ pub async fn check_permissions(cluster: &Cluster, needs: &[(&str, &str, &str, &s
 /// Two operators on one namespace would fight over its resources.
 pub async fn check_overlap(cluster: &Cluster, new: &Marker, allowed: bool, findings: &mut Findings) {
     let markers = cluster.list_as("", "ConfigMap", "", key::MARKER, |marker| Marker::of(&marker)).await;
-    let operators = cluster
-        .list_as("operators.coreos.com", crate::olm::CSV, "", "!olm.copiedFrom", |csv| Marker::of_csv(&csv))
-        .await;
+    let operators = cluster.list_as(olm::GROUP, olm::CSV, "", ORIGINALS, |csv| Marker::of_csv(&csv)).await;
     let is_rival = |other: &Marker| {
         other.release != new.release && other.rivals(&new.package, &[]) && other.watched.overlaps(&new.watched)
     };

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{
     Basis, Choices, CrdUse, Entry, Fate, Footprint, Plan, Shipped, Source, Stage, authorship,
     footprint::StatefulSet,
-    learn::{CRD_LEAD_SECONDS, learn},
+    learn::CRD_LEAD_SECONDS,
     policy::{Reconciles, reconciles},
     world::World,
 };
@@ -41,7 +41,6 @@ pub struct Judge<'a> {
 /// Brings the plan up to date. Evidence is remembered by UID, because removal destroys it. What the plan keeps stays
 /// kept, so that nothing goes that the user saw as kept. Unless `may_ask` is set, an open question also keeps.
 pub fn judge(plan: &mut Plan, world: &World, may_ask: bool) {
-    learn(&mut plan.footprint, world);
     let earlier = std::mem::take(&mut plan.entries);
     let mut entries = Judge::new(&plan.footprint, &plan.choices, world).settle(&earlier, may_ask);
     let going_sets = entries

@@ -125,6 +125,7 @@ impl<'a> Removal<'a> {
         let mut world = surveyor.look(&plan).await?;
         if learn::learn(&mut plan.footprint, &world) {
             world = surveyor.look(&plan).await?;
+            learn::learn(&mut plan.footprint, &world);
         }
         plan.entries.retain(|entry| entry.fate == Fate::Remove || world.object(&entry.uid).is_some());
         judge::judge(&mut plan, &world, true);
@@ -143,6 +144,7 @@ impl<'a> Removal<'a> {
     async fn look(&mut self) -> Result<()> {
         self.world = World::default();
         self.world = self.surveyor.look(&self.plan).await?;
+        learn::learn(&mut self.plan.footprint, &self.world);
         judge::judge(&mut self.plan, &self.world, false);
         Ok(())
     }

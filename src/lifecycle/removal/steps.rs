@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{Basis, Fate, Removal, Report, Source, Stage, Verdict, backup, store};
 use crate::{
-    cluster::{Lock, Meta, absent_as_none},
+    cluster::{Meta, absent_as_none},
     data::kinds::{self, key},
     lifecycle::{ReleaseId, Via, helm, marker::Marker, some_of},
 };
@@ -25,7 +25,7 @@ impl Removal<'_> {
     /// Carries the plan out under the release's lock.
     pub async fn run(mut self) -> Result<Report> {
         let (session, release) = (self.session, self.plan.footprint.release.clone());
-        let lock = Lock::acquire(&session.cluster, &release.namespace, &release.name, |what| session.say(what)).await?;
+        let lock = session.lock(&release).await?;
         lock.during(async {
             self.plan.refuse_open_questions()?;
             // The question, or the lock, may have taken long.
@@ -38,11 +38,9 @@ impl Removal<'_> {
     pub async fn run_locked(&mut self) -> Result<Report> {
         self.plan.refuse_open_questions()?;
         let (cluster, release) = (&self.session.cluster, self.plan.footprint.release.clone());
-        if self.plan.footprint.via == Via::Helm
-            && self.plan.with(Fate::Remove).any(|entry| entry.basis == Basis::Record)
-        {
-            helm::Helm::find().await?;
-        }
+        let has_records = !self.pending(|entry, _| entry.basis == Basis::Record).is_empty();
+        // Found before any change, so that its absence leaves the release whole.
+        let helm = if has_records { Some(helm::Helm::find().await?) } else { None };
         let mut saved = None;
         if !self.options.no_backup {
             let written = backup::write(cluster, &self.plan, self.options.backup.as_deref()).await;
@@ -66,7 +64,7 @@ impl Removal<'_> {
             );
             return Ok(Report { backup: saved, ..report });
         }
-        self.remove_release().await?;
+        self.remove_release(helm.as_ref()).await?;
         self.sweep(Stage::Leftover, Duration::ZERO).await?;
         self.hand_over_crds().await?;
         self.sweep(Stage::Crd, QUIET).await?;
@@ -144,7 +142,7 @@ impl Removal<'_> {
         Ok(true)
     }
 
-    async fn remove_release(&mut self) -> Result<()> {
+    async fn remove_release(&mut self, helm: Option<&helm::Helm>) -> Result<()> {
         // What was learnt since the plan was made would be lost with the objects that told it.
         self.save().await?;
         let footprint = self.plan.footprint.clone();
@@ -158,7 +156,7 @@ impl Removal<'_> {
         }
         let gates = self.pending(|entry, _| entry.stage == Stage::Gate);
         self.delete(&gates).await?;
-        if footprint.via == Via::Helm {
+        if let Some(helm) = helm {
             let is_for_helm = |entry: &&super::Entry| {
                 entry.basis == Basis::Installed && entry.stage == Stage::Release && !self.guardians.contains(&entry.uid)
             };
@@ -176,10 +174,9 @@ impl Removal<'_> {
                 .filter(|entry| self.world.object(&entry.uid).is_some())
                 .map(|entry| entry.id.clone())
                 .collect();
-            let has_records = !self.pending(|entry, _| entry.basis == Basis::Record).is_empty();
-            for name in [&footprint.release.name].into_iter().chain(&footprint.companions).filter(|_| has_records) {
+            for name in [&footprint.release.name].into_iter().chain(&footprint.companions) {
                 let release = ReleaseId::new(&footprint.release.namespace, name);
-                helm::removal::uninstall(self.session, &release, &allowed, !self.options.no_hooks).await?;
+                helm::removal::uninstall(self.session, helm, &release, &allowed, !self.options.no_hooks).await?;
             }
         }
         // A pod that still runs could make its operands again.
@@ -251,7 +248,7 @@ impl Removal<'_> {
         let is_crd = |uid: &str| self.world.object(uid).is_some_and(|owner| owner.id.kind == kinds::CRD);
         let crd_goes = || self.plan.with(Fate::Remove).any(|entry| entry.stage == Stage::Crd && is_crd(&entry.uid));
         object.owners.iter().any(|owner| is_crd(&owner.uid))
-            || (object.id.is("operators.coreos.com", "Operator") && crd_goes())
+            || (object.id.is(crate::olm::GROUP, "Operator") && crd_goes())
     }
 
     /// A kept CRD must not go on naming this release: the upgrades of one that stays would not reach it, and OLM

@@ -14,6 +14,7 @@ use crate::{
         rbac::{self, Grant},
     },
     lifecycle::{ReleaseId, helm::Record, marker::Marker},
+    olm,
 };
 
 const RBAC: &str = "rbac.authorization.k8s.io";
@@ -29,15 +30,16 @@ const DETAILED: [(&str, &str, &str); 12] = [
     ("apps", "StatefulSet", ""),
     ("apps", "DaemonSet", ""),
     ("", "ConfigMap", key::MARKER),
-    ("operators.coreos.com", "Subscription", ""),
-    ("operators.coreos.com", "ClusterServiceVersion", "!olm.copiedFrom"),
+    (olm::GROUP, "Subscription", ""),
+    (olm::GROUP, olm::CSV, olm::reading::ORIGINALS),
 ];
 
 #[derive(Default)]
 pub struct World {
     pub snapshot: Snapshot,
     by_uid: HashMap<String, usize>,
-    resources: HashMap<String, Vec<(String, String)>>,
+    /// By group and kind.
+    resources: HashMap<String, HashMap<String, String>>,
     /// By UID.
     pub details: BTreeMap<String, Value>,
     pub roles: Vec<Value>,
@@ -67,7 +69,7 @@ pub struct Surveyor<'a> {
 
 fn slim(mut object: Value) -> Value {
     object["metadata"].take_key("managedFields");
-    if object.kind() == crate::olm::CSV {
+    if object.kind() == olm::CSV {
         object["spec"] = json!({"customresourcedefinitions": object["spec"]["customresourcedefinitions"]});
     } else if let Some(pod) = object.pointer_mut("/spec/template/spec") {
         for container in pod.list_mut("containers") {
@@ -83,7 +85,7 @@ impl World {
             self.snapshot.objects.iter().enumerate().map(|(index, object)| (object.uid.clone(), index)).collect();
         self.resources.clear();
         for kind in &self.snapshot.kinds {
-            self.resources.entry(kind.name.clone()).or_default().push((kind.group.clone(), kind.resource()));
+            self.resources.entry(kind.group.clone()).or_default().insert(kind.name.clone(), kind.resource());
         }
     }
 
@@ -93,12 +95,7 @@ impl World {
 
     /// Such as `deployments.apps`; empty for a kind that is not served.
     pub fn resource(&self, group: &str, kind: &str) -> &str {
-        self.resources
-            .get(kind)
-            .into_iter()
-            .flatten()
-            .find(|(known, _)| known == group)
-            .map_or("", |(_, resource)| resource)
+        self.resources.get(group).and_then(|kinds| kinds.get(kind)).map_or("", String::as_str)
     }
 
     pub fn resource_of(&self, id: &ObjectId) -> &str {
@@ -141,7 +138,7 @@ impl<'a> Surveyor<'a> {
         let markers = world.details.values().filter_map(|object| match object.kind() {
             "ConfigMap" => Some(Marker::of(object))
                 .filter(|marker| !footprint.is_release((&marker.release.namespace, &marker.release.name))),
-            crate::olm::CSV => Some(Marker::of_csv(object))
+            olm::CSV => Some(Marker::of_csv(object))
                 .filter(|_| !footprint.shipped.iter().any(|shipped| shipped.id.key() == ObjectId::of(object).key())),
             _ => None,
         });

@@ -1,0 +1,35 @@
+//! Reading any ClusterServiceVersion, ours or not.
+
+use serde_json::{Value, json};
+
+use crate::data::json::Json;
+
+/// The selector that leaves out the copies which OLM puts in each watched namespace.
+pub const ORIGINALS: &str = "!olm.copiedFrom";
+
+/// The Deployments that OLM makes of it. `namespace` may be empty.
+pub fn deployments(csv: &Value, namespace: &str) -> Vec<Value> {
+    let deployment = |entry: &Value| {
+        let metadata = json!({"name": entry["name"], "namespace": namespace}).without_blanks();
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": entry["spec"]})
+    };
+    entries(csv).iter().map(deployment).collect()
+}
+
+/// In the order of [`deployments`].
+pub fn entries(csv: &Value) -> &[Value] {
+    csv["spec"]["install"]["spec"]["deployments"].list()
+}
+
+pub fn pods(csv: &Value) -> impl Iterator<Item = &Value> {
+    entries(csv).iter().map(|entry| &entry["spec"]["template"]["spec"])
+}
+
+pub fn samples(csv: &Value) -> serde_json::Result<Vec<Value>> {
+    serde_json::from_str(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap_or("[]"))
+}
+
+/// Its name without the version.
+pub fn stem(name: &str) -> &str {
+    name.split_once(".v").map_or(name, |(stem, _)| stem)
+}
