@@ -7,7 +7,7 @@ use serde_json::json;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use crate::{
-    data::{kinds, yaml},
+    data::{kinds, names, yaml},
     files::Files,
     template::{Templates, embed},
 };
@@ -50,10 +50,10 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
         std::path::absolute(folder)
             .ok()?
             .file_name()
-            .map(|name| kinds::file_stem(&name.to_string_lossy()).replace('.', "-"))
+            .map(|name| names::file_stem(&name.to_string_lossy()).replace('.', "-"))
     };
     let is_name = |name: &String| {
-        kinds::is_dns_label(name) && name.len() <= 40 && name.starts_with(|c: char| c.is_ascii_lowercase())
+        names::is_dns_label(name) && name.len() <= 40 && name.starts_with(|c: char| c.is_ascii_lowercase())
     };
     ensure!(
         options.name.as_ref().is_none_or(is_name),
@@ -62,7 +62,7 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
     let name = options
         .name
         .clone()
-        .or(krate.map(kinds::file_stem))
+        .or(krate.map(names::file_stem))
         .or_else(from_folder)
         .filter(is_name)
         .unwrap_or("my-operator".into());
@@ -154,7 +154,9 @@ fn first_resource(sources: &Path) -> Option<serde_json::Value> {
         )
     };
     let kind = field("kind")?;
-    Some(
-        json!({"group": field("group")?, "plural": field("plural").unwrap_or_else(|| kinds::guess_plural(&kind)), "kind": kind}),
-    )
+    Some(json!({
+        "group": field("group")?,
+        "plural": field("plural").unwrap_or_else(|| kinds::guess_plural(&kind)),
+        "kind": kind,
+    }))
 }

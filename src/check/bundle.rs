@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{Findings, objects, rules};
 use crate::{
-    data::{json::Json, kinds, rbac::Grant, yaml},
+    data::{json::Json, kinds, names, rbac::Grant, yaml},
     input::{Bundle, Located},
     model::Mode,
     olm::{
@@ -101,7 +101,7 @@ fn check_structure(bundle: &Bundle, findings: &mut Findings) {
         }
     };
     require(
-        csv.name().len() <= 63 && kinds::is_dns_name(csv.name()),
+        csv.name().len() <= 63 && names::is_dns_name(csv.name()),
         "metadata/name",
         "its name must be a DNS name of at most 63 characters".into(),
     );

@@ -173,7 +173,12 @@ mod tests {
 
     fn crd(field: &Value) -> Value {
         let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": field}}});
-        json!({"spec": {"scope": "Namespaced", "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]}})
+        json!({
+            "spec": {
+                "scope": "Namespaced",
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+            },
+        })
     }
 
     fn worst(old: &Value, new: &Value) -> Impact {

@@ -121,7 +121,12 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
         crate::data::json::merge(&mut body, &workload.spec.spec);
         objects::check_workload(
-            &json!({"apiVersion": "apps/v1", "kind": workload.kind(), "metadata": {"name": workload.spec.name}, "spec": body}),
+            &json!({
+                "apiVersion": "apps/v1",
+                "kind": workload.kind(),
+                "metadata": {"name": workload.spec.name},
+                "spec": body,
+            }),
             &workload.place,
             findings,
         );

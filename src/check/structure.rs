@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Fault;
 use crate::data::{
     json::{Json, child_pointer},
-    kinds,
+    names,
 };
 
 const TYPES: [&str; 6] = ["object", "array", "string", "integer", "number", "boolean"];
@@ -18,9 +18,9 @@ pub fn faults(crd: &Value) -> Vec<Fault> {
     let versions = spec["versions"].list();
     let mut require =
         |holds: bool, pointer: &str, cause: &str| faults.extend((!holds).then(|| Fault::new(pointer, cause)));
-    require(kinds::is_dns_name(group) && group.contains('.'), "/spec/group", "the group must be a domain with a dot");
-    require(kinds::is_dns_label(plural), "/spec/names/plural", "the plural must be a lower-case name");
-    require(kinds::is_dns_label(&kind.to_lowercase()), "/spec/names/kind", "the kind must be a name");
+    require(names::is_dns_name(group) && group.contains('.'), "/spec/group", "the group must be a domain with a dot");
+    require(names::is_dns_label(plural), "/spec/names/plural", "the plural must be a lower-case name");
+    require(names::is_dns_label(&kind.to_lowercase()), "/spec/names/kind", "the kind must be a name");
     require(crd.name() == format!("{plural}.{group}"), "/metadata/name", &format!("the name must be {plural}.{group}"));
     require(
         ["Namespaced", "Cluster"].contains(&spec["scope"].text()),
@@ -31,7 +31,7 @@ pub fn faults(crd: &Value) -> Vec<Fault> {
     require(stored == 1, "/spec/versions", "exactly one version must have `storage: true`");
     for (index, version) in versions.iter().enumerate() {
         let pointer = format!("/spec/versions/{index}");
-        if !kinds::is_dns_label(version["name"].text()) {
+        if !names::is_dns_label(version["name"].text()) {
             faults.push(Fault::new(&pointer, "a version needs a name such as v1"));
         }
         let (schema, pointer) = (&version["schema"]["openAPIV3Schema"], pointer + "/schema/openAPIV3Schema");

@@ -8,7 +8,7 @@ use super::Context;
 use crate::{
     Spec,
     cluster::{Access, Cluster},
-    data::kinds,
+    data::names,
     lifecycle::{ReleaseId, Session},
     model::Model,
 };
@@ -90,12 +90,12 @@ impl Release {
 }
 
 fn release_name(text: &str) -> Result<String> {
-    ensure!(kinds::is_dns_name(text) && text.len() <= 63, "use up to 63 lower-case letters, digits, dashes and dots");
+    ensure!(names::is_dns_name(text) && text.len() <= 63, "use up to 63 lower-case letters, digits, dashes and dots");
     Ok(text.to_owned())
 }
 
 pub fn namespace(text: &str) -> Result<String> {
-    ensure!(kinds::is_dns_label(text), "use up to 63 lower-case letters, digits and dashes");
+    ensure!(names::is_dns_label(text), "use up to 63 lower-case letters, digits and dashes");
     Ok(text.to_owned())
 }
 

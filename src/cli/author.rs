@@ -78,7 +78,14 @@ impl Generate {
         files.write(&self.out)?;
         let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
         let obstacles = model.spec.has_target(Target::Olm).then(|| crate::olm::obstacles_to_v1(&model));
-        let document = json!({"files": paths, "installModes": model.modes, "olmV1": obstacles.as_ref().map(|obstacles| json!({"accepts": obstacles.is_empty(), "obstacles": obstacles}))});
+        let document = json!({
+            "files": paths,
+            "installModes": model.modes,
+            "olmV1": obstacles.as_ref().map(|obstacles| json!({
+                "accepts": obstacles.is_empty(),
+                "obstacles": obstacles,
+            })),
+        });
         context.terminal.result(&document, || {
             let folders: std::collections::BTreeSet<_> =
                 paths.iter().filter_map(|path| path.split('/').next()).collect();

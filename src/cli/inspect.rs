@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     data::json::Json,
-    lifecycle::status::{self, Summary},
+    lifecycle::{
+        list::{Summary, list},
+        status,
+    },
 };
 
 /// Show a release's state, workloads and CRDs
@@ -68,7 +71,7 @@ impl List {
             namespace.clone_from(&session.cluster.default_namespace);
             context.terminal.warn(format!("you may not list every namespace, so this is only {namespace}"));
         }
-        let releases = status::list(&session, &namespace).await?;
+        let releases = list(&session, &namespace).await?;
         context.terminal.result(&json!({"releases": releases}), || summaries(&releases))?;
         Ok(Exit::Success)
     }

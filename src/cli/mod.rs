@@ -3,6 +3,7 @@
 mod arguments;
 mod author;
 mod check;
+mod check_text;
 mod deploy;
 mod import;
 mod inspect;
@@ -10,8 +11,11 @@ mod manual;
 mod publish;
 mod removal_text;
 mod remove;
+mod rollback;
 mod terminal;
 mod test;
+mod test_call;
+mod test_text;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -19,7 +23,7 @@ use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::terminal::{Format, Terminal};
-pub use self::test::Test;
+pub use self::test_call::Test;
 use crate::Spec;
 
 const EXAMPLES: &str = "\
@@ -51,8 +55,8 @@ enum Command {
     Install(deploy::Install),
     Upgrade(deploy::Upgrade),
     Diff(deploy::Diff),
-    Rollback(deploy::Rollback),
-    Recover(deploy::Recover),
+    Rollback(rollback::Rollback),
+    Recover(rollback::Recover),
     Uninstall(remove::Uninstall),
     Verify(remove::Verify),
     Restore(remove::Restore),

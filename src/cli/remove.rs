@@ -16,7 +16,7 @@ use crate::{
     lifecycle::{
         ReleaseId, Session, Via,
         helm::{self, Helm, Values, chart::Location},
-        removal::{self, Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict, backup},
+        removal::{self, Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict},
     },
 };
 
@@ -182,7 +182,7 @@ pub struct Restore {
 impl Restore {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let results =
-            backup::restore(&self.connection.open(context).await?, &self.backup, self.connection.dry_run).await?;
+            removal::restore(&self.connection.open(context).await?, &self.backup, self.connection.dry_run).await?;
         let rows: Vec<_> = results
             .iter()
             .map(|result| vec![result.outcome.to_owned(), result.id.to_string(), result.reason.clone()])

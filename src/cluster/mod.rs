@@ -137,7 +137,10 @@ impl Cluster {
 
     /// Deletes that very object. If the name is now another object's, the one meant is gone, which is success.
     pub async fn delete(&self, id: &ObjectId, uid: &str, orphan_dependents: bool) -> Reply<()> {
-        let options = json!({"preconditions": {"uid": uid}, "propagationPolicy": if orphan_dependents { "Orphan" } else { "Background" }});
+        let options = json!({
+            "preconditions": {"uid": uid},
+            "propagationPolicy": if orphan_dependents { "Orphan" } else { "Background" },
+        });
         match async { self.json(Method::DELETE, &self.path(id)?, Some(("application/json", &options))).await }.await {
             Err(error) if !matches!(error.code, 404 | 409) => Err(error),
             _ => Ok(()),
@@ -148,7 +151,11 @@ impl Cluster {
     pub async fn allows(&self, verb: &str, group: &str, resource: &str, namespace: &str, name: &str) -> Reply<bool> {
         let attributes =
             json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name});
-        let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}});
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1",
+            "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": attributes},
+        });
         let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
         Ok(self.json(Method::POST, path, Some(("application/json", &review))).await?["status"]["allowed"] == true)
     }

@@ -145,10 +145,19 @@ mod tests {
     #[test]
     fn a_deployment_is_not_ready_on_the_status_of_its_last_generation() {
         let deployment = |observed: u64, replicas: u64| {
-            let status = json!({"observedGeneration": observed, "replicas": replicas, "updatedReplicas": 1, "availableReplicas": 1});
-            of(
-                &json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"generation": 2}, "spec": {}, "status": status}),
-            )
+            let status = json!({
+                "observedGeneration": observed,
+                "replicas": replicas,
+                "updatedReplicas": 1,
+                "availableReplicas": 1,
+            });
+            of(&json!({
+                "apiVersion": "apps/v1",
+                "kind": "Deployment",
+                "metadata": {"generation": 2},
+                "spec": {},
+                "status": status,
+            }))
         };
         assert_eq!(deployment(2, 1), Ready);
         assert!(matches!(deployment(1, 1), Waiting(_)));

@@ -4,13 +4,13 @@ use std::{io::Read, path::Path};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use serde_saphyr::{
-    DuplicateKeyPolicy,
-    granit_parser::{Event, Parser},
-};
+use serde_saphyr::DuplicateKeyPolicy;
 
-use super::json::{Json, child_pointer};
-pub use super::yaml_writer::{write, write_stream};
+use super::json::Json;
+pub use super::{
+    yaml_lines::line_of,
+    yaml_writer::{write, write_stream},
+};
 
 const MAX_BYTES: u64 = 64 << 20;
 const MAX_DEPTH: usize = 100;
@@ -131,49 +131,6 @@ pub fn parse_objects(text: &str, name: &str) -> Result<Vec<Found>> {
         );
     }
     Ok(found)
-}
-
-/// The line of the node at `pointer` in the `document`th non-empty document, or of its nearest ancestor.
-pub fn line_of(text: &str, document: usize, pointer: &str) -> usize {
-    enum Frame {
-        Sequence(usize),
-        Mapping(Option<String>),
-    }
-    let mut stack: Vec<(String, Frame)> = Vec::new();
-    let (mut documents, mut nearest) = (0, (0, 1));
-    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
-        if matches!(event, Event::SequenceEnd { .. } | Event::MappingEnd { .. }) {
-            stack.pop();
-        }
-        if !event.is_node() {
-            continue;
-        }
-        let path = match stack.last_mut() {
-            None if event.scalar().is_some_and(|(text, _)| ["", "~", "null"].contains(&text)) => continue,
-            None if documents > document => break,
-            None => {
-                documents += 1;
-                String::new()
-            }
-            Some((parent, Frame::Sequence(next))) => {
-                *next += 1;
-                format!("{parent}/{}", *next - 1)
-            }
-            Some((parent, Frame::Mapping(pending))) => pending.take().unwrap_or_else(|| {
-                pending.insert(child_pointer(parent, event.scalar().map_or("", |(key, _)| key))).clone()
-            }),
-        };
-        let on_the_way = pointer.strip_prefix(&path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        if documents == document + 1 && on_the_way && path.len() + 1 > nearest.0 {
-            nearest = (path.len() + 1, span.start.line());
-        }
-        match event {
-            Event::SequenceStart { .. } => stack.push((path, Frame::Sequence(0))),
-            Event::MappingStart { .. } => stack.push((path, Frame::Mapping(None))),
-            _ => {}
-        }
-    }
-    nearest.1
 }
 
 #[cfg(test)]

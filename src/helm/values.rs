@@ -191,7 +191,11 @@ fn whole_workload(model: &Model, of: &Workload) -> Vec<Setting> {
 
 fn crds(model: &Model, only: bool) -> Setting {
     let policies = ["auto", "adopt", "skip"];
-    let properties = json!({"policy": {"enum": policies}, "onUninstall": {"enum": ["delete", "keep", "block"]}, "order": {"type": "integer"}});
+    let properties = json!({
+        "policy": {"enum": policies},
+        "onUninstall": {"enum": ["delete", "keep", "block"]},
+        "order": {"type": "integer"},
+    });
     let one = json!({"type": "object", "additionalProperties": false, "properties": properties});
     let by_name = object(model.crds.iter().map(|crd| (crd.name(), one.clone())));
     let overrides = json!({"type": ["object", "null"], "additionalProperties": false, "properties": by_name});
@@ -233,7 +237,12 @@ fn removal() -> [Setting; 2] {
             &["stop", "keep", "delete"],
         ),
     ];
-    let restricted = json!({"runAsNonRoot": true, "runAsUser": 65532, "runAsGroup": 65532, "seccompProfile": {"type": "RuntimeDefault"}});
+    let restricted = json!({
+        "runAsNonRoot": true,
+        "runAsUser": 65532,
+        "runAsGroup": 65532,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    });
     let hooks = vec![
         Setting::like("enabled", "Without hooks, an uninstall leaves resources, operands and CRDs.", true),
         Setting::like("deadlineSeconds", "How long a hook may take in all.", 1800),

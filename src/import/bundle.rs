@@ -1,37 +1,18 @@
-//! An OLM bundle: the CSV's deployments, permissions, webhooks and listing.
+//! An OLM bundle: the CSV's deployments, permissions and webhooks.
 
 use anyhow::{Result, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{Draft, Identity, Imported, Need, escape_placeholders, workload};
 use crate::{
     data::{
-        json::{Json, merge, object, strip_server_fields},
-        kinds,
+        json::{Json, merge, strip_server_fields},
+        kinds, names,
     },
     input::Bundle,
     model::{CERTIFICATE_FOLDER, Mode, placeholder::NAMESPACE},
-    olm::{
-        range, reading,
-        rules::{CAPABILITIES, CATEGORIES},
-    },
+    olm::reading,
 };
-
-/// The CSV's annotations that the spec has fields for, or that were true only of the old file.
-const ACCOUNTED_FOR: [&str; 11] = [
-    "alm-examples",
-    "capabilities",
-    "categories",
-    "containerImage",
-    "description",
-    "repository",
-    "olm.skipRange",
-    "createdAt",
-    "operators.operatorframework.io/builder",
-    "operators.operatorframework.io/project_layout",
-    crate::olm::FOOTPRINT,
-];
 
 pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
     super::check_shapes(&bundle.objects)?;
@@ -90,118 +71,6 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
 }
 
 impl Draft {
-    fn listing(&mut self, csv: &Value, bundle: &Bundle) -> Result<()> {
-        let spec = &csv["spec"];
-        let mut known = |field: &str, words: &[&'static str]| {
-            let given = csv.annotation(field).split(',').map(str::trim).filter(|word| !word.is_empty());
-            let (known, unknown): (Vec<_>, Vec<_>) = given.partition(|word| words.contains(word));
-            unknown.into_iter().for_each(|word| {
-                self.note(
-                    Need::Changed,
-                    format!("OperatorHub does not know `{word}` among the {field}, so it is dropped."),
-                    None,
-                )
-            });
-            known
-        };
-        let (categories, capabilities) = (known("categories", &CATEGORIES), known("capabilities", &CAPABILITIES));
-
-        let mut pairs = |field: &str, key: &str, fits: fn(&str) -> bool| {
-            let (fit, unfit): (Vec<_>, Vec<_>) = spec[field].list().iter().partition(|entry| fits(entry[key].text()));
-            unfit.into_iter().for_each(|entry| {
-                self.note(Need::Changed, format!("The malformed entry {entry} of the CSV's {field} is dropped."), None)
-            });
-            object(fit.into_iter().map(|entry| (entry["name"].text(), entry[key].clone())))
-        };
-        let (maintainers, links) =
-            (pairs("maintainers", "email", kinds::is_email), pairs("links", "url", kinds::is_url));
-        let extension = spec["icon"][0]["mediatype"]
-            .text()
-            .strip_prefix("image/")
-            .map(|kind| kind.trim_end_matches("+xml"))
-            .filter(|kind| ["png", "jpeg", "gif", "svg"].contains(kind));
-        let bytes = BASE64_STANDARD
-            .decode(spec["icon"][0]["base64data"].text().split_whitespace().collect::<String>())
-            .ok()
-            .filter(|bytes| !bytes.is_empty());
-        let icon = extension.zip(bytes).map(|(extension, bytes)| (format!("icon.{extension}"), bytes));
-        if icon.is_none() && !spec["icon"][0]["base64data"].is_blank() {
-            self.note(Need::Changed, "The CSV's icon cannot be read, so it is dropped.", None);
-        }
-        let versions =
-            bundle.annotations.as_ref().map(|file| &file.object["annotations"]["com.redhat.openshift.versions"]);
-        let listing = json!({
-            "displayName": spec["displayName"], "about": spec["description"], "provider": spec["provider"]["name"],
-            "icon": icon.as_ref().map(|(path, _)| path), "maintainers": maintainers, "links": links,
-            "repository": Some(csv.annotation("repository")).filter(|url| kinds::is_url(url)), "keywords": spec["keywords"],
-            "categories": categories, "capabilities": capabilities.first(), "openshiftVersions": versions,
-        });
-        icon.map(|(path, bytes)| self.files.add(path, bytes)).transpose()?;
-        merge(
-            &mut self.spec,
-            &json!({"description": csv.annotation("description").trim(), "listing": listing.without_blanks()}),
-        );
-        Ok(())
-    }
-
-    fn catalog(&mut self, csv: &Value, bundle: &Bundle) {
-        let (spec, package) = (&csv["spec"], self.spec["name"].text().to_owned());
-        let edge = |name: &str| {
-            name.strip_prefix(&format!("{package}.v"))
-                .filter(|version| semver::Version::parse(version).is_ok())
-                .unwrap_or(name)
-                .to_owned()
-        };
-        let mut channels: Vec<_> =
-            bundle.annotation("channels").split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
-        channels.sort_by_key(|name| *name != bundle.annotation("channel.default"));
-        let mut required: Vec<_> = spec["customresourcedefinitions"]["required"]
-            .list()
-            .iter()
-            .map(|crd| json!({"name": crd["name"], "version": crd["version"], "kind": crd["kind"]}))
-            .collect();
-        let mut dependencies = json!({});
-        for dependency in &bundle.dependencies {
-            let value = &dependency["value"];
-            match dependency["type"].text() {
-                "olm.package" => dependencies[value["packageName"].text()] = value["version"].clone(),
-                "olm.gvk" => required.push(json!({"name": format!("{}.{}", kinds::guess_plural(value.kind()), value["group"].text()), "version": value["version"], "kind": value["kind"]})),
-                _ => self.decide(format!("The dependency {dependency} is not carried over.")),
-            }
-        }
-        let skip_range = Some(csv.annotation("olm.skipRange")).filter(|given| range::is_valid(given));
-        if skip_range.is_none() && !csv.annotation("olm.skipRange").is_empty() {
-            self.note(Need::Changed, "OLM cannot read the CSV's olm.skipRange, so it is dropped.", None);
-        }
-        let mut images = json!({});
-        for (number, image) in spec["relatedImages"].list().iter().enumerate() {
-            let name = image["name"]
-                .as_str()
-                .filter(|name| !name.is_empty() && images[name].is_null())
-                .map_or(format!("image-{number}"), str::to_owned);
-            images[name] = image["image"].clone();
-        }
-        let text = |value: &Value| json!(value.as_str().map_or(value.to_string(), str::to_owned));
-        let annotations = csv["metadata"]["annotations"]
-            .entries()
-            .filter(|(key, value)| !ACCOUNTED_FOR.contains(&key.as_str()) && !value.is_null());
-        let olm = json!({
-            "channels": channels, "replaces": spec["replaces"].as_str().filter(|name| !name.is_empty()).map(edge), "skips": spec["skips"].texts().map(edge).collect::<Vec<_>>(),
-            "minKubeVersion": spec["minKubeVersion"], "skipRange": skip_range, "dependencies": dependencies, "requiredCrds": required, "relatedImages": images,
-            "annotations": object(annotations.map(|(key, value)| (key, text(value)))), "labels": csv["metadata"]["labels"],
-        });
-        self.spec["olm"] = olm.without_blanks();
-        if let Some(version) = spec["minKubeVersion"].as_str() {
-            self.decide(format!(
-                "The bundle needs Kubernetes {version}. To bind the chart too, move minKubeVersion to `listing`."
-            ));
-        }
-        let name = crate::olm::csv_name(&package, self.spec["version"].text());
-        if name != csv.name() {
-            self.changed(format!("The CSV is now named {name}."), csv);
-        }
-    }
-
     /// A claim counts only as far as the pods could honour it.
     fn watch_of(&mut self, bundle: &Bundle, deployments: &[Value]) -> Option<Value> {
         let claimed = bundle.modes();
@@ -220,7 +89,11 @@ impl Draft {
             None => (1, false),
         };
         let level = if all { level } else { level.max(1) };
-        self.spec["watch"] = json!({"namespaces": (["none", "own", "single", "list"][level]), "all": all, "env": variable.map(|entry| &entry["name"])});
+        self.spec["watch"] = json!({
+            "namespaces": (["none", "own", "single", "list"][level]),
+            "all": all,
+            "env": variable.map(|entry| &entry["name"]),
+        });
         let kept: Vec<_> = Mode::ALL[..level].iter().copied().chain(all.then_some(Mode::AllNamespaces)).collect();
         let cause = if variable.is_some() {
             "a spec's modes build on each other"
@@ -266,7 +139,10 @@ impl Draft {
             if unplaced.extract_if(.., |name| *name == account).count() > 0 {
                 merge(
                     &mut entry,
-                    &json!({"rules": rules_of("permissions", &account), "clusterRules": rules_of("clusterPermissions", &account)}),
+                    &json!({
+                        "rules": rules_of("permissions", &account),
+                        "clusterRules": rules_of("clusterPermissions", &account),
+                    }),
                 );
                 if account != "default"
                     && !objects.iter().any(|object| object.kind() == "ServiceAccount" && object.name() == account)
@@ -293,7 +169,14 @@ impl Draft {
         }
         for account in unplaced {
             objects.retain(|object| object.kind() != "ServiceAccount" || object.name() != account);
-            self.spec.push_to("accounts", json!({"name": account, "rules": rules_of("permissions", account), "clusterRules": rules_of("clusterPermissions", account)}));
+            self.spec.push_to(
+                "accounts",
+                json!({
+                    "name": account,
+                    "rules": rules_of("permissions", account),
+                    "clusterRules": rules_of("clusterPermissions", account),
+                }),
+            );
         }
         Ok(())
     }
@@ -347,7 +230,7 @@ impl Draft {
             let stem = if given.split('.').count() >= 3 {
                 given.clone()
             } else {
-                format!("{}.{}.webhook", kinds::file_stem(&given), self.spec["name"].text())
+                format!("{}.{}.webhook", names::file_stem(&given), self.spec["name"].text())
             };
             let is_free = |name: &String| {
                 !self.spec["webhooks"].list().iter().any(|earlier| earlier["name"] == *name && earlier["type"] == kind)
@@ -362,7 +245,16 @@ impl Draft {
             }
             let (path, rules, crds) =
                 (options.take_key("webhookPath"), options.take_key("rules"), options.take_key("conversionCRDs"));
-            let entry = json!({"name": name, "type": kind, "workload": workload, "port": port, "path": path.as_str().unwrap_or("/"), "rules": rules, "crds": crds, "options": options});
+            let entry = json!({
+                "name": name,
+                "type": kind,
+                "workload": workload,
+                "port": port,
+                "path": path.as_str().unwrap_or("/"),
+                "rules": rules,
+                "crds": crds,
+                "options": options,
+            });
             self.spec.push_to("webhooks", entry.without_blanks());
         }
     }

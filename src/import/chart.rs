@@ -69,11 +69,24 @@ pub async fn import(
             .filter(|one| !one["email"].is_blank())
             .map(|one| (one["name"].text(), one["email"].clone())),
     );
-    let listing = json!({"keywords": metadata["keywords"], "repository": metadata["sources"][0], "maintainers": maintainers, "links": json!({"Home": metadata["home"]}).without_blanks()});
+    let listing = json!({
+        "keywords": metadata["keywords"],
+        "repository": metadata["sources"][0],
+        "maintainers": maintainers,
+        "links": json!({"Home": metadata["home"]}).without_blanks(),
+    });
     let app_version = Some(&metadata["appVersion"])
         .filter(|version| !version.is_null())
         .map(|version| version.as_str().map_or(version.to_string(), str::to_owned));
-    merge(&mut draft.spec, &json!({"description": metadata["description"].text().trim(), "appVersion": app_version, "listing": listing.without_blanks()}).without_blanks());
+    merge(
+        &mut draft.spec,
+        &json!({
+            "description": metadata["description"].text().trim(),
+            "appVersion": app_version,
+            "listing": listing.without_blanks(),
+        })
+        .without_blanks(),
+    );
     draft.decide("The chart was rendered once, with the values given. Its other values and its conditions are gone: bring back those that users need under `values`.");
     if chart.folder.join("crds").is_dir() {
         draft.decide("Releases of the old chart do not own the CRDs of its crds/. They upgrade once with --set crds.policy=adopt.");

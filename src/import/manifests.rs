@@ -166,7 +166,11 @@ impl Draft {
             (false, false) => (false, "nothing shows that it may watch another namespace"),
         };
         let wired = variable.filter(|entry| if all { is_empty(entry) } else { is_own(entry) });
-        self.spec["watch"] = json!({"namespaces": if all { "none" } else { "own" }, "all": all, "env": wired.map(|entry| &entry["name"])});
+        self.spec["watch"] = json!({
+            "namespaces": if all { "none" } else { "own" },
+            "all": all,
+            "env": wired.map(|entry| &entry["name"]),
+        });
         let mode = if all { "AllNamespaces" } else { "OwnNamespace" };
         self.decide(format!("The spec claims only {mode}, because {evidence}. If the operator can do more, widen `watch`, move its roles to `rules`, and run `dunnage test`."));
         wired.cloned()
@@ -204,9 +208,12 @@ impl Draft {
                 .find(|named| named["name"] == port["targetPort"])
                 .map(|named| &named["containerPort"]);
             let port = port["targetPort"].as_u64().or(named.and_then(Value::as_u64)).or(port["port"].as_u64())?;
-            Some(
-                json!({"workload": workload["name"], "port": port, "path": client["service"]["path"].as_str().unwrap_or("/"), "target": Target::Olm}),
-            )
+            Some(json!({
+                "workload": workload["name"],
+                "port": port,
+                "path": client["service"]["path"].as_str().unwrap_or("/"),
+                "target": Target::Olm,
+            }))
         };
         let mut entries = Vec::new();
         for configuration in objects.iter().filter(|object| is_configuration(object)) {
@@ -215,7 +222,12 @@ impl Draft {
                 let kind = if configuration.kind().starts_with("Mutating") { "mutating" } else { "validating" };
                 crate::data::json::merge(
                     &mut entry,
-                    &json!({"name": options.take_key("name"), "type": kind, "rules": options.take_key("rules"), "options": options}),
+                    &json!({
+                        "name": options.take_key("name"),
+                        "type": kind,
+                        "rules": options.take_key("rules"),
+                        "options": options,
+                    }),
                 );
                 entries.push(entry);
             }
@@ -226,7 +238,12 @@ impl Draft {
             let options = json!({"admissionReviewVersions": conversion["conversionReviewVersions"]});
             crate::data::json::merge(
                 &mut entry,
-                &json!({"name": format!("convert.{}", crd.name()), "type": "conversion", "crds": [crd.name()], "options": options}),
+                &json!({
+                    "name": format!("convert.{}", crd.name()),
+                    "type": "conversion",
+                    "crds": [crd.name()],
+                    "options": options,
+                }),
             );
             entries.push(entry);
         }
@@ -256,7 +273,11 @@ fn grants_of(objects: &[Value], workload: &Value) -> Vec<Grant> {
     {
         object["metadata"]["namespace"] = json!(NAMESPACE);
     }
-    let admin = json!({"kind": "ClusterRole", "metadata": {"name": "cluster-admin"}, "rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}]});
+    let admin = json!({
+        "kind": "ClusterRole",
+        "metadata": {"name": "cluster-admin"},
+        "rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}],
+    });
     rbac::grants(
         &placed.iter().chain([&admin]).collect::<Vec<_>>(),
         (NAMESPACE, kinds::service_account_of(&workload["spec"]["template"]["spec"])),

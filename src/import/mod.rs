@@ -3,33 +3,34 @@
 
 mod bundle;
 pub mod chart;
+mod finish;
+mod listing;
 mod manifests;
 mod namespace;
+mod notes;
 mod workload;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
-use serde::Serialize;
+use anyhow::Result;
 use serde_json::{Value, json};
 
-pub use self::{bundle::import as from_bundle, manifests::import as from_manifests};
+use self::notes::{Need, Note, stub};
+pub use self::{bundle::import as from_bundle, manifests::import as from_manifests, notes::notes_text};
 use crate::{
-    Spec, Target,
+    Target,
     data::{
         json::{Json, strip_server_fields, visit_texts},
         kinds::{self, ObjectId},
-        rbac, yaml,
+        names,
     },
     files::Files,
     input::Located,
-    model::{Model, placeholder},
+    model::placeholder,
     olm::reading,
     problem::{Place, Problems},
-    spec::shape,
+    spec::{schema, shape},
 };
-
-const NOTES_FILE: &str = "IMPORT.md";
 
 /// What the author says, where the input does not.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -40,22 +41,6 @@ pub struct Identity {
     /// The package's version [default: from the input]
     #[arg(long = "package-version", value_name = "VERSION")]
     pub package_version: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Need {
-    /// The package differs from the input in this.
-    Changed,
-    Decide,
-}
-
-#[derive(Serialize)]
-pub struct Note {
-    pub kind: Need,
-    pub what: String,
-    /// What it is about; empty for the whole package.
-    pub objects: Vec<String>,
 }
 
 pub struct Imported {
@@ -82,7 +67,7 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
         let id = ObjectId::of(object);
         let schema = schemas
             .entry((id.api_version.clone(), id.kind.clone()))
-            .or_insert_with(|| shape::builtin_schema(&id.api_version, &id.kind));
+            .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
         let mut object = object.clone();
         if !object["metadata"].is_object() {
             return problems.error(place.at("metadata"), "the object has no metadata", "Give it a name.");
@@ -114,11 +99,6 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
     problems.finish().map(drop)
 }
 
-/// Names an object in a note, while the object itself is taken apart.
-fn stub(kind: &str, name: &str) -> Value {
-    json!({"kind": kind, "metadata": {"name": name}})
-}
-
 /// An input's text stays text in the spec.
 fn escape_placeholders(object: &mut Value) {
     let parts: &[&str] = if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] };
@@ -131,20 +111,6 @@ fn escape_placeholders(object: &mut Value) {
 }
 
 impl Draft {
-    fn note(&mut self, need: Need, what: impl Into<String>, about: Option<&Value>) {
-        let name = |object: &Value| format!("{} {}", object.kind(), object.name());
-        let objects = self.notes.entry((need, what.into())).or_default();
-        objects.extend(about.map(name).filter(|name| !objects.contains(name)));
-    }
-
-    fn changed(&mut self, what: impl Into<String>, about: &Value) {
-        self.note(Need::Changed, what, Some(about));
-    }
-
-    fn decide(&mut self, what: impl Into<String>) {
-        self.note(Need::Decide, what, None);
-    }
-
     fn helm_only(&mut self, cause: &str) {
         self.spec["targets"] = json!([Target::Helm]);
         self.decide(format!(
@@ -154,185 +120,18 @@ impl Draft {
 
     fn identify(&mut self, identity: &Identity, name: Option<&str>, version: Option<&str>) {
         let found = name
-            .map(|name| kinds::file_stem(name).replace('.', "-"))
-            .filter(|name| kinds::is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()));
+            .map(|name| names::file_stem(name).replace('.', "-"))
+            .filter(|name| names::is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()));
         let version = identity.package_version.as_deref().or(version
             .map(|version| version.trim_start_matches('v'))
             .filter(|version| semver::Version::parse(version).is_ok()));
         if version.is_none() {
             self.decide("The input names no version, so the spec says 0.1.0.");
         }
-        self.spec = json!({"apiVersion": crate::spec::API_VERSION, "name": identity.name.clone().or(found).unwrap_or("operator".into()), "version": version.unwrap_or("0.1.0")});
+        self.spec = json!({
+            "apiVersion": crate::spec::API_VERSION,
+            "name": identity.name.clone().or(found).unwrap_or("operator".into()),
+            "version": version.unwrap_or("0.1.0"),
+        });
     }
-
-    fn add_crds(&mut self) -> Result<()> {
-        for mut crd in std::mem::take(&mut self.crds) {
-            let remedy = "Kubernetes has served only v1 since 1.22: convert it first";
-            anyhow::ensure!(
-                crd["apiVersion"] == kinds::CRD_API,
-                "the CRD {} is of {}, and {remedy}",
-                crd.name(),
-                crd["apiVersion"].text()
-            );
-            strip_server_fields(&mut crd);
-            let stem = kinds::file_stem(crd.name());
-            let mut entry = json!({"file": format!("crds/{stem}.yaml"), "onUninstall": "block"});
-            if crd["spec"]["scope"] == "Cluster" {
-                entry["clusterScoped"] = json!(true);
-            }
-            let (samples, others): (Vec<_>, _) =
-                std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
-            let fits = |sample: &Value| {
-                !sample.name().is_empty()
-                    && crate::check::resource::Validator::for_object(&crd, sample).faults(sample).is_empty()
-            };
-            let (fit, unfit): (Vec<_>, Vec<_>) = samples.into_iter().partition(fits);
-            self.samples = [others, unfit].concat();
-            if !fit.is_empty() {
-                entry["samples"] = json!([format!("samples/{stem}.yaml")]);
-                self.files.add(format!("samples/{stem}.yaml"), yaml::write_stream(&fit)?)?;
-            }
-            self.files
-                .add(format!("crds/{stem}.yaml"), yaml::write(&crd)?)
-                .with_context(|| format!("the input has the CRD {} twice", crd.name()))?;
-            self.spec.push_to("crds", entry);
-            self.changed(
-                "CRDs get dunnage's package label, and annotations that keep Helm and Argo CD from deleting them.",
-                &crd,
-            );
-            self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
-        }
-        if !self.samples.is_empty() {
-            self.files.add("samples/unfit.yaml", yaml::write_stream(&self.samples)?)?;
-            for sample in std::mem::take(&mut self.samples) {
-                self.note(
-                    Need::Decide,
-                    "These samples fit none of the package's CRDs, so they are in samples/unfit.yaml, and unused.",
-                    Some(&sample),
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn add_objects(&mut self) -> Result<()> {
-        let mut groups = BTreeMap::<_, Vec<Value>>::new();
-        for (mut object, target) in std::mem::take(&mut self.objects) {
-            let stem = match object.kind() {
-                _ if !object.annotation(kinds::key::HOOK).is_empty() => "hooks",
-                kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) => "webhooks",
-                "Role" | "ClusterRole" | "ServiceAccount" => "rbac",
-                _ if rbac::is_binding(&object) => "rbac",
-                "Service" => "services",
-                _ => "objects",
-            };
-            if let Some(pointer) = kinds::pod_template_pointer(&object) {
-                let about = stub(object.kind(), object.name());
-                object.pointer_mut(&format!("{pointer}/spec")).into_iter().for_each(|pod| self.set_limits(pod, &about));
-            }
-            match object.kind() {
-                "Secret" if !object["data"].is_blank() || !object["stringData"].is_blank() => self.note(
-                    Need::Decide,
-                    "These Secrets' data is now in the spec's files, and would be published.",
-                    Some(&object),
-                ),
-                kinds::CLAIM | "Namespace" => self.changed("It gets helm.sh/resource-policy: keep.", &object),
-                "Job" if stem != "hooks" => {
-                    self.changed("A Job's name gets a hash, so that an upgrade can change the Job.", &object)
-                }
-                _ => {}
-            }
-            let group = groups.entry((stem, target.is_some())).or_default();
-            match group.iter_mut().find(|earlier| ObjectId::of(earlier).key() == ObjectId::of(&object).key()) {
-                Some(earlier) => {
-                    *earlier = object.clone();
-                    self.changed("The input has it twice, and the later one is kept.", &object);
-                }
-                None => group.push(object),
-            }
-        }
-        for ((stem, helm_only), objects) in groups {
-            let file = if helm_only { format!("{stem}.helm.yaml") } else { format!("{stem}.yaml") };
-            self.files.add(&file, yaml::write_stream(&objects)?)?;
-            self.spec.push_to(
-                "objects",
-                json!({"file": file, "target": helm_only.then_some(Target::Helm)}).without_blanks(),
-            );
-        }
-        Ok(())
-    }
-
-    /// Writes the files, and proves that they generate.
-    fn finish(mut self) -> Result<Imported> {
-        self.add_crds()?;
-        self.add_objects()?;
-        self.spec["chart"] = json!({"aggregateRoles": false});
-        self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component.", None);
-        self.decide("Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` finds it.");
-        let scratch = tempfile::tempdir()?;
-        self.files.write_new(scratch.path(), false)?;
-        let attempt = |spec: &Value| {
-            let spec = serde_json::from_value::<Spec>(spec.clone())
-                .context("the input is malformed")?
-                .relative_to(scratch.path());
-            anyhow::Ok((Model::resolve_leniently(&spec)?, spec))
-        };
-        let ((_, problems), _) = attempt(&self.spec)?;
-        for field in problems
-            .errors
-            .iter()
-            .filter_map(|problem| problem.cause.strip_prefix("unknown field `")?.strip_suffix('`'))
-        {
-            if !self.spec["newerFields"].texts().any(|known| known == field) {
-                self.spec.push_to("newerFields", json!(field));
-                self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
-            }
-        }
-        let relative =
-            |text: String| text.replace(&format!("{}{}", scratch.path().display(), std::path::MAIN_SEPARATOR), "");
-        let mut for_helm = self.spec.clone();
-        for_helm["targets"] = json!([Target::Helm]);
-        let ((model, problems), _) = attempt(&for_helm)?;
-        problems
-            .finish()
-            .and_then(|_| model.render())
-            .map_err(|error| anyhow::anyhow!("the input cannot be made a chart: {}", relative(format!("{error:#}"))))?;
-        if self.spec["targets"].is_null() {
-            let ((model, problems), _) = attempt(&self.spec)?;
-            let causes: std::collections::BTreeSet<_> =
-                problems.errors.iter().map(|problem| problem.cause.clone()).collect();
-            match crate::olm::render(&model) {
-                _ if !causes.is_empty() => self.helm_only(&Vec::from_iter(causes).join("; ")),
-                Err(error) => self.helm_only(error.to_string().split(':').next().unwrap_or_default()),
-                Ok(_) => {}
-            }
-        }
-        let spec = serde_json::from_value::<Spec>(self.spec)?;
-        self.files.add("dunnage.yaml", spec.to_yaml()?)?;
-        let notes: Vec<_> =
-            self.notes.into_iter().map(|((kind, what), objects)| Note { kind, what, objects }).collect();
-        self.files.add(
-            NOTES_FILE,
-            format!(
-                "# Notes of `dunnage import`\n\nDelete this file once you have read it.\n{}",
-                notes_text(&notes, usize::MAX)
-            ),
-        )?;
-        Ok(Imported { files: self.files, notes })
-    }
-}
-
-/// Markdown, naming up to `shown` objects a note.
-pub fn notes_text(notes: &[Note], shown: usize) -> String {
-    let mut text = String::new();
-    for (need, title) in [(Need::Changed, "Changed"), (Need::Decide, "For you to decide")] {
-        text += &format!("\n## {title}\n\n");
-        for Note { what, objects, .. } in notes.iter().filter(|note| note.kind == need) {
-            let more =
-                if objects.len() > shown { format!(" and {} more", objects.len() - shown) } else { String::new() };
-            let named = objects[..objects.len().min(shown)].join(", ");
-            text += &format!("- {what}{}\n", if named.is_empty() { named } else { format!(" ({named}{more})") });
-        }
-    }
-    text
 }

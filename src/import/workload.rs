@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Draft, Need, stub};
 use crate::{
-    data::{json::Json, kinds, quantity},
+    data::{json::Json, kinds, names, quantity},
     model::resources::CONTAINER_LISTS,
 };
 
@@ -146,7 +146,7 @@ impl Draft {
     /// The object's name without the package's.
     fn short_name(&self, name: &str) -> String {
         let package = self.spec["name"].text();
-        let plain = kinds::file_stem(&name.replace("${dunnage.fullname}", "").replace("${dunnage.release}", ""))
+        let plain = names::file_stem(&name.replace("${dunnage.fullname}", "").replace("${dunnage.release}", ""))
             .replace('.', "-");
         let rest =
             plain.strip_prefix(package).filter(|rest| rest.is_empty() || rest.starts_with('-')).unwrap_or(&plain);

@@ -71,7 +71,14 @@ mod tests {
 
     #[test]
     fn a_secret_shows_which_key_changes_and_no_value() {
-        let secret = |password| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "data": {"user": "same", "password": password}});
+        let secret = |password| {
+            json!({
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "metadata": {"name": "s"},
+                "data": {"user": "same", "password": password},
+            })
+        };
         let diff = Difference::between(Some(&secret("first")), Some(&secret("second"))).unwrap().diff;
         assert!(diff.contains("+  password: ") && !diff.contains("+  user"), "{diff}");
         assert!(["same", "first", "second"].iter().all(|value| !diff.contains(value)), "{diff}");

@@ -5,18 +5,21 @@ pub mod conformance;
 mod crds;
 pub mod diff;
 pub mod helm;
+pub mod list;
 mod marker;
 pub mod olm;
 mod preflight;
 pub mod removal;
 pub mod status;
 mod wait;
+mod watched;
 
 use std::fmt;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use self::watched::Watched;
 use crate::cluster::{Cluster, Lock};
 
 /// A cluster, and where to say what is going on.
@@ -69,55 +72,6 @@ pub enum Via {
     Olm,
     /// The bundle, with OLM v1.
     OlmV1,
-}
-
-/// Where an operator looks for resources.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Watched {
-    /// The package does not say.
-    #[default]
-    Unknown,
-    All,
-    Only(Vec<String>),
-}
-
-impl Watched {
-    /// From a list with commas; an empty one, or `*`, is every namespace.
-    fn parse(list: &str) -> Self {
-        match list {
-            "" | "*" => Self::All,
-            "-" => Self::Only(Vec::new()),
-            _ => Self::Only(list.split(',').map(str::to_owned).collect()),
-        }
-    }
-
-    /// Whatever runs at all sees cluster-scoped objects, whose namespace is empty.
-    fn covers(&self, namespace: &str) -> bool {
-        match self {
-            Self::Unknown => false,
-            Self::All => true,
-            Self::Only(namespaces) => namespaces.iter().any(|watched| watched == namespace || namespace.is_empty()),
-        }
-    }
-
-    fn overlaps(&self, other: &Self) -> bool {
-        match self {
-            Self::Only(namespaces) => namespaces.iter().any(|namespace| other.covers(namespace)),
-            _ => self.covers("") && other.covers(""),
-        }
-    }
-}
-
-impl fmt::Display for Watched {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Unknown => formatter.write_str("unknown"),
-            Self::All => formatter.write_str("every namespace"),
-            Self::Only(namespaces) if namespaces.is_empty() => formatter.write_str("nothing"),
-            Self::Only(namespaces) => formatter.write_str(&namespaces.join(", ")),
-        }
-    }
 }
 
 /// `a, b, c and 4 more`.

@@ -1,3 +1,5 @@
+//! CRDs and their samples.
+
 use serde_json::Value;
 
 use super::Resolver;
@@ -6,6 +8,7 @@ use crate::{
     data::{
         json::{Json, strip_server_fields},
         kinds::{self, CRD, CRD_API},
+        names,
     },
     problem::Place,
     spec::{self, OnUninstall, Sample},
@@ -73,7 +76,7 @@ impl Resolver<'_> {
                 self.attach_samples(entry, &mut crds[first..], &entry_place);
             }
             for (index, finalizer) in
-                entry.finalizers.iter().enumerate().filter(|(_, name)| !kinds::is_qualified_name(name))
+                entry.finalizers.iter().enumerate().filter(|(_, name)| !names::is_qualified_name(name))
             {
                 let place = entry_place.at(format!("finalizers/{index}"));
                 self.problems.error(

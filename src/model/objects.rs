@@ -1,3 +1,5 @@
+//! The spec's further objects.
+
 use std::collections::BTreeMap;
 
 use serde_json::Value;
@@ -9,7 +11,7 @@ use crate::{
         kinds::{self, ObjectId},
     },
     problem::{Place, suggest},
-    spec::{Target, shape},
+    spec::{Target, schema, shape},
 };
 
 pub struct Object {
@@ -64,7 +66,7 @@ impl Resolver<'_> {
                 strip_server_fields(&mut object);
                 let schema = schemas
                     .entry((id.api_version.clone(), id.kind.clone()))
-                    .or_insert_with(|| shape::builtin_schema(&id.api_version, &id.kind));
+                    .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
                 if let Some(schema) = schema {
                     shape::check(&mut object, schema, &place, &self.spec.newer_fields, &mut self.problems);
                 }

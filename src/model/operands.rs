@@ -1,7 +1,9 @@
+//! What the operator makes, as an uninstall finds it.
+
 use serde::{Deserialize, Serialize};
 
 use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder};
-use crate::data::{json::Labels, kinds};
+use crate::data::{json::Labels, kinds, names};
 
 /// Objects that the operator makes. Exactly one of `labels` and `name` is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,7 +40,7 @@ impl Resolver<'_> {
                     "Remove the placeholder.",
                 );
             }
-            if let Some(name) = entry.name.as_ref().filter(|name| !kinds::is_dns_name(&name.replace(':', "-"))) {
+            if let Some(name) = entry.name.as_ref().filter(|name| !names::is_dns_name(&name.replace(':', "-"))) {
                 self.problems.error(place.at("name"), format!("`{name}` is not an object's name"), "Mend it.");
             }
             let group = kinds::group_of(&entry.api_version);
@@ -47,7 +49,7 @@ impl Resolver<'_> {
                 .find(|crd| crd.group() == group && crd.kind() == entry.kind)
                 .map(|crd| crd.plural().to_owned());
             let plural = entry.resource.clone().or(own).unwrap_or_else(|| kinds::guess_plural(&entry.kind));
-            if !kinds::is_dns_label(&plural) || !(group.is_empty() || kinds::is_dns_name(group)) {
+            if !names::is_dns_label(&plural) || !(group.is_empty() || names::is_dns_name(group)) {
                 let cause = format!("`{} {}` is not a kind", entry.api_version, entry.kind);
                 self.problems.error(place.at("kind"), cause, "Write it like `apiVersion: apps/v1, kind: Deployment`.");
             }

@@ -1,3 +1,5 @@
+//! Webhooks, with their defaults.
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -6,10 +8,10 @@ use super::{Crd, Resolver};
 use crate::{
     data::{
         json::{Json, merge},
-        kinds,
+        names,
     },
     problem::{Place, suggest},
-    spec::{WebhookType, shape},
+    spec::{WebhookType, schema, shape},
 };
 
 /// Where OLM mounts the certificate, so the chart does too.
@@ -42,7 +44,7 @@ impl Resolver<'_> {
                 }
             };
             let name = &entry.name;
-            let is_name = kinds::is_dns_name(name) && name.split('.').count() >= 3;
+            let is_name = names::is_dns_name(name) && name.split('.').count() >= 3;
             require(
                 is_name,
                 "name",
@@ -104,7 +106,7 @@ impl Resolver<'_> {
         if options.is_null() {
             return options;
         }
-        let mut schema = shape::schema_of::<k8s_openapi::api::admissionregistration::v1::MutatingWebhook>();
+        let mut schema = schema::schema_of::<k8s_openapi::api::admissionregistration::v1::MutatingWebhook>();
         schema.take_key("required");
         shape::check(&mut options, &schema, place, &self.spec.newer_fields, &mut self.problems);
         self.check_placeholders(&mut options, place);

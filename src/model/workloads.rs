@@ -1,12 +1,14 @@
+//! Workloads and hooks: what runs pods.
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::{Crd, Mode, Resolver, placeholder, resources};
 use crate::{
-    data::{json::Json, kinds},
+    data::{json::Json, names},
     problem::{Place, suggest},
-    spec::{self, Rule, WorkloadKind, shape},
+    spec::{self, WorkloadKind, schema, shape},
 };
 
 const HELM_EVENTS: [&str; 9] = [
@@ -102,16 +104,6 @@ impl Resolver<'_> {
         hooks
     }
 
-    pub(super) fn check_accounts(&mut self) {
-        let mut names = BTreeSet::new();
-        for (index, account) in self.spec.accounts.iter().enumerate() {
-            let place = self.at(format!("accounts/{index}"));
-            self.check_short_name(&account.name, place.at("name"), &mut names);
-            self.check_rules(&account.rules, &place.at("rules"));
-            self.check_rules(&account.cluster_rules, &place.at("clusterRules"));
-        }
-    }
-
     fn settle_pod(&mut self, pod: &mut Value, place: &Place) {
         if pod["containers"].is_blank() {
             self.problems.error(place.at("containers"), "the pod has no container", "Add one.");
@@ -156,10 +148,14 @@ impl Resolver<'_> {
         {
             self.check_labels(labels, &place.at(field));
         }
-        let mut texts = json!({"annotations": spec.annotations, "podAnnotations": spec.pod_annotations, "objectName": spec.object_name});
+        let mut texts = json!({
+            "annotations": spec.annotations,
+            "podAnnotations": spec.pod_annotations,
+            "objectName": spec.object_name,
+        });
         self.check_placeholders(&mut texts, place);
         for (field, name) in [("objectName", &spec.object_name), ("leaderLease", &spec.leader_lease)] {
-            let fits = |name: &str| kinds::is_dns_name(name) || (field == "objectName" && placeholder::occurs_in(name));
+            let fits = |name: &str| names::is_dns_name(name) || (field == "objectName" && placeholder::occurs_in(name));
             if let Some(name) = name.as_ref().filter(|name| !fits(name)) {
                 self.problems.error(
                     place.at(field),
@@ -186,67 +182,12 @@ impl Resolver<'_> {
                 );
             }
         }
-        if let Some(root) = shape::builtin_schema("apps/v1", &format!("{:?}", workload.kind)) {
-            let mut schema = shape::resolve(&root["properties"]["spec"], &root).0.clone();
+        if let Some(root) = schema::builtin_schema("apps/v1", &format!("{:?}", workload.kind)) {
+            let mut schema = schema::resolve(&root["properties"]["spec"], &root).0.clone();
             schema.take_key("required");
             schema["definitions"] = root["definitions"].clone();
             shape::check(&mut workload.spec, &schema, place, &self.spec.newer_fields, &mut self.problems);
         }
         self.check_placeholders(&mut workload.spec, place);
-    }
-
-    fn check_rules(&mut self, rules: &[Rule], place: &Place) {
-        for (index, rule) in rules.iter().enumerate() {
-            self.check_placeholders(&mut json!(rule), &place.at(index));
-            let on_resources = !rule.api_groups.is_empty() && !rule.resources.is_empty();
-            if rule.verbs.is_empty() || on_resources != rule.non_resource_urls.is_empty() {
-                let remedy = "Give `verbs`, and either `apiGroups` with `resources` (the core group is \"\") or `nonResourceURLs`.";
-                self.problems.error(place.at(format!("{index}/verbs")), "the rule grants nothing", remedy);
-            }
-        }
-    }
-
-    /// A Role silently grants nothing on a cluster-scoped kind, so such rules move.
-    fn settle_rules(&mut self, workload: &mut spec::Workload, crds: &[Crd], place: &Place) {
-        for (field, rules) in
-            [("rules", &workload.rules), ("ownRules", &workload.own_rules), ("clusterRules", &workload.cluster_rules)]
-        {
-            self.check_rules(rules, &place.at(field));
-        }
-        let cluster_scoped = |group: &str, resource: &str| {
-            let plural = resource.split('/').next().unwrap_or(resource);
-            kinds::is_cluster_scoped_resource(group, plural)
-                || crds.iter().any(|crd| crd.group() == group && crd.plural() == plural && !crd.namespaced())
-        };
-        for rule in std::mem::take(&mut workload.rules) {
-            if !rule.non_resource_urls.is_empty() {
-                workload.cluster_rules.push(rule);
-            } else if workload.keep_rule_scope
-                || !rule
-                    .api_groups
-                    .iter()
-                    .any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource)))
-            {
-                workload.rules.push(rule);
-            } else {
-                for group in &rule.api_groups {
-                    let (cluster, namespaced) =
-                        rule.resources.iter().cloned().partition(|resource| cluster_scoped(group, resource));
-                    for (resources, rules) in
-                        [(cluster, &mut workload.cluster_rules), (namespaced, &mut workload.rules)]
-                    {
-                        let part = Rule { api_groups: vec![group.clone()], resources, ..rule.clone() };
-                        rules.extend(Some(part).filter(|part| !part.resources.is_empty()));
-                    }
-                }
-            }
-        }
-        if let Some(lease) = &workload.leader_lease {
-            // A create request has no name yet, so it cannot be limited to one.
-            workload.own_rules.push(Rule::new("coordination.k8s.io", &["leases"], &["create"]));
-            workload
-                .own_rules
-                .push(Rule::new("coordination.k8s.io", &["leases"], &["get", "update", "patch"]).named(lease));
-        }
     }
 }

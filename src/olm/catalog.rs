@@ -48,7 +48,16 @@ pub fn replaced(model: &Model, channel: &str, entries: &[Value]) -> Option<Strin
 pub fn build(model: &Model, manifests: &[Value], repository: Option<&str>, earlier: &[Value]) -> Result<Vec<Value>> {
     let (package, channels) = (model.spec.name.as_str(), channels(model));
     let icon = manifests[0]["spec"]["icon"].get(0);
-    let mut new = vec![json!({"schema": "olm.package", "name": package, "defaultChannel": channels[0], "description": model.description(), "icon": icon}).without_blanks()];
+    let mut new = vec![
+        json!({
+            "schema": "olm.package",
+            "name": package,
+            "defaultChannel": channels[0],
+            "description": model.description(),
+            "icon": icon,
+        })
+        .without_blanks(),
+    ];
     for name in &channels {
         new.push(channel(model, name, earlier)?);
     }
@@ -82,7 +91,13 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
     let mut entries =
         find(earlier, "olm.channel", &spec.name, name).map_or(Vec::new(), |channel| channel["entries"].list().to_vec());
     let skips: Vec<_> = spec.olm.skips.iter().map(|version| edge(&spec.name, version)).collect();
-    let entry = json!({"name": own, "replaces": replaced(model, name, earlier), "skips": skips, "skipRange": spec.olm.skip_range}).without_blanks();
+    let entry = json!({
+        "name": own,
+        "replaces": replaced(model, name, earlier),
+        "skips": skips,
+        "skipRange": spec.olm.skip_range,
+    })
+    .without_blanks();
     if let Some(present) = entries.iter_mut().find(|entry| entry["name"] == own) {
         *present = entry;
     } else {
@@ -150,7 +165,10 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
     let mut related = csv["spec"]["relatedImages"].list().to_vec();
     if let Some(image) = &image {
         related.push(json!({"name": "", "image": image}));
-        let mut metadata = json!({"annotations": csv["metadata"]["annotations"], "crdDescriptions": csv["spec"]["customresourcedefinitions"]});
+        let mut metadata = json!({
+            "annotations": csv["metadata"]["annotations"],
+            "crdDescriptions": csv["spec"]["customresourcedefinitions"],
+        });
         for field in [
             "description",
             "displayName",
@@ -172,7 +190,14 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
             }),
         );
     }
-    json!({"schema": "olm.bundle", "package": spec.name, "name": csv.name(), "image": image.unwrap_or_default(), "properties": properties, "relatedImages": related})
+    json!({
+        "schema": "olm.bundle",
+        "package": spec.name,
+        "name": csv.name(),
+        "image": image.unwrap_or_default(),
+        "properties": properties,
+        "relatedImages": related,
+    })
 }
 
 fn deprecations(model: &Model, earlier: &[Value]) -> Option<Value> {

@@ -25,9 +25,24 @@ pub const FOOTPRINT: &str = "dunnage.dev/footprint";
 
 pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
     let (spec, listing) = (&model.spec, &model.spec.listing);
-    let install = json!({"deployments": contents.deployments, "permissions": contents.permissions, "clusterPermissions": contents.cluster_permissions});
-    let required = spec.olm.required_crds.iter().map(|crd| json!({"name": crd.name, "version": crd.version, "kind": crd.kind, "displayName": crd.kind, "description": crd.kind}));
-    let crds = json!({"owned": model.crds.iter().flat_map(|crd| descriptors::owned(model, crd)).collect::<Value>(), "required": required.collect::<Value>()});
+    let install = json!({
+        "deployments": contents.deployments,
+        "permissions": contents.permissions,
+        "clusterPermissions": contents.cluster_permissions,
+    });
+    let required = spec.olm.required_crds.iter().map(|crd| {
+        json!({
+            "name": crd.name,
+            "version": crd.version,
+            "kind": crd.kind,
+            "displayName": crd.kind,
+            "description": crd.kind,
+        })
+    });
+    let crds = json!({
+        "owned": model.crds.iter().flat_map(|crd| descriptors::owned(model, crd)).collect::<Value>(),
+        "required": required.collect::<Value>(),
+    });
     let source = listing.repository.iter().filter(|url| !listing.links.values().any(|known| known == *url));
     let links = source.map(|url| ("Source", url)).chain(listing.links.iter().map(|(name, url)| (name.as_str(), url)));
     let body = json!({
@@ -38,7 +53,9 @@ pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
         "skips": spec.olm.skips.iter().map(|version| super::edge(&spec.name, version)).collect::<Vec<_>>(),
         "maturity": if spec.version.starts_with("0.") || spec.version.contains('-') { "alpha" } else { "stable" },
         "minKubeVersion": spec.olm.min_kube_version.as_ref().or(listing.min_kube_version.as_ref()),
-        "provider": {"name": listing.provider.as_ref().or(listing.maintainers.keys().next()).cloned().unwrap_or_else(|| model.display_name())},
+        "provider": {
+            "name": listing.provider.as_ref().or(listing.maintainers.keys().next()).cloned().unwrap_or_else(|| model.display_name()),
+        },
         "maintainers": listing.maintainers.iter().map(|(name, email)| json!({"name": name, "email": email})).collect::<Value>(),
         "links": links.map(|(name, url)| json!({"name": name, "url": url})).collect::<Value>(),
         "keywords": listing.keywords,
@@ -49,14 +66,26 @@ pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
         "webhookdefinitions": model.bundle_webhooks.iter().map(|webhook| webhook_definition(model, webhook)).collect::<Value>(),
         "relatedImages": related_images(model),
     });
-    let metadata = json!({"name": csv_name(&spec.name, &spec.version), "labels": spec.olm.labels, "annotations": annotations(model)?}).without_blanks();
+    let metadata = json!({
+        "name": csv_name(&spec.name, &spec.version),
+        "labels": spec.olm.labels,
+        "annotations": annotations(model)?,
+    })
+    .without_blanks();
     Ok(json!({"apiVersion": API, "kind": CSV, "metadata": metadata, "spec": body.without_blanks()}))
 }
 
 fn annotations(model: &Model) -> Result<Value> {
     let listing = &model.spec.listing;
     let samples: Vec<_> = model.crds.iter().flat_map(|crd| &crd.samples).collect();
-    let resources = model.crds.iter().map(|crd| json!({"crd": crd.name(), "onUninstall": crd.on_uninstall, "order": crd.order, "finalizers": crd.finalizers}));
+    let resources = model.crds.iter().map(|crd| {
+        json!({
+            "crd": crd.name(),
+            "onUninstall": crd.on_uninstall,
+            "order": crd.order,
+            "finalizers": crd.finalizers,
+        })
+    });
     let mut annotations = json!({
         "alm-examples": serde_json::to_string_pretty(&samples)?,
         "capabilities": listing.capabilities.as_deref().unwrap_or("Basic Install"),
@@ -65,7 +94,11 @@ fn annotations(model: &Model) -> Result<Value> {
         "description": model.description(),
         "repository": listing.repository,
         "olm.skipRange": model.spec.olm.skip_range,
-        FOOTPRINT: json!({"version": 1, "resources": resources.collect::<Value>(), "operands": model.operands}).to_string(),
+        FOOTPRINT: json!({
+            "version": 1,
+            "resources": resources.collect::<Value>(),
+            "operands": model.operands,
+        }).to_string(),
     });
     if listing.openshift_versions.is_some() || !listing.features.is_empty() {
         for feature in FEATURES {

@@ -4,7 +4,7 @@ use super::{contents::Contents, csv_name, range};
 use crate::{
     data::{
         json::{Json, child_pointer},
-        kinds,
+        kinds, names,
     },
     model::{Mode, Model},
     problem::{Problems, suggest},
@@ -198,11 +198,11 @@ fn check_listing(model: &Model, problems: &mut Problems) {
         );
     }
     for (name, email) in &listing.maintainers {
-        require(kinds::is_email(email), &child_pointer("maintainers", name), email, "team@example.com");
+        require(names::is_email(email), &child_pointer("maintainers", name), email, "team@example.com");
     }
     let links = listing.links.iter().map(|(name, url)| (child_pointer("links", name), url));
     for (field, url) in links.chain(listing.repository.iter().map(|url| ("repository".to_owned(), url))) {
-        require(kinds::is_url(url), &field, url, "https://example.com/docs");
+        require(names::is_url(url), &field, url, "https://example.com/docs");
     }
 }
 
@@ -231,7 +231,7 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
             semver::Version::parse(version).is_ok_and(|version| own.as_ref().is_none_or(|own| version < *own));
         let is_name = version.starts_with(|c: char| c.is_ascii_lowercase())
             && version.split('.').count() > 3
-            && kinds::is_dns_name(version);
+            && names::is_dns_name(version);
         require(
             is_lower || is_name,
             field,
@@ -258,7 +258,7 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
     }
     for channel in &olm.channels {
         require(
-            !channel.is_empty() && kinds::is_label_value(channel),
+            !channel.is_empty() && names::is_label_value(channel),
             "olm/channels",
             format!("`{channel}` is not a channel's name"),
             "Write it like stable-1.2.",
@@ -275,7 +275,7 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
     }
     for crd in &olm.required_crds {
         require(
-            kinds::is_dns_name(&crd.name) && crd.name.contains('.'),
+            names::is_dns_name(&crd.name) && crd.name.contains('.'),
             "olm/requiredCrds",
             format!("`{}` is not a CRD's name", crd.name),
             "Write it like certificates.cert-manager.io.",

@@ -116,7 +116,13 @@ impl Catalog {
         for manifest in platforms_of(registry, base, &top).await? {
             let mut config: Value = serde_json::from_slice(&registry.blob(base, &manifest["config"]).await?)?;
             merge(&mut config, &json!({"config": {"Entrypoint": ["/bin/opm"], "Cmd": ["serve", "/configs"]}}));
-            let as_oci = |layer: &Value| json!({"mediaType": if layer["mediaType"].text().contains("docker") { LAYER } else { layer["mediaType"].text() }, "digest": layer["digest"], "size": layer["size"]});
+            let as_oci = |layer: &Value| {
+                json!({
+                    "mediaType": if layer["mediaType"].text().contains("docker") { LAYER } else { layer["mediaType"].text() },
+                    "digest": layer["digest"],
+                    "size": layer["size"],
+                })
+            };
             let base_layers: Vec<_> = manifest["layers"].list().iter().map(as_oci).collect();
             let platform =
                 json!({"architecture": config["architecture"], "os": config["os"], "variant": config["variant"]})
@@ -148,7 +154,11 @@ impl Catalog {
             [only] => only.image.manifest.clone(),
             several => Blob::json(
                 INDEX,
-                &json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": several.iter().map(entry).collect::<Value>()}),
+                &json!({
+                    "schemaVersion": 2,
+                    "mediaType": INDEX,
+                    "manifests": several.iter().map(entry).collect::<Value>(),
+                }),
             ),
         };
         if !dry_run {

@@ -8,13 +8,13 @@ use std::{
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
-use super::{API_VERSION, Origin, Spec, shape};
+use super::{API_VERSION, Origin, Spec, schema, shape};
 use crate::{
     data::{json::Json, yaml},
     problem::{Place, Problems, Source},
 };
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(shape::schema_of::<Spec>);
+static SCHEMA: LazyLock<Value> = LazyLock::new(schema::schema_of::<Spec>);
 
 impl Spec {
     /// Reads a `dunnage.yaml`, or the same in JSON.
@@ -65,13 +65,13 @@ impl Spec {
 
     /// The JSON Schema of `dunnage.yaml`, for editors.
     pub(crate) fn json_schema() -> String {
-        format!("{:#}\n", shape::for_editors(SCHEMA.clone()))
+        format!("{:#}\n", schema::for_editors(SCHEMA.clone()))
     }
 
     /// This spec as a `dunnage.yaml`, without what is at its default.
     pub fn to_yaml(&self) -> Result<String> {
         let mut document = serde_json::to_value(self)?;
-        shape::drop_defaults(&mut document, &SCHEMA, &SCHEMA);
+        schema::drop_defaults(&mut document, &SCHEMA, &SCHEMA);
         yaml::write(&document)
     }
 

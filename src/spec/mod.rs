@@ -6,7 +6,12 @@ mod crd;
 mod extras;
 mod listing;
 mod load;
+mod olm;
+mod operand;
+pub(crate) mod schema;
 pub(crate) mod shape;
+mod watch;
+mod webhook;
 mod workload;
 
 use std::path::PathBuf;
@@ -15,11 +20,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::{crd::Sample, extras::WebhookType, workload::WorkloadKind};
+pub(crate) use self::{crd::Sample, watch::Namespaces, webhook::WebhookType, workload::WorkloadKind};
 pub use self::{
-    crd::{Crd, OnUninstall, Operand},
-    extras::{Chart, Hook, Object, Target, Webhook},
-    listing::{Listing, Olm},
+    crd::{Crd, OnUninstall},
+    extras::{Chart, Hook, Object, Target},
+    listing::Listing,
+    olm::Olm,
+    operand::Operand,
+    watch::Watch,
+    webhook::Webhook,
     workload::{Account, Rule, Workload},
 };
 use crate::{
@@ -194,7 +203,7 @@ impl Spec {
     pub fn values(mut self, schema: impl Serialize) -> Self {
         let root = to_json(schema);
         for (name, property) in root["properties"].entries() {
-            self.values.insert(name.clone(), shape::inline_references(property, &root, 0));
+            self.values.insert(name.clone(), schema::inline_references(property, &root, 0));
         }
         self
     }
@@ -206,70 +215,5 @@ impl Spec {
 
     pub(crate) fn has_target(&self, target: Target) -> bool {
         self.targets.is_empty() || self.targets.contains(&target)
-    }
-}
-
-/// What the operator can be told to watch. Install modes, RBAC and the watch variable all derive from it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Watch {
-    /// Which namespaces it can be limited to.
-    pub(crate) namespaces: Namespaces,
-    /// Whether it can watch every namespace, which an empty variable tells it.
-    pub(crate) all: bool,
-    /// The variable that holds the comma-separated namespaces. `WATCH_NAMESPACE` where there is a choice of modes
-    /// and no `arg`.
-    pub(crate) env: Option<String>,
-    /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
-    pub(crate) arg: Option<String>,
-}
-
-/// Which namespaces an operator can be limited to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Namespaces {
-    /// It cannot be limited.
-    None,
-    /// Its own: OwnNamespace.
-    #[default]
-    Own,
-    /// Any one: adds SingleNamespace.
-    Single,
-    /// Any several: adds MultiNamespace.
-    List,
-}
-
-impl Watch {
-    /// Only the namespace that it runs in.
-    pub fn own() -> Self {
-        Self::default()
-    }
-
-    /// Any one namespace.
-    pub fn single() -> Self {
-        Self { namespaces: Namespaces::Single, ..Self::default() }
-    }
-
-    /// Any list of namespaces.
-    pub fn list() -> Self {
-        Self { namespaces: Namespaces::List, ..Self::default() }
-    }
-
-    /// Every namespace, and nothing less.
-    pub fn all() -> Self {
-        Self { namespaces: Namespaces::None, all: true, ..Self::default() }
-    }
-
-    /// It can also watch every namespace.
-    #[must_use]
-    pub fn or_all(self) -> Self {
-        Self { all: true, ..self }
-    }
-
-    builder! {
-        /// The variable that holds the comma-separated namespaces.
-        some env(env: impl Into<String>);
-        /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
-        some arg(arg: impl Into<String>);
     }
 }

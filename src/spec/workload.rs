@@ -1,3 +1,5 @@
+//! What runs, and what it may do.
+
 use k8s_openapi::api::core::v1::PodSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -207,7 +207,11 @@ fn text_stays_text() {
         texts.iter().enumerate().map(|(index, text)| json!({"name": format!("K{index}"), "value": text})).collect();
     let mut crd = yaml(&charts::crd("Thing").replace('@', "a"));
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = properties.clone();
-    let config = |name: &str, data: &Value| json!({"object": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}});
+    let config = |name: &str, data: &Value| {
+        json!({
+            "object": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data},
+        })
+    };
     let mut objects = vec![
         config("literal", &plain),
         config("bound", &by_key(&|index, _| json!(format!("${{dunnage.values.k{index}}}")))),
@@ -219,7 +223,15 @@ fn text_stays_text() {
     let workload =
         json!({"name": "a", "podAnnotations": plain, "pod": {"containers": [{"name": "a", "image": "a", "env": env}]}});
     let values = by_key(&|_, text| json!({"type": "string", "default": text, "description": text}));
-    let spec = json!({"apiVersion": "dunnage/v1", "name": "a", "version": "1.0.0", "crds": [{"definition": crd}], "workloads": [workload], "values": values, "objects": objects});
+    let spec = json!({
+        "apiVersion": "dunnage/v1",
+        "name": "a",
+        "version": "1.0.0",
+        "crds": [{"definition": crd}],
+        "workloads": [workload],
+        "values": values,
+        "objects": objects,
+    });
     let escaped: String = spec
         .to_string()
         .chars()

@@ -74,8 +74,19 @@ fn runtime(sandbox: &Sandbox, csv: &Value, role: &str, targets: &str) -> Vec<Val
     let subjects = json!([{"kind": "ServiceAccount", "name": account, "namespace": sandbox.tag}]);
     vec![
         json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}),
-        json!({"apiVersion": rbac, "kind": role, "metadata": {"name": account}, "rules": install["permissions"][0]["rules"]}),
-        json!({"apiVersion": rbac, "kind": format!("{role}Binding"), "metadata": {"name": account}, "roleRef": {"kind": role, "name": account}, "subjects": subjects}),
+        json!({
+            "apiVersion": rbac,
+            "kind": role,
+            "metadata": {"name": account},
+            "rules": install["permissions"][0]["rules"],
+        }),
+        json!({
+            "apiVersion": rbac,
+            "kind": format!("{role}Binding"),
+            "metadata": {"name": account},
+            "roleRef": {"kind": role, "name": account},
+            "subjects": subjects,
+        }),
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": entry["name"]}, "spec": spec}),
     ]
 }
@@ -89,16 +100,23 @@ fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
     apply(
         sandbox,
         "",
-        &[
-            json!({"apiVersion": csv["apiVersion"], "kind": "InstallPlan", "metadata": {"name": format!("install-{folder}")}, "spec": spec}),
-        ],
+        &[json!({
+            "apiVersion": csv["apiVersion"],
+            "kind": "InstallPlan",
+            "metadata": {"name": format!("install-{folder}")},
+            "spec": spec,
+        })],
         &json!({"ownerReferences": owner(&subscription)}),
     );
     set_status(sandbox, &plan, &json!({"phase": "RequiresApproval", "catalogSources": []}));
     set_status(
         sandbox,
         "subscription/a",
-        &json!({"currentCSV": name, "installPlanRef": {"name": format!("install-{folder}")}, "lastUpdated": "2026-01-01T00:00:00Z"}),
+        &json!({
+            "currentCSV": name,
+            "installPlanRef": {"name": format!("install-{folder}")},
+            "lastUpdated": "2026-01-01T00:00:00Z",
+        }),
     );
     eventually("the plan is approved", || sandbox.get(&format!("-n @ {plan}"))["spec"]["approved"] == true);
 
@@ -107,7 +125,13 @@ fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
     sandbox.ok(&format!("kubectl label --overwrite crd/widgets.@.test operators.coreos.com/{operator}="));
     apply(sandbox, "", std::slice::from_ref(&csv), &json!({"annotations": {"olm.targetNamespaces": sandbox.tag}}));
     let live = sandbox.get(&format!("-n @ csv/{name}"));
-    let labels = |kind: &str, owner: &str| json!({"olm.owner": owner, "olm.owner.kind": kind, "olm.owner.namespace": sandbox.tag});
+    let labels = |kind: &str, owner: &str| {
+        json!({
+            "olm.owner": owner,
+            "olm.owner.kind": kind,
+            "olm.owner.namespace": sandbox.tag,
+        })
+    };
     apply(
         sandbox,
         "",
@@ -115,9 +139,11 @@ fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
         &json!({"ownerReferences": owner(&live), "labels": labels("ClusterServiceVersion", name)}),
     );
     let cluster_role = |name: &str| {
-        [
-            json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": sandbox.fill(name)}}),
-        ]
+        [json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": "ClusterRole",
+            "metadata": {"name": sandbox.fill(name)},
+        })]
     };
     let group = sandbox.get("-n @ operatorgroups")["items"][0]["metadata"]["name"].take();
     apply(
@@ -141,7 +167,14 @@ fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
     sandbox.run("kubectl create rolebinding @-manager-service-auth-reader -n kube-system --role=extension-apiserver-authentication-reader --serviceaccount=@:@-manager");
     let step = |object: &Value| {
         let (group, version) = object["apiVersion"].as_str().unwrap().split_once('/').unwrap();
-        let resource = json!({"group": group, "version": version, "kind": object["kind"], "name": object["metadata"]["name"], "sourceName": "", "sourceNamespace": ""});
+        let resource = json!({
+            "group": group,
+            "version": version,
+            "kind": object["kind"],
+            "name": object["metadata"]["name"],
+            "sourceName": "",
+            "sourceNamespace": "",
+        });
         json!({"resolving": name, "status": "Created", "resource": resource})
     };
     set_status(
@@ -275,7 +308,10 @@ fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
     let play = || {
         eventually("there is an extension", || sandbox.exists("clusterextension/a"));
         let (extension, (csv, objects)) = (sandbox.get("clusterextension/a"), bundle(&sandbox, "out"));
-        let labels = json!({"olm.operatorframework.io/owner-kind": "ClusterExtension", "olm.operatorframework.io/owner-name": "a"});
+        let labels = json!({
+            "olm.operatorframework.io/owner-kind": "ClusterExtension",
+            "olm.operatorframework.io/owner-name": "a",
+        });
         let (roles, rest): (Vec<_>, Vec<_>) = [objects, runtime(&sandbox, &csv, "ClusterRole", "")]
             .concat()
             .into_iter()
@@ -283,11 +319,20 @@ fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
         [roles, rest].iter().for_each(|objects| {
             apply(&sandbox, installer, objects, &json!({"labels": labels, "ownerReferences": owner(&extension)}))
         });
-        let installed = json!({"type": "Installed", "status": "True", "reason": "Succeeded", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+        let installed = json!({
+            "type": "Installed",
+            "status": "True",
+            "reason": "Succeeded",
+            "message": "",
+            "lastTransitionTime": "2026-01-01T00:00:00Z",
+        });
         set_status(
             &sandbox,
             "clusterextension/a",
-            &json!({"conditions": [installed], "install": {"bundle": {"name": csv["metadata"]["name"], "version": "0.1.0"}}}),
+            &json!({
+                "conditions": [installed],
+                "install": {"bundle": {"name": csv["metadata"]["name"], "version": "0.1.0"}},
+            }),
         );
     };
     while_playing(

@@ -178,7 +178,14 @@ impl Bench {
 
     fn uninstall(&self) -> Result<()> {
         let count = 1200 * self.scale;
-        let widget = |number| json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": format!("w{number}"), "namespace": "drain"}, "spec": {}});
+        let widget = |number| {
+            json!({
+                "apiVersion": "example.com/v1",
+                "kind": "Widget",
+                "metadata": {"name": format!("w{number}"), "namespace": "drain"},
+                "spec": {},
+            })
+        };
         self.read("kubectl create namespace drain")?;
         self.read(&format!("helm install a {} -n drain --set replicas=0", self.chart()))?;
         std::thread::sleep(std::time::Duration::from_secs(1));
@@ -211,9 +218,24 @@ impl Bench {
         compare("`verify`, an empty cluster")?;
         let (crds, objects) = (200 * self.scale, 12_000 * self.scale);
         let crd = |number| {
-            let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}}});
-            let spec = json!({"group": format!("g{number}.example.com"), "scope": "Namespaced", "names": {"kind": "Thing", "plural": "things"}, "versions": [version]});
-            json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("things.g{number}.example.com")}, "spec": spec})
+            let version = json!({
+                "name": "v1",
+                "served": true,
+                "storage": true,
+                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+            });
+            let spec = json!({
+                "group": format!("g{number}.example.com"),
+                "scope": "Namespaced",
+                "names": {"kind": "Thing", "plural": "things"},
+                "versions": [version],
+            });
+            json!({
+                "apiVersion": "apiextensions.k8s.io/v1",
+                "kind": "CustomResourceDefinition",
+                "metadata": {"name": format!("things.g{number}.example.com")},
+                "spec": spec,
+            })
         };
         self.load((0..crds).map(crd))?;
         crate::cluster::wait_for("discovery", || {
@@ -226,7 +248,14 @@ impl Bench {
         })?;
         // The API server delays creates for a CRD's first five seconds.
         std::thread::sleep(std::time::Duration::from_secs(5));
-        let thing = |number| json!({"apiVersion": format!("g{}.example.com/v1", number % crds), "kind": "Thing", "metadata": {"name": format!("t{number}"), "namespace": "default", "labels": {"app": "bench"}}, "spec": {"size": 1}});
+        let thing = |number| {
+            json!({
+                "apiVersion": format!("g{}.example.com/v1", number % crds),
+                "kind": "Thing",
+                "metadata": {"name": format!("t{number}"), "namespace": "default", "labels": {"app": "bench"}},
+                "spec": {"size": 1},
+            })
+        };
         self.load((0..objects).map(thing))?;
         compare(&format!("`verify`, {crds} CRDs and {objects} objects"))
     }

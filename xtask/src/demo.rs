@@ -24,7 +24,12 @@ pub fn run(choice: &Choice) -> Result<()> {
         folder.join("limits.json"),
         json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "low"}, "spec": limits}).to_string(),
     )?;
-    let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "hello"}, "spec": {"replicas": 1, "message": "hello"}});
+    let widget = json!({
+        "apiVersion": "example.com/v1",
+        "kind": "Widget",
+        "metadata": {"name": "hello"},
+        "spec": {"replicas": 1, "message": "hello"},
+    });
     std::fs::write(folder.join("widget.json"), widget.to_string())?;
     for line in [
         "dunnage generate --out dist",

@@ -74,7 +74,12 @@ impl Operator {
         // The finalizer is not enough: the API server can finish a delete that began just before it was added.
         let owners = Vec::from_iter(widget.owner_ref(&self.resource()).filter(|_| self.fault != Fault::LateCreate));
         let metadata = json!({"name": name, "labels": {MADE_BY.0: MADE_BY.1}, "ownerReferences": owners});
-        let record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"message": widget.spec.message}});
+        let record = json!({
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
+            "metadata": metadata,
+            "data": {"message": widget.spec.message},
+        });
         self.beside::<ConfigMap>(widget)
             .patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(record))
             .await
@@ -99,13 +104,20 @@ impl Operator {
             "resources": resources,
             "securityContext": {"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}},
         });
-        let pod = json!({"containers": [container], "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}}});
+        let pod = json!({
+            "containers": [container],
+            "securityContext": {"runAsNonRoot": true, "runAsUser": 65532, "seccompProfile": {"type": "RuntimeDefault"}},
+        });
         let owners = Vec::from_iter(widget.owner_ref(&self.resource()).filter(|_| self.fault != Fault::NoOwner));
         let deployment = json!({
             "apiVersion": "apps/v1",
             "kind": "Deployment",
             "metadata": {"name": name, "labels": labels, "ownerReferences": owners},
-            "spec": {"replicas": widget.spec.replicas, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}},
+            "spec": {
+                "replicas": widget.spec.replicas,
+                "selector": {"matchLabels": labels},
+                "template": {"metadata": {"labels": labels}, "spec": pod},
+            },
         });
         self.beside::<Deployment>(widget)
             .patch(&name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(deployment))

@@ -43,7 +43,11 @@ pub async fn serve() -> Result<()> {
 async fn review(request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
     let review: Value = serde_json::from_slice(&request.into_body().collect().await?.to_bytes())?;
     let allowed = review["request"]["object"]["spec"]["message"] != "forbidden";
-    let response = json!({"uid": review["request"]["uid"], "allowed": allowed, "status": {"message": "a Widget may not say that"}});
+    let response = json!({
+        "uid": review["request"]["uid"],
+        "allowed": allowed,
+        "status": {"message": "a Widget may not say that"},
+    });
     let answer = json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response});
     Ok(Response::builder().header("Content-Type", "application/json").body(answer.to_string().into())?)
 }

@@ -2,9 +2,12 @@
 
 mod behaviour;
 mod leftovers;
+mod namespaces;
+mod order;
 mod packaging;
 mod release;
 mod report;
+mod samples;
 mod stage;
 
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! A chart as a local folder, wherever it came from, and what Helm renders from it.
+//! A chart as a local folder, wherever it came from.
 
 use std::{
     ffi::OsString,
@@ -6,16 +6,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Helm, record};
+use super::Helm;
 use crate::{
-    cluster::Cluster,
-    data::{digest, json::Json, yaml},
-    files::Files,
-    lifecycle::ReleaseId,
+    data::{json::Json, yaml},
     model::Model,
     spec::Target,
 };
@@ -37,37 +33,6 @@ pub struct Location {
     pub plain_http: bool,
 }
 
-/// Helm's own flags for values.
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct Values {
-    /// A file of values, as for Helm
-    #[arg(long = "values", value_name = "FILE")]
-    pub files: Vec<PathBuf>,
-    /// A value, as for Helm: watch.namespaces={a,b}
-    #[arg(long, value_name = "KEY=VALUE")]
-    pub set: Vec<String>,
-    /// A value that stays a string
-    #[arg(long, value_name = "KEY=VALUE")]
-    pub set_string: Vec<String>,
-    /// A value in JSON
-    #[arg(long, value_name = "KEY=JSON")]
-    pub set_json: Vec<String>,
-}
-
-impl Values {
-    pub fn arguments(&self) -> Vec<OsString> {
-        let files = self.files.iter().flat_map(|file| ["--values".into(), file.into()]);
-        let settings = [("set", &self.set), ("set-string", &self.set_string), ("set-json", &self.set_json)];
-        files
-            .chain(
-                settings.into_iter().flat_map(|(flag, settings)| {
-                    settings.iter().map(move |setting| format!("--{flag}={setting}").into())
-                }),
-            )
-            .collect()
-    }
-}
-
 pub struct Chart {
     pub folder: PathBuf,
     /// `Chart.yaml`.
@@ -79,16 +44,6 @@ pub struct Package {
     pub main: Chart,
     pub companions: Vec<Chart>,
     pub scratch: TempDir,
-}
-
-pub struct Rendering {
-    /// With the hooks.
-    pub objects: Vec<Value>,
-    pub folder_crds: Vec<Value>,
-    /// The file of each of `folder_crds`, then of each of `objects`.
-    pub sources: Vec<String>,
-    /// What Helm stores of the output.
-    text: String,
 }
 
 impl Package {
@@ -166,72 +121,5 @@ impl Chart {
             .split(',')
             .filter(|name| !name.is_empty())
             .collect()
-    }
-
-    /// Renders as `release`. With a cluster, as an install there would: with its version, its APIs and `lookup`.
-    pub async fn render(
-        &self,
-        helm: &Helm,
-        release: &ReleaseId,
-        cluster: Option<&Cluster>,
-        further: &[OsString],
-    ) -> Result<Rendering> {
-        let mut arguments: Vec<OsString> =
-            ["template", &release.name, "--namespace", &release.namespace].map(Into::into).into();
-        if let Some(cluster) = cluster {
-            arguments = Helm::on("template", release, &cluster.access);
-            arguments.push(format!("--kube-version={}", cluster.version).into());
-            for kind in &cluster.discovery().kinds {
-                let served = kind.versions.iter().map(|version| kind.api_version(version));
-                arguments.extend(served.map(|api| format!("--api-versions={api},{api}/{}", kind.name).into()));
-            }
-        }
-        arguments
-            .extend([self.folder.clone().into(), "--include-crds".into()].into_iter().chain(further.iter().cloned()));
-        // Preflight reports ownership and schemas itself, all at once.
-        let with_lookup = ["--dry-run=server", "--take-ownership", "--disable-openapi-validation"]
-            .into_iter()
-            .filter(|_| cluster.is_some())
-            .map(OsString::from);
-        let printed = match helm.run(arguments.iter().cloned().chain(with_lookup)).await {
-            // Helm 4 also wants every kind served, and the right to read each object. Without the server it does not.
-            Err(error)
-                if ["unable to build kubernetes objects", "could not get information about"]
-                    .iter()
-                    .any(|words| error.to_string().contains(words)) =>
-            {
-                helm.run(arguments).await?
-            }
-            printed => printed?,
-        };
-        let printed = format!("\n{printed}");
-        let (mut text, mut found) = (String::new(), Vec::new());
-        for part in printed.split("\n---\n# Source: ").skip(1) {
-            let (source, body) = part.split_once('\n').unwrap_or((part, ""));
-            let is_templated = !source.contains("/crds/") || source.contains("/templates/");
-            text.extend(is_templated.then_some(part));
-            let source = source.split_once('/').map_or(source, |(_, inside)| inside);
-            found.extend(
-                yaml::parse_rendered(&format!("{body}\n"))?
-                    .into_iter()
-                    .map(|object| (is_templated, source.to_owned(), object)),
-            );
-        }
-        found.sort_by_key(|(is_templated, ..)| *is_templated);
-        let count = found.iter().filter(|(is_templated, ..)| !is_templated).count();
-        let (sources, mut folder_crds): (_, Vec<_>) =
-            found.into_iter().map(|(_, source, object)| (source, object)).unzip();
-        cluster.into_iter().for_each(|cluster| record::place(cluster, &mut folder_crds, &release.namespace));
-        Ok(Rendering { objects: folder_crds.split_off(count), folder_crds, sources, text })
-    }
-
-    /// The size of the record that Helm would store: the chart's own files, and the output.
-    pub fn record_size(&self, rendering: &Rendering) -> Result<usize> {
-        let files = Files::read_top(&self.folder, |top| top != "charts" && !top.starts_with('.'))?;
-        let files: Vec<_> = files
-            .iter()
-            .map(|(path, content)| json!({"name": path, "data": BASE64_STANDARD.encode(content)}))
-            .collect();
-        Ok(digest::gzip(json!({"files": files, "manifest": rendering.text}).to_string().as_bytes())?.len())
     }
 }

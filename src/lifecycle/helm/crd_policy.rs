@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{chart::Rendering, record::is_hook};
+use super::{record::is_hook, rendering::Rendering};
 use crate::{
     cluster::{Cluster, Meta, concurrently},
     data::{

@@ -6,6 +6,8 @@ mod crd_policy;
 pub mod deploy;
 pub mod record;
 pub mod removal;
+mod rendering;
 pub mod rollback;
+mod values;
 
-pub use self::{chart::Values, command::Helm, record::Record};
+pub use self::{command::Helm, record::Record, values::Values};

@@ -138,7 +138,11 @@ impl<'a> Deployment<'a> {
         let mut objects = Vec::new();
         for deployment in reading::deployments(csv, namespace) {
             let account = kinds::service_account_of(&deployment["spec"]["template"]["spec"]);
-            objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account, "namespace": namespace}}));
+            objects.push(json!({
+                "apiVersion": "v1",
+                "kind": "ServiceAccount",
+                "metadata": {"name": account, "namespace": namespace},
+            }));
             objects.push(deployment);
         }
         objects
@@ -192,7 +196,14 @@ impl<'a> Deployment<'a> {
         Intent { release, objects: &objects, previous: &previous, crds: Vec::new(), new_namespaces }
             .check(cluster, findings)
             .await;
-        let spec_of = |csv: &Value| json!({"apiVersion": csv["apiVersion"], "kind": csv["kind"], "metadata": {"name": csv.name()}, "spec": {"install": csv["spec"]["install"], "version": csv["spec"]["version"]}});
+        let spec_of = |csv: &Value| {
+            json!({
+                "apiVersion": csv["apiVersion"],
+                "kind": csv["kind"],
+                "metadata": {"name": csv.name()},
+                "spec": {"install": csv["spec"]["install"], "version": csv["spec"]["version"]},
+            })
+        };
         preview
             .differences
             .extend(Difference::between(current.as_ref().map(spec_of).as_ref(), Some(&spec_of(&self.manifests[0]))));
@@ -226,7 +237,12 @@ impl<'a> Deployment<'a> {
     /// Metadata that says which release dunnage made an object for.
     pub(super) fn metadata(&self, name: &str, namespaced: bool) -> Value {
         let release = &self.request.release;
-        json!({"name": name, "namespace": namespaced.then_some(&release.namespace), "annotations": {key::CREATED_FOR: release.to_string()}}).without_blanks()
+        json!({
+            "name": name,
+            "namespace": namespaced.then_some(&release.namespace),
+            "annotations": {key::CREATED_FOR: release.to_string()},
+        })
+        .without_blanks()
     }
 
     pub(super) async fn apply(&self, object: &Value) -> Result<Value> {

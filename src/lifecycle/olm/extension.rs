@@ -119,17 +119,40 @@ fn objects(deployment: &Deployment<'_>) -> Vec<Value> {
     let mut objects =
         vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": deployment.metadata(&installer, true)})];
     for (kind, namespaced, rules) in [("ClusterRole", false, cluster_rules), ("Role", true, own_rules)] {
-        objects.push(json!({"apiVersion": RBAC_API, "kind": kind, "metadata": deployment.metadata(&installer, namespaced), "rules": rules}));
+        objects.push(json!({
+            "apiVersion": RBAC_API,
+            "kind": kind,
+            "metadata": deployment.metadata(&installer, namespaced),
+            "rules": rules,
+        }));
         let mut binding = rbac::binding(kind, &installer, "", (&release.namespace, &installer));
         merge(&mut binding["metadata"], &deployment.metadata(&installer, namespaced));
         objects.push(binding);
     }
     let catalog = format!("{}-catalog", release.name);
     let image = json!({"source": {"type": "Image", "image": {"ref": request.catalog.image}}});
-    objects.push(json!({"apiVersion": V1_API, "kind": "ClusterCatalog", "metadata": deployment.metadata(&catalog, false), "spec": image}));
-    let source = json!({"packageName": spec.name, "version": spec.version, "selector": {"matchLabels": {format!("{V1}/metadata.name"): catalog}}});
-    let extension = json!({"namespace": release.namespace, "serviceAccount": {"name": installer}, "source": {"sourceType": "Catalog", "catalog": source}});
-    objects.push(json!({"apiVersion": V1_API, "kind": "ClusterExtension", "metadata": deployment.metadata(&release.name, false), "spec": extension}));
+    objects.push(json!({
+        "apiVersion": V1_API,
+        "kind": "ClusterCatalog",
+        "metadata": deployment.metadata(&catalog, false),
+        "spec": image,
+    }));
+    let source = json!({
+        "packageName": spec.name,
+        "version": spec.version,
+        "selector": {"matchLabels": {format!("{V1}/metadata.name"): catalog}},
+    });
+    let extension = json!({
+        "namespace": release.namespace,
+        "serviceAccount": {"name": installer},
+        "source": {"sourceType": "Catalog", "catalog": source},
+    });
+    objects.push(json!({
+        "apiVersion": V1_API,
+        "kind": "ClusterExtension",
+        "metadata": deployment.metadata(&release.name, false),
+        "spec": extension,
+    }));
     objects
 }
 

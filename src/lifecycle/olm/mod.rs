@@ -1,7 +1,9 @@
 //! The OLM drivers: v0's Subscriptions and v1's ClusterExtensions, through their real APIs.
 
+mod catalog_server;
 pub mod deploy;
 mod extension;
+mod install_plans;
 pub mod removal;
 mod subscription;
 mod watch;

@@ -84,7 +84,12 @@ fn replicas(owner: &Value) -> i128 {
 async fn pod_of(intent: &Intent<'_>, cluster: &Cluster, owner: &Value) -> Value {
     let template = kinds::pod_template(owner).cloned().unwrap_or_default();
     let namespace = owner["metadata"]["namespace"].text();
-    let metadata = json!({"generateName": "dunnage-preflight-", "namespace": namespace, "labels": template["metadata"]["labels"], "annotations": template["metadata"]["annotations"]});
+    let metadata = json!({
+        "generateName": "dunnage-preflight-",
+        "namespace": namespace,
+        "labels": template["metadata"]["labels"],
+        "annotations": template["metadata"]["annotations"],
+    });
     let mut spec = if template["spec"].is_object() { template["spec"].clone() } else { json!({}) };
     let needs = [
         ("serviceAccountName", ObjectId::new("v1", "ServiceAccount", namespace, kinds::service_account_of(&spec))),

@@ -85,7 +85,11 @@ impl Removal<'_> {
                     .filter(|set| set.uid == owner.uid || owner.kind == "Pod")
                     .filter_map(|set| self.world.object(&set.uid))
                 {
-                    self.patch(set, json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"}}})).await?;
+                    self.patch(set, json!({
+                        "spec": {
+                            "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
+                        },
+                    })).await?;
                 }
             }
             let detach = async {

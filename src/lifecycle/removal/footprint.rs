@@ -13,6 +13,7 @@ use crate::{
         image::Image,
         json::{Json, Labels},
         kinds::{self, ObjectId, key},
+        names,
         rbac::{self, Grant},
     },
     lifecycle::{ReleaseId, Via, Watched, marker::Marker},
@@ -250,7 +251,7 @@ impl Footprint {
         });
         let words = texts
             .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)))
-            .filter(|word| kinds::is_dns_name(word));
+            .filter(|word| names::is_dns_name(word));
         let job = Job { name: object.name().to_owned(), words: words.map(Job::hash).collect(), ran };
         if !job.words.is_empty() && object["metadata"]["labels"][key::OUR_HOOK].is_null() && !self.jobs.contains(&job) {
             self.jobs.push(job);

@@ -2,7 +2,8 @@
 //! on strong evidence and by its UID; `docs/removal.md` has the rules.
 
 mod authorship;
-pub mod backup;
+mod backup;
+mod choices;
 mod delete;
 mod evidence;
 mod footprint;
@@ -11,6 +12,7 @@ mod learn;
 mod plan;
 mod policy;
 mod report;
+mod restore;
 mod steps;
 pub mod store;
 mod world;
@@ -24,9 +26,11 @@ use anyhow::{Result, ensure};
 
 use self::world::{Surveyor, World};
 pub use self::{
+    choices::{Choices, CrdDecision, Decision},
     footprint::{CrdUse, Footprint, Shipped, Source},
-    plan::{Basis, Choices, CrdDecision, Decision, Entry, Fate, Plan, Stage},
+    plan::{Basis, Entry, Fate, Plan, Stage},
     report::{Outcome, Report, Verdict},
+    restore::restore,
 };
 use super::{ReleaseId, Session, Via, helm, olm};
 

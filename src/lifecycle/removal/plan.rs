@@ -4,71 +4,10 @@ use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Footprint;
+use super::{Choices, CrdDecision, Decision, Footprint};
 use crate::{data::kinds::ObjectId, lifecycle::some_of};
 
 const FORMAT: u64 = 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Decision {
-    Keep,
-    Delete,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum CrdDecision {
-    Auto,
-    Keep,
-    Delete,
-}
-
-/// What the user decided. A run that resumes a stored plan inherits what it does not decide anew.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
-#[serde(default, rename_all = "camelCase")]
-#[command(next_help_heading = "What goes")]
-pub struct Choices {
-    /// CRDs. auto, the default, removes those that the release owns; delete also those of crds/. One that another
-    /// release or a remaining resource needs is always kept
-    #[arg(long, value_name = "WHAT")]
-    pub crds: Option<CrdDecision>,
-    /// Volume claims. They are kept, but where removing the release would take one along, this must be given
-    #[arg(long, value_name = "WHAT")]
-    pub volumes: Option<Decision>,
-    /// Custom resources, whatever the package's onUninstall says
-    #[arg(long, value_name = "WHAT")]
-    pub resources: Option<Decision>,
-    /// Custom resources that may or may not be this release's, such as those in other namespaces
-    #[arg(long, value_name = "WHAT")]
-    pub elsewhere: Option<Decision>,
-    /// Resources and operands that are older than the release. They are kept unless this says delete
-    #[arg(long, value_name = "WHAT")]
-    pub older: Option<Decision>,
-    /// Also delete objects with helm.sh/resource-policy: keep
-    #[arg(long)]
-    pub include_kept: bool,
-    /// Set while a failed install is undone: the CRDs that it created. Nothing that was there before may go.
-    #[arg(skip)]
-    pub undoing: Option<Vec<String>>,
-    /// Set while a failed install is undone that did not create its namespace.
-    #[arg(skip)]
-    pub keep_namespace: bool,
-}
-
-impl Choices {
-    pub fn over(self, earlier: &Self) -> Self {
-        Self {
-            crds: self.crds.or(earlier.crds),
-            volumes: self.volumes.or(earlier.volumes),
-            resources: self.resources.or(earlier.resources),
-            elsewhere: self.elsewhere.or(earlier.elsewhere),
-            older: self.older.or(earlier.older),
-            include_kept: self.include_kept || earlier.include_kept,
-            ..self
-        }
-    }
-}
 
 /// The kind of evidence that ties an object to a release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -264,7 +264,12 @@ impl Removal<'_> {
             let label = footprint.operator_label.as_ref().filter(|label| crd.labels().any(|(key, _)| key == *label));
             let metadata = match (heir.filter(|_| is_ours), label) {
                 (Some(heir), _) => {
-                    json!({"annotations": {key::RELEASE_NAME: heir.release.name, key::RELEASE_NAMESPACE: heir.release.namespace}})
+                    json!({
+                        "annotations": {
+                            key::RELEASE_NAME: heir.release.name,
+                            key::RELEASE_NAMESPACE: heir.release.namespace,
+                        },
+                    })
                 }
                 (None, Some(label)) => json!({"labels": {label: null}}),
                 (None, None) => continue,

@@ -53,7 +53,12 @@ pub async fn save(cluster: &Cluster, plan: &Plan) -> Result<()> {
         packed = digest::gzip(&serde_json::to_vec(&smaller)?)?;
     }
     let metadata = json!({"name": id.name, "namespace": id.namespace, "labels": {key::BOOKKEEPING: release.name}});
-    let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "binaryData": {"plan.json.gz": BASE64_STANDARD.encode(packed)}});
+    let object = json!({
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": metadata,
+        "binaryData": {"plan.json.gz": BASE64_STANDARD.encode(packed)},
+    });
     match cluster.apply(&object, "dunnage", false).await {
         // The namespace is gone or going, so there is nowhere to keep it.
         Err(error) if error.code == 404 || error.message.contains("being terminated") => Ok(()),

@@ -73,7 +73,11 @@ fn slim(mut object: Value) -> Value {
         object["spec"] = json!({"customresourcedefinitions": object["spec"]["customresourcedefinitions"]});
     } else if let Some(pod) = object.pointer_mut("/spec/template/spec") {
         for container in pod.list_mut("containers") {
-            *container = json!({"image": container["image"], "envFrom": container["envFrom"], "env": container["env"].list().iter().filter(|entry| entry["value"].is_null()).collect::<Vec<_>>()});
+            *container = json!({
+                "image": container["image"],
+                "envFrom": container["envFrom"],
+                "env": container["env"].list().iter().filter(|entry| entry["value"].is_null()).collect::<Vec<_>>(),
+            });
         }
     }
     object

@@ -33,7 +33,14 @@ impl Proxy {
         let cluster =
             json!({"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}});
         let context = json!({"name": "proxy", "context": {"cluster": "proxy", "user": "none"}});
-        let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "proxy", "clusters": [cluster], "contexts": [context], "users": [{"name": "none", "user": {}}]});
+        let config = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "proxy",
+            "clusters": [cluster],
+            "contexts": [context],
+            "users": [{"name": "none", "user": {}}],
+        });
         sandbox.write_exactly("proxy.kubeconfig", config.to_string());
         let decide = Arc::new(decide);
         std::thread::spawn(move || {
@@ -61,7 +68,14 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&str) -> Answer)
             std::io::copy(&mut server, &mut client).map(drop)
         }
         Answer::Status(code) => {
-            let status = json!({"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": code, "message": "the proxy says no"}).to_string();
+            let status = json!({
+                "apiVersion": "v1",
+                "kind": "Status",
+                "status": "Failure",
+                "code": code,
+                "message": "the proxy says no",
+            })
+            .to_string();
             write!(
                 client,
                 "HTTP/1.1 {code} No\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{status}",

@@ -40,7 +40,12 @@ pub fn write(folder: &Path) -> Result<()> {
     fs::write(&private, kubeconfig.to_string())?;
     private.persist(folder.join("kubeconfig"))?;
 
-    let addresses = json!({"type": "host-local", "dataDir": folder.join("cni/leases"), "subnet": POD_NETWORK, "routes": [{"dst": "0.0.0.0/0"}]});
+    let addresses = json!({
+        "type": "host-local",
+        "dataDir": folder.join("cni/leases"),
+        "subnet": POD_NETWORK,
+        "routes": [{"dst": "0.0.0.0/0"}],
+    });
     let bridge = json!({"type": "bridge", "bridge": "pods", "isGateway": true, "hairpinMode": true, "ipam": addresses});
     fs::write(
         folder.join("cni/pods.conflist"),

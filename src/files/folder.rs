@@ -1,34 +1,21 @@
-//! Rendered output: a sorted map of paths to bytes, and how it reaches a folder.
+//! Files in a folder: only those of earlier runs are replaced, and a failed write leaves it whole.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs, io,
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::data::{json::Json, kinds};
+use super::{Files, stays_inside, unified_diff};
 
 /// Lists what was generated into a folder, so that only those files are ever replaced or removed.
 const INDEX: &str = ".dunnage-files";
+
 const INDEX_HEADER: &str = "# dunnage/files/v1: the files that `dunnage generate` wrote here. Commit it with them.";
 
-/// Generated files, by `/`-separated relative path.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Files(BTreeMap<String, Vec<u8>>);
-
 impl Files {
-    /// The content of one file, such as `chart/Chart.yaml`.
-    pub fn get(&self, path: &str) -> Option<&[u8]> {
-        self.0.get(path).map(Vec::as_slice)
-    }
-
-    /// Every path with its content, sorted by path.
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.0.iter().map(|(path, content)| (path.as_str(), content.as_slice()))
-    }
-
     /// Makes `folder` current. Files of earlier runs are replaced or removed, and no others are touched.
     /// If it fails, the folder is as it was.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<()> {
@@ -112,50 +99,9 @@ impl Files {
         paths_under(folder, counts)?.into_iter().map(read).collect::<Result<_>>().map(Self)
     }
 
-    pub(crate) fn add(&mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Result<()> {
-        let path = path.into();
-        ensure!(stays_inside(&path), "`{path}` would leave the output folder: use a relative path without `..`");
-        ensure!(!self.0.contains_key(&path), "two files would be written to {path}: rename one");
-        self.0.insert(path, content.into());
-        Ok(())
-    }
-
-    pub(crate) fn add_folder(&mut self, name: &str, files: Files) {
-        self.0.extend(files.0.into_iter().map(|(path, content)| (format!("{name}/{path}"), content)));
-    }
-
-    pub(crate) fn extend(&mut self, files: Files) {
-        self.0.extend(files.0);
-    }
-
-    pub(crate) fn folder(&self, name: &str) -> Files {
-        let inside = |(path, content): (&str, &[u8])| {
-            Some((path.strip_prefix(name)?.strip_prefix('/')?.to_owned(), content.to_vec()))
-        };
-        Self(self.iter().filter_map(inside).collect())
-    }
-
     fn index(&self) -> String {
         self.0.keys().fold(format!("{INDEX_HEADER}\n"), |index, path| index + path + "\n")
     }
-}
-
-/// Gives each object a file stem of its own.
-#[derive(Default)]
-pub struct Stems(BTreeSet<String>);
-
-impl Stems {
-    pub fn of(&mut self, object: &serde_json::Value) -> String {
-        let name = object.name().replace("${dunnage.", "").replace('}', "");
-        let stem = kinds::file_stem(&format!("{name}.{}", object.kind()));
-        let numbered = (2..).map(|number| format!("{stem}-{number}"));
-        [stem.clone()].into_iter().chain(numbered).find(|stem| self.0.insert(stem.clone())).unwrap_or_default()
-    }
-}
-
-pub fn unified_diff(old: &str, new: &str, from: &str, to: &str) -> String {
-    let hunks = similar::TextDiff::from_lines(old, new).unified_diff().to_string();
-    format!("--- {from}\n+++ {to}\n{hunks}")
 }
 
 fn paths_under(folder: &Path, counts: impl Fn(&str) -> bool) -> Result<Vec<String>> {
@@ -169,12 +115,6 @@ fn paths_under(folder: &Path, counts: impl Fn(&str) -> bool) -> Result<Vec<Strin
         }
     }
     Ok(paths)
-}
-
-fn stays_inside(path: &str) -> bool {
-    !path.is_empty()
-        && !path.contains(['\\', '\n', '\r'])
-        && Path::new(path).components().all(|step| matches!(step, Component::Normal(_)))
 }
 
 fn read_index(folder: &Path) -> Result<BTreeSet<String>> {

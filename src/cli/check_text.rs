@@ -1,0 +1,87 @@
+//! `check`'s findings, for people and as SARIF.
+
+use serde_json::{Value, json};
+
+use super::terminal::{BAD, DOUBTFUL, FAINT, paint};
+use crate::check::{
+    Finding,
+    rules::{self, Severity},
+};
+
+/// Grouped by rule, so that a remedy is said once.
+pub fn text(findings: &[Finding]) -> String {
+    let mut text = String::new();
+    for rule in rules::ALL {
+        let line = |finding: &Finding| {
+            let place = finding
+                .file
+                .as_ref()
+                .map_or(format!("spec: {}", finding.path), |file| format!("{file}:{}", finding.line.unwrap_or(1)));
+            format!(
+                "  {place}: {}{}{}\n",
+                finding.object,
+                if finding.object.is_empty() { "" } else { ": " },
+                finding.message
+            )
+        };
+        let lines: String = findings
+            .iter()
+            .filter(|finding| finding.rule == rule.name && finding.allowed.is_none())
+            .map(line)
+            .collect();
+        let (style, word) = match rule.severity {
+            Severity::Error => (BAD, "error"),
+            Severity::Warning => (DOUBTFUL, "warning"),
+            Severity::Note => (FAINT, "note"),
+        };
+        if !lines.is_empty() {
+            text += &format!(
+                "{} {}\n{lines}  {}\n\n",
+                paint(style, format!("{word}[{}]", rule.name)),
+                rule.about,
+                paint(FAINT, rule.remedy)
+            );
+        }
+    }
+    text
+}
+
+pub fn sarif(findings: &[Finding]) -> Value {
+    let rule = |rule: &&rules::Rule| {
+        json!({
+            "id": rule.name,
+            "shortDescription": {"text": rule.about},
+            "help": {"text": rule.remedy},
+            "defaultConfiguration": {"level": rule.severity},
+        })
+    };
+    let result = |finding: &Finding| {
+        let uri =
+            |file: &String| file.trim_start_matches("./").replace('\\', "/").replace('%', "%25").replace(' ', "%20");
+        let location = |file| {
+            json!({
+                "physicalLocation": {"artifactLocation": {"uri": uri(file)}, "region": {"startLine": finding.line}},
+            })
+        };
+        json!({
+            "ruleId": finding.rule,
+            "level": finding.severity,
+            "message": {"text": format!("{} {}", finding.object, finding.message).trim()},
+            "locations": Vec::from_iter(finding.file.iter().map(location)),
+            "suppressions": Vec::from_iter(finding.allowed.iter().map(|reason| json!({
+                "kind": "external",
+                "justification": reason,
+            }))),
+        })
+    };
+    let driver = json!({
+        "name": "dunnage",
+        "version": env!("CARGO_PKG_VERSION"),
+        "rules": rules::ALL.iter().map(rule).collect::<Value>(),
+    });
+    json!({
+        "version": "2.1.0",
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "runs": [{"tool": {"driver": driver}, "results": findings.iter().map(result).collect::<Value>()}],
+    })
+}

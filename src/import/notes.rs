@@ -1,0 +1,59 @@
+//! What an import changed, and what it leaves to the author.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Draft;
+use crate::data::json::Json;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Need {
+    /// The package differs from the input in this.
+    Changed,
+    Decide,
+}
+
+#[derive(Serialize)]
+pub struct Note {
+    pub kind: Need,
+    pub what: String,
+    /// What it is about; empty for the whole package.
+    pub objects: Vec<String>,
+}
+
+/// Names an object in a note, while the object itself is taken apart.
+pub(super) fn stub(kind: &str, name: &str) -> Value {
+    json!({"kind": kind, "metadata": {"name": name}})
+}
+
+impl Draft {
+    pub(super) fn note(&mut self, need: Need, what: impl Into<String>, about: Option<&Value>) {
+        let name = |object: &Value| format!("{} {}", object.kind(), object.name());
+        let objects = self.notes.entry((need, what.into())).or_default();
+        objects.extend(about.map(name).filter(|name| !objects.contains(name)));
+    }
+
+    pub(super) fn changed(&mut self, what: impl Into<String>, about: &Value) {
+        self.note(Need::Changed, what, Some(about));
+    }
+
+    pub(super) fn decide(&mut self, what: impl Into<String>) {
+        self.note(Need::Decide, what, None);
+    }
+}
+
+/// Markdown, naming up to `shown` objects a note.
+pub fn notes_text(notes: &[Note], shown: usize) -> String {
+    let mut text = String::new();
+    for (need, title) in [(Need::Changed, "Changed"), (Need::Decide, "For you to decide")] {
+        text += &format!("\n## {title}\n\n");
+        for Note { what, objects, .. } in notes.iter().filter(|note| note.kind == need) {
+            let more =
+                if objects.len() > shown { format!(" and {} more", objects.len() - shown) } else { String::new() };
+            let named = objects[..objects.len().min(shown)].join(", ");
+            text += &format!("- {what}{}\n", if named.is_empty() { named } else { format!(" ({named}{more})") });
+        }
+    }
+    text
+}

@@ -1,0 +1,164 @@
+//! Reads the spec's files, and checks what every part of it shares.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::Path,
+};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::{Icon, placeholder};
+use crate::{
+    data::{
+        json::{Json, Labels, child_pointer},
+        names, yaml,
+    },
+    input,
+    problem::{Place, Problems},
+    spec::Spec,
+};
+
+pub struct Resolver<'a> {
+    pub spec: &'a Spec,
+    pub problems: Problems,
+    /// Files read ahead. One that fails is read again where its error has a place.
+    pub parsed: HashMap<&'a Path, Vec<(Value, Place)>>,
+}
+
+pub fn parse_file(path: &Path) -> Result<Vec<(Value, Place)>> {
+    let found = input::objects_of_file(path)?;
+    anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", path.display());
+    Ok(found.into_iter().map(|found| (found.object, found.place)).collect())
+}
+
+impl Resolver<'_> {
+    pub(super) fn at(&self, steps: impl std::fmt::Display) -> Place {
+        self.spec.origin.place.at(steps)
+    }
+
+    pub(super) fn check_identity(&mut self) {
+        let Spec { name, version, .. } = self.spec;
+        if !names::is_dns_label(name) || !name.starts_with(|c: char| c.is_ascii_lowercase()) {
+            let remedy = "Use up to 63 lower-case letters, digits and dashes, starting with a letter.";
+            self.problems.error(self.at("name"), format!("`{name}` is not a package name"), remedy);
+        }
+        if let Err(error) = semver::Version::parse(version) {
+            self.problems.error(
+                self.at("version"),
+                format!("`{version}` is not semver ({error})"),
+                "Write it like 1.2.0.",
+            );
+        }
+        for (name, schema) in &self.spec.values {
+            let place = self.at(child_pointer("values", name));
+            if !name.starts_with(|c: char| c.is_ascii_alphabetic())
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            {
+                self.problems.error(place, format!("`{name}` is not a value's name"), "Write it like logLevel.");
+            } else if schema.get("default").is_none() {
+                let remedy =
+                    "Write it like {type: string, default: info}; in Rust, add #[serde(default)] and Serialize.";
+                self.problems.error(place, "the value has no default", remedy);
+            } else if let Some(fault) = crate::check::resource::fault_in_default(schema) {
+                self.problems.error(place, fault, "Mend the schema or the default.");
+            }
+        }
+    }
+
+    /// Reports a name that is malformed, or that `seen` already holds.
+    pub(super) fn check_short_name<'n>(&mut self, name: &'n str, place: Place, seen: &mut BTreeSet<&'n str>) {
+        if !names::is_dns_label(name) {
+            self.problems.error(
+                place,
+                format!("`{name}` is not a name"),
+                "Use up to 63 lower-case letters, digits and dashes.",
+            );
+        } else if !seen.insert(name) {
+            self.problems.error(place, format!("`{name}` is used twice"), "Rename one.");
+        }
+    }
+
+    pub(super) fn check_labels(&mut self, labels: &Labels, place: &Place) {
+        for (key, value) in labels {
+            let place = place.at(child_pointer("", key));
+            self.check_placeholders(&mut value.as_str().into(), &place);
+            if !names::is_qualified_name(key) || !(names::is_label_value(value) || placeholder::occurs_in(value)) {
+                let remedy = "Use up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end.";
+                self.problems.error(place, format!("`{key}: {value}` is not a valid label"), remedy);
+            }
+        }
+    }
+
+    fn read<T>(&mut self, path: &Path, place: Place, read: impl FnOnce(&Path) -> Result<T>) -> Option<T> {
+        let full = self.spec.origin.folder.join(path);
+        let remedy = if full.exists() { "" } else { "Paths are relative to the spec." };
+        read(&full).map_err(|error| self.problems.error(place, format!("{error:#}"), remedy)).ok()
+    }
+
+    fn read_bytes(&mut self, path: &Path, place: Place) -> Option<Vec<u8>> {
+        self.read(path, place, |path| {
+            std::fs::read(path).map_err(|error| anyhow::anyhow!("cannot read {}: {error}", path.display()))
+        })
+    }
+
+    pub(super) fn read_objects(&mut self, path: &Path, place: Place) -> Vec<(Value, Place)> {
+        self.parsed.remove(path).or_else(|| self.read(path, place, parse_file)).unwrap_or_default()
+    }
+
+    /// The objects of an entry that has either a `file` or its content under the key `inline`.
+    pub(super) fn file_or_inline(
+        &mut self,
+        file: Option<&Path>,
+        (key, inline): (&str, &Value),
+        place: &Place,
+    ) -> Vec<(Value, Place)> {
+        match (file, inline.is_null()) {
+            (Some(file), true) => self.read_objects(file, place.at("file")),
+            (None, false) => vec![(inline.clone(), place.at(key))],
+            _ => {
+                self.problems.error(
+                    place.at("file"),
+                    format!("this needs either `file` or `{key}`"),
+                    "Give exactly one.",
+                );
+                Vec::new()
+            }
+        }
+    }
+
+    pub(super) fn chart_files(&mut self) -> Vec<(String, Vec<u8>)> {
+        let files = self.spec.chart.files.iter();
+        files
+            .filter_map(|(path, from)| {
+                Some((path.clone(), self.read_bytes(from, self.at(child_pointer("chart/files", path)))?))
+            })
+            .collect()
+    }
+
+    pub(super) fn icon(&mut self) -> Option<Icon> {
+        let (path, place) = (self.spec.listing.icon.as_ref()?, self.at("listing/icon"));
+        let media_type = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("png") => "image/png",
+            Some("jpg" | "jpeg") => "image/jpeg",
+            Some("gif") => "image/gif",
+            Some("svg") => "image/svg+xml",
+            _ => {
+                self.problems.error(place, "the hubs cannot show this kind of file", "Use .png, .jpg, .gif or .svg.");
+                return None;
+            }
+        };
+        Some(Icon { media_type, bytes: self.read_bytes(path, place)? })
+    }
+
+    pub(super) fn previous_catalog(&mut self) -> Vec<Value> {
+        let Some(path) = &self.spec.olm.previous_catalog else { return Vec::new() };
+        let read = |path: &Path| {
+            let entries = yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?;
+            let is_catalog = entries.iter().all(|entry| !entry["schema"].text().is_empty());
+            anyhow::ensure!(is_catalog, "{} is not a file-based catalog: name an earlier catalog.yaml", path.display());
+            Ok(entries)
+        };
+        self.read(path, self.at("olm/previousCatalog"), read).unwrap_or_default()
+    }
+}

@@ -1,0 +1,71 @@
+//! What an operator can be told to watch.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::builder;
+
+/// What the operator can be told to watch. Install modes, RBAC and the watch variable all derive from it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watch {
+    /// Which namespaces it can be limited to.
+    pub(crate) namespaces: Namespaces,
+    /// Whether it can watch every namespace, which an empty variable tells it.
+    pub(crate) all: bool,
+    /// The variable that holds the comma-separated namespaces. `WATCH_NAMESPACE` where there is a choice of modes
+    /// and no `arg`.
+    pub(crate) env: Option<String>,
+    /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
+    pub(crate) arg: Option<String>,
+}
+
+/// Which namespaces an operator can be limited to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Namespaces {
+    /// It cannot be limited.
+    None,
+    /// Its own: OwnNamespace.
+    #[default]
+    Own,
+    /// Any one: adds SingleNamespace.
+    Single,
+    /// Any several: adds MultiNamespace.
+    List,
+}
+
+impl Watch {
+    /// Only the namespace that it runs in.
+    pub fn own() -> Self {
+        Self::default()
+    }
+
+    /// Any one namespace.
+    pub fn single() -> Self {
+        Self { namespaces: Namespaces::Single, ..Self::default() }
+    }
+
+    /// Any list of namespaces.
+    pub fn list() -> Self {
+        Self { namespaces: Namespaces::List, ..Self::default() }
+    }
+
+    /// Every namespace, and nothing less.
+    pub fn all() -> Self {
+        Self { namespaces: Namespaces::None, all: true, ..Self::default() }
+    }
+
+    /// It can also watch every namespace.
+    #[must_use]
+    pub fn or_all(self) -> Self {
+        Self { all: true, ..self }
+    }
+
+    builder! {
+        /// The variable that holds the comma-separated namespaces.
+        some env(env: impl Into<String>);
+        /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
+        some arg(arg: impl Into<String>);
+    }
+}
