@@ -9,11 +9,16 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::{
-    data::{json::Json, yaml},
+    data::{
+        json::{Json, child_pointer},
+        yaml,
+    },
     model::Mode,
     olm::{CSV, reading},
     problem::{Place, Source},
 };
+
+const ANNOTATION: &str = "operators.operatorframework.io.bundle.";
 
 /// An object, and where it stands.
 #[derive(Clone)]
@@ -27,6 +32,7 @@ pub struct Bundle {
     pub objects: Vec<Located>,
     /// `metadata/annotations.yaml`'s, if there is that file.
     pub annotations: Option<Located>,
+    /// With the properties, some of which are dependencies too.
     pub dependencies: Vec<Value>,
 }
 
@@ -126,27 +132,41 @@ impl Input {
         if let Some(second) = objects.get(1).filter(|second| second.object.kind() == CSV) {
             bail!("{}: a second ClusterServiceVersion. Name one bundle at a time", second.place);
         }
-        let dependencies = document(&path.join("metadata/dependencies.yaml"))?
-            .map(|file| file.object["dependencies"].list().to_vec())
-            .unwrap_or_default();
-        Ok(Self::Bundle(Bundle {
-            objects,
-            annotations: document(&path.join("metadata/annotations.yaml"))?,
-            dependencies,
-        }))
+        Bundle::with_metadata(objects, &path.join("metadata")).map(Self::Bundle)
     }
 }
 
 impl Bundle {
+    fn with_metadata(objects: Vec<Located>, folder: &Path) -> Result<Self> {
+        let mut dependencies = Vec::new();
+        for name in ["dependencies", "properties"] {
+            let file = document(&folder.join(format!("{name}.yaml")))?;
+            // As properties, these say what the bundle provides.
+            let is_own =
+                |entry: &&Value| name == "properties" && ["olm.package", "olm.gvk"].contains(&entry["type"].text());
+            dependencies
+                .extend(file.iter().flat_map(|file| file.object[name].list()).filter(|entry| !is_own(entry)).cloned());
+        }
+        let annotations = document(&folder.join("annotations.yaml"))?;
+        if let Some(Located { object, place }) = &annotations
+            && let Some((key, _)) = object["annotations"].entries().find(|(key, value)| {
+                [ANNOTATION, "com.redhat.openshift.versions"].iter().any(|ours| key.starts_with(ours))
+                    && (value.is_number() || value.is_boolean())
+            })
+        {
+            let place = place.at(child_pointer("annotations", key));
+            bail!("{place}: expected text. YAML retypes words such as `on` and `4.10`: put it in quotes");
+        }
+        Ok(Self { objects, annotations, dependencies })
+    }
+
     pub fn csv(&self) -> &Value {
         &self.objects[0].object
     }
 
     /// Such as `package` or `channels`.
     pub fn annotation(&self, name: &str) -> &str {
-        self.annotations.as_ref().map_or("", |file| {
-            file.object["annotations"][format!("operators.operatorframework.io.bundle.{name}.v1")].text()
-        })
+        self.annotations.as_ref().map_or("", |file| file.object["annotations"][format!("{ANNOTATION}{name}.v1")].text())
     }
 
     pub fn modes(&self) -> Vec<Mode> {

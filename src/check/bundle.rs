@@ -17,7 +17,9 @@ use crate::{
 pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     let Located { object: csv, place } = &bundle.objects[0];
     objects::check(&bundle.objects[1..], findings);
-    for (index, deployment) in reading::deployments(csv, "").iter().enumerate() {
+    for (index, deployment) in reading::deployments(csv, "").iter_mut().enumerate() {
+        // They have no annotations of their own to allow a rule with.
+        deployment["metadata"]["annotations"] = csv["metadata"]["annotations"].clone();
         objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
     }
     check_modes(bundle, findings);

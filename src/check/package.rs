@@ -124,7 +124,7 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
             &json!({
                 "apiVersion": "apps/v1",
                 "kind": workload.kind(),
-                "metadata": {"name": workload.spec.name},
+                "metadata": {"name": workload.spec.name, "annotations": workload.spec.annotations},
                 "spec": body,
             }),
             &workload.place,

@@ -18,6 +18,7 @@ use crate::{
         package::{Package, RenderedChart},
         rules::{self, Severity},
     },
+    data::{json::Json, kinds},
     input::{Input, Located},
     lifecycle::{
         ReleaseId,
@@ -69,7 +70,7 @@ async fn render(reference: &str, values: &Values) -> Result<RenderedChart> {
     let package = chart::Package::fetch(&helm, reference, &Location::default()).await?;
     let (first, second, arguments) =
         (ReleaseId::new("first", "one"), ReleaseId::new("second", "two"), values.arguments());
-    let (rendering, other) = futures::try_join!(
+    let (mut rendering, other) = futures::try_join!(
         package.main.render(&helm, &first, None, &arguments),
         package.main.render(&helm, &second, None, &arguments)
     )?;
@@ -82,6 +83,12 @@ async fn render(reference: &str, values: &Values) -> Result<RenderedChart> {
         )
     };
     let record_size = package.main.record_size(&rendering)?;
+    for companion in &package.companions {
+        let mut crds = companion.render(&helm, &first, None, &[]).await?.objects;
+        crds.retain(|object| object.kind() == kinds::CRD);
+        rendering.sources.extend(crds.iter().map(|_| "Chart.yaml".to_owned()));
+        rendering.objects.extend(crds);
+    }
     let mut sources = rendering.sources.iter();
     let mut locate = |objects: Vec<Value>| {
         objects

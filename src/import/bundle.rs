@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{Draft, Identity, Imported, Need, escape_placeholders, workload};
 use crate::{
     data::{
-        json::{Json, merge, strip_server_fields},
+        json::{Json, dotted, merge, strip_server_fields},
         kinds, names,
     },
     input::Bundle,
@@ -29,7 +29,7 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
     draft.crds = objects.extract_if(.., |object| object.kind() == kinds::CRD).collect();
     draft.install(&csv, bundle, &mut objects)?;
     draft.webhooks(&csv);
-    for mut object in objects {
+    for mut object in draft.without_repeats(objects) {
         strip_server_fields(&mut object);
         if !object["metadata"].take_key("namespace").is_null() {
             draft.changed("Its namespace is dropped, as OLM ignores it.", &object);
@@ -168,7 +168,15 @@ impl Draft {
             self.spec.push_to("workloads", entry);
         }
         for account in unplaced {
-            objects.retain(|object| object.kind() != "ServiceAccount" || object.name() != account);
+            for given in objects.extract_if(.., |object| object.kind() == "ServiceAccount" && object.name() == account)
+            {
+                let fields =
+                    ["/metadata/annotations", "/imagePullSecrets", "/secrets", "/automountServiceAccountToken"];
+                for (field, value) in fields.into_iter().filter_map(|field| Some((field, given.pointer(field)?))) {
+                    let what = format!("An entry of `accounts` has no {}, so {value} is dropped.", dotted(field));
+                    self.note(Need::Decide, what, Some(&given));
+                }
+            }
             self.spec.push_to(
                 "accounts",
                 json!({

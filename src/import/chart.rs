@@ -1,6 +1,6 @@
 //! A chart, through Helm. It is rendered under marked names, so that each use of them becomes a placeholder.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::{Draft, Identity, Imported, Need, escape_placeholders};
@@ -16,9 +16,9 @@ use crate::{
     model::placeholder::NAMESPACE,
 };
 
-/// Short, so that no name is cut for their length.
-const RELEASE_MARK: &str = "zqrl";
-const NAMESPACE_MARK: &str = "zqns";
+/// Names of a release and its namespace that no chart holds. Short, so that no name is cut for their length.
+const MARKS: [(&str, &str); 2] = [("zqrl", "zqns"), ("zxre", "zxna")];
+const FULLNAME: &str = "${dunnage.fullname}";
 
 /// `pinned` is a release name to keep as it is.
 pub async fn import(
@@ -30,33 +30,43 @@ pub async fn import(
 ) -> Result<Imported> {
     let (metadata, arguments) = (&chart.metadata, values.arguments());
     let name = metadata["name"].text();
-    let render = async |release: &str| {
-        let rendering = chart.render(helm, &ReleaseId::new(NAMESPACE_MARK, release), None, &arguments).await?;
-        anyhow::Ok([rendering.folder_crds, rendering.objects].concat())
+    ensure!(!chart.is_ours(), "dunnage generated the chart {name}: use the spec that it came from");
+    let render = async |(release, namespace): (&str, &str)| {
+        let rendering = chart.render(helm, &ReleaseId::new(namespace, release), None, &arguments).await?;
+        let mut objects = [rendering.folder_crds, rendering.objects].concat();
+        objects.retain(|object| object["metadata"].is_object());
+        anyhow::Ok(objects)
     };
-    let release = pinned.unwrap_or(RELEASE_MARK);
-    let (mut objects, again, as_itself) = futures::try_join!(render(release), render(release), render(name))?;
+    let [first, second] = MARKS.map(|(release, namespace)| (pinned.unwrap_or(release), namespace));
+    let (mut objects, again, mut other, as_itself) =
+        futures::try_join!(render(first), render(first), render(second), render((name, first.1)))?;
     let mut draft = Draft::default();
     draft.identify(identity, Some(name), metadata["version"].as_str());
-    for (object, _) in objects.iter().zip(&again).filter(|(first, second)| first != second) {
-        draft.note(Need::Decide, "These differ at each rendering, as with a random password or certificate. One rendering is now fixed in the spec, and an upgrade would overwrite the live one: replace them.", Some(object));
-    }
-    // The usual helper does not repeat the chart's name, and ours does not either.
-    let long = format!("{RELEASE_MARK}-{name}");
-    let has_fullname =
-        draft.spec["name"] == name && !as_itself.iter().any(|object| object.name().contains(&format!("{name}-{name}")));
-    objects.retain(|object| object["metadata"].is_object());
-    for object in &mut objects {
-        escape_placeholders(object);
-        if object["metadata"]["namespace"] == NAMESPACE_MARK {
-            object["metadata"].take_key("namespace");
+    let is_random: Vec<_> = objects.iter().zip(&again).map(|(first, second)| first != second).collect();
+    // Ours is made from the package's name.
+    let fullname_of = Some(name).filter(|name| draft.spec["name"] == *name);
+    for (objects, marks) in [&mut objects, &mut other].into_iter().zip(MARKS) {
+        for (index, object) in objects.iter_mut().enumerate() {
+            unmark(object, marks, fullname_of, as_itself.get(index).unwrap_or(&Value::Null));
         }
-        visit_texts(object, "", &mut |text, _| {
-            let named = if has_fullname { text.replace(&long, "${dunnage.fullname}") } else { text.clone() };
-            *text = named.replace(RELEASE_MARK, "${dunnage.release}").replace(NAMESPACE_MARK, NAMESPACE);
-        });
-        if [RELEASE_MARK, NAMESPACE_MARK].iter().any(|mark| object.to_string().contains(mark)) {
-            draft.note(Need::Decide, format!("A key holds the release's name ({RELEASE_MARK}) or namespace ({NAMESPACE_MARK}), and keys cannot be placeholders: mend it."), Some(object));
+    }
+    for (index, (object, is_random)) in objects.iter().zip(is_random).enumerate() {
+        if is_random {
+            let what = "These differ at each rendering, as with a random password or certificate. One rendering is now \
+                        fixed in the spec, and an upgrade would overwrite the live one: replace them.";
+            draft.note(Need::Decide, what, Some(object));
+        } else if other.get(index) != Some(object) {
+            let what = format!(
+                "These use the release's name or namespace in a way that no placeholder can: in a key, hashed, encoded \
+                 or in capitals. They now hold what the release {} in {} would have: mend them before any upgrade.",
+                first.0, first.1
+            );
+            draft.note(Need::Decide, what, Some(object));
+        }
+        if object.name().contains(FULLNAME) {
+            let what = "The names of these are cut where the release's and the chart's together pass 40 characters. \
+                        For such a release, import with --release.";
+            draft.note(Need::Changed, what, Some(object));
         }
     }
     let mut seen = std::collections::BTreeSet::new();
@@ -94,6 +104,22 @@ pub async fn import(
     if let Some(range) = metadata["kubeVersion"].as_str() {
         draft.decide(format!("The chart needed Kubernetes {range}: set listing.minKubeVersion."));
     }
-    draft.absorb(objects.into_iter().filter(|object: &Value| !object.kind().is_empty()).collect())?;
+    draft.absorb(objects)?;
     draft.finish()
+}
+
+/// Turns the marks into placeholders. `as_itself` is the same object in a release that has the chart's name.
+fn unmark(object: &mut Value, (release, namespace): (&str, &str), chart: Option<&str>, as_itself: &Value) {
+    escape_placeholders(object);
+    if object["metadata"]["namespace"] == namespace {
+        object["metadata"].take_key("namespace");
+    }
+    visit_texts(object, "", &mut |text, pointer| {
+        // The usual helper does not repeat the chart's name, and ours does not either.
+        let repeats = |chart: &&str| as_itself.pointer(pointer).is_some_and(|own| *own == text.replace(release, chart));
+        if let Some(chart) = chart.filter(|chart| !repeats(chart)) {
+            *text = text.replace(&format!("{release}-{chart}"), FULLNAME);
+        }
+        *text = text.replace(release, "${dunnage.release}").replace(namespace, NAMESPACE);
+    });
 }

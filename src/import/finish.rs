@@ -14,8 +14,7 @@ use crate::{
     Spec, Target,
     data::{
         json::{Json, strip_server_fields},
-        kinds::{self, ObjectId},
-        names, rbac, yaml,
+        kinds, names, rbac, yaml,
     },
     model::Model,
 };
@@ -159,14 +158,7 @@ impl Draft {
                 }
                 _ => {}
             }
-            let group = groups.entry((stem, target.is_some())).or_default();
-            match group.iter_mut().find(|earlier| ObjectId::of(earlier).key() == ObjectId::of(&object).key()) {
-                Some(earlier) => {
-                    *earlier = object.clone();
-                    self.changed("The input has it twice, and the later one is kept.", &object);
-                }
-                None => group.push(object),
-            }
+            groups.entry((stem, target.is_some())).or_default().push(object);
         }
         for ((stem, helm_only), objects) in groups {
             let file = if helm_only { format!("{stem}.helm.yaml") } else { format!("{stem}.yaml") };

@@ -76,7 +76,8 @@ impl Draft {
         let listing = json!({
             "displayName": spec["displayName"], "about": spec["description"], "provider": spec["provider"]["name"],
             "icon": icon.as_ref().map(|(path, _)| path), "maintainers": maintainers, "links": links,
-            "repository": Some(csv.annotation("repository")).filter(|url| names::is_url(url)), "keywords": spec["keywords"],
+            "repository": Some(csv.annotation("repository")).filter(|url| names::is_url(url)),
+            "keywords": spec["keywords"],
             "categories": categories, "capabilities": capabilities.first(), "openshiftVersions": versions,
         });
         icon.map(|(path, bytes)| self.files.add(path, bytes)).transpose()?;
@@ -98,6 +99,12 @@ impl Draft {
         let mut channels: Vec<_> =
             bundle.annotation("channels").split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
         channels.sort_by_key(|name| *name != bundle.annotation("channel.default"));
+        if bundle.annotations.is_none() {
+            self.decide(
+                "The input has no metadata/annotations.yaml, so its channels and dependencies may be missing: import \
+                 the folder that holds manifests/ and metadata/.",
+            );
+        }
         let mut required: Vec<_> = spec["customresourcedefinitions"]["required"]
             .list()
             .iter()
@@ -108,12 +115,13 @@ impl Draft {
             let value = &dependency["value"];
             match dependency["type"].text() {
                 "olm.package" => dependencies[value["packageName"].text()] = value["version"].clone(),
-                "olm.gvk" => required.push(json!({
+                "olm.package.required" => dependencies[value["packageName"].text()] = value["versionRange"].clone(),
+                "olm.gvk" | "olm.gvk.required" => required.push(json!({
                     "name": format!("{}.{}", kinds::guess_plural(value.kind()), value["group"].text()),
                     "version": value["version"],
                     "kind": value["kind"],
                 })),
-                _ => self.decide(format!("The dependency {dependency} is not carried over.")),
+                _ => self.decide(format!("The dependency or property {dependency} is not carried over.")),
             }
         }
         let skip_range = Some(csv.annotation("olm.skipRange")).filter(|given| range::is_valid(given));
@@ -133,9 +141,16 @@ impl Draft {
             .entries()
             .filter(|(key, value)| !ACCOUNTED_FOR.contains(&key.as_str()) && !value.is_null());
         let olm = json!({
-            "channels": channels, "replaces": spec["replaces"].as_str().filter(|name| !name.is_empty()).map(edge), "skips": spec["skips"].texts().map(edge).collect::<Vec<_>>(),
-            "minKubeVersion": spec["minKubeVersion"], "skipRange": skip_range, "dependencies": dependencies, "requiredCrds": required, "relatedImages": images,
-            "annotations": object(annotations.map(|(key, value)| (key, text(value)))), "labels": csv["metadata"]["labels"],
+            "channels": channels,
+            "replaces": spec["replaces"].as_str().filter(|name| !name.is_empty()).map(edge),
+            "skips": spec["skips"].texts().map(edge).collect::<Vec<_>>(),
+            "minKubeVersion": spec["minKubeVersion"],
+            "skipRange": skip_range,
+            "dependencies": dependencies,
+            "requiredCrds": required,
+            "relatedImages": images,
+            "annotations": object(annotations.map(|(key, value)| (key, text(value)))),
+            "labels": csv["metadata"]["labels"],
         });
         self.spec["olm"] = olm.without_blanks();
         if let Some(version) = spec["minKubeVersion"].as_str() {

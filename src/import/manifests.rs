@@ -59,12 +59,11 @@ impl Draft {
         self.note(Need::Changed, format!("What was in the namespace {home} goes to the release's."), None);
         for namespace in objects.extract_if(.., |object| object.kind() == "Namespace" && object.name() == home) {
             self.changed("The package no longer holds its own namespace: use --create-namespace.", &namespace);
-            for (label, value) in namespace["metadata"]["labels"]
-                .entries()
-                .filter(|(label, _)| label.starts_with("pod-security.kubernetes.io/enforce"))
-            {
+            for (label, value) in namespace["metadata"]["labels"].entries().filter(|(label, _)| {
+                *label != "kubernetes.io/metadata.name" && !label.starts_with("app.kubernetes.io/")
+            }) {
                 self.decide(format!(
-                    "The namespace had the label {label}={}, which users must now set themselves.",
+                    "The namespace had the label {label}={}, which users must now set themselves if it matters.",
                     value.text()
                 ));
             }
@@ -72,6 +71,10 @@ impl Draft {
         for object in objects {
             if namespace::rewrite(object, home) {
                 self.changed(format!("References to the namespace {home} now name the release's."), object);
+            }
+            if namespace::is_mentioned(object, home) {
+                let what = format!("These still say `{home}`. Where that means the namespace, write {NAMESPACE}.");
+                self.note(Need::Decide, what, Some(object));
             }
         }
     }
@@ -103,6 +106,7 @@ impl Draft {
             *metadata = metadata.take().without_blanks();
         }
         self.crds = objects.extract_if(.., |object| object.kind() == kinds::CRD).collect();
+        let mut objects = self.without_repeats(objects);
         let mut workloads: Vec<_> = objects.extract_if(.., |object| workload::can_be_one(object)).collect();
         ensure!(
             !workloads.is_empty(),

@@ -111,6 +111,21 @@ fn escape_placeholders(object: &mut Value) {
 }
 
 impl Draft {
+    /// As with `kubectl apply`, the later of two objects of one name counts.
+    fn without_repeats(&mut self, objects: Vec<Value>) -> Vec<Value> {
+        let mut kept: Vec<Value> = Vec::new();
+        for object in objects {
+            match kept.iter_mut().find(|earlier| ObjectId::of(earlier).key() == ObjectId::of(&object).key()) {
+                Some(earlier) => {
+                    self.changed("The input has it twice, and the later one is kept.", &object);
+                    *earlier = object;
+                }
+                None => kept.push(object),
+            }
+        }
+        kept
+    }
+
     fn helm_only(&mut self, cause: &str) {
         self.spec["targets"] = json!([Target::Helm]);
         self.decide(format!(

@@ -97,5 +97,34 @@ pub fn rewrite(object: &mut Value, home: &str) -> bool {
             }
         });
     }
+    keep_exemption(object, &original, home);
     *object != original
+}
+
+/// A webhook that spares Kubernetes's own namespace must go on sparing it, wherever the operator moves.
+fn keep_exemption(object: &mut Value, original: &Value, home: &str) {
+    for (webhook, before) in object.list_mut("webhooks").iter_mut().zip(original["webhooks"].list()) {
+        let Some(selector) = webhook.get_mut("namespaceSelector").filter(|_| home.starts_with("kube-")) else {
+            continue;
+        };
+        let terms = before["namespaceSelector"]["matchExpressions"].list();
+        for (term, before) in selector.list_mut("matchExpressions").iter_mut().zip(terms) {
+            if term["operator"] == "NotIn" && term != before {
+                term.push_to("values", home.into());
+            }
+        }
+    }
+}
+
+/// Whether settings that only a program reads still hold the namespace's name, as a word.
+pub fn is_mentioned(object: &Value, home: &str) -> bool {
+    let containers = kinds::pod_template(object).into_iter().flat_map(|template| kinds::containers(&template["spec"]));
+    let settings = containers.flat_map(|container| {
+        let variables = container["env"].list().iter().map(|entry| entry["value"].text());
+        container["args"].texts().chain(variables)
+    });
+    let data =
+        ["data", "stringData"].into_iter().flat_map(|field| object[field].entries()).map(|(_, text)| text.text());
+    let mut words = settings.chain(data).flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-'));
+    words.any(|word| word == home)
 }

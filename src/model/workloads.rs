@@ -66,6 +66,12 @@ impl Resolver<'_> {
         for (index, entry) in self.spec.workloads.iter().enumerate() {
             let place = self.at(format!("workloads/{index}"));
             self.check_short_name(&entry.name, place.at("name"), &mut names);
+            let is_same =
+                |earlier: &spec::Workload| (earlier.kind, &earlier.object_name) == (entry.kind, &entry.object_name);
+            if let Some(name) = entry.object_name.as_ref().filter(|_| self.spec.workloads[..index].iter().any(is_same))
+            {
+                self.problems.error(place.at("objectName"), format!("`{name}` is used twice"), "Rename one.");
+            }
             let mut spec = entry.clone();
             self.settle_pod(&mut spec.pod, &place.at("pod"));
             self.check_metadata(&spec, &place);

@@ -13,7 +13,7 @@ use crate::{
     model::Model,
 };
 
-fn find<'a>(entries: &'a [Value], schema: &str, package: &str, name: &str) -> Option<&'a Value> {
+pub fn find<'a>(entries: &'a [Value], schema: &str, package: &str, name: &str) -> Option<&'a Value> {
     entries.iter().find(|entry| entry["schema"] == schema && entry["package"] == package && entry["name"] == name)
 }
 
@@ -200,7 +200,7 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
     })
 }
 
-fn deprecations(model: &Model, earlier: &[Value]) -> Option<Value> {
+pub fn deprecations(model: &Model, earlier: &[Value]) -> Option<Value> {
     let package = &model.spec.name;
     let mut entries = find_deprecations(earlier, package);
     for (subject, message) in &model.spec.olm.deprecations {
@@ -215,7 +215,7 @@ fn deprecations(model: &Model, earlier: &[Value]) -> Option<Value> {
     (!entries.is_empty()).then(|| json!({"schema": "olm.deprecations", "package": package, "entries": entries}))
 }
 
-fn find_deprecations(entries: &[Value], package: &str) -> Vec<Value> {
+pub fn find_deprecations(entries: &[Value], package: &str) -> Vec<Value> {
     let ours = entries.iter().filter(|entry| entry["schema"] == "olm.deprecations" && entry["package"] == package);
     ours.flat_map(|entry| entry["entries"].list()).cloned().collect()
 }

@@ -2,13 +2,14 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use oci_client::Reference;
 use serde_json::{Value, json};
 
 use super::{
     Artifact,
     image::{Blob, INDEX, Image, LAYER},
+    refuse_change,
     registry::{Manifest, Registry, reference},
 };
 use crate::{
@@ -19,6 +20,7 @@ use crate::{
     },
     files::Files,
     model::Model,
+    olm::{self, catalog},
 };
 
 /// One platform's image, and the base's layers under it.
@@ -47,16 +49,21 @@ async fn platforms_of(registry: &Registry, image: &Reference, top: &Manifest) ->
     Ok(manifests)
 }
 
-async fn read_entries(registry: &Registry, latest: &Reference, published: &Manifest, path: &str) -> Result<Vec<Value>> {
+/// What `latest` holds.
+struct Earlier {
+    entries: Vec<Value>,
+    has_base: bool,
+}
+
+async fn read_earlier(registry: &Registry, latest: &Reference, published: &Manifest, path: &str) -> Result<Earlier> {
     let foreign = || {
         format!(
             "{latest} is not a catalog that dunnage published, and would be replaced: move it, or publish to another path"
         )
     };
     let manifests = platforms_of(registry, latest, published).await?;
-    let layer = registry
-        .blob(latest, manifests.first().and_then(|manifest| manifest["layers"].list().last()).with_context(foreign)?)
-        .await?;
+    let layers = manifests.first().map_or(&[][..], |manifest| manifest["layers"].list());
+    let layer = registry.blob(latest, layers.last().with_context(foreign)?).await?;
     let (layer, mut text) = (digest::gunzip(&layer).with_context(foreign)?, String::new());
     for mut entry in
         tar::Archive::new(layer.as_slice()).entries()?.flatten().filter(|entry| *entry.path_bytes() == *path.as_bytes())
@@ -64,7 +71,36 @@ async fn read_entries(registry: &Registry, latest: &Reference, published: &Manif
         entry.read_to_string(&mut text)?;
     }
     ensure!(!text.is_empty(), foreign());
-    yaml::parse(&text, &latest.whole())
+    Ok(Earlier { entries: yaml::parse(&text, &latest.whole())?, has_base: layers.len() > 1 })
+}
+
+impl Earlier {
+    /// Whether it holds this version already. What publishing would lose, or could not add, is refused.
+    fn holds(&self, model: &Model, latest: &Reference, bundle: &str, wants_base: bool) -> Result<bool> {
+        let (package, own) = (&model.spec.name, olm::csv_name(&model.spec.name, &model.spec.version));
+        let find = |name: &str| catalog::find(&self.entries, "olm.bundle", package, name);
+        let Some(entry) = find(&own) else {
+            ensure!(
+                wants_base || !self.has_base,
+                "{latest} is built on an opm image, and would lose it: add --catalog-base"
+            );
+            let bundles = model.previous_catalog.iter().filter(|entry| entry["schema"] == "olm.bundle");
+            let mut names = bundles.filter(|entry| entry["package"] == *package).map(|entry| entry["name"].text());
+            if let Some(name) = names.find(|name| *name != own && find(name).is_none()) {
+                bail!("olm.previousCatalog has {name}, and {latest} does not: publish that version first");
+            }
+            return Ok(false);
+        };
+        // One registry may have several names.
+        let digest = |image| Reference::try_from(image).ok().and_then(|image| image.digest().map(str::to_owned));
+        ensure!(digest(entry["image"].text()) == digest(bundle), refuse_change(&format!("{own} in {latest}")));
+        let later = "a published version's catalog never changes, so";
+        ensure!(self.has_base || !wants_base, "{later} --catalog-base must wait for the next `version`");
+        let deprecated = catalog::find_deprecations(&self.entries, package).len();
+        let wanted = catalog::deprecations(model, &self.entries).map_or(0, |all| all["entries"].list().len());
+        ensure!(wanted == deprecated, "{later} a new entry of olm.deprecations must wait for the next `version`");
+        Ok(true)
+    }
 }
 
 impl Catalog {
@@ -87,22 +123,18 @@ impl Catalog {
         };
         let path = format!("configs/{}/catalog.yaml", model.spec.name);
         let earlier = match &catalog.published {
-            Some(published) => read_entries(registry, &catalog.latest, published, &path).await?,
+            Some(published) => {
+                let earlier = read_earlier(registry, &catalog.latest, published, &path).await?;
+                if earlier.holds(model, &catalog.latest, bundle, base.is_some())? {
+                    return Ok(catalog);
+                }
+                earlier.entries
+            }
             None => model.previous_catalog.clone(),
         };
-        if catalog.published.is_some() && earlier.iter().any(|entry| entry["image"] == bundle) {
-            return Ok(catalog);
-        }
         let mut files = Files::default();
-        files.add(
-            path,
-            yaml::write_stream(&crate::olm::catalog::build(
-                model,
-                &crate::olm::manifests(model)?,
-                Some(bundle),
-                &earlier,
-            )?)?,
-        )?;
+        files
+            .add(path, yaml::write_stream(&catalog::build(model, &olm::manifests(model)?, Some(bundle), &earlier)?)?)?;
         let labels = Labels::from([("operators.operatorframework.io.index.configs.v1".into(), "/configs".into())]);
         let Some(base) = &catalog.base else {
             catalog.platforms.push(Platform {

@@ -142,6 +142,10 @@ fn crds_too_large_for_any_one_release_get_charts_of_their_own() {
     sandbox.package("dropped", &format!("{{{spec}, chart: {{dropCrdDescriptions: true}}}}"));
     assert!(!sandbox.path("dropped/chart-crds-1").exists());
     sandbox.package("out", &format!("{{{spec}}}"));
+    sandbox.ok("dunnage check out/chart --against out.yaml");
+    sandbox.spec("without", "crds: []");
+    sandbox.run("dunnage check without.yaml --against out/chart").refuses("the CRD is removed");
+    sandbox.run("dunnage import out/chart --out imported").refuses("use the spec");
     let before = sandbox.listing();
     sandbox.ok("dunnage install a --chart out/chart -n @");
     assert_eq!(items(&sandbox.ok("helm list -n @ -o json").json()).len(), 3);

@@ -144,3 +144,14 @@ fn the_corpus_raises_no_false_alarm() {
     ];
     assert_eq!(found, expected);
 }
+
+#[test]
+fn an_annotation_allows_a_rule_for_a_specs_workload_and_a_bundles() {
+    let workspace = Workspace::new();
+    let allow = "{dunnage.dev/allow-version-in-selector: Pinned.}";
+    let workload = format!("{{selector: {{app.kubernetes.io/version: '1'}}, annotations: {allow}}}");
+    workspace.package("out", &format!("{{workloads: {{'0': {workload}}}, olm: {{annotations: {allow}}}}}"));
+    for path in ["out.yaml", "out/bundle"] {
+        workspace.ok(&format!("dunnage check {path}")).says("1 allowed");
+    }
+}

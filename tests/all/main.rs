@@ -13,6 +13,7 @@ mod deploy;
 mod docs;
 mod generate;
 mod import;
+mod import_notes;
 mod olm;
 mod publish;
 mod removal;

@@ -94,6 +94,12 @@ fn a_registry_gets_a_chart_that_runs_and_images_that_validate() {
     publish(&sandbox, "changed", "description: Something else.").refuses("raise `version`");
     assert_eq!(news(&publish(&sandbox, "second", "version: 0.2.0+build.1").ok()), 3);
     assert_eq!(news(&publish(&sandbox, "first", "").ok()), 0);
+    let alias = path.replace("127.0.0.1", "localhost");
+    assert_eq!(news(&sandbox.ok(&format!("dunnage publish -f first.yaml --to oci://{alias} --plain-http -o json"))), 0);
+    publish(&sandbox, "deprecated", "olm: {deprecations: {0.1.0: Unsafe.}}").refuses("must wait for the next");
+    sandbox.package("unpublished", "version: 0.2.1");
+    publish(&sandbox, "third", "{version: 0.3.0, olm: {previousCatalog: unpublished/catalog/catalog.yaml}}")
+        .refuses("publish that version first");
     for image in ["@-bundle:v0.1.0", "@-catalog:latest"] {
         sandbox.ok(&format!("crane validate --remote {path}/{image}"));
     }
@@ -119,7 +125,7 @@ fn a_registry_gets_a_chart_that_runs_and_images_that_validate() {
 #[test]
 fn a_catalog_keeps_its_bases_platforms_and_images_are_pinned() {
     let workspace = Workspace::new();
-    let Some(registry) = Server::registry(&workspace, "{}") else { return };
+    let Some(registry) = Server::registry(&workspace, "storage: {delete: {enabled: true}}") else { return };
     let host = &registry.host;
     workspace.write("bin/opm", "a stand-in");
     workspace.ok("tar -cf base.tar bin");
@@ -139,6 +145,19 @@ fn a_catalog_keeps_its_bases_platforms_and_images_are_pinned() {
             "dunnage publish --to oci://{host}/team --plain-http --catalog-base {host}/opm:1 --pin-images"
         ));
     }
+    let publish = |path: &str, flags: &str| {
+        workspace.run(&format!("dunnage publish --to oci://{host}/{path} --plain-http {flags}"))
+    };
+    workspace.spec("dunnage", "version: 0.3.0");
+    publish("team", "").refuses("would lose it");
+    publish("plain", "").ok();
+    publish("plain", &format!("--catalog-base {host}/opm:1")).refuses("must wait for the next");
+    // As a registry's retention rule would.
+    let bundle = format!("{host}/plain/widget-operator-bundle");
+    let digest = workspace.ok(&format!("crane digest {bundle}:v0.3.0")).stdout;
+    Output::of(workspace.command("crane delete").arg(format!("{bundle}@{}", digest.trim()))).ok();
+    workspace.spec("dunnage", "{version: 0.3.0, olm: {skipRange: <0.3.0}}");
+    publish("plain", "").refuses("raise `version`");
     let catalog = format!("{host}/team/widget-operator-catalog:latest");
     workspace.ok(&format!("crane validate --remote {catalog}"));
     workspace.ok(&format!("crane export --platform linux/arm64 {catalog} catalog.tar"));

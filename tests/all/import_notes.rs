@@ -1,0 +1,92 @@
+//! What `import` cannot carry over as it is, it names.
+
+use serde_json::{Value, json};
+
+use crate::{
+    import::import,
+    support::{Workspace, charts, find, items, yaml},
+};
+
+/// The objects of the one note that holds these words.
+#[track_caller]
+fn noted<'a>(notes: &'a Value, words: &str) -> &'a Value {
+    let note = items(notes).iter().find(|note| note["what"].as_str().unwrap().contains(words));
+    &note.unwrap_or_else(|| panic!("no note says `{words}`: {notes:#}"))["objects"]
+}
+
+#[test]
+fn a_charts_names_stay_and_what_no_placeholder_can_say_is_listed() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    let fullname =
+        r#"{{ if contains "op" .Release.Name }}{{ .Release.Name }}{{ else }}{{ .Release.Name }}-op{{ end }}"#;
+    let named = |name: &str| charts::config_map("a", &format!("'{name}'"), "");
+    let objects = [
+        charts::deployment("a", 1, "true", "").replace("{name: a}", &format!("{{name: '{fullname}'}}")),
+        named("{{ .Release.Name }}-operator-config"),
+        named("hashed-{{ .Release.Name | sha256sum | trunc 6 }}"),
+        named("encoded").replace("a: b", "a: '{{ .Release.Namespace | b64enc }}'"),
+    ];
+    charts::chart(&workspace, "op", &[("templates/a.yaml", &objects.join("\n---\n"))]);
+    let notes = import(&workspace, &workspace.path("op"), "new");
+    let listed = noted(&notes, "no placeholder can").to_string();
+    assert!(listed.contains("hashed-") && listed.contains("encoded") && !listed.contains("config"), "{listed}");
+    for release in ["op", "prod"] {
+        let [old, new] = ["op", "new/dist/chart"].map(|chart| workspace.template(&format!("{release} {chart}")));
+        for (kind, name) in [("Deployment", ""), ("ConfigMap", "-config")] {
+            assert_eq!(find(&old, kind, name)["metadata"]["name"], find(&new, kind, name)["metadata"]["name"]);
+        }
+    }
+}
+
+#[test]
+fn manifests_keep_their_later_twin_and_their_exemptions_and_list_the_old_namespace() {
+    let Some(mut workspace) = Workspace::with_helm() else { return };
+    workspace.tag = "kube-system".into();
+    let deployment = |script: &str| {
+        charts::deployment("a", 1, script, "")
+            .replace("{name: a}", "{name: a, namespace: @}")
+            .replace("name: main,", "name: main, args: ['--backend=db.@:5432'],")
+    };
+    let spared = "{matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [@]}]}";
+    let objects = [
+        "{apiVersion: v1, kind: Namespace, metadata: {name: @, labels: {istio-injection: enabled}}}".into(),
+        deployment("first"),
+        deployment("second"),
+        charts::dead_webhook("hook").replace("sideEffects:", &format!("namespaceSelector: {spared}, sideEffects:")),
+    ];
+    workspace.write("all.yaml", objects.join("\n---\n"));
+    let notes = import(&workspace, &workspace.path("all.yaml"), "new");
+    for words in ["still say `kube-system`", "has it twice"] {
+        assert_eq!(*noted(&notes, words), json!(["Deployment a"]));
+    }
+    noted(&notes, "istio-injection=enabled");
+    let rendered = workspace.template("a new/dist/chart -n moved");
+    let deployments: Vec<_> = rendered.iter().filter(|object| object["kind"] == "Deployment").collect();
+    assert!(matches!(deployments[..], [only] if only.to_string().contains("second")), "{deployments:?}");
+    let selector = &find(&rendered, "ValidatingWebhookConfiguration", "hook")["webhooks"][0]["namespaceSelector"];
+    assert_eq!(selector["matchExpressions"][0]["values"], json!(["moved", "kube-system"]));
+
+    let twin = |name: &str| format!("{{name: {name}, objectName: same, pod: {{containers: [{{name: a, image: a}}]}}}}");
+    workspace.spec("twins", &format!("workloads: [{}, {}]", twin("a"), twin("b")));
+    workspace.run("dunnage generate -f twins.yaml").refuses("`same` is used twice");
+}
+
+#[test]
+fn a_bundles_properties_accounts_and_channels_are_carried_or_named() {
+    let workspace = Workspace::new();
+    workspace.package("out", "accounts: [{name: worker, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}]");
+    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: worker}, imagePullSecrets: [{name: key}]}";
+    workspace.write("out/bundle/manifests/worker.yaml", account);
+    let required = "{type: olm.package.required, value: {packageName: other, versionRange: '>=1.0.0'}}";
+    let properties = format!("properties: [{required}, {{type: olm.maxOpenShiftVersion, value: '4.18'}}]");
+    workspace.write("out/bundle/metadata/properties.yaml", properties);
+    let notes = import(&workspace, &workspace.path("out/bundle"), "whole");
+    assert_eq!(yaml(&workspace.read("whole/dunnage.yaml"))["olm"]["dependencies"], json!({"other": ">=1.0.0"}));
+    noted(&notes, "olm.maxOpenShiftVersion");
+    assert_eq!(*noted(&notes, "imagePullSecrets"), json!(["ServiceAccount worker"]));
+    noted(&import(&workspace, &workspace.path("out/bundle/manifests"), "part"), "no metadata/annotations.yaml");
+
+    let path = "out/bundle/metadata/annotations.yaml";
+    workspace.write(path, workspace.read(path).replace("stable", "4.10"));
+    workspace.run("dunnage import out/bundle --out numbered").refuses("annotations.yaml:2").says("put it in quotes");
+}
