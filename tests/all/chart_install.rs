@@ -2,7 +2,7 @@
 
 use crate::{
     chart_render::{ALL_ON, EVERYTHING},
-    support::{BUSYBOX, Helm, Sandbox, corpus, documents, eventually, items},
+    support::{BUSYBOX, Helm, Sandbox, corpus, documents, eventually, items, overlay, yaml},
 };
 
 #[test]
@@ -65,6 +65,28 @@ fn the_webhook_answers_and_its_certificate_survives_an_upgrade() {
     });
     sandbox.ok("helm uninstall a -n @");
     sandbox.assert_settles(&before, &[]);
+}
+
+#[test]
+fn a_conversion_webhook_converts_after_an_install_and_an_upgrade() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let webhook = "{name: convert.@.test, type: conversion, path: /convert, crds: [widgets.@.test]}";
+    sandbox.spec("dunnage", &format!("{{targets: [helm], webhooks: [{webhook}]}}"));
+    let mut spec = yaml(&sandbox.read("dunnage.yaml"));
+    let versions = spec["crds"][0]["definition"]["spec"]["versions"].as_array_mut().unwrap();
+    versions.push(versions[0].clone());
+    overlay(&mut versions[1], &yaml("{name: v1beta1, storage: false}"));
+    sandbox.write_exactly("dunnage.yaml", spec.to_string());
+    let before = sandbox.listing();
+    sandbox.ok("dunnage install a -n @");
+    sandbox.widget("@", "one");
+    let converts = || sandbox.exists("-n @ widgets.v1beta1.@.test/one");
+    eventually("the Widget is converted", converts);
+    assert_eq!(sandbox.get("crd/widgets.@.test")["spec"]["conversion"]["strategy"], "Webhook");
+    sandbox.ok("dunnage upgrade a -n @ --yes --set commonLabels.a=b");
+    eventually("the Widget is still converted", converts);
+    sandbox.ok("dunnage uninstall a -n @ --yes");
+    sandbox.assert_as_before(&before, &[]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod import;
 mod import_notes;
 mod olm;
 mod publish;
+mod registry_access;
 mod removal;
 mod removal_cascade;
 mod removal_faults;

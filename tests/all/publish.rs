@@ -1,45 +1,6 @@
 //! `publish`, judged by Helm, crane and cosign, against a real registry on loopback.
 
-use std::{
-    net::{TcpListener, TcpStream},
-    process::{Child, Stdio},
-};
-
-use serde_json::json;
-
-use crate::support::{Helm, Output, Sandbox, Workspace, documents, eventually, given, items, yaml};
-
-/// Debian's docker-registry, or another server of the test's own.
-struct Server {
-    process: Child,
-    host: String,
-}
-
-impl Server {
-    fn start(workspace: &Workspace, line: impl FnOnce(&str) -> String) -> Self {
-        let host = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-        let process = workspace.command(&line(&host)).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        eventually("the server listens", || TcpStream::connect(&host).is_ok());
-        Self { process, host }
-    }
-
-    fn registry(workspace: &Workspace, more: &str) -> Option<Self> {
-        given("DUNNAGE_TEST_REGISTRY")?;
-        Some(Self::start(workspace, |host| {
-            let mut config = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}});
-            crate::support::overlay(&mut config, &yaml(more));
-            workspace.write_exactly("registry.yaml", config.to_string());
-            "docker-registry serve registry.yaml".into()
-        }))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
+use crate::support::{Helm, Output, Sandbox, Server, Workspace, documents, given, items, yaml};
 
 fn news(output: &Output) -> usize {
     items(&output.json()["artifacts"]).iter().filter(|artifact| artifact["new"] == true).count()
@@ -167,46 +128,6 @@ fn a_catalog_keeps_its_bases_platforms_and_images_are_pinned() {
         .says("a stand-in")
         .says("widget-operator.v0.1.0")
         .says(&format!("/opm:1@{}", digest.trim()));
-}
-
-#[cfg(unix)]
-#[test]
-fn credentials_come_from_docker_helm_or_a_helper_over_a_private_ca_and_are_never_printed() {
-    let workspace = Workspace::new();
-    // bcrypt of the password below.
-    workspace.write("htpasswd", "user:$2b$04$pAIcGS4029aCGAId6Xi4YOrqKexc4.6sFnx/.CGwBlgZMEtdw5E26\n");
-    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt");
-    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=registry -CA ca.crt -CAkey ca.key -keyout tls.key -out tls.crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false");
-    let Some(registry) = Server::registry(
-        &workspace,
-        "{auth: {htpasswd: {realm: test, path: htpasswd}}, http: {tls: {certificate: tls.crt, key: tls.key}}}",
-    ) else {
-        return;
-    };
-    let host = &registry.host;
-    let publish = |version: &str| {
-        workspace.spec("dunnage", &format!("version: {version}"));
-        let path = format!("{}:{}", workspace.path("").display(), std::env::var("PATH").unwrap());
-        Output::of(
-            workspace.command(&format!("dunnage publish --to oci://{host}/team --ca-file ca.crt")).env("PATH", path),
-        )
-        .never_says("open-sesame")
-        .never_says("dXNlcjp")
-    };
-    publish("0.1.0").refuses("docker login");
-    workspace.run(&format!("dunnage publish --to oci://{host}/team")).refuses("--ca-file");
-    let with = |auth: &str| json!({"auths": {host: {"auth": auth}}}).to_string();
-    workspace.write(".home/helm/registry/config.json", with("dXNlcjpvcGVuLXNlc2FtZQ=="));
-    publish("0.1.0").ok();
-    workspace.write(".home/config.json", with("dXNlcjp3cm9uZw=="));
-    publish("0.2.0").refuses("denies access");
-    workspace.write(".home/config.json", json!({"credHelpers": {host: "test"}}).to_string());
-    workspace.write(
-        "docker-credential-test",
-        "#!/bin/sh\ncat >/dev/null\necho '{\"Username\": \"user\", \"Secret\": \"open-sesame\"}'\n",
-    );
-    workspace.ok("chmod +x docker-credential-test");
-    publish("0.2.0").ok();
 }
 
 #[test]

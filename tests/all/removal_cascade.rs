@@ -119,3 +119,24 @@ fn the_hook_leaves_what_an_operator_under_olm_uses() {
     sandbox.ok("helm uninstall a -n @");
     sandbox.uid("-n @ widgets.@.test/one");
 }
+
+#[test]
+fn a_claim_that_appears_between_the_plan_and_the_lock_is_kept() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing"))]);
+    sandbox.apply(&resource("Thing", "@", "one", ""));
+    sandbox.write(
+        "late.yaml",
+        format!("---\n{}", charts::claim("late", &owned_by(&sandbox.get("-n @ things.@.test/one")))),
+    );
+    let create = std::sync::Mutex::new(Some(sandbox.command("kubectl create -f late.yaml")));
+    let _proxy = Proxy::start(&sandbox, move |request| {
+        if request.contains("/leases/dunnage.lock.a") {
+            create.lock().unwrap().take().map(|mut command| command.output());
+        }
+        Answer::Forward
+    });
+    let output = sandbox.ok(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig"));
+    output.reports("PersistentVolumeClaim", "late", "kept", "appeared during");
+    sandbox.uid("-n @ pvc/late");
+}

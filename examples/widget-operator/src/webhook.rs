@@ -1,4 +1,4 @@
-//! An admission webhook that refuses a Widget whose message is "forbidden". It serves only if it has a certificate.
+//! Admission and conversion webhooks. They are served only if there is a certificate.
 
 use std::{path::Path, sync::Arc};
 
@@ -42,12 +42,24 @@ pub async fn serve() -> Result<()> {
 
 async fn review(request: Request<Incoming>) -> Result<Response<Full<Bytes>>> {
     let review: Value = serde_json::from_slice(&request.into_body().collect().await?.to_bytes())?;
-    let allowed = review["request"]["object"]["spec"]["message"] != "forbidden";
-    let response = json!({
-        "uid": review["request"]["uid"],
-        "allowed": allowed,
-        "status": {"message": "a Widget may not say that"},
-    });
+    let request = &review["request"];
+    let mut response = if review["kind"] == "ConversionReview" { convert(request) } else { admit(request) };
+    response["uid"] = request["uid"].clone();
     let answer = json!({"apiVersion": review["apiVersion"], "kind": review["kind"], "response": response});
     Ok(Response::builder().header("Content-Type", "application/json").body(answer.to_string().into())?)
+}
+
+/// A Widget may not say "forbidden".
+fn admit(request: &Value) -> Value {
+    let allowed = request["object"]["spec"]["message"] != "forbidden";
+    json!({"allowed": allowed, "status": {"message": "a Widget may not say that"}})
+}
+
+/// Every version has the same fields.
+fn convert(request: &Value) -> Value {
+    let mut objects = request["objects"].clone();
+    for object in objects.as_array_mut().into_iter().flatten() {
+        object["apiVersion"] = request["desiredAPIVersion"].clone();
+    }
+    json!({"convertedObjects": objects, "result": {"status": "Success"}})
 }

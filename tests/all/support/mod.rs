@@ -2,6 +2,7 @@ pub mod charts;
 pub mod proxy;
 mod run;
 mod sandbox;
+mod server;
 mod workspace;
 
 use std::{
@@ -15,6 +16,7 @@ use serde_json::Value;
 pub use self::{
     run::Output,
     sandbox::Sandbox,
+    server::Server,
     workspace::{Helm, Workspace},
 };
 

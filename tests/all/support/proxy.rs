@@ -28,10 +28,8 @@ impl Proxy {
             sandbox.command("kubectl proxy --port=0").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut announcement = String::new();
         BufReader::new(kubectl.stdout.as_mut().unwrap()).read_line(&mut announcement).unwrap();
-        let upstream = announcement.split_whitespace().last().unwrap().to_owned();
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let cluster =
-            json!({"name": "proxy", "cluster": {"server": format!("http://{}", listener.local_addr().unwrap())}});
+        let address = relay(announcement.split_whitespace().last().unwrap(), decide);
+        let cluster = json!({"name": "proxy", "cluster": {"server": format!("http://{address}")}});
         let context = json!({"name": "proxy", "context": {"cluster": "proxy", "user": "none"}});
         let config = json!({
             "apiVersion": "v1",
@@ -42,15 +40,21 @@ impl Proxy {
             "users": [{"name": "none", "user": {}}],
         });
         sandbox.write_exactly("proxy.kubeconfig", config.to_string());
-        let decide = Arc::new(decide);
-        std::thread::spawn(move || {
-            for client in listener.incoming().flatten() {
-                let (decide, upstream) = (decide.clone(), upstream.clone());
-                std::thread::spawn(move || serve(client, &upstream, &*decide));
-            }
-        });
         Self(kubectl)
     }
+}
+
+/// Stands before any HTTP server of the test's. Gives its own address.
+pub fn relay(upstream: &str, decide: impl Fn(&str) -> Answer + Send + Sync + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (address, upstream, decide) = (listener.local_addr().unwrap(), upstream.to_owned(), Arc::new(decide));
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let (decide, upstream) = (decide.clone(), upstream.clone());
+            std::thread::spawn(move || serve(client, &upstream, &*decide));
+        }
+    });
+    address.to_string()
 }
 
 /// One request a connection.

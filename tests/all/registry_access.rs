@@ -1,0 +1,118 @@
+//! How `publish` gets into a registry, and outlasts a busy one.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use base64::{
+    Engine,
+    prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD},
+};
+use serde_json::json;
+
+use crate::support::{
+    Output, Server, Workspace, given,
+    proxy::{Answer, relay},
+};
+
+#[cfg(unix)]
+#[test]
+fn credentials_come_from_docker_helm_or_a_helper_over_a_private_ca_and_are_never_printed() {
+    let workspace = Workspace::new();
+    // bcrypt of the password below.
+    workspace.write("htpasswd", "user:$2b$04$pAIcGS4029aCGAId6Xi4YOrqKexc4.6sFnx/.CGwBlgZMEtdw5E26\n");
+    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=ca -keyout ca.key -out ca.crt");
+    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=registry -CA ca.crt -CAkey ca.key -keyout tls.key -out tls.crt -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false");
+    let Some(registry) = Server::registry(
+        &workspace,
+        "{auth: {htpasswd: {realm: test, path: htpasswd}}, http: {tls: {certificate: tls.crt, key: tls.key}}}",
+    ) else {
+        return;
+    };
+    let host = &registry.host;
+    let publish = |version: &str| {
+        workspace.spec("dunnage", &format!("version: {version}"));
+        let path = format!("{}:{}", workspace.path("").display(), std::env::var("PATH").unwrap());
+        Output::of(
+            workspace.command(&format!("dunnage publish --to oci://{host}/team --ca-file ca.crt")).env("PATH", path),
+        )
+        .never_says("open-sesame")
+        .never_says("dXNlcjp")
+    };
+    publish("0.1.0").refuses("docker login");
+    workspace.run(&format!("dunnage publish --to oci://{host}/team")).refuses("--ca-file");
+    let with = |auth: &str| json!({"auths": {host: {"auth": auth}}}).to_string();
+    workspace.write(".home/helm/registry/config.json", with("dXNlcjpvcGVuLXNlc2FtZQ=="));
+    publish("0.1.0").ok();
+    workspace.write(".home/config.json", with("dXNlcjp3cm9uZw=="));
+    publish("0.2.0").refuses("denies access");
+    workspace.write(".home/config.json", json!({"credHelpers": {host: "test"}}).to_string());
+    workspace.write(
+        "docker-credential-test",
+        "#!/bin/sh\ncat >/dev/null\necho '{\"Username\": \"user\", \"Secret\": \"open-sesame\"}'\n",
+    );
+    workspace.ok("chmod +x docker-credential-test");
+    publish("0.2.0").ok();
+}
+
+/// A token that the registry accepts from the holder of `signer.key`.
+fn signed_token(workspace: &Workspace) -> String {
+    workspace.ok("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=signer -keyout signer.key -out signer.crt");
+    let certificate: String = workspace.read("signer.crt").lines().filter(|line| !line.starts_with('-')).collect();
+    let access = ["", "-bundle", "-catalog"].map(|suffix| {
+        json!({"type": "repository", "name": format!("team/widget-operator{suffix}"), "actions": ["pull", "push"]})
+    });
+    let claims = json!({"iss": "test", "aud": "test", "sub": "user", "exp": 1_u64 << 33, "access": access});
+    let parts = [json!({"typ": "JWT", "alg": "RS256", "x5c": [certificate]}), claims];
+    let content = parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    workspace.write_exactly("content", &content);
+    workspace.ok("openssl dgst -sha256 -sign signer.key -out signature content");
+    format!("{content}.{}", BASE64_URL_SAFE_NO_PAD.encode(std::fs::read(workspace.path("signature")).unwrap()))
+}
+
+#[test]
+fn a_password_is_exchanged_for_a_token() {
+    let (workspace, Some(_)) = (Workspace::new(), given("DUNNAGE_TEST_REGISTRY")) else { return };
+    let token = signed_token(&workspace);
+    workspace.write_exactly("served/token", json!({"token": token}).to_string());
+    workspace.write("served/httpd.conf", "/:user:open-sesame\n");
+    let issuer = Server::start(&workspace, |host| format!("busybox httpd -f -p {host} -h served -c httpd.conf"));
+    let realm = format!("http://{}/token", issuer.host);
+    let auth =
+        format!("auth: {{token: {{realm: '{realm}', service: test, issuer: test, rootcertbundle: signer.crt}}}}");
+    let Some(registry) = Server::registry(&workspace, &auth) else { return };
+    let publish = |password: &str, version: &str| {
+        let auth = BASE64_STANDARD.encode(format!("user:{password}"));
+        workspace.write(".home/config.json", json!({"auths": {&registry.host: {"auth": auth}}}).to_string());
+        workspace.spec("dunnage", &format!("version: {version}"));
+        let output = workspace.run(&format!("dunnage publish --to oci://{}/team --plain-http", registry.host));
+        output.never_says(password).never_says(&token)
+    };
+    publish("mistaken", "0.1.0").refuses("denies access");
+    publish("open-sesame", "0.1.0").ok();
+    publish("open-sesame", "0.2.0").ok();
+    let mut tags = workspace
+        .command(&format!("busybox wget -qO- http://{}/v2/team/widget-operator-catalog/tags/list", registry.host));
+    Output::of(tags.arg(format!("--header=Authorization: Bearer {token}"))).ok().says("v0.1.0").says("v0.2.0");
+}
+
+#[test]
+fn a_busy_registry_is_tried_again_and_a_broken_one_is_given_up() {
+    let workspace = Workspace::new();
+    let Some(registry) = Server::registry(&workspace, "{}") else { return };
+    workspace.spec("dunnage", "");
+    let publish = |host: &str| workspace.run(&format!("dunnage publish --to oci://{host}/team --plain-http"));
+    publish(&relay(&registry.host, |_| Answer::Status(503))).refuses("503");
+    let seen = [const { AtomicUsize::new(0) }; 4];
+    let busy = relay(&registry.host, move |request| {
+        let steps = [("GET", "/manifests/"), ("POST", "/blobs/"), ("PUT", "/blobs/"), ("PUT", "/manifests/")];
+        let step = steps.iter().position(|(verb, path)| request.starts_with(verb) && request.contains(path));
+        match step.map(|step| seen[step].fetch_add(1, SeqCst)) {
+            Some(0) => Answer::Status(503),
+            Some(2) => Answer::Status(429),
+            _ => Answer::Forward,
+        }
+    });
+    publish(&busy).ok();
+    for image in ["bundle:v0.1.0", "catalog:latest"] {
+        workspace.ok(&format!("crane validate --remote {}/team/widget-operator-{image}", registry.host));
+    }
+}
