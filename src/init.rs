@@ -138,7 +138,7 @@ fn with_member(mut manifest: DocumentMut) -> Result<DocumentMut> {
 }
 
 fn with_alias(mut configuration: DocumentMut) -> Result<DocumentMut> {
-    if table(&mut configuration, "alias")?.insert("xtask", value("run --quiet --package xtask --")).is_some() {
+    if table(&mut configuration, "alias")?.insert("xtask", value("run --package xtask --")).is_some() {
         bail!("this project has an xtask already: call `dunnage::run(spec)` from it");
     }
     Ok(configuration)

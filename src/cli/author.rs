@@ -29,7 +29,7 @@ impl Init {
         let next = if self.options.rust {
             "Edit xtask/src/main.rs, then run `cargo xtask generate`."
         } else {
-            "Edit them, then run `dunnage generate`."
+            "Edit them, then run `dunnage generate` in that folder."
         };
         context.terminal.result(&json!({"files": written}), || {
             format!("Wrote to {}: {}.\n{next}\n", self.out.display(), written.join(", "))

@@ -15,7 +15,7 @@ use crate::lifecycle::{
         self, Helm, Values,
         chart::{Location, Package},
     },
-    olm,
+    list, olm,
 };
 
 #[derive(clap::Args)]
@@ -136,7 +136,7 @@ pub fn review(
 }
 
 impl Arguments {
-    fn review(
+    async fn review(
         &self,
         context: &Context,
         session: &Session,
@@ -146,10 +146,15 @@ impl Arguments {
     ) -> Result<bool> {
         let release = self.release.id(session);
         ensure!(verb != Verb::Install || !exists, "the release {release} exists: use `dunnage upgrade`");
-        ensure!(
-            verb != Verb::Upgrade || exists,
-            "there is no release {release}: use `dunnage install`, or add --install"
-        );
+        match verb {
+            Verb::Upgrade if !exists => {
+                bail!("{}. To install it, add --install", list::absence(session, &release).await)
+            }
+            Verb::Diff if !exists => {
+                context.terminal.warn(list::absence(session, &release).await + ", so this shows an install")
+            }
+            _ => {}
+        }
         review(
             context,
             &self.connection,
@@ -182,7 +187,7 @@ impl Arguments {
                 let request = helm::deploy::Request { release, package: &package, values, options, reset_values };
                 let deployment = helm::deploy::Deployment::prepare(&session, &helm, request).await?;
                 let exists = deployment.is_upgrade();
-                if !self.review(context, &session, verb, exists, &deployment.preview)? {
+                if !self.review(context, &session, verb, exists, &deployment.preview).await? {
                     return Ok(Exit::Success);
                 }
                 (deployment.run().await?, exists)
@@ -200,7 +205,7 @@ impl Arguments {
                 };
                 let deployment = olm::deploy::Deployment::prepare(&session, request).await?;
                 let exists = deployment.is_upgrade();
-                if !self.review(context, &session, verb, exists, &deployment.preview)? {
+                if !self.review(context, &session, verb, exists, &deployment.preview).await? {
                     return Ok(Exit::Success);
                 }
                 (deployment.run().await?, exists)

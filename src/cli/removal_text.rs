@@ -64,7 +64,7 @@ fn blind_spots(report: &Report) -> String {
     report.blind_spots.iter().for_each(|spot| by_cause.entry(&spot.cause).or_default().push(spot.what.as_str()));
     let line = |(cause, what): (&String, Vec<&str>)| {
         let more = if what.len() > RUN { format!(" and {} more", what.len() - RUN) } else { String::new() };
-        format!("{} {}{more}: {cause}\n", paint(DOUBTFUL, "blind spot"), what[..what.len().min(RUN)].join(", "))
+        format!("{} in {}{more}: {cause}\n", paint(DOUBTFUL, "blind spot"), what[..what.len().min(RUN)].join(", "))
     };
     by_cause.into_iter().map(line).collect()
 }

@@ -16,6 +16,7 @@ use crate::{
     lifecycle::{
         ReleaseId, Session, Via,
         helm::{self, Helm, Values, chart::Location},
+        list,
         removal::{self, Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict},
     },
 };
@@ -33,7 +34,7 @@ struct Subject {
 
 /// For a release whose records are gone, as after a plain `helm uninstall`.
 #[derive(clap::Args)]
-#[command(next_help_heading = "If the release has no record")]
+#[command(next_help_heading = "If the release has no record", mut_arg("file", |file| file.help("Its spec")))]
 struct Fallback {
     /// The saved JSON output of `uninstall`, `uninstall --dry-run` or `verify`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "chart"])]
@@ -74,7 +75,11 @@ impl Fallback {
             return Ok(plan);
         }
         if self.spec.file.is_none() && self.location.chart.is_none() {
-            return Ok(removal::recall(session, release));
+            let plan = removal::recall(session, release);
+            if plan.unrecorded {
+                context.terminal.warn(list::absence(session, release).await);
+            }
+            return Ok(plan);
         }
         let helm = Helm::find().await?;
         let package = deploy::package(&self.spec, &self.location, &helm, context).await?;
@@ -183,14 +188,12 @@ impl Restore {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let results =
             removal::restore(&self.connection.open(context).await?, &self.backup, self.connection.dry_run).await?;
+        let word = |outcome| if self.connection.dry_run && outcome == "restored" { "would restore" } else { outcome };
         let rows: Vec<_> = results
             .iter()
-            .map(|result| vec![result.outcome.to_owned(), result.id.to_string(), result.reason.clone()])
+            .map(|result| vec![word(result.outcome).to_owned(), result.id.to_string(), result.reason.clone()])
             .collect();
-        let ending = if self.connection.dry_run { "This was a dry run.\n" } else { "" };
-        context
-            .terminal
-            .result(&json!({"dryRun": self.connection.dry_run, "objects": results}), || table(&rows) + ending)?;
+        context.terminal.result(&json!({"dryRun": self.connection.dry_run, "objects": results}), || table(&rows))?;
         let failed = results.iter().filter(|result| result.outcome == "failed").count();
         ensure!(failed == 0, "{} could not be restored: mend the cause, and run this again", count(failed, "object"));
         Ok(Exit::Success)

@@ -33,12 +33,13 @@ impl Rollback {
         let release = self.release.id(&session);
         let rollback = rollback::Rollback::prepare(&session, &release, self.revision).await?;
         let revision = rollback.revision;
+        context.terminal.show(&format!("Going back to revision {revision} makes these changes.\n"));
         if review(
             context,
             &self.connection,
             &rollback.preview,
             false,
-            Some(format!("Roll {release} back to revision {revision}?")),
+            Some(format!("Roll {release} on {} back?", session.cluster.server)),
         )? {
             rollback.run(&helm, self.no_wait).await?;
             let document = json!({"release": release.name, "namespace": release.namespace, "revision": revision});

@@ -8,7 +8,7 @@ pub mod readiness;
 mod request;
 mod waiting;
 
-use std::{path::PathBuf, sync::Mutex, time::Duration};
+use std::{error::Error, path::PathBuf, sync::Mutex, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use futures::{StreamExt, stream};
@@ -66,10 +66,11 @@ impl Cluster {
             None if access.context.is_some() => {
                 kube::Config::from_kubeconfig(&options).await.map_err(anyhow::Error::from)
             }
-            None => kube::Config::infer().await.map_err(anyhow::Error::from),
+            // Its source is why the kubeconfig failed. That this is no pod is not news.
+            None => kube::Config::infer().await.map_err(|error| anyhow!("{}", error.source().unwrap_or(&error))),
         };
         let mut config = config.map_err(|error| {
-            anyhow!("cannot load the kubeconfig: {error}. Check --kubeconfig, --context and KUBECONFIG")
+            anyhow!("no cluster is set up: {error}. Name one with --kubeconfig, --context or KUBECONFIG")
         })?;
         config.connect_timeout = Some(CONNECT_TIMEOUT);
         config.default_retry = false;

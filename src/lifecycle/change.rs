@@ -37,7 +37,7 @@ pub struct Options {
     /// Create the namespace if it is missing. An uninstall removes it if nothing else lives there
     #[arg(long)]
     pub create_namespace: bool,
-    /// Accept changes to CRDs that may break their users
+    /// Accept changes to CRDs that may break their users, or a package of another name
     #[arg(long)]
     pub allow_breaking: bool,
     /// Accept that another release of the operator watches the same namespaces
@@ -100,7 +100,12 @@ pub async fn check_ground(
 ) -> Result<bool> {
     let cluster = &session.cluster;
     if removal::store::load(cluster, release).await?.is_some() {
-        bail!("an uninstall of {release} is unfinished: run `dunnage uninstall {}` first", release.arguments());
+        bail!(
+            "an uninstall of {release} is unfinished: run `dunnage uninstall {}` first. To give it up, as to let the \
+             operator finish its finalizers, delete the {}",
+            release.arguments(),
+            removal::store::id(release)
+        );
     }
     match cluster.get(&namespace_id(release)).await {
         Ok(None) if options.create_namespace => {
@@ -166,7 +171,7 @@ pub async fn undo(
     began: Began,
     failure: anyhow::Error,
 ) -> anyhow::Error {
-    session.say("The install failed. Removing what it created");
+    session.say("Undoing the install");
     let remove = async {
         let mut plan = removal::find(session, release, Some(via))
             .await?

@@ -19,6 +19,7 @@ use crate::{
         kinds::{ObjectId, key},
     },
     olm::{CSV, reading::ORIGINALS},
+    problem::nearest,
 };
 
 #[derive(Clone, Serialize)]
@@ -132,4 +133,21 @@ pub async fn list(session: &Session, namespace: &str) -> Result<Vec<Summary>> {
     }
     summaries.sort_by(|a, b| (&a.namespace, &a.release).cmp(&(&b.namespace, &b.release)));
     Ok(summaries)
+}
+
+/// Says that there is no such release, and which one may have been meant.
+pub async fn absence(session: &Session, release: &ReleaseId) -> String {
+    let releases = match list(session, "").await {
+        Ok(releases) => releases,
+        Err(_) => list(session, &release.namespace).await.unwrap_or_default(),
+    };
+    let name = nearest(&release.name, releases.iter().map(|other| other.release.as_str()));
+    let namesakes = releases.iter().filter(|other| Some(other.release.as_str()) == name);
+    match namesakes.min_by_key(|other| strsim::osa_distance(&other.namespace, &release.namespace)) {
+        Some(other) => {
+            let other = ReleaseId::new(&other.namespace, &other.release).arguments();
+            format!("there is no release {release} (did you mean `{other}`?)")
+        }
+        None => format!("there is no release {release} (see `dunnage list`)"),
+    }
 }

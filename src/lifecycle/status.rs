@@ -1,12 +1,12 @@
 //! One release's state, read from the cluster alone.
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::{
     ReleaseId, Session,
     helm::Record,
-    list::{Summary, list},
+    list::{Summary, absence, list},
     removal::{self, Source},
 };
 use crate::{
@@ -43,8 +43,9 @@ pub struct Crd {
 
 pub async fn status(session: &Session, release: &ReleaseId) -> Result<Status> {
     let cluster = &session.cluster;
-    let absent = || format!("there is no release {release}: see `dunnage list -A`");
-    let footprint = removal::find(session, release, None).await?.with_context(absent)?.footprint;
+    let Some(removal::Plan { footprint, .. }) = removal::find(session, release, None).await? else {
+        bail!(absence(session, release).await);
+    };
     let summaries = list(session, &release.namespace).await?;
     let listed = summaries
         .iter()

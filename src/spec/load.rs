@@ -44,7 +44,8 @@ impl Spec {
                 bail!("{name} has the format {newer}, and this dunnage reads {API_VERSION}: upgrade dunnage")
             }
             _ => bail!(
-                "{name} is not a dunnage spec: start it with `apiVersion: {API_VERSION}`, or run `dunnage import` on it"
+                "{name} is not a dunnage spec: start it with `apiVersion: {API_VERSION}`. For manifests, run \
+                 `dunnage import`; for a chart's values, use --values"
             ),
         }
         let place = Place::new(&source, 0, "");

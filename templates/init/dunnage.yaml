@@ -25,10 +25,11 @@ workloads:
       - {apiGroups: [example.com], resources: [widgets/status, widgets/finalizers], verbs: [update, patch]}
       - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch, delete]}
     pod:
+      # An image that runs as root also needs `runAsUser` here.
       securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: manager
-          image: example.com/[[ name ]]:0.1.0
+          image: example.com/[[ name ]]:0.1.0 # a placeholder: name your own
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

@@ -14,6 +14,7 @@ mod docs;
 mod generate;
 mod import;
 mod import_notes;
+mod mistakes;
 mod olm;
 mod publish;
 mod registry_access;

@@ -227,6 +227,8 @@ fn v0_installs_upgrades_and_removes_what_olm_leaves() {
     .ok();
     assert_eq!(sandbox.get("-n @ operatorgroup/a")["spec"]["targetNamespaces"], json!([sandbox.tag]));
     sandbox.widget("@", "one");
+    sandbox.spec("other", "name: other");
+    sandbox.run(&format!("dunnage upgrade a -f other.yaml --yes {INSTALL}")).refuses("and this is other");
     sandbox.spec("breaking", "{version: 0.2.0, crds: {'0': {definition: {spec: {versions: {'0': {schema: {openAPIV3Schema: {properties: {spec: {properties: {replicas: {maximum: 3}}}}}}}}}}}}}");
     sandbox.run(&format!("dunnage upgrade a -f breaking.yaml --yes {INSTALL}")).refuses("--allow-breaking");
     while_playing(&sandbox, &format!("dunnage upgrade a -f new.yaml --yes {INSTALL}"), || {

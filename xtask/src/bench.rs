@@ -52,8 +52,8 @@ const RUNS: usize = 5;
 
 pub fn run(options: &Options) -> Result<()> {
     process::build(&[])?;
-    process::command(process::cargo_path()).args(["build", "--release", "--quiet"]).run()?;
-    let cluster = Cluster::start(&Choice::default())?;
+    process::command(process::cargo_path()).args(["build", "--release"]).run()?;
+    let cluster = Cluster::start(&Choice::for_many_kinds())?;
     let bench = Bench { folder: cluster.folder.path().join("bench"), cluster, scale: options.scale };
     fs::create_dir(&bench.folder)?;
     let wants = |row| options.rows.is_empty() || options.rows.contains(&row);
@@ -209,13 +209,16 @@ impl Bench {
             "all.sh",
             "kubectl get $(kubectl api-resources --verbs=list -o name | grep -v ^events | paste -sd,) -A",
         )?;
-        let compare = |work: &str| {
-            let peer = median(|| self.measure("sh all.sh", 0))?;
+        let compare = |work: &str, peers: &[(&str, &str)]| {
             // The release is installed, so the verdict is "leaked".
-            print(work, median(|| self.measure("dunnage verify a -n sweep", 3))?, Some(("kubectl get", peer)));
+            let ours = median(|| self.measure("dunnage verify a -n sweep", 3))?;
+            for (name, line) in peers {
+                print(work, ours, Some((name, median(|| self.measure(line, 0))?)));
+            }
             anyhow::Ok(())
         };
-        compare("`verify`, an empty cluster")?;
+        let peers = [("the bare lists", "sh lists.sh"), ("kubectl get", "sh all.sh")];
+        compare("`verify`, an empty cluster", &peers[1..])?;
         let (crds, objects) = (200 * self.scale, 12_000 * self.scale);
         let crd = |number| {
             let version = json!({
@@ -257,6 +260,13 @@ impl Bench {
             })
         };
         self.load((0..objects).map(thing))?;
-        compare(&format!("`verify`, {crds} CRDs and {objects} objects"))
+        let lists = [
+            "curl --silent --fail --parallel --parallel-max 12 --cacert ../ca.crt",
+            r#"--header "Authorization: Bearer $(cut -d, -f1 ../tokens.csv)""#,
+            "--header 'Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1'",
+            &format!("'https://127.0.0.1:6443/apis/g[0-{}].example.com/v1/things?limit=500'", crds - 1),
+        ];
+        self.write("lists.sh", lists.join(" "))?;
+        compare(&format!("`verify`, {crds} CRDs and {objects} objects"), &peers[..if self.scale == 1 { 2 } else { 1 }])
     }
 }

@@ -14,10 +14,7 @@ use std::{ffi::OsString, path::PathBuf, process::ExitCode};
 use anyhow::Result;
 use clap::Parser;
 
-use crate::{
-    cluster::{Choice, Cluster},
-    process::Run,
-};
+use crate::cluster::{Choice, Cluster};
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
@@ -50,12 +47,12 @@ enum Task {
     },
     /// Runs the cluster, inside its namespaces
     #[command(hide = true)]
-    Node { folder: PathBuf },
+    Node { folder: PathBuf, progress_interval: String },
 }
 
 fn main() -> ExitCode {
     match run(Task::parse()) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
@@ -63,12 +60,12 @@ fn main() -> ExitCode {
     }
 }
 
-fn run(task: Task) -> Result<()> {
-    match task {
+fn run(task: Task) -> Result<ExitCode> {
+    let done = match task {
         Task::Bench(options) => bench::run(&options),
         Task::Codegen { check } => codegen::run(check),
         Task::Demo { cluster } => demo::run(&cluster),
-        Task::Node { folder } => cluster::node::run(&folder),
+        Task::Node { folder, progress_interval } => cluster::node::run(&folder, &progress_interval),
         Task::Test { cluster, arguments } => test::run(&cluster, &arguments),
         Task::Cluster { command } => {
             process::build(&[])?;
@@ -76,7 +73,9 @@ fn run(task: Task) -> Result<()> {
             let shell = std::env::var_os("SHELL").unwrap_or("sh".into());
             let (program, arguments) = command.split_first().unwrap_or((&shell, &[]));
             eprintln!("The cluster is ready, and stops when {} ends.", program.display());
-            cluster.command(program).args(arguments).run()
+            let status = cluster.command(program).args(arguments).current_dir(std::env::current_dir()?).status()?;
+            return Ok(status.code().map_or(ExitCode::FAILURE, |code| ExitCode::from(code as u8)));
         }
-    }
+    };
+    done.map(|()| ExitCode::SUCCESS)
 }

@@ -24,7 +24,7 @@ pub fn cargo_path() -> OsString {
 
 /// The whole workspace, so that every task shares one set of features and one build.
 pub fn build(flags: &[&str]) -> Result<()> {
-    command(cargo_path()).args(["build", "--workspace", "--quiet"]).args(flags).run()
+    command(cargo_path()).args(["build", "--workspace"]).args(flags).run()
 }
 
 /// Without the variables of `cargo run`: build scripts watch them, so a nested Cargo would build everything again.

@@ -21,7 +21,7 @@ pub const KUSTOMIZE: Tool = Tool("kustomize-1", &["kustomize"]);
 pub const CHECKERS: Tool = Tool("checkers-1", &["actionlint", "crane", "cosign", "shellcheck"]);
 
 /// Debian's packages, each with a file that shows that it is there.
-const RUNTIME: [(&str, &str); 10] = [
+const RUNTIME: [(&str, &str); 11] = [
     ("containerd", "/usr/bin/containerd"),
     ("runc", "/usr/sbin/runc"),
     ("containernetworking-plugins", "/usr/lib/cni/bridge"),
@@ -31,6 +31,7 @@ const RUNTIME: [(&str, &str); 10] = [
     ("docker-registry", "/usr/bin/docker-registry"),
     ("gnupg", "/usr/bin/gpg-agent"),
     ("time", "/usr/bin/time"),
+    ("curl", "/usr/bin/curl"),
     ("openssl", "/usr/bin/openssl"),
 ];
 

@@ -23,7 +23,7 @@ use crate::{
         change::{self, Changed, Options, Preview},
         crds::{self, CrdChange},
         marker::Marker,
-        preflight::{self, Intent},
+        preflight::{self, Findings, Intent},
         wait::Waiter,
     },
 };
@@ -78,6 +78,19 @@ pub fn refuse_if_pending(release: &ReleaseId, history: &[Record]) -> Result<()> 
         ),
         Some("uninstalling") => bail!("an uninstall of {release} is unfinished: run `dunnage uninstall {flags}` first"),
         _ => Ok(()),
+    }
+}
+
+/// CRDs belong to a package by its name, so another package would disown them. More likely, it is the wrong spec.
+fn check_package(release: &ReleaseId, old: &[Value], new: &[Value], allowed: bool, findings: &mut Findings) {
+    let package = |objects: &[Value]| Some(Marker::of(objects.iter().find(|object| Marker::is_one(object))?).package);
+    if let Some((old, new)) = package(old).zip(package(new)).filter(|(old, new)| old != new) {
+        let finding = format!("the release {release} holds {old}, and this is {new}");
+        if allowed {
+            findings.warn(finding);
+        } else {
+            findings.error(finding + ". Name the right spec or release, or add --allow-breaking");
+        }
     }
 }
 
@@ -161,6 +174,7 @@ impl<'a> Deployment<'a> {
             preview.differences.extend(crd.check(cluster, options.allow_breaking, findings).await);
         }
         let previous = current(&history).map(|record| record.manifest(cluster)).transpose()?.unwrap_or_default();
+        check_package(&release, &previous, &rendering.objects, options.allow_breaking, findings);
         let is_rendered =
             |old: &Value| rendering.objects.iter().any(|new| new.kind() == kinds::CRD && new.name() == old.name());
         let dropped_crds =
@@ -296,7 +310,7 @@ impl<'a> Deployment<'a> {
         let roll_back = async {
             let history = Record::history(&self.session.cluster, &main.release).await?;
             if history.last().map(Record::revision) != main.history.last().map(Record::revision) {
-                self.session.say(format!("The upgrade failed. Rolling back to revision {good}"));
+                self.session.say(format!("Rolling the upgrade back to revision {good}"));
                 rollback::apply(self.session, self.helm, &main.release, history, good, self.request.options.no_wait)
                     .await?;
             }

@@ -19,7 +19,9 @@ use crate::{
     lifecycle::{
         ReleaseId, Session,
         change::Preview,
+        list,
         marker::Marker,
+        olm,
         preflight::{self, Intent},
         wait::Waiter,
     },
@@ -42,8 +44,10 @@ impl<'a> Rollback<'a> {
         let cluster = &session.cluster;
         let history = Record::history(cluster, release).await?;
         refuse_if_pending(release, &history)?;
-        let (newest, earlier) =
-            history.split_last().with_context(|| format!("there is no Helm release {release}; OLM has no rollback"))?;
+        let Some((newest, earlier)) = history.split_last() else {
+            ensure!(!olm::deploy::is_installed(session, release).await, "OLM installed {release}, and has no rollback");
+            bail!(list::absence(session, release).await);
+        };
         let is_wanted = |record: &&Record| {
             revision.map_or(["superseded", "deployed"].contains(&record.status()), |wanted| record.revision() == wanted)
         };
@@ -132,7 +136,7 @@ pub async fn recover(
     let cluster = &session.cluster;
     let recover = async {
         let mut history = Record::history(cluster, release).await?;
-        let pending = history.last().with_context(|| format!("there is no Helm release {release}"))?;
+        let Some(pending) = history.last() else { bail!(list::absence(session, release).await) };
         if !pending.status().starts_with("pending") {
             return Ok(format!("The release {release} is {}, and needs no recovery.", pending.status()));
         }

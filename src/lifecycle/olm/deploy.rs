@@ -187,6 +187,15 @@ impl<'a> Deployment<'a> {
             Some(id) => cluster.get(&id).await?,
             None => None,
         };
+        let held = self.installed.as_ref().and_then(|installed| {
+            installed["spec"]["name"].as_str().or(installed["spec"]["source"]["catalog"]["packageName"].as_str())
+        });
+        if let Some(held) = held.filter(|held| *held != model.spec.name) {
+            let package = &model.spec.name;
+            findings.error(format!(
+                "the release {release} holds {held}, and this is {package}. Name the right spec or release"
+            ));
+        }
         let objects = self.expected_objects(&self.manifests[0]);
         let previous = current.as_ref().map_or_else(
             || if self.is_upgrade() { objects.clone() } else { Vec::new() },

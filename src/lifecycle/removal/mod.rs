@@ -101,6 +101,7 @@ pub fn recall(session: &Session, release: &ReleaseId) -> Plan {
             plan.entries.retain(|entry| entry.fate != Fate::Suspect);
             // The name may have had another life since, so its age decides nothing.
             plan.footprint.earlier_birth = plan.footprint.born.take().or(plan.footprint.earlier_birth);
+            plan.history = plan.entries.iter().map(|entry| entry.uid.clone()).collect();
             plan.forget_consent();
             plan
         }
@@ -132,6 +133,7 @@ impl<'a> Removal<'a> {
             learn::learn(&mut plan.footprint, &world);
         }
         plan.entries.retain(|entry| entry.fate == Fate::Remove || world.object(&entry.uid).is_some());
+        plan.history.retain(|uid| world.object(uid).is_none());
         judge::judge(&mut plan, &world, true);
         Ok(Self {
             session,

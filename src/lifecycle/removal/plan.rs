@@ -1,5 +1,7 @@
 //! What belongs to a release, why, and what is to become of each object.
 
+use std::collections::{BTreeMap, HashSet};
+
 use anyhow::{Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -90,6 +92,9 @@ pub struct Plan {
     pub basis: Option<String>,
     /// Nothing says what the release held, so nothing can show that it is gone.
     pub unrecorded: bool,
+    /// UIDs of what an earlier uninstall removed: still evidence, and no news.
+    #[serde(skip)]
+    pub history: HashSet<String>,
 }
 
 impl Plan {
@@ -101,6 +106,7 @@ impl Plan {
             entries: Vec::new(),
             basis: None,
             unrecorded: false,
+            history: HashSet::new(),
         }
     }
 
@@ -131,7 +137,7 @@ impl Plan {
     }
 
     pub fn refuse_open_questions(&self) -> Result<()> {
-        let mut questions = std::collections::BTreeMap::<_, Vec<_>>::new();
+        let mut questions = BTreeMap::<_, Vec<_>>::new();
         self.with(Fate::Ask).for_each(|entry| questions.entry(&entry.rule).or_default().push(&entry.id));
         if !questions.is_empty() {
             let lines: String =

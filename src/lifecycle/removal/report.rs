@@ -109,10 +109,13 @@ impl Report {
             };
             Line { id: entry.id.clone(), outcome, reason }
         };
-        let objects: Vec<_> = plan.entries.iter().map(&mut line).collect();
+        let is_news =
+            |entry: &&Entry| !plan.history.contains(&entry.uid) || world.snapshot.unreadable.contains(&entry.id);
+        let objects: Vec<_> = plan.entries.iter().filter(is_news).map(&mut line).collect();
         let mut blind_spots = world.snapshot.blind_spots.clone();
         if plan.unrecorded {
-            let cause = "nothing says what it held. Give a saved report with --report, or its chart with --chart or -f";
+            let cause = "nothing says what it held. If it was installed, give a saved report with --report, or its \
+                         chart with --chart or -f";
             blind_spots
                 .push(BlindSpot { what: format!("the release {}", plan.footprint.release), cause: cause.into() });
         }

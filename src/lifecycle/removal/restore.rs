@@ -1,7 +1,7 @@
 //! The way back from a backup.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     path::Path,
 };
 
@@ -42,6 +42,13 @@ pub async fn restore(session: &Session, path: &Path, dry_run: bool) -> Result<Ve
     ensure!(backup.kind() == KIND, "{name} is not a backup of `dunnage uninstall`");
     if backup["apiVersion"] != API_VERSION {
         bail!("{name} has the format {}, and this dunnage reads {API_VERSION}: upgrade dunnage", backup["apiVersion"]);
+    }
+    let namespaces = backup["items"].list().iter().filter_map(|item| item["metadata"]["namespace"].as_str());
+    for namespace in namespaces.collect::<BTreeSet<_>>() {
+        ensure!(
+            !matches!(cluster.get(&ObjectId::new("v1", "Namespace", "", namespace)).await, Ok(None)),
+            "nothing was restored, because the namespace {namespace} does not exist: create it, and install the operator"
+        );
     }
     let mut results = Vec::new();
     let mut missing = Vec::new();

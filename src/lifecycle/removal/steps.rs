@@ -58,10 +58,8 @@ impl Removal<'_> {
             drained?;
             self.look().await?;
             let mut report = self.report();
-            report.warnings.push(
-                "the operator was left running, because resources are stuck. Mend them, and run the uninstall again"
-                    .into(),
-            );
+            let stopped = "resources are stuck, so the rest was left as it is. Mend them, and run the uninstall again";
+            report.warnings.push(stopped.into());
             return Ok(Report { backup: saved, ..report });
         }
         self.remove_release(helm.as_ref()).await?;

@@ -31,6 +31,8 @@ pub struct Choice {
     /// The command that loads an image archive into it, such as "kind load image-archive"
     #[arg(long, value_name = "COMMAND")]
     load_image: Option<String>,
+    #[arg(skip)]
+    has_many_kinds: bool,
 }
 
 pub struct Cluster {
@@ -85,14 +87,14 @@ impl Cluster {
                 let (program, arguments) = words.split_first().context("--load-image is empty")?;
                 Command::new(program).args(arguments).arg(images::operator(cluster.folder.path())?).run()?;
             }
-            _ => cluster.start_node(&kubernetes).with_context(|| {
+            _ => cluster.start_node(&kubernetes, choice.has_many_kinds).with_context(|| {
                 format!("{}the cluster did not start. Where pods cannot run, {remedy}", cluster.log_ends())
             })?,
         }
         Ok(cluster)
     }
 
-    fn start_node(&mut self, kubernetes: &Path) -> Result<()> {
+    fn start_node(&mut self, kubernetes: &Path, has_many_kinds: bool) -> Result<()> {
         tools::install_runtime()?;
         eprintln!("Starting a cluster");
         let folder = self.folder.path().to_owned();
@@ -110,6 +112,8 @@ impl Cluster {
             .arg(target()?.join("debug/xtask"))
             .arg("node")
             .arg(&folder)
+            // etcd reports progress for each kind. Tests gain by 1 s, and 2,000 kinds need kubeadm's 5 s.
+            .arg(if has_many_kinds { "5s" } else { "1s" })
             .envs(self.variables.clone())
             .stdin(Stdio::piped());
         let node = self.node.insert(unshare.spawn().context("cannot run unshare")?);
@@ -187,6 +191,10 @@ fn remove_empty(folder: &Path) {
 }
 
 impl Choice {
+    pub fn for_many_kinds() -> Self {
+        Self { has_many_kinds: true, ..Self::default() }
+    }
+
     pub fn is_given(&self) -> bool {
         self.kubeconfig.is_some()
     }

@@ -86,14 +86,14 @@ fn start_api_server() -> Result<Child> {
     Ok(server)
 }
 
-pub fn run(folder: &Path) -> Result<()> {
+pub fn run(folder: &Path, progress_interval: &str) -> Result<()> {
     std::env::set_current_dir(folder)?;
     isolate()?;
     std::thread::spawn(|| {
         let _ = std::io::stdin().read_to_end(&mut Vec::new());
         std::process::exit(0);
     });
-    start("etcd --data-dir=/run/etcd --experimental-watch-progress-notify-interval=1s")?;
+    start(&format!("etcd --data-dir=/run/etcd --experimental-watch-progress-notify-interval={progress_interval}"))?;
     start("containerd --config containerd.toml")?;
     let mut api_server = start_api_server()?;
     let client = "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0";

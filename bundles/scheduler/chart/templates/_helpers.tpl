@@ -84,7 +84,7 @@ metadata:
 {{- $namespaces := .Values.watch.namespaces | default list | toStrings | uniq | sortAlpha }}
 {{- $mode := "MultiNamespace" }}
 {{- if and .Values.watch.all $namespaces }}
-{{- fail "watch.all and watch.namespaces contradict each other: set only one" }}
+{{- fail "watch.all and watch.namespaces contradict each other: set only one. To drop the list that an upgrade keeps, set watch.namespaces=null." }}
 {{- else if .Values.watch.all }}
 {{- $mode = "AllNamespaces" }}
 {{- else if or (not $namespaces) (eq (join "," $namespaces) .Release.Namespace) }}
