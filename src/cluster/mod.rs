@@ -1,5 +1,6 @@
 //! Kubernetes access: requests, discovery, listing, waiting and locking. Nothing here knows what a release owns.
 
+mod client;
 mod discovery;
 mod listing;
 mod lock;
@@ -8,12 +9,11 @@ pub mod readiness;
 mod request;
 mod waiting;
 
-use std::{error::Error, path::PathBuf, sync::Mutex, time::Duration};
+use std::{path::PathBuf, sync::Mutex, time::Duration};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use futures::{StreamExt, stream};
 use http::Method;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 
 pub use self::{
@@ -58,26 +58,11 @@ pub async fn concurrently<T>(futures: impl IntoIterator<Item = impl Future<Outpu
 
 impl Cluster {
     pub async fn connect(access: Access) -> Result<Self> {
-        let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
-        let config = match &access.kubeconfig {
-            Some(path) => async { kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await }
-                .await
-                .map_err(anyhow::Error::from),
-            None if access.context.is_some() => {
-                kube::Config::from_kubeconfig(&options).await.map_err(anyhow::Error::from)
-            }
-            // Its source is why the kubeconfig failed. That this is no pod is not news.
-            None => kube::Config::infer().await.map_err(|error| anyhow!("{}", error.source().unwrap_or(&error))),
-        };
-        let mut config = config.map_err(|error| {
-            anyhow!("no cluster is set up: {error}. Name one with --kubeconfig, --context or KUBECONFIG")
-        })?;
-        config.connect_timeout = Some(CONNECT_TIMEOUT);
-        config.default_retry = false;
+        let config = client::load_config(&access).await?;
         let mut cluster = Self {
             server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
             default_namespace: config.default_namespace.clone(),
-            client: kube::Client::try_from(config).context("cannot use the kubeconfig's credentials")?,
+            client: client::new(config).context("cannot use the kubeconfig's credentials")?,
             access,
             version: String::new(),
             discovery: Mutex::default(),

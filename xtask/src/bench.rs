@@ -4,7 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -43,19 +43,17 @@ struct Cost {
 }
 
 struct Bench {
-    cluster: Cluster,
+    /// None while `generate` is measured, which needs every core.
+    cluster: Option<Cluster>,
     folder: PathBuf,
     scale: usize,
 }
 
-const RUNS: usize = 5;
-
 pub fn run(options: &Options) -> Result<()> {
     process::build(&[])?;
     process::command(process::cargo_path()).args(["build", "--release"]).run()?;
-    let cluster = Cluster::start(&Choice::for_many_kinds())?;
-    let bench = Bench { folder: cluster.folder.path().join("bench"), cluster, scale: options.scale };
-    fs::create_dir(&bench.folder)?;
+    let folder = tempfile::tempdir()?;
+    let mut bench = Bench { cluster: None, folder: folder.path().into(), scale: options.scale };
     let wants = |row| options.rows.is_empty() || options.rows.contains(&row);
     println!("| Work | dunnage | Peer | Peer's cost | Peer's time / dunnage's |\n|---|---|---|---|---|");
     if wants(Row::Generate) {
@@ -64,6 +62,9 @@ pub fn run(options: &Options) -> Result<()> {
         bench.generate(
             &options.manifests.clone().or(corpus).context("name prometheus-operator's bundle.yaml with --manifests")?,
         )?;
+    }
+    if [Row::Install, Row::Uninstall, Row::Sweep].into_iter().any(wants) {
+        bench.cluster = Some(Cluster::start(&Choice::for_many_kinds())?);
     }
     wants(Row::Install).then(|| bench.install()).transpose()?;
     wants(Row::Uninstall).then(|| bench.uninstall()).transpose()?;
@@ -77,10 +78,25 @@ fn print(work: &str, ours: Cost, peer: Option<(&str, Cost)>) {
     println!("| {work} | {} | {peer} |", show(ours));
 }
 
-fn median(mut measure: impl FnMut() -> Result<Cost>) -> Result<Cost> {
-    let mut costs = (0..RUNS).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+/// The sides take turns, so that a slow moment of the machine meets them all. Each is told the run's number.
+fn in_turns(runs: u32, sides: &[&dyn Fn(u32) -> Result<Cost>]) -> Result<Vec<Vec<Cost>>> {
+    let mut costs = vec![Vec::new(); sides.len()];
+    for run in 0..runs {
+        for (side, costs) in sides.iter().zip(&mut costs) {
+            costs.push(side(run)?);
+        }
+    }
+    Ok(costs)
+}
+
+fn median(costs: &[Cost]) -> Cost {
+    let mut costs = costs.to_vec();
     costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    Ok(costs[RUNS / 2])
+    costs[costs.len() / 2]
+}
+
+fn mean(costs: &[Cost]) -> Cost {
+    Cost { seconds: costs.iter().map(|cost| cost.seconds).sum::<f64>() / costs.len() as f64, ..median(costs) }
 }
 
 impl Bench {
@@ -92,9 +108,14 @@ impl Bench {
     }
 
     fn command(&self, before: &[&str], line: &str) -> Result<Command> {
-        let mut command = self.cluster.command("env");
-        command.args(before).args(self.words(line)?).current_dir(&self.folder);
+        let words: Vec<_> = before.iter().map(Into::into).chain(self.words(line)?).collect();
+        let mut command = self.cluster.as_ref().map_or(Command::new(&words[0]), |cluster| cluster.command(&words[0]));
+        command.args(&words[1..]).current_dir(&self.folder);
         Ok(command)
+    }
+
+    fn runs(&self) -> u32 {
+        if self.scale == 1 { 11 } else { 5 }
     }
 
     fn read(&self, line: &str) -> Result<String> {
@@ -145,15 +166,13 @@ impl Bench {
             let _ = fs::remove_dir_all(self.folder.join("dist"));
             self.measure(&format!("dunnage generate -f {spec}"), 0)
         };
-        let peer =
-            median(|| self.measure(&format!("{} build peer", tools::KUSTOMIZE.bin()?.join("kustomize").display()), 0))?;
-        print(
-            &format!("`generate`, {:.1} MB of YAML", all.len() as f64 / 1e6),
-            median(|| fresh("large"))?,
-            Some(("kustomize build", peer)),
-        );
+        let kustomize = format!("{} build peer", tools::KUSTOMIZE.bin()?.join("kustomize").display());
         self.read("dunnage init --out small")?;
-        print("`generate`, the starter spec", median(|| fresh("small"))?, None);
+        let costs =
+            in_turns(self.runs(), &[&|_| fresh("large"), &|_| self.measure(&kustomize, 0), &|_| fresh("small")])?;
+        let work = format!("`generate`, {:.1} MB of YAML", all.len() as f64 / 1e6);
+        print(&work, median(&costs[0]), Some(("kustomize build", median(&costs[1]))));
+        print("`generate`, the starter spec", median(&costs[2]), None);
         Ok(())
     }
 
@@ -163,15 +182,19 @@ impl Bench {
 
     fn install(&self) -> Result<()> {
         self.read("kubectl create namespace install")?;
-        let cycle = |line: String| {
-            let cost = self.measure(&line, 0)?;
+        let cycle = |line: &str, run: u32| {
+            // The kubelet reports once a second, so the starts are spread over one.
+            std::thread::sleep(Duration::from_secs(1) * run / self.runs());
+            let cost = self.measure(line, 0)?;
             self.read("dunnage uninstall a -n install --yes").map(|_| cost)
         };
-        let peer = median(|| cycle(format!("helm install a {} -n install --wait", self.chart())))?;
+        let ours = format!("dunnage install a --chart {} -n install", self.chart());
+        let peer = format!("helm install a {} -n install --wait", self.chart());
+        let costs = in_turns(self.runs(), &[&|run| cycle(&ours, run), &|run| cycle(&peer, run)])?;
         print(
             "`install` of the example, with preflight",
-            median(|| cycle(format!("dunnage install a --chart {} -n install", self.chart())))?,
-            Some(("helm install --wait", peer)),
+            mean(&costs[0]),
+            Some(("helm install --wait", mean(&costs[1]))),
         );
         Ok(())
     }
@@ -188,7 +211,7 @@ impl Bench {
         };
         self.read("kubectl create namespace drain")?;
         self.read(&format!("helm install a {} -n drain --set replicas=0", self.chart()))?;
-        std::thread::sleep(std::time::Duration::from_secs(1));
+        std::thread::sleep(Duration::from_secs(1));
         let loaded = |line: &str| self.load((0..count).map(widget)).and_then(|()| self.measure(line, 0));
         let mut peers = vec![(
             "the bare collection delete",
@@ -211,9 +234,10 @@ impl Bench {
         )?;
         let compare = |work: &str, peers: &[(&str, &str)]| {
             // The release is installed, so the verdict is "leaked".
-            let ours = median(|| self.measure("dunnage verify a -n sweep", 3))?;
+            let ours = |_| self.measure("dunnage verify a -n sweep", 3);
             for (name, line) in peers {
-                print(work, ours, Some((name, median(|| self.measure(line, 0))?)));
+                let costs = in_turns(self.runs(), &[&ours, &|_| self.measure(line, 0)])?;
+                print(work, median(&costs[0]), Some((name, median(&costs[1]))));
             }
             anyhow::Ok(())
         };
@@ -250,7 +274,7 @@ impl Bench {
             Ok(served)
         })?;
         // The API server delays creates for a CRD's first five seconds.
-        std::thread::sleep(std::time::Duration::from_secs(5));
+        std::thread::sleep(Duration::from_secs(5));
         let thing = |number| {
             json!({
                 "apiVersion": format!("g{}.example.com/v1", number % crds),
@@ -261,8 +285,8 @@ impl Bench {
         };
         self.load((0..objects).map(thing))?;
         let lists = [
-            "curl --silent --fail --parallel --parallel-max 12 --cacert ../ca.crt",
-            r#"--header "Authorization: Bearer $(cut -d, -f1 ../tokens.csv)""#,
+            "curl --silent --fail --parallel --parallel-max 12 --cacert ${KUBECONFIG%/*}/ca.crt",
+            r#"--header "Authorization: Bearer $(cut -d, -f1 ${KUBECONFIG%/*}/tokens.csv)""#,
             "--header 'Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1'",
             &format!("'https://127.0.0.1:6443/apis/g[0-{}].example.com/v1/things?limit=500'", crds - 1),
         ];
