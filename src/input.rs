@@ -14,11 +14,9 @@ use crate::{
         yaml,
     },
     model::Mode,
-    olm::{CSV, reading},
+    olm::{ANNOTATION, CSV, reading},
     problem::{Place, Source},
 };
-
-const ANNOTATION: &str = "operators.operatorframework.io.bundle.";
 
 /// An object, and where it stands.
 #[derive(Clone)]

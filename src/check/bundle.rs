@@ -9,7 +9,7 @@ use crate::{
     input::{Bundle, Located},
     model::Mode,
     olm::{
-        self, range, reading,
+        self, ANNOTATION, range, reading,
         rules::{CAPABILITIES, CATEGORIES, KINDS, fault_in_webhook_rule},
     },
 };
@@ -158,7 +158,7 @@ fn check_structure(bundle: &Bundle, findings: &mut Findings) {
                 rules::OLM_BUNDLE,
                 csv,
                 file.place.clone(),
-                format!("the annotation operators.operatorframework.io.bundle.{name}.v1 is missing"),
+                format!("the annotation {ANNOTATION}{name}.v1 is missing"),
             );
         }
     }

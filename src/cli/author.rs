@@ -89,7 +89,6 @@ impl Generate {
         context.terminal.result(&document, || {
             let folders: std::collections::BTreeSet<_> =
                 paths.iter().filter_map(|path| path.split('/').next()).collect();
-
             let v1 = match obstacles.as_deref() {
                 None => String::new(),
                 Some([]) => "OLM v1 accepts the bundle.\n".into(),

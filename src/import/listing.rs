@@ -48,7 +48,6 @@ impl Draft {
             known
         };
         let (categories, capabilities) = (known("categories", &CATEGORIES), known("capabilities", &CAPABILITIES));
-
         let mut pairs = |field: &str, key: &str, fits: fn(&str) -> bool| {
             let (fit, unfit): (Vec<_>, Vec<_>) = spec[field].list().iter().partition(|entry| fits(entry[key].text()));
             unfit.into_iter().for_each(|entry| {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{CSV, channels};
+use super::{ANNOTATION, CSV, channels};
 use crate::{
     data::{
         digest,
@@ -36,8 +36,7 @@ pub fn labels(model: &Model) -> Labels {
         ("channels", &channels.join(",")),
         ("channel.default", &channels[0]),
     ];
-    let mut labels: Labels =
-        core.map(|(key, value)| (format!("operators.operatorframework.io.bundle.{key}.v1"), value.to_owned())).into();
+    let mut labels: Labels = core.map(|(key, value)| (format!("{ANNOTATION}{key}.v1"), value.to_owned())).into();
     labels.insert("operators.operatorframework.io.test.mediatype.v1".into(), "scorecard+v1".into());
     labels.insert("operators.operatorframework.io.test.config.v1".into(), "tests/scorecard/".into());
     labels.extend(

@@ -21,6 +21,8 @@ pub use self::{
 };
 use crate::{data::yaml, files::Files, model::Model, problem::Problems};
 
+/// How the keys of a bundle's own annotations begin.
+pub const ANNOTATION: &str = "operators.operatorframework.io.bundle.";
 pub const GROUP: &str = "operators.coreos.com";
 pub const API: &str = "operators.coreos.com/v1alpha1";
 pub const CSV: &str = "ClusterServiceVersion";

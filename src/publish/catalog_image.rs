@@ -92,7 +92,7 @@ impl Earlier {
             return Ok(false);
         };
         // One registry may have several names.
-        let digest = |image| Reference::try_from(image).ok().and_then(|image| image.digest().map(str::to_owned));
+        let digest = |image| crate::data::image::Image::parse(image).digest;
         ensure!(digest(entry["image"].text()) == digest(bundle), refuse_change(&format!("{own} in {latest}")));
         let later = "a published version's catalog never changes, so";
         ensure!(self.has_base || !wants_base, "{later} --catalog-base must wait for the next `version`");

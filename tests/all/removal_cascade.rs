@@ -129,13 +129,8 @@ fn a_claim_that_appears_between_the_plan_and_the_lock_is_kept() {
         "late.yaml",
         format!("---\n{}", charts::claim("late", &owned_by(&sandbox.get("-n @ things.@.test/one")))),
     );
-    let create = std::sync::Mutex::new(Some(sandbox.command("kubectl create -f late.yaml")));
-    let _proxy = Proxy::start(&sandbox, move |request| {
-        if request.contains("/leases/dunnage.lock.a") {
-            create.lock().unwrap().take().map(|mut command| command.output());
-        }
-        Answer::Forward
-    });
+    let _proxy =
+        Proxy::interject(&sandbox, "kubectl create -f late.yaml", |request| request.contains("/leases/dunnage.lock.a"));
     let output = sandbox.ok(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig"));
     output.reports("PersistentVolumeClaim", "late", "kept", "appeared during");
     sandbox.uid("-n @ pvc/late");

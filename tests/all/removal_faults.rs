@@ -133,15 +133,10 @@ fn what_is_made_after_its_owner_went_is_caught() {
     let before = sandbox.listing();
     install(&sandbox);
     sandbox.write("late.yaml", format!("---\n{}", secret("made", "")));
-    let create = std::sync::Mutex::new(Some(
-        sandbox.command("kubectl apply --server-side --field-manager=@-operator -f late.yaml"),
-    ));
+    let create = "kubectl apply --server-side --field-manager=@-operator -f late.yaml";
     // A dying operator's last write lands just as the CRD goes.
-    let _proxy = Proxy::start(&sandbox, move |request| {
-        if request.starts_with("DELETE") && request.contains("customresourcedefinitions") {
-            create.lock().unwrap().take().map(|mut command| command.output());
-        }
-        Answer::Forward
+    let _proxy = Proxy::interject(&sandbox, create, |request| {
+        request.starts_with("DELETE") && request.contains("customresourcedefinitions")
     });
     let report = sandbox.ok(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig")).json();
     assert_eq!(crate::support::items(&report["objects"]).iter().filter(|line| line["name"] == "made").count(), 2);

@@ -86,11 +86,7 @@ fn check_package(release: &ReleaseId, old: &[Value], new: &[Value], allowed: boo
     let package = |objects: &[Value]| Some(Marker::of(objects.iter().find(|object| Marker::is_one(object))?).package);
     if let Some((old, new)) = package(old).zip(package(new)).filter(|(old, new)| old != new) {
         let finding = format!("the release {release} holds {old}, and this is {new}");
-        if allowed {
-            findings.warn(finding);
-        } else {
-            findings.error(finding + ". Name the right spec or release, or add --allow-breaking");
-        }
+        findings.error_unless(allowed, finding, "Name the right spec or release, or add --allow-breaking");
     }
 }
 

@@ -1,5 +1,7 @@
 //! Installs and upgrades with OLM, with the checks that Helm's get.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::{Value, json};
 
@@ -133,7 +135,7 @@ impl<'a> Deployment<'a> {
     }
 
     /// What OLM will create, as far as admission cares.
-    fn expected_objects(&self, csv: &Value) -> Vec<Value> {
+    pub(super) fn expected_objects(&self, csv: &Value) -> Vec<Value> {
         let namespace = &self.request.release.namespace;
         let mut objects = Vec::new();
         for deployment in reading::deployments(csv, namespace) {
@@ -260,6 +262,18 @@ impl<'a> Deployment<'a> {
             .apply(object, "dunnage", false)
             .await
             .with_context(|| format!("cannot apply the {}", ObjectId::of(object)))
+    }
+
+    /// Says how far OLM has come with `what`, or fails if its time is up.
+    pub(super) fn keep_waiting(&self, started: Instant, what: &str, state: &str) -> Result<()> {
+        let timeout = self.session.cluster.access.timeout;
+        ensure!(
+            started.elapsed() < timeout,
+            "after {} s, OLM has not installed {what}: {state}. Mend that, or raise --timeout",
+            timeout.as_secs()
+        );
+        self.session.say(format!("Waiting for OLM to install {what}: {state}"));
+        Ok(())
     }
 
     pub async fn run(mut self) -> Result<Changed> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, time::Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use futures::StreamExt;
 use serde_json::{Value, json};
 
@@ -80,14 +80,8 @@ fn installer_rules(deployment: &Deployment<'_>) -> (Vec<Value>, Vec<Value>) {
             Rule::new("cert-manager.io", &["certificates", "issuers"], &all),
         ]);
     }
-    let deployments = install["deployments"].list().iter().flat_map(|entry| {
-        let account = kinds::service_account_of(&entry["spec"]["template"]["spec"]);
-        [
-            ObjectId::new("apps/v1", "Deployment", "", entry["name"].text()),
-            ObjectId::new("v1", "ServiceAccount", "", account),
-        ]
-    });
-    let ids: BTreeSet<_> = deployment.manifests.iter().skip(1).map(ObjectId::of).chain(deployments).collect();
+    let expected = deployment.expected_objects(&deployment.manifests[0]);
+    let ids: BTreeSet<_> = deployment.manifests.iter().skip(1).chain(&expected).map(ObjectId::of).collect();
     for id in &ids {
         let plural = kinds::guess_plural(&id.kind);
         let rules = if kinds::is_cluster_scoped(id.group(), &id.kind) { &mut cluster } else { &mut own };
@@ -182,12 +176,7 @@ pub async fn deploy(deployment: &Deployment<'_>) -> Result<()> {
         if progress.is_some_and(|progress| progress["status"] == "False") {
             bail!("OLM failed to install the {id}: {state}");
         }
-        ensure!(
-            started.elapsed() < cluster.access.timeout,
-            "after {} s, OLM has not installed the {id}: {state}. Mend that, or raise --timeout",
-            cluster.access.timeout.as_secs()
-        );
-        session.say(format!("Waiting for OLM to install the {id}: {state}"));
+        deployment.keep_waiting(started, &format!("the {id}"), &state)?;
         changes.next().await;
     }
 }

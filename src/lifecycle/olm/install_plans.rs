@@ -77,12 +77,7 @@ pub async fn follow(deployment: &Deployment<'_>) -> Result<()> {
             }
         }
         let state = stated().or(unresolved).unwrap_or("it has not made a plan".into());
-        ensure!(
-            started.elapsed() < cluster.access.timeout,
-            "after {} s, OLM has not installed {wanted}: {state}. Mend that, or raise --timeout",
-            cluster.access.timeout.as_secs()
-        );
-        session.say(format!("Waiting for OLM to install {wanted}: {state}"));
+        deployment.keep_waiting(started, wanted, &state)?;
         changes.next().await;
     }
 }

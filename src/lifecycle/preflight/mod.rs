@@ -34,6 +34,11 @@ impl Findings {
         self.warnings.insert(finding.into());
     }
 
+    /// What the user has allowed is only a warning, and needs no remedy.
+    pub fn error_unless(&mut self, allowed: bool, finding: String, remedy: &str) {
+        if allowed { self.warn(finding) } else { self.error(format!("{finding}. {remedy}")) }
+    }
+
     pub fn refuse(&self) -> Result<()> {
         if !self.errors.is_empty() {
             let lines: String =
@@ -220,10 +225,6 @@ pub async fn check_overlap(cluster: &Cluster, new: &Marker, allowed: bool, findi
         .filter(|other| is_rival(other) && new.watched != Watched::Unknown)
     {
         let finding = format!("the release {} of {} already watches {}", other.release, new.package, other.watched);
-        if allowed {
-            findings.warn(finding)
-        } else {
-            findings.error(finding + ". Watch other namespaces, or add --allow-overlap")
-        }
+        findings.error_unless(allowed, finding, "Watch other namespaces, or add --allow-overlap");
     }
 }

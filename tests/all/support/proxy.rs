@@ -4,7 +4,7 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
     process::{Child, Stdio},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use serde_json::json;
@@ -41,6 +41,17 @@ impl Proxy {
         });
         sandbox.write_exactly("proxy.kubeconfig", config.to_string());
         Self(kubectl)
+    }
+
+    /// Runs the command `line` once, just before the first request that `is_moment` picks goes through.
+    pub fn interject(sandbox: &Sandbox, line: &str, is_moment: fn(&str) -> bool) -> Self {
+        let command = Mutex::new(Some(sandbox.command(line)));
+        Self::start(sandbox, move |request| {
+            if is_moment(request) {
+                command.lock().unwrap().take().map(|mut command| command.output());
+            }
+            Answer::Forward
+        })
     }
 }
 
