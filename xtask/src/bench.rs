@@ -64,7 +64,7 @@ pub fn run(options: &Options) -> Result<()> {
         )?;
     }
     if [Row::Install, Row::Uninstall, Row::Sweep].into_iter().any(wants) {
-        bench.cluster = Some(Cluster::start(&Choice::for_many_kinds())?);
+        bench.cluster = Some(Cluster::for_tests(&Choice::for_many_kinds())?);
     }
     wants(Row::Install).then(|| bench.install()).transpose()?;
     wants(Row::Uninstall).then(|| bench.uninstall()).transpose()?;

@@ -69,7 +69,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Test { cluster, arguments } => test::run(&cluster, &arguments),
         Task::Cluster { command } => {
             process::build(&[])?;
-            let cluster = Cluster::start(&Choice::default())?;
+            let cluster = Cluster::for_tests(&Choice::default())?;
             let shell = std::env::var_os("SHELL").unwrap_or("sh".into());
             let (program, arguments) = command.split_first().unwrap_or((&shell, &[]));
             eprintln!("The cluster is ready, and stops when {} ends.", program.display());

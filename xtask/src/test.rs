@@ -25,7 +25,7 @@ pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
             .run()
     };
     if choice.is_given() || !arguments.is_empty() {
-        return test(&Cluster::start(choice)?, &[], arguments.to_vec());
+        return test(&Cluster::for_tests(choice)?, &[], arguments.to_vec());
     }
     // These need no cluster. They go first, so that the output ends with a lane's failures.
     for targets in ["--lib", "--doc"] {
@@ -33,7 +33,7 @@ pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
     }
     let rest = LANES.concat().into_iter().flat_map(|group| ["--skip", group]).collect();
     let lanes = LANES.map(<[_]>::to_vec).into_iter().chain([rest]);
-    let lanes = lanes.map(|filters| Ok((Cluster::start(choice)?, filters))).collect::<Result<Vec<_>>>()?;
+    let lanes = lanes.map(|filters| Ok((Cluster::for_tests(choice)?, filters))).collect::<Result<Vec<_>>>()?;
     std::thread::scope(|scope| {
         let running: Vec<_> = lanes
             .into_iter()

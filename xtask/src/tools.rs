@@ -1,11 +1,13 @@
 //! The programs that the tests drive, at pinned versions. Missing ones are installed.
 
 use std::{
+    collections::BTreeSet,
+    fs,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::process::{Run, is_on_path, target};
 
@@ -19,61 +21,109 @@ pub const HELM_3: Tool = Tool("helm-3.19.0", &["kubernetes-helm=3.19.0"]);
 pub const HELM_4: Tool = Tool("helm-4.2.0", &["kubernetes-helm=4.2.0"]);
 pub const KUSTOMIZE: Tool = Tool("kustomize-1", &["kustomize"]);
 pub const CHECKERS: Tool = Tool("checkers-1", &["actionlint", "crane", "cosign", "shellcheck"]);
+pub const ARGO_CD: Tool = Tool("argocd-3.4.3", &["argocd-cli=3.4.3", "redis-server"]);
 
-/// Debian's packages, each with a file that shows that it is there.
-const RUNTIME: [(&str, &str); 11] = [
-    ("containerd", "/usr/bin/containerd"),
-    ("runc", "/usr/sbin/runc"),
-    ("containernetworking-plugins", "/usr/lib/cni/bridge"),
-    ("busybox-static", "/usr/share/doc/busybox-static"),
-    ("iptables", "/usr/sbin/iptables"),
-    ("iproute2", "/bin/ip"),
-    ("docker-registry", "/usr/bin/docker-registry"),
-    ("gnupg", "/usr/bin/gpg-agent"),
-    ("time", "/usr/bin/time"),
-    ("curl", "/usr/bin/curl"),
-    ("openssl", "/usr/bin/openssl"),
+/// How to tell that a package's part is there. A program's name counts only if no other package has one like it.
+enum Sign {
+    Program(&'static str),
+    File(&'static str),
+    /// Images hold no libraries for it.
+    StaticProgram(&'static str),
+}
+
+/// Debian's packages that a cluster needs.
+const RUNTIME: &[(&str, Sign)] = &[
+    ("containerd", Sign::Program("containerd")),
+    ("containerd", Sign::Program("ctr")),
+    ("runc", Sign::Program("runc")),
+    ("containernetworking-plugins", Sign::File("/usr/lib/cni/bridge")),
+    ("containernetworking-plugins", Sign::File("/usr/lib/cni/host-local")),
+    ("containernetworking-plugins", Sign::File("/usr/lib/cni/loopback")),
+    ("busybox-static", Sign::StaticProgram("/bin/busybox")),
+    ("iptables", Sign::Program("iptables")),
+    ("iproute2", Sign::Program("ip")),
+    ("mount", Sign::Program("mount")),
+    ("util-linux", Sign::Program("unshare")),
+    ("util-linux", Sign::Program("nsenter")),
 ];
+
+/// Those that the tests and the benchmarks need besides.
+const TEST_PROGRAMS: &[(&str, Sign)] = &[
+    ("docker-registry", Sign::Program("docker-registry")),
+    ("gpg", Sign::Program("gpg")),
+    ("gpg-agent", Sign::Program("gpg-agent")),
+    ("git", Sign::Program("git")),
+    ("time", Sign::File("/usr/bin/time")),
+    ("curl", Sign::Program("curl")),
+    ("openssl", Sign::Program("openssl")),
+];
+
+impl Sign {
+    fn holds(&self) -> bool {
+        match self {
+            Self::Program(name) => is_on_path(name),
+            Self::File(path) => Path::new(path).is_file(),
+            Self::StaticProgram(path) => {
+                Path::new(path).is_file() && !Command::new("ldd").arg(path).read().is_ok_and(|out| out.contains("=>"))
+            }
+        }
+    }
+
+    fn name(&self) -> &str {
+        let (Self::Program(name) | Self::File(name) | Self::StaticProgram(name)) = self;
+        name
+    }
+}
 
 impl Tool {
     /// The folder of its programs.
     pub fn bin(&self) -> Result<PathBuf> {
         let folder = target()?.join("tools").join(self.0);
-        if !folder.join("bin").exists() {
-            ensure!(
-                is_on_path("micromamba"),
-                "{} is installed with micromamba: put that on the PATH",
-                self.1.join(" ")
-            );
-            eprintln!("Installing {}", self.1.join(" "));
+        // Written last, so that an interrupted install is not taken for a whole one.
+        let (receipt, packages) = (folder.join("installed"), self.1.join(" "));
+        if !fs::read_to_string(&receipt).is_ok_and(|installed| installed == packages) {
+            ensure!(is_on_path("micromamba"), "{packages} is installed with micromamba: put that on the PATH");
+            eprintln!("Installing {packages}");
+            if folder.exists() {
+                fs::remove_dir_all(&folder)?;
+            }
             Command::new("micromamba")
                 .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
                 .arg(&folder)
                 .args(self.1)
                 .read()?;
+            fs::write(receipt, packages)?;
         }
         Ok(folder.join("bin"))
     }
 }
 
 pub fn install_runtime() -> Result<()> {
-    let is_there = |file: &str| {
-        Path::new(file).exists() || Path::new(file).file_name().is_some_and(|name| is_on_path(&name.to_string_lossy()))
-    };
-    let missing: Vec<_> = RUNTIME.iter().filter(|(_, file)| !is_there(file)).map(|(package, _)| *package).collect();
-    if !missing.is_empty() {
-        ensure!(
-            is_on_path("apt-get"),
-            "the cluster needs Debian's {}: install them, or use --kubeconfig",
-            missing.join(", ")
-        );
-        eprintln!("Installing {}", missing.join(" "));
-        Command::new("apt-get").args(["update", "-qq"]).read()?;
-        Command::new("apt-get")
-            .args(["install", "-qq", "--yes", "--no-install-recommends"])
-            .args(missing)
-            .env("DEBIAN_FRONTEND", "noninteractive")
-            .read()?;
+    install(RUNTIME)
+}
+
+pub fn install_test_programs() -> Result<()> {
+    install(TEST_PROGRAMS)
+}
+
+fn install(needs: &[(&str, Sign)]) -> Result<()> {
+    let unmet = || needs.iter().filter(|(_, sign)| !sign.holds());
+    let missing = Vec::from_iter(unmet().map(|(package, _)| *package).collect::<BTreeSet<_>>());
+    if missing.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    ensure!(is_on_path("apt-get"), "this needs Debian's {}: install them, or use --kubeconfig", missing.join(", "));
+    eprintln!("Installing {}", missing.join(" "));
+    Command::new("apt-get").args(["update", "-qq"]).read()?;
+    Command::new("apt-get")
+        .args(["install", "-qq", "--yes", "--no-install-recommends", "--reinstall"])
+        .args(missing)
+        .env("DEBIAN_FRONTEND", "noninteractive")
+        .read()?;
+    match unmet().next() {
+        Some((package, sign)) => {
+            bail!("{package} is installed, yet {} is not found: add /usr/sbin to the PATH", sign.name())
+        }
+        None => Ok(()),
+    }
 }

@@ -22,6 +22,9 @@ use crate::{
 };
 
 const STARTUP: Duration = Duration::from_secs(120);
+const REMEDY: &str = "use a disposable cluster: --kubeconfig FILE --load-image 'kind load image-archive'";
+
+type Variables = Vec<(&'static str, OsString)>;
 
 #[derive(Default, clap::Args)]
 pub struct Choice {
@@ -38,7 +41,7 @@ pub struct Choice {
 pub struct Cluster {
     /// `unshare`. The node ends when the pipe to it closes, so also if this process is killed.
     node: Option<Child>,
-    variables: Vec<(&'static str, OsString)>,
+    variables: Variables,
     pub folder: TempDir,
 }
 
@@ -54,32 +57,39 @@ pub fn wait_for(what: &str, mut attempt: impl FnMut() -> Result<String>) -> Resu
     }
 }
 
+fn ensure_pods_can_run() -> Result<()> {
+    let is_root = || Command::new("id").arg("-u").read().is_ok_and(|id| id.trim() == "0");
+    ensure!(cfg!(target_os = "linux") && is_root(), "pods run only on Linux and as root. Elsewhere, {REMEDY}");
+    Ok(())
+}
+
 impl Cluster {
     pub fn start(choice: &Choice) -> Result<Self> {
+        Self::start_with(choice, Vec::new(), Vec::new())
+    }
+
+    fn start_with(choice: &Choice, programs: Vec<PathBuf>, mut variables: Variables) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("dunnage-cluster").tempdir()?;
-        let is_root = || Command::new("id").arg("-u").read().is_ok_and(|id| id.trim() == "0");
-        let remedy = "use a disposable cluster: --kubeconfig FILE --load-image 'kind load image-archive'";
-        ensure!(
-            choice.kubeconfig.is_some() || (cfg!(target_os = "linux") && is_root()),
-            "pods run only on Linux and as root. Elsewhere, {remedy}"
-        );
+        if !choice.is_given() {
+            ensure_pods_can_run()?;
+        }
         let kubernetes = if choice.kubeconfig.is_some() { tools::KUBECTL } else { tools::KUBERNETES }.bin()?;
         let kubeconfig =
             choice.kubeconfig.as_ref().map_or(Ok(folder.path().join("kubeconfig")), std::path::absolute)?;
-        let ours = [target()?.join("debug"), kubernetes.clone(), tools::HELM_4.bin()?, tools::CHECKERS.bin()?];
+        let ours = [target()?.join("debug"), kubernetes.clone(), tools::HELM_4.bin()?];
         let path = std::env::join_paths(
-            ours.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())),
+            ours.into_iter()
+                .chain(programs)
+                .chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())),
         )?;
-        let variables = vec![
+        variables.extend([
             ("PATH", path),
             ("KUBECONFIG", kubeconfig.clone().into()),
             ("KUBECACHEDIR", folder.path().join("cache").into()),
             ("XDG_STATE_HOME", folder.path().join("state").into()),
             ("NO_PROXY", "*".into()),
             ("DUNNAGE_TEST_KUBECONFIG", kubeconfig.into()),
-            ("DUNNAGE_TEST_HELM3", tools::HELM_3.bin()?.join("helm").into()),
-            ("DUNNAGE_TEST_HELM4", tools::HELM_4.bin()?.join("helm").into()),
-        ];
+        ]);
         let mut cluster = Self { node: None, variables, folder };
         match &choice.load_image {
             Some(loader) if choice.kubeconfig.is_some() => {
@@ -88,10 +98,25 @@ impl Cluster {
                 Command::new(program).args(arguments).arg(images::operator(cluster.folder.path())?).run()?;
             }
             _ => cluster.start_node(&kubernetes, choice.has_many_kinds).with_context(|| {
-                format!("{}the cluster did not start. Where pods cannot run, {remedy}", cluster.log_ends())
+                format!("{}the cluster did not start. Where pods cannot run, {REMEDY}", cluster.log_ends())
             })?,
         }
         Ok(cluster)
+    }
+
+    /// As [`start`](Self::start), with the further programs that the tests drive.
+    pub fn for_tests(choice: &Choice) -> Result<Self> {
+        let mut variables = vec![
+            ("DUNNAGE_TEST_HELM3", tools::HELM_3.bin()?.join("helm").into()),
+            ("DUNNAGE_TEST_HELM4", tools::HELM_4.bin()?.join("helm").into()),
+        ];
+        if !choice.is_given() {
+            ensure_pods_can_run()?;
+            tools::install_test_programs()?;
+            variables.push(("DUNNAGE_TEST_REGISTRY", "docker-registry".into()));
+            variables.push(("DUNNAGE_TEST_ARGOCD", tools::ARGO_CD.bin()?.into()));
+        }
+        Self::start_with(choice, vec![tools::CHECKERS.bin()?], variables)
     }
 
     fn start_node(&mut self, kubernetes: &Path, has_many_kinds: bool) -> Result<()> {
@@ -124,7 +149,6 @@ impl Cluster {
             Ok(String::new())
         })?;
         ensure!(!ended, "its first process ended");
-        self.variables.push(("DUNNAGE_TEST_REGISTRY", "docker-registry".into()));
         self.variables.push(("DUNNAGE_TEST_RESTART", folder.join(node::RESTART).into()));
         for archive in archives {
             Command::new("ctr")
@@ -138,7 +162,30 @@ impl Cluster {
         wait_for("the node", || {
             self.command("kubectl").args(["wait", "--for=condition=Ready", "node/node", "--timeout=1s"]).read()
         })?;
-        wait_for("the controller manager", || self.command("kubectl").args(["get", "serviceaccount", "default"]).read())
+        wait_for("the controller manager", || {
+            self.command("kubectl").args(["get", "serviceaccount", "default"]).read()
+        })?;
+        self.try_a_pod()
+    }
+
+    /// A node is ready even if it can start no pod, and each install would then wait for its timeout.
+    fn try_a_pod(&self) -> Result<()> {
+        let kubectl = |line: &str| self.command("kubectl").args(line.split(' ')).read();
+        kubectl(&format!("run probe --image={} --restart=Never --command -- /bin/true", images::PAUSE))?;
+        // A volume may fail to mount once while the node's caches fill.
+        let warnings = "get events --field-selector=involvedObject.name=probe,type=Warning,source=kubelet,\
+                        reason!=FailedMount --no-headers --output=custom-columns=M:.message";
+        let mut failure = String::new();
+        wait_for("a first pod", || {
+            let phase = kubectl("get pod probe --output=jsonpath={.status.phase}")?;
+            if phase != "Succeeded" {
+                failure = kubectl(warnings)?;
+                ensure!(!failure.is_empty(), "it is {phase}");
+            }
+            Ok(phase)
+        })?;
+        ensure!(failure.is_empty(), "pods cannot start: {}", failure.lines().next().unwrap_or_default());
+        kubectl("delete pod probe").map(drop)
     }
 
     fn log_ends(&self) -> String {
