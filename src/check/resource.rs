@@ -41,6 +41,15 @@ impl Validator {
         Self { schema, compiled }
     }
 
+    /// The pointers of the fields that the API server would drop.
+    pub fn dropped(&self, object: &Value) -> Vec<String> {
+        let mut faults = Vec::new();
+        if let Some(schema) = &self.schema {
+            prune(&mut object.clone(), schema, "", &mut faults);
+        }
+        faults.into_iter().map(|fault| fault.pointer).collect()
+    }
+
     pub fn faults(&self, object: &Value) -> Vec<Fault> {
         let Some(schema) = &self.schema else { return vec![Fault::new("/apiVersion", "the CRD has no such version")] };
         let mut object = object.clone();

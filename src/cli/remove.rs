@@ -14,10 +14,11 @@ use super::{
 use crate::{
     data::json::Json,
     lifecycle::{
-        ReleaseId, Session, Via,
+        ReleaseId, Session, Via, backup,
         helm::{self, Helm, Values, chart::Location},
         list,
         removal::{self, Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict},
+        restore,
     },
 };
 
@@ -174,7 +175,7 @@ impl Verify {
     }
 }
 
-/// Bring back the custom resources that an uninstall saved. Install the operator first
+/// Bring back what an uninstall saved, or the CRDs and fields from before a breaking upgrade
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dunnage restore dunnage-backup-widgets-widgets-20260101T120000.000Z.json")]
 pub struct Restore {
@@ -186,8 +187,14 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let results =
-            removal::restore(&self.connection.open(context).await?, &self.backup, self.connection.dry_run).await?;
+        let backup = backup::Contents::read(&self.backup)?;
+        let session = self.connection.open(context).await?;
+        let doubts = restore::doubts(&session.cluster, &backup).await;
+        doubts.iter().for_each(|doubt| context.terminal.show(&format!("{doubt}\n")));
+        if !doubts.is_empty() && !self.connection.dry_run {
+            context.terminal.confirm(&format!("Restore it to {}?", session.cluster.server), self.connection.yes)?;
+        }
+        let results = restore::restore(&session, &backup, self.connection.dry_run).await?;
         let word = |outcome| if self.connection.dry_run && outcome == "restored" { "would restore" } else { outcome };
         let rows: Vec<_> = results
             .iter()

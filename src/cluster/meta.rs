@@ -126,6 +126,11 @@ impl Meta {
             .filter(|(_, name)| !name.is_empty())
     }
 
+    /// Whether its keep policy holds against an uninstall too.
+    pub fn asks_to_be_kept(&self) -> bool {
+        self.annotation(key::RESOURCE_POLICY) == "keep" && self.annotation(key::GOES_WITH_RELEASE).is_empty()
+    }
+
     /// Whose it is, for a message.
     pub fn holder(&self) -> String {
         self.release()

@@ -9,6 +9,7 @@ use super::json::Json;
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const CRD_API: &str = "apiextensions.k8s.io/v1";
+pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
 pub const CLAIM: &str = "PersistentVolumeClaim";
 pub const WORKLOADS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
@@ -25,6 +26,11 @@ pub mod key {
     pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
     pub const PACKAGE: &str = "dunnage.dev/package";
     pub const VERSION: &str = "dunnage.dev/version";
+    /// On a CRD that a chart's hook applied: the hash of its text.
+    pub const DIGEST: &str = "dunnage.dev/digest";
+    /// Its keep policy only shields it from upgrades and rollbacks: an uninstall deletes it.
+    pub const GOES_WITH_RELEASE: &str = "dunnage.dev/goes-with-release";
+    pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
     pub const MARKER: &str = "dunnage.dev/marker";
     pub const STATE: &str = "dunnage.dev/state";
     pub const OUR_HOOK: &str = "dunnage.dev/hook";
@@ -126,6 +132,11 @@ pub fn served_versions(crd: &Value) -> impl Iterator<Item = &str> {
 
 pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
     crd["spec"]["versions"].list().iter().find(|version| version["name"] == name)
+}
+
+/// Whether deleting it destroys what no reinstall brings back.
+pub fn holds_data(id: &ObjectId) -> bool {
+    id.group().is_empty() && [CLAIM, "PersistentVolume", "Namespace"].contains(&id.kind.as_str())
 }
 
 /// Whether `object` is a resource of `crd`.

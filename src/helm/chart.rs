@@ -18,7 +18,10 @@ use crate::{
     template::{Templates, embed},
 };
 
-const SCRIPTS: &[(&str, &str)] = embed!("chart/": "files/common.sh", "files/crds.sh", "files/uninstall.sh");
+const SCRIPTS: &[(&str, &str)] = embed!("chart/":
+    "files/common.sh", "files/crds.sh", "files/inventory.sh", "files/occasion.sh", "files/plan.awk",
+    "files/rollback.sh", "files/uninstall.sh"
+);
 
 pub struct Chart<'a> {
     pub model: &'a Model,
@@ -49,6 +52,7 @@ impl Chart<'_> {
             "templates/_helpers.tpl",
             "templates/_crds.tpl",
             "templates/_hooks.tpl",
+            "templates/_watch.tpl",
             "templates/NOTES.txt",
         ];
         shared.extend(["templates/marker.yaml", "templates/uninstall-hook.yaml"]);

@@ -96,7 +96,7 @@ pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result
     let mut metadata = json!({"labels": {}, "annotations": {}});
     merge(&mut metadata, &crd.definition["metadata"]);
     let ours = json!({
-        "labels": {key::PACKAGE: model.spec.name},
+        "labels": {key::PACKAGE: model.spec.name, key::MANAGED_BY: "Helm"},
         "annotations": {
             key::VERSION: model.spec.version,
             key::RESOURCE_POLICY: "keep",
@@ -104,6 +104,10 @@ pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result
         },
     });
     merge(&mut metadata, &ours);
+    // The template adds these.
+    for added in [key::RELEASE_NAME, key::RELEASE_NAMESPACE, key::DIGEST, key::ARGO_HOOK] {
+        metadata["annotations"].take_key(added);
+    }
     let converter = converter(model, crd);
     let conversion = json!({"conversion": crd.definition["spec"].get("conversion").filter(|_| converter.is_none())});
     let schema = if inline {

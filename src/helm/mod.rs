@@ -28,7 +28,7 @@ const TEMPLATES: &[(&str, &str)] = embed!("chart/":
     "README.md", "templates/_helpers.tpl", "templates/_crds.tpl", "templates/_hooks.tpl", "templates/NOTES.txt",
     "templates/crd.yaml", "templates/crd-hooks.yaml", "templates/crd-roles.yaml", "templates/hook.yaml",
     "templates/marker.yaml", "templates/object.yaml", "templates/rbac.yaml", "templates/uninstall-hook.yaml",
-    "templates/webhooks.yaml", "templates/workload.yaml"
+    "templates/webhooks.yaml", "templates/workload.yaml", "templates/_watch.tpl"
 );
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {

@@ -10,6 +10,7 @@ use crate::{
     data::{
         json::{self, Json},
         kinds,
+        rbac::Grant,
     },
     model::{Model, Operand, OperandScope},
     spec::{Rule, Target, WebhookType},
@@ -37,18 +38,41 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
     all.map(|(kind, name)| (kinds::guess_plural(kind), writer.expression(name))).collect()
 }
 
-pub fn context(writer: Writer, model: &Model) -> Result<Value> {
-    let mut watched = vec![
-        Rule::new("apps", &["statefulsets"], &["get", "list", "patch"]),
+fn makes_secrets(model: &Model) -> bool {
+    let mut rules = model.workloads.iter().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
+    rules.any(|rule| Grant { namespace: String::new(), rule: json!(rule) }.allows("create", "", "secrets"))
+}
+
+/// To see which data garbage collection would take along, and to cut it loose.
+fn data_rules(model: &Model) -> Vec<Rule> {
+    let data: &[&str] =
+        if makes_secrets(model) { &["persistentvolumeclaims", "secrets"] } else { &["persistentvolumeclaims"] };
+    vec![
         // Admission may demand `delete` of whoever changes owner references, as on OpenShift.
-        Rule::new("", &["persistentvolumeclaims"], &["get", "list", "patch", "delete"]),
-    ];
+        Rule::new("", data, &["get", "list", "patch", "delete"]),
+        Rule::new("apps", &["statefulsets"], &["get", "list", "patch"]),
+        Rule::new("apps", &["deployments", "replicasets", "daemonsets"], &["list"]),
+        Rule::new("batch", &["jobs", "cronjobs"], &["list"]),
+        Rule::new("", &["pods"], &["list"]),
+    ]
+}
+
+pub fn context(writer: Writer, model: &Model) -> Result<Value> {
+    let mut watched = data_rules(model);
     let marker = "dunnage-${dunnage.release}";
     let mut own = vec![
-        Rule::new("", &["configmaps", "pods"], &["list"]),
-        Rule::new("", &["configmaps"], &["get", "patch"]).named(marker),
+        Rule::new("", &["pods"], &["list"]),
+        // Helm's records show whether it is uninstalling.
+        Rule::new("", &["secrets", "configmaps"], &["get", "list"]),
+        Rule::new("", &["configmaps"], &["patch"]).named(marker),
     ];
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
+    let deletes_cluster_scoped = model.crds.iter().any(|crd| !crd.namespaced())
+        || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);
+    if deletes_cluster_scoped {
+        cluster.extend(data_rules(model));
+        cluster.push(Rule::new("", &["namespaces", "persistentvolumes"], &["list"]));
+    }
     let mut stashes = Rule::new("", &["configmaps"], &["delete"]);
     for crd in &model.crds {
         let drain = Rule::new(crd.group(), &[crd.plural()], &["get", "list", "patch", "delete", "deletecollection"]);
@@ -93,14 +117,12 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     cluster_rules.extend(
         webhooks.iter().map(|(plural, name)| named("admissionregistration.k8s.io", &[plural], name, &["delete"])),
     );
-    let needs_cluster = !webhooks.is_empty()
-        || model.crds.iter().any(|crd| !crd.namespaced())
-        || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);
     Ok(json!({
         "watched_rules": writer.yaml(&json!(watched), 0)?,
         "own_rules": own_rules,
         "cluster_rules": cluster_rules,
         "webhooks": webhooks.iter().map(|(plural, name)| format!(r#"(print "{plural}/" {name})"#)).collect::<BTreeSet<_>>(),
-        "needs_cluster": needs_cluster,
+        "needs_cluster": deletes_cluster_scoped || !webhooks.is_empty(),
+        "makes_secrets": makes_secrets(model),
     }))
 }

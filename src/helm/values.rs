@@ -105,7 +105,13 @@ fn workload(workload: &Workload) -> Vec<Setting> {
     let replicated = workload.spec.kind != WorkloadKind::DaemonSet;
     let mut settings = container(main);
     if replicated {
-        settings.push(Setting::like("replicas", "How many pods.", workload.spec.replicas.unwrap_or(1)));
+        let (about, count) = ("How many pods; null leaves that to an autoscaler.", workload.spec.replicas.unwrap_or(1));
+        settings.push(Setting::new(
+            "replicas",
+            about,
+            json!(count),
+            json!({"type": ["integer", "null"], "minimum": 0}),
+        ));
     }
     settings.extend([
         text_map("labels", "Labels of the workload."),
@@ -226,8 +232,13 @@ fn crds(model: &Model, only: bool) -> Setting {
 fn removal() -> [Setting; 2] {
     let uninstall = vec![
         Setting::choice(
+            "elsewhere",
+            "Resources outside the release's namespace: ask (stop first), keep or delete.",
+            &["ask", "keep", "delete"],
+        ),
+        Setting::choice(
             "volumes",
-            "Claims that a deleted resource owns: ask (stop first), keep or delete.",
+            "Claims and namespaces that a deleted resource owns: ask (stop first), keep or delete.",
             &["ask", "keep", "delete"],
         ),
         Setting::choice("older", "Resources and operands older than the release: keep or delete.", &["keep", "delete"]),
@@ -236,6 +247,7 @@ fn removal() -> [Setting; 2] {
             "Finalized resources under another's CRD: stop, keep or delete.",
             &["stop", "keep", "delete"],
         ),
+        Setting::like("underArgoCD", "Deletes also under Argo CD, even if an Application goes without cascade.", false),
     ];
     let restricted = json!({
         "runAsNonRoot": true,
@@ -244,12 +256,12 @@ fn removal() -> [Setting; 2] {
         "seccompProfile": {"type": "RuntimeDefault"},
     });
     let hooks = vec![
-        Setting::like("enabled", "Without hooks, an uninstall leaves resources, operands and CRDs.", true),
+        Setting::like("enabled", "Without hooks, a rollback takes CRDs back, and an uninstall leaves resources.", true),
         Setting::like("deadlineSeconds", "How long a hook may take in all.", 1800),
         Setting::like("patienceSeconds", "How long a hook waits without progress.", 90),
         text_map("podLabels", "Labels of the hooks' pods."),
         text_map("podAnnotations", "Annotations of the hooks' pods."),
-        Setting::like("podSecurityContext", "On OpenShift, set runAsUser and runAsGroup to null.", restricted),
+        Setting::like("podSecurityContext", "On OpenShift, the default user is left out.", restricted),
         resources(
             &json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}}),
         ),
@@ -270,6 +282,12 @@ pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
             json!({"type": ["array", "null"], "items": namespace}),
         ),
         Setting::like("all", "Watches every namespace.", !model.modes.contains(&Mode::OwnNamespace)),
+        Setting::new(
+            "abandon",
+            "Namespaces, or *, that an upgrade may stop watching although resources there have finalizers.",
+            json!([]),
+            json!({"type": ["array", "null"], "items": {"type": ["string", "integer"]}}),
+        ),
     ];
     let secret = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
     let mut settings = vec![Setting::group("watch", watch)];

@@ -139,6 +139,12 @@ pub fn object(writer: Writer, model: &Model, extra: &Object) -> Result<Value> {
     if matches!(head.kind(), kinds::CLAIM | "Namespace") {
         annotations.entry(key::RESOURCE_POLICY.into()).or_insert("keep".into());
     }
+    let own_kind = model.crds.iter().any(|crd| kinds::defines(&crd.definition, &extra.object));
+    // A revision that has it as a hook, or lacks it, would have a rollback delete it with all that it owns.
+    if own_kind && !annotations.contains_key(key::RESOURCE_POLICY) && !annotations.contains_key(key::HOOK) {
+        annotations.insert(key::RESOURCE_POLICY.into(), "keep".into());
+        annotations.insert(key::GOES_WITH_RELEASE.into(), "true".into());
+    }
     let is_job = head.kind() == "Job" && head["apiVersion"] == "batch/v1" && !annotations.contains_key(key::HOOK);
     let mut name = writer.expression(metadata.take_key("name").text());
     if is_job {
@@ -153,7 +159,6 @@ pub fn object(writer: Writer, model: &Model, extra: &Object) -> Result<Value> {
         None if extra.namespaced => String::new(),
         None => r#""namespace" "" "#.to_owned(),
     };
-    let own_kind = model.crds.iter().any(|crd| kinds::defines(&crd.definition, &extra.object));
     Ok(json!({
         "when": extra.when,
         "annotations": writer.dict(&annotations),

@@ -1,8 +1,9 @@
 //! What installs, upgrades and rollbacks have in common, whichever installer does them.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail};
+use jiff::Timestamp;
 use serde::Serialize;
 use serde_json::json;
 
@@ -11,7 +12,7 @@ use super::{
     crds::CrdChange,
     diff::Difference,
     preflight::{self, Findings},
-    removal::{self, Choices, Outcome, Removal, Verdict},
+    removal::{self, Before, Choices, Outcome, Removal, Verdict},
     some_of,
 };
 use crate::{
@@ -37,7 +38,7 @@ pub struct Options {
     /// Create the namespace if it is missing. An uninstall removes it if nothing else lives there
     #[arg(long)]
     pub create_namespace: bool,
-    /// Accept changes to CRDs that may break their users, or a package of another name
+    /// Accept changes to CRDs that may break their users, or another chart. Resources are saved first
     #[arg(long)]
     pub allow_breaking: bool,
     /// Accept that another release of the operator watches the same namespaces
@@ -82,7 +83,10 @@ impl Changed {
 
 /// What an install must remember to be undone.
 pub struct Began {
-    at: jiff::Timestamp,
+    /// By the server's clock, in whole seconds as its timestamps are.
+    at: Timestamp,
+    /// Those that must outlast it, however young they are.
+    pub uids: BTreeSet<String>,
     new_crds: Vec<String>,
     new_namespace: bool,
 }
@@ -129,7 +133,8 @@ pub async fn begin<'a>(
     new_namespace: bool,
 ) -> Result<(Began, Lock<'a>)> {
     let new_crds = crds.filter(|change| change.live.is_none()).map(|change| change.id().name).collect();
-    let began = Began { at: jiff::Timestamp::now(), new_crds, new_namespace };
+    let at = Timestamp::from_second(Timestamp::now().as_second())?;
+    let began = Began { at, uids: BTreeSet::new(), new_crds, new_namespace };
     if new_namespace {
         create_namespace(session, release).await?;
     }
@@ -177,12 +182,17 @@ pub async fn undo(
             .await?
             .unwrap_or_else(|| removal::Plan::new(removal::Footprint::new(release)));
         (plan.footprint.via, plan.unrecorded) = (via, false);
-        plan.footprint.born = plan.footprint.born.or(Some(began.at));
+        // The records may be those of an earlier life under this name.
+        plan.footprint.born = plan.footprint.born.max(Some(began.at));
         for crd in &began.new_crds {
             plan.footprint.ship(ObjectId::crd(crd), removal::Source::Folder, false);
         }
-        let choices =
-            Choices { undoing: Some(began.new_crds), keep_namespace: !began.new_namespace, ..Choices::default() };
+        let choices = Choices {
+            undoing: Some(began.new_crds),
+            keep_namespace: !began.new_namespace,
+            before: Some(Before { began: began.at, uids: began.uids }),
+            ..Choices::default()
+        };
         // The chart's delete hooks expect a release that worked, and may delete what was there before.
         let options = removal::Options { no_backup: true, no_hooks: true, ..removal::Options::default() };
         Removal::plan(session, plan, choices, options).await?.run_locked().await

@@ -12,12 +12,14 @@ use crate::{
     cluster::{Cluster, Kind, absent_as_none, concurrently},
     data::{
         json::{Json, dotted},
-        kinds::{self, ObjectId},
+        kinds::{self, ObjectId, key},
     },
 };
 
 /// Helm's name, so that its own next apply meets no conflict.
 const MANAGER: &str = "helm";
+/// That of a dunnage chart's hook, for the CRDs that it would apply.
+const HOOK_MANAGER: &str = "helm-hook";
 
 pub struct CrdChange {
     pub new: Value,
@@ -27,6 +29,20 @@ pub struct CrdChange {
 impl CrdChange {
     pub fn id(&self) -> ObjectId {
         ObjectId::of(&self.new)
+    }
+
+    fn manager(&self) -> &'static str {
+        if self.new.annotation(key::DIGEST).is_empty() { MANAGER } else { HOOK_MANAGER }
+    }
+
+    pub fn is_breaking(&self) -> bool {
+        let changes = self.live.iter().flat_map(|live| change::compare(live, &self.new));
+        changes.into_iter().any(|change| change.impact == Impact::Breaking)
+    }
+
+    /// Whether its resources must be rewritten.
+    pub fn migrates(&self) -> bool {
+        !self.lingering().is_empty()
     }
 
     /// Stored versions that the new CRD lacks. The API server refuses it until they are migrated.
@@ -72,7 +88,7 @@ impl CrdChange {
         }
         let breaking: Vec<_> =
             changes.iter().filter(|change| change.impact == Impact::Breaking).map(ToString::to_string).collect();
-        if !breaking.is_empty() || !self.lingering().is_empty() {
+        if !breaking.is_empty() || self.migrates() {
             let lines: String = breaking
                 .into_iter()
                 .chain(self.casualties(cluster, live).await)
@@ -86,7 +102,7 @@ impl CrdChange {
                 }
             }
         }
-        if !self.lingering().is_empty() {
+        if self.migrates() {
             let (old, new) = (self.lingering().join(", "), kinds::storage_version(&self.new));
             match self.interim() {
                 Some(_) => findings.warn(format!("{id}: its resources will be rewritten from {old} to {new}")),
@@ -94,7 +110,7 @@ impl CrdChange {
             }
             return Difference::between(Some(live), Some(&self.new));
         }
-        match cluster.apply(&self.new, MANAGER, true).await {
+        match cluster.apply(&self.new, self.manager(), true).await {
             Ok(changed) => Difference::between(Some(live), Some(&changed)),
             Err(error) => {
                 findings.error(format!("{id}: {error}"));
@@ -133,7 +149,7 @@ impl CrdChange {
 
     /// Rewrites every resource in the new storage version. Each step can be repeated.
     pub async fn migrate(&self, session: &Session) -> Result<()> {
-        let Some(interim) = self.interim().filter(|_| !self.lingering().is_empty()) else { return Ok(()) };
+        let Some(interim) = self.interim().filter(|_| self.migrates()) else { return Ok(()) };
         let (cluster, kind) = (&session.cluster, Kind::of_crd(&interim));
         session.say(format!("Rewriting the {} as {}", kind.resource(), kind.version()));
         cluster
@@ -161,11 +177,11 @@ impl CrdChange {
 
     async fn apply(&self, session: &Session) -> Result<()> {
         self.migrate(session).await?;
-        let applied = session.cluster.apply(&self.new, MANAGER, false).await?;
+        let applied = session.cluster.apply(&self.new, self.manager(), false).await?;
         // Helm 4 would conflict with earlier managers when the schema next changes.
         let managers = applied["metadata"]["managedFields"].list();
         let is_kept = |entry: &&Value| {
-            (entry["manager"] == MANAGER && entry["operation"] == "Apply") || entry["subresource"] == "status"
+            (entry["manager"] == self.manager() && entry["operation"] == "Apply") || entry["subresource"] == "status"
         };
         if !managers.iter().all(|entry| is_kept(&entry)) {
             session

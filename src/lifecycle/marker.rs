@@ -24,6 +24,7 @@ pub struct Marker {
     pub watched: Watched,
     pub uses: Vec<String>,
     pub manages: Vec<String>,
+    pub is_under_olm: bool,
 }
 
 fn split(list: &str) -> Vec<String> {
@@ -39,6 +40,10 @@ impl Marker {
         object.kind() == "ConfigMap" && !object["metadata"]["labels"][key::MARKER].is_null()
     }
 
+    pub fn among(objects: &[Value]) -> Option<&Value> {
+        objects.iter().find(|object| Self::is_one(object))
+    }
+
     /// These fields mean the same in every format, so that an older dunnage still spares a newer release.
     pub fn of(object: &Value) -> Self {
         let data = &object["data"];
@@ -49,6 +54,7 @@ impl Marker {
             watched: Watched::parse(data["watch"].text()),
             uses: split(data["uses"].text()),
             manages: split(data["manages"].text()),
+            is_under_olm: false,
         }
     }
 
@@ -72,6 +78,7 @@ impl Marker {
                 .map(|crd| crd["name"].text().to_owned())
                 .collect(),
             manages: Vec::new(),
+            is_under_olm: true,
         }
     }
 

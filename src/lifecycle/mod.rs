@@ -1,5 +1,6 @@
 //! What happens to a release in a cluster. State is read from the cluster each time, so any step can be run again.
 
+pub mod backup;
 pub mod change;
 pub mod conformance;
 mod crds;
@@ -10,6 +11,9 @@ mod marker;
 pub mod olm;
 mod preflight;
 pub mod removal;
+pub mod restore;
+mod revert;
+mod state;
 pub mod status;
 mod wait;
 mod watched;

@@ -4,13 +4,13 @@ use serde_json::Value;
 
 use crate::support::{Helm, Sandbox, charts, eventually};
 
-const CRD: &str = "crd/widgets.@.test";
+pub const CRD: &str = "crd/widgets.@.test";
 /// Version 0.2.0, whose schema has one more field.
-const NEWER: &str = "{version: 0.2.0, crds: {'0': {definition: {spec: {versions: {'0': {schema: {openAPIV3Schema: {properties: {spec: {properties: {colour: {type: string}}}}}}}}}}}}}";
+pub const NEWER: &str = "{version: 0.2.0, crds: {'0': {definition: {spec: {versions: {'0': {schema: {openAPIV3Schema: {properties: {spec: {properties: {colour: {type: string}}}}}}}}}}}}}";
 /// For tests that need no running operator.
-const IDLE: &str = "--set replicas=0";
+pub const IDLE: &str = "--set replicas=0";
 
-fn has_colour(sandbox: &Sandbox) -> bool {
+pub fn has_colour(sandbox: &Sandbox) -> bool {
     sandbox.get(CRD)["spec"].to_string().contains("colour")
 }
 

@@ -14,7 +14,7 @@ fn plain_helm_leaves_nothing_under_restricted_security_and_a_quota() {
         sandbox.harden("@");
         sandbox.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota, namespace: @}, spec: {hard: {limits.memory: 1Gi, limits.cpu: 2}}}");
         let mut before = sandbox.listing();
-        sandbox.ok("helm install a out/chart -n @ --set watch.namespaces={@,@-watched},fault=no-owner");
+        sandbox.ok("helm install a out/chart -n @ --set watch.namespaces={@,@-watched},fault=no-owner,uninstall.elsewhere=delete");
         sandbox.widget("@", "one");
         sandbox.widget("@-watched", "two");
         sandbox.apply(

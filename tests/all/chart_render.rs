@@ -37,7 +37,7 @@ fn charts_pass_strict_lint_and_their_scripts_shellcheck() {
             crate::support::Output::of(workspace.command("helm lint --strict").arg(&chart)).ok();
         }
     }
-    workspace.ok("shellcheck -x -P all/chart/files all/chart/files/common.sh all/chart/files/crds.sh all/chart/files/uninstall.sh");
+    workspace.ok("shellcheck -x -a -P all/chart/files all/chart/files/crds.sh all/chart/files/rollback.sh all/chart/files/uninstall.sh");
 }
 
 #[test]
@@ -102,6 +102,32 @@ metrics: {serviceMonitor: {enabled: true}}
     assert_eq!(hook["metadata"]["labels"]["sidecar.istio.io/inject"], "false");
     // The stand-in BusyBox finds its applets without links, and the real one does not.
     assert!(hook["spec"]["initContainers"][0]["command"].to_string().contains("--install"));
+}
+
+#[test]
+fn null_leaves_a_field_out_and_never_means_zero() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    workspace.package("all", EVERYTHING);
+    let nulls = "replicas=null,resources=null,hooks.deadlineSeconds=null,uninstall.elsewhere=null,crds.policy=null";
+    let objects = workspace.template(&format!("a all/chart --set {nulls}"));
+    let deployment = &find(&objects, "Deployment", "manager")["spec"];
+    assert_eq!(deployment.get("replicas"), None);
+    assert_eq!(deployment["template"]["spec"]["containers"][0].get("resources"), None);
+    assert_eq!(find(&objects, "Job", "uninstall")["spec"]["activeDeadlineSeconds"], 1800);
+    assert_eq!(find(&objects, "ConfigMap", "dunnage-a")["data"]["elsewhere"], "ask");
+    let stopped = workspace.template("a all/chart --set replicas=0");
+    assert_eq!(find(&stopped, "Deployment", "manager")["spec"]["replicas"], 0);
+}
+
+#[test]
+fn on_openshift_the_hooks_run_as_the_namespaces_own_user() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    workspace.package("out", "");
+    for (flags, user) in [("", json!(65532)), ("--api-versions security.openshift.io/v1", Value::Null)] {
+        let objects = workspace.template(&format!("a out/chart {flags}"));
+        let security = &find(&objects, "Job", "crds")["spec"]["template"]["spec"]["securityContext"];
+        assert_eq!((&security["runAsUser"], &security["runAsNonRoot"]), (&user, &json!(true)));
+    }
 }
 
 #[test]

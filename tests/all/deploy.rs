@@ -102,7 +102,7 @@ fn a_failed_install_stops_early_with_the_reason_and_removes_only_its_own() {
             .run("dunnage install a -n @ --chart broken --crds adopt --timeout 5m")
             .refuses(reason)
             .says("What the install created was removed");
-        assert!(started.elapsed() < Duration::from_secs(270));
+        assert!(started.elapsed() < Duration::from_secs(100), "{reason}: {:?}", started.elapsed());
         sandbox.assert_as_before(&before, &[]);
         assert!(sandbox.get("crd/things.@.test")["metadata"]["annotations"]["meta.helm.sh/release-name"].is_null());
     }

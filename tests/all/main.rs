@@ -2,16 +2,20 @@
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
 mod bundle;
+mod chart_consent;
 mod chart_crds;
 mod chart_hook;
 mod chart_install;
 mod chart_render;
+mod chart_rollback;
 mod check;
 mod conformance;
 mod corpus_cluster;
 mod deploy;
+mod deploy_safety;
 mod docs;
 mod generate;
+mod gitops;
 mod import;
 mod import_notes;
 mod mistakes;
@@ -19,6 +23,7 @@ mod olm;
 mod publish;
 mod registry_access;
 mod removal;
+mod removal_bystanders;
 mod removal_cascade;
 mod removal_faults;
 mod stored;

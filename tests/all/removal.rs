@@ -1,12 +1,12 @@
 //! What `uninstall` removes and what it keeps, on our charts and on others'.
 
 use crate::support::{
-    Helm, Sandbox,
+    BUSYBOX, Helm, Sandbox,
     charts::{self, RECONCILES, config_map, owned_by, resource, secret},
     eventually, items, next_second,
 };
 
-const MAKES_MUCH: &str = "{apiGroups: ['', apps, rbac.authorization.k8s.io, admissionregistration.k8s.io, coordination.k8s.io], resources: ['*'], verbs: [create]}";
+pub const MAKES_MUCH: &str = "{apiGroups: ['', apps, rbac.authorization.k8s.io, admissionregistration.k8s.io, coordination.k8s.io], resources: ['*'], verbs: [create]}";
 pub const UNINSTALL: &str = "dunnage uninstall a -n @ --yes -o json";
 
 /// Installs someone else's operator chart with plain Helm, as the release `a`.
@@ -118,9 +118,10 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
     };
     let lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader, namespace: @}, spec: {holderIdentity: operator-5c59dccdb4-2f889_1234}}";
     let labelled = config_map("@", "labelled", "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}");
+    sandbox.apply_as("operator", &labelled);
     sandbox.apply_as(
         "anonymous",
-        &[&role, &binding("only-its", ""), lease, &labelled, &charts::dead_webhook("@-at-run-time")].join("\n---\n"),
+        &[&role, &binding("only-its", ""), lease, &charts::dead_webhook("@-at-run-time")].join("\n---\n"),
     );
     sandbox.apply(
         &[
@@ -270,17 +271,24 @@ fn kept_is_true_of_what_helm_and_garbage_collection_would_take() {
         sandbox.run(UNINSTALL).refuses("--volumes keep or --volumes delete");
         sandbox.uid("-n @ things.@.test/one");
 
-        sandbox.ok(&format!("{UNINSTALL} --volumes keep --crds keep")).says("the data may need that password").reports(
-            "Namespace",
-            &sandbox.fill("@-lived-in"),
-            "kept",
-            "tenant",
-        );
+        sandbox
+            .ok(&format!("{UNINSTALL} --volumes keep --crds keep"))
+            .reports("Secret", "password", "kept", "data-db-0")
+            .reports("Namespace", &sandbox.fill("@-lived-in"), "kept", "tenant");
         // Time for garbage collection to do harm.
         next_second();
         sandbox.assert_as_before(
             &before,
-            &["things.@.test", "@ templated", "@ owned", "@ data-db-0", "annotated-later", "taken-over", "@-lived-in"],
+            &[
+                "things.@.test",
+                "@ templated",
+                "@ owned",
+                "@ data-db-0",
+                "@ password",
+                "annotated-later",
+                "taken-over",
+                "@-lived-in",
+            ],
         );
         for kept in
             ["crd/things.@.test", "-n @ pvc/templated", "-n @ pvc/owned", "-n @ pvc/data-db-0", "namespace/@-lived-in"]
@@ -339,7 +347,7 @@ fn a_secret_that_a_hook_job_made_goes_and_the_charts_delete_hook_runs() {
     let before = sandbox.listing();
     let job = |name: &str, event: &str, command: &str| {
         let pod = format!(
-            "{{restartPolicy: Never, serviceAccountName: operator, containers: [{{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, {command}]}}]}}"
+            "{{restartPolicy: Never, serviceAccountName: operator, initContainers: [{{name: wait, image: '{BUSYBOX}', command: [sleep, '1']}}], containers: [{{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, {command}]}}]}}"
         );
         format!(
             "{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}, annotations: {{helm.sh/hook: {event}}}}}, spec: {{template: {{spec: {pod}}}}}}}"

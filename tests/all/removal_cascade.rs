@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-fn database(metadata: &str, retention: &str) -> String {
+pub fn database(metadata: &str, retention: &str) -> String {
     let claims =
         "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]";
     let spec = format!(

@@ -33,7 +33,8 @@ fn a_backup_a_marker_and_a_plan_are_acted_on() {
     sandbox.apply(&stored("marker-v1.yaml"));
     next_second();
     sandbox.write("backup.json", stored("backup-v1.json"));
-    sandbox.ok("dunnage restore backup.json");
+    sandbox.run("dunnage restore backup.json").refuses("does not say which cluster");
+    sandbox.ok("dunnage restore backup.json --yes");
     assert_eq!(sandbox.get("-n @ widgets.@.test/one")["spec"]["message"], "hello");
     sandbox.run("dunnage verify a -n @ -o json").exits(3).reports("Widget", "one", "leaked", "");
 

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// These tests each need a whole cluster and mostly wait, so each group gets one of its own.
-const LANES: [&[&str]; 2] = [&["conformance::"], &["corpus_cluster::", "olm::"]];
+const LANES: [&[&str]; 2] = [&["conformance::", "gitops::"], &["corpus_cluster::", "olm::"]];
 
 pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
     process::build(&["--all-targets"])?;

@@ -3,6 +3,8 @@ watch:
   namespaces: []
   # Watches every namespace.
   all: false
+  # Namespaces, or *, that an upgrade may stop watching although resources there have finalizers.
+  abandon: []
 image:
   registry: registry.example
   repository: widget-operator
@@ -27,7 +29,7 @@ securityContext:
   capabilities:
     drop:
       - ALL
-# How many pods.
+# How many pods; null leaves that to an autoscaler.
 replicas: 1
 # Labels of the workload.
 labels: {}
@@ -81,14 +83,18 @@ crds:
   # Adds the resources to the view, edit and admin roles.
   aggregateRoles: true
 uninstall:
-  # Claims that a deleted resource owns: ask (stop first), keep or delete.
+  # Resources outside the release's namespace: ask (stop first), keep or delete.
+  elsewhere: ask
+  # Claims and namespaces that a deleted resource owns: ask (stop first), keep or delete.
   volumes: ask
   # Resources and operands older than the release: keep or delete.
   older: keep
   # Finalized resources under another's CRD: stop, keep or delete.
   stranded: stop
+  # Deletes also under Argo CD, even if an Application goes without cascade.
+  underArgoCD: false
 hooks:
-  # Without hooks, an uninstall leaves resources, operands and CRDs.
+  # Without hooks, a rollback takes CRDs back, and an uninstall leaves resources.
   enabled: true
   # How long a hook may take in all.
   deadlineSeconds: 1800
@@ -98,7 +104,7 @@ hooks:
   podLabels: {}
   # Annotations of the hooks' pods.
   podAnnotations: {}
-  # On OpenShift, set runAsUser and runAsGroup to null.
+  # On OpenShift, the default user is left out.
   podSecurityContext:
     runAsNonRoot: true
     runAsUser: 65532

@@ -67,7 +67,7 @@ impl Baseline {
         let (started, mut patience) = (Instant::now(), Patience::new(stage.cluster().access.timeout));
         let may_stay = |object: &Meta| {
             [kinds::CLAIM, "PersistentVolume"].contains(&object.id.kind.as_str())
-                || (object.annotation(key::RESOURCE_POLICY) == "keep" && object.id.kind != kinds::CRD)
+                || (object.asks_to_be_kept() && object.id.kind != kinds::CRD)
         };
         loop {
             let left: Vec<_> = self.news(stage).await?.into_iter().filter(|object| !may_stay(object)).collect();

@@ -1,17 +1,19 @@
 //! The release under test: installing it, reading its pods, and removing it.
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     Version,
     stage::{RELEASE, Stage},
 };
 use crate::{
+    cluster::absent_as_none,
     data::{json::Json, kinds},
     lifecycle::{
         ReleaseId, Via, change,
         helm::{self, Helm},
+        marker::Marker,
         olm,
         removal::{self, Choices, CrdDecision, Decision, Removal, Verdict},
         some_of, wait,
@@ -84,6 +86,9 @@ impl Stage<'_> {
                 .await?;
         self.plans.push(removal.plan.clone());
         let Some(helm) = &self.suite.helm else { return removal.run().await.map(drop) };
+        // The samples are in other namespaces too, and all are the suite's own.
+        let consent = json!({"data": {"elsewhere": "delete"}});
+        absent_as_none(self.cluster().patch(&Marker::id(release), &consent).await)?;
         for name in [&release.name].into_iter().chain(&removal.plan.footprint.companions) {
             let mut access = self.cluster().access.clone();
             // The hook's own patience must run out first, so that it can say why.
@@ -110,7 +115,7 @@ impl Stage<'_> {
                 crds: Some(CrdDecision::Delete),
                 volumes: all,
                 resources: all,
-                elsewhere: Some(Decision::Keep),
+                elsewhere: all,
                 include_kept: true,
                 ..Choices::default()
             };

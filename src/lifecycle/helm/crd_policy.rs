@@ -1,13 +1,18 @@
 //! Which of a chart's CRDs dunnage applies. Only CRDs are ever adopted, unlike with Helm's `--take-ownership`.
 
+use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{record::is_hook, rendering::Rendering};
+use super::{
+    record::is_hook,
+    rendering::{Rendering, is_claim_input},
+};
 use crate::{
     cluster::{Cluster, Meta, concurrently},
     data::{
         json::{Json, merge, strip_server_fields},
         kinds::{self, ObjectId, key},
+        yaml,
     },
     lifecycle::{ReleaseId, change::CrdPolicy, crds::CrdChange, preflight::Findings},
 };
@@ -20,6 +25,28 @@ enum Origin {
     Folder,
 }
 
+/// The CRDs that a dunnage chart's hook would apply. Each is in ConfigMaps, under the keys `NAME.PART`.
+fn claimed(objects: &[Value]) -> Result<Vec<Value>> {
+    let inputs = objects.iter().filter(|object| is_claim_input(object));
+    let mut parts: Vec<_> = inputs
+        .flat_map(|input| input["data"].entries())
+        .filter_map(|(key, text)| {
+            key.rsplit_once('.').map(|(name, part)| (name, part.parse::<u32>().ok(), text.text()))
+        })
+        .filter(|(name, ..)| name.contains('.'))
+        .collect();
+    parts.sort();
+    let texts = parts.chunk_by(|a, b| a.0 == b.0).map(|parts| parts.iter().map(|part| part.2).collect::<String>());
+    Ok(texts.map(|text| yaml::parse_rendered(&text)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Whether the live CRD is from a later version of the same package.
+fn is_newer(live: &Value, new: &Value) -> bool {
+    let version = |crd: &Value| semver::Version::parse(crd.annotation(key::VERSION)).ok();
+    let package = |crd: &Value| crd["metadata"]["labels"][key::PACKAGE].clone();
+    package(live) == package(new) && version(live).zip(version(new)).is_some_and(|(live, new)| live > new)
+}
+
 pub async fn changes(
     cluster: &Cluster,
     release: &ReleaseId,
@@ -27,21 +54,14 @@ pub async fn changes(
     policy: Option<CrdPolicy>,
     is_upgrade: bool,
     findings: &mut Findings,
-) -> Vec<CrdChange> {
+) -> Result<Vec<CrdChange>> {
     let policy = policy.unwrap_or(CrdPolicy::Auto);
     let templated = rendering
         .objects
         .iter()
         .filter(|object| object.kind() == kinds::CRD && !is_hook(object))
         .map(|crd| (crd.clone(), Origin::Template));
-    let claims = rendering
-        .objects
-        .iter()
-        .filter(|object| object["metadata"]["labels"][key::OUR_HOOK] == "claim")
-        .flat_map(|input| input["data"].entries());
-    let claimed = claims
-        .filter(|(name, _)| name.ends_with(".json"))
-        .filter_map(|(_, crd)| Some((serde_json::from_str(crd.text()).ok()?, Origin::Claim)));
+    let claimed = claimed(&rendering.objects)?.into_iter().map(|crd| (crd, Origin::Claim));
     let folder =
         rendering.folder_crds.iter().filter(|_| policy != CrdPolicy::Skip).map(|crd| (crd.clone(), Origin::Folder));
     let wanted: Vec<(Value, Origin)> = templated.chain(claimed).chain(folder).collect();
@@ -62,6 +82,7 @@ pub async fn changes(
                 .filter(|version| !kinds::served_versions(live).any(|served| served == *version))
                 .collect();
             match origin {
+                _ if is_newer(live, &new) => continue,
                 Origin::Claim => {}
                 _ if is_ours || policy == CrdPolicy::Adopt => {}
                 Origin::Template => {
@@ -82,11 +103,14 @@ pub async fn changes(
             }
         }
         strip_server_fields(&mut new);
+        if origin == Origin::Template && new.annotation(key::ARGO_HOOK) == "Skip" {
+            new["metadata"]["annotations"].take_key(key::ARGO_HOOK);
+        }
         if origin != Origin::Folder {
             let annotations = json!({key::RELEASE_NAME: release.name, key::RELEASE_NAMESPACE: release.namespace});
             merge(&mut new, &json!({"metadata": {"labels": {key::MANAGED_BY: "Helm"}, "annotations": annotations}}));
         }
         changes.push(CrdChange { new, live });
     }
-    changes
+    Ok(changes)
 }

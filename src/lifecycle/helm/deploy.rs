@@ -1,35 +1,33 @@
 //! Installs and upgrades with Helm: checked first, CRDs before the rest, and undone if they fail.
 
-use std::ffi::OsString;
+use std::{collections::BTreeSet, ffi::OsString};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::{
     Helm, Record, Values,
     chart::{Chart, Package},
     crd_policy,
-    record::is_hook,
-    rollback,
+    record::{BEGUN_BY_US, is_hook},
+    rendering::Rendering,
 };
 use crate::{
-    cluster::Meta,
+    cluster::{Meta, concurrently},
     data::{
         json::Json,
         kinds::{self, ObjectId, key},
     },
     lifecycle::{
         ReleaseId, Session, Via,
-        change::{self, Changed, Options, Preview},
+        change::{self, Changed, CrdPolicy, Options, Preview},
         crds::{self, CrdChange},
         marker::Marker,
-        preflight::{self, Findings, Intent},
+        preflight::{self, Intent},
+        revert,
         wait::Waiter,
     },
 };
-
-/// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
-pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
 
 pub struct Request<'a> {
     pub release: ReleaseId,
@@ -41,23 +39,23 @@ pub struct Request<'a> {
 }
 
 /// One Helm release of a package, rendered and checked.
-struct Part<'a> {
-    release: ReleaseId,
+pub(super) struct Part<'a> {
+    pub release: ReleaseId,
     chart: &'a Chart,
-    history: Vec<Record>,
+    pub history: Vec<Record>,
     arguments: Vec<OsString>,
     objects: Vec<Value>,
-    crds: Vec<CrdChange>,
+    pub crds: Vec<CrdChange>,
     /// CRDs that the new manifest drops, which Helm would delete.
     dropped_crds: Vec<ObjectId>,
 }
 
 pub struct Deployment<'a> {
-    session: &'a Session,
-    helm: &'a Helm,
-    request: Request<'a>,
+    pub(super) session: &'a Session,
+    pub(super) helm: &'a Helm,
+    pub(super) request: Request<'a>,
     /// The CRD charts first.
-    parts: Vec<Part<'a>>,
+    pub(super) parts: Vec<Part<'a>>,
     needs_namespace: bool,
     pub preview: Preview,
 }
@@ -81,13 +79,42 @@ pub fn refuse_if_pending(release: &ReleaseId, history: &[Record]) -> Result<()> 
     }
 }
 
-/// CRDs belong to a package by its name, so another package would disown them. More likely, it is the wrong spec.
-fn check_package(release: &ReleaseId, old: &[Value], new: &[Value], allowed: bool, findings: &mut Findings) {
-    let package = |objects: &[Value]| Some(Marker::of(objects.iter().find(|object| Marker::is_one(object))?).package);
-    if let Some((old, new)) = package(old).zip(package(new)).filter(|(old, new)| old != new) {
-        let finding = format!("the release {release} holds {old}, and this is {new}");
-        findings.error_unless(allowed, finding, "Name the right spec or release, or add --allow-breaking");
+/// An upgrade to another chart would delete all that the release holds, and CRDs belong to a package by its name.
+/// More likely, it is the wrong release or spec. A chart that has a CRD of the old one is that chart renamed.
+fn other_package(current: &Record, old: &[Value], chart: &Chart, new: &Rendering) -> Option<(String, String)> {
+    if let Some((old, new)) = Marker::among(old).zip(Marker::among(&new.objects)) {
+        return Some((Marker::of(old).package, Marker::of(new).package)).filter(|(old, new)| old != new);
     }
+    let crds = |objects: &[Value], folder: &[Value]| -> BTreeSet<String> {
+        let held = objects.iter().chain(folder).filter(|object| object.kind() == kinds::CRD);
+        let used = Marker::among(objects).into_iter().flat_map(|marker| Marker::of(marker).uses);
+        held.map(|crd| crd.name().to_owned()).chain(used).collect()
+    };
+    let (held, given) = (current.chart("name"), chart.metadata["name"].text());
+    let is_renamed = !crds(old, &current.folder_crds()).is_disjoint(&crds(&new.objects, &new.folder_crds));
+    (held != given && !is_renamed).then(|| (held.to_owned(), given.to_owned()))
+}
+
+/// An earlier revision's values, without consent that held for that run alone.
+fn carried_over(record: &Record) -> Value {
+    let mut values = record.body["config"].clone();
+    if !record.body["manifest"].text().contains(key::MARKER) {
+        return values;
+    }
+    let forget_adoption = |holder: &mut Value| {
+        if holder["policy"] == "adopt" {
+            holder["policy"] = "auto".into();
+        }
+    };
+    if let Some(crds) = values.get_mut("crds") {
+        forget_adoption(crds);
+        let overrides = crds.get_mut("overrides").and_then(Value::as_object_mut);
+        overrides.into_iter().flat_map(|by_name| by_name.values_mut()).for_each(forget_adoption);
+    }
+    if let Some(watch) = values.get_mut("watch") {
+        watch.take_key("abandon");
+    }
+    values
 }
 
 impl<'a> Deployment<'a> {
@@ -139,9 +166,8 @@ impl<'a> Deployment<'a> {
         let history = Record::history(cluster, &release).await?;
         refuse_if_pending(&release, &history)?;
         let mut arguments = Vec::new();
-        if let Some(earlier) = current(&history)
-            .map(|record| &record.body["config"])
-            .filter(|config| !config.is_blank() && !self.request.reset_values)
+        if let Some(earlier) =
+            current(&history).map(carried_over).filter(|config| !config.is_blank() && !self.request.reset_values)
         {
             let path = self.request.package.scratch.path().join(format!("{}.values.json", release.name));
             std::fs::write(&path, earlier.to_string())?;
@@ -149,13 +175,11 @@ impl<'a> Deployment<'a> {
         }
         arguments.extend(values.arguments());
 
-        arguments.extend(
-            options
-                .crds
-                .filter(|_| chart.is_ours())
-                .map(|policy| format!("--set=crds.policy={policy:?}").to_lowercase().into()),
-        );
-        let upgrading = current(&history).map(|_| OsString::from("--is-upgrade"));
+        let policy = options.crds.filter(|_| chart.is_ours());
+        let set = |policy: CrdPolicy| OsString::from(format!("--set=crds.policy={policy:?}").to_lowercase());
+        // By the time Helm runs, the CRDs are adopted, so its record need not hold that consent.
+        arguments.extend(policy.map(|policy| set(if policy == CrdPolicy::Adopt { CrdPolicy::Auto } else { policy })));
+        let upgrading = current(&history).map(|_| OsString::from("--is-upgrade")).into_iter().chain(policy.map(set));
         let rendering = chart
             .render(self.helm, &release, Some(cluster), &[arguments.clone(), Vec::from_iter(upgrading)].concat())
             .await?;
@@ -165,23 +189,28 @@ impl<'a> Deployment<'a> {
         }
         let crds =
             crd_policy::changes(cluster, &release, &rendering, options.crds, current(&history).is_some(), findings)
-                .await;
+                .await?;
         for crd in &crds {
             preview.differences.extend(crd.check(cluster, options.allow_breaking, findings).await);
         }
         let previous = current(&history).map(|record| record.manifest(cluster)).transpose()?.unwrap_or_default();
-        check_package(&release, &previous, &rendering.objects, options.allow_breaking, findings);
+        if let Some((held, given)) = current(&history).and_then(|now| other_package(now, &previous, chart, &rendering))
+        {
+            let finding = format!("the release {release} holds {held}, and this is {given}");
+            findings.error_unless(options.allow_breaking, finding, "Name the right release, or add --allow-breaking");
+        }
+        preflight::stranding::check(cluster, &previous, &rendering.objects, options.allow_breaking, findings).await;
         let is_rendered =
             |old: &Value| rendering.objects.iter().any(|new| new.kind() == kinds::CRD && new.name() == old.name());
         let dropped_crds =
             previous.iter().filter(|old| old.kind() == kinds::CRD && !is_rendered(old)).map(ObjectId::of).collect();
         let mut objects = rendering.objects;
-        // The claim hook's work is done natively, and rollback hooks never run under dunnage.
+        // The CRD hook's work is done natively, and the rollback hook never runs under dunnage.
         objects.retain(|object| {
             object.kind() != kinds::CRD
                 && ["", "uninstall"].contains(&object["metadata"]["labels"][key::OUR_HOOK].text())
         });
-        let mut new_namespaces: std::collections::BTreeSet<_> =
+        let mut new_namespaces: BTreeSet<_> =
             self.needs_namespace.then(|| release.namespace.clone()).into_iter().collect();
         for namespace in objects.iter().filter(|object| object.kind() == "Namespace") {
             if cluster.get(&ObjectId::of(namespace)).await.is_ok_and(|live| live.is_none()) {
@@ -204,28 +233,36 @@ impl<'a> Deployment<'a> {
         self.preview.findings.refuse()?;
         let (session, release) = (self.session, self.request.release.clone());
         let crds = self.parts.iter().flat_map(|part| &part.crds);
-        let (began, lock) = change::begin(session, &release, crds, self.needs_namespace).await?;
+        let (mut began, lock) = change::begin(session, &release, crds, self.needs_namespace).await?;
         lock.during(async {
             let revision = |history: &[Record]| history.last().map(|record| record.meta().uid);
             let is_unchanged = revision(&Record::history(&session.cluster, &release).await?)
                 == self.parts.last().and_then(|main| revision(&main.history));
             ensure!(is_unchanged, "something else changed the release {release} meanwhile: run this again");
-            let is_upgrade = self.is_upgrade();
-            let Err(failure) = change::unless_interrupted(self.apply()).await else { return Ok(()) };
-            self.mark_failed(&failure).await?;
-            Err(match (self.request.options.keep_on_failure, is_upgrade) {
-                (true, _) => anyhow!("{failure:#}\nThe release was left as it is."),
-                (false, true) => self.roll_back(failure).await,
-                (false, false) => {
-                    let failure = change::undo(session, &release, Via::Helm, began, failure).await;
-                    self.give_crds_back().await;
-                    failure
-                }
-            })
+            if !self.is_upgrade() {
+                began.uids = self.uids_before().await?;
+            }
+            let backup = revert::save(session, &release, self.parts.iter().flat_map(|part| &part.crds)).await?;
+            match change::unless_interrupted(self.apply()).await {
+                Ok(()) => Ok(()),
+                Err(failure) => Err(self.clean_up(failure, began, backup).await),
+            }
         })
         .await?;
         let metadata = &self.request.package.main.metadata;
         Ok(Changed::new(release, Via::Helm, metadata["name"].text(), metadata["version"].text()))
+    }
+
+    /// Those of the earlier records, and of what exists under the names that the install is about to use.
+    async fn uids_before(&self) -> Result<BTreeSet<String>> {
+        let cluster = &self.session.cluster;
+        let named = self.parts.iter().flat_map(|part| &part.objects).map(ObjectId::of).filter(|id| !id.name.is_empty());
+        let records = self.parts.iter().flat_map(|part| &part.history);
+        let mut uids: BTreeSet<_> = records.map(|record| record.meta().uid).collect();
+        for reply in concurrently(named.map(async |id| cluster.get(&id).await)).await {
+            uids.extend(reply?.map(|live| Meta::of(&live).uid));
+        }
+        Ok(uids)
     }
 
     async fn apply(&mut self) -> Result<()> {
@@ -280,59 +317,5 @@ impl<'a> Deployment<'a> {
             waiter.until_ready(&objects).await?;
         }
         Ok(())
-    }
-
-    /// Helm has called it deployed, or was stopped while it was pending.
-    async fn mark_failed(&self, failure: &anyhow::Error) -> Result<()> {
-        for part in &self.parts {
-            let newest = Record::history(&self.session.cluster, &part.release).await?.pop();
-            let is_this_run = |record: &Record| Some(record.revision()) > part.history.last().map(Record::revision);
-            if let Some(mut record) = newest.filter(|record| {
-                is_this_run(record) && (part.release == self.request.release || record.status() != "deployed")
-            }) {
-                record
-                    .mark_failed(&self.session.cluster, failure.to_string().lines().next().unwrap_or_default())
-                    .await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn roll_back(&self, failure: anyhow::Error) -> anyhow::Error {
-        let Some(main) = self.parts.last() else { return failure };
-        let Some(good) = main.history.iter().rfind(|record| record.status() == "deployed").map(Record::revision) else {
-            return failure;
-        };
-        let roll_back = async {
-            let history = Record::history(&self.session.cluster, &main.release).await?;
-            if history.last().map(Record::revision) != main.history.last().map(Record::revision) {
-                self.session.say(format!("Rolling the upgrade back to revision {good}"));
-                rollback::apply(self.session, self.helm, &main.release, history, good, self.request.options.no_wait)
-                    .await?;
-            }
-            anyhow::Ok(())
-        };
-        match roll_back.await {
-            Ok(()) => anyhow!("{failure:#}\nThe release is back at revision {good}; its CRDs keep their new schemas."),
-            Err(error) => anyhow!("{failure:#}\nRolling back to revision {good} failed too: {error:#}"),
-        }
-    }
-
-    /// A CRD that a failed install adopted names its earlier owner again.
-    async fn give_crds_back(&self) {
-        for live in self.parts.iter().flat_map(|part| &part.crds).filter_map(|change| change.live.as_ref()) {
-            let earlier = |field: &str, keys: &[&str]| {
-                crate::data::json::object(keys.iter().map(|key| (*key, live["metadata"][field][key].clone())))
-            };
-            let labels = earlier("labels", &[key::MANAGED_BY, key::PACKAGE]);
-            let annotations = earlier(
-                "annotations",
-                &[key::RELEASE_NAME, key::RELEASE_NAMESPACE, key::VERSION, key::RESOURCE_POLICY],
-            );
-            let patch = json!({"metadata": {"uid": Meta::of(live).uid, "labels": labels, "annotations": annotations}});
-            if let Err(error) = self.session.cluster.patch_at(&ObjectId::of(live), "?fieldManager=helm", &patch).await {
-                self.session.say(format!("Cannot give the CRD {} back to its owner: {error}", live.name()));
-            }
-        }
     }
 }

@@ -4,6 +4,7 @@ pub mod chart;
 mod command;
 mod crd_policy;
 pub mod deploy;
+mod failure;
 pub mod record;
 pub mod removal;
 mod rendering;

@@ -16,6 +16,9 @@ use crate::{
     lifecycle::ReleaseId,
 };
 
+/// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
+pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
+
 #[derive(Clone)]
 pub struct Record {
     secret: Value,
@@ -118,6 +121,10 @@ impl Record {
 
     pub fn revision(&self) -> u64 {
         self.body["version"].as_u64().unwrap_or(0)
+    }
+
+    pub fn was_begun_by_us(&self) -> bool {
+        self.meta().label(BEGUN_BY_US) == self.revision().to_string()
     }
 
     pub fn status(&self) -> &str {

@@ -16,7 +16,7 @@ use crate::{
     lifecycle::{
         ReleaseId, Session,
         marker::Marker,
-        removal::{Footprint, Source},
+        removal::{Footprint, Job, Source},
     },
 };
 
@@ -24,7 +24,8 @@ use crate::{
 pub async fn read(session: &Session, footprint: &mut Footprint) -> Result<bool> {
     let (cluster, release) = (&session.cluster, footprint.release.clone());
     let mut history = Record::history(cluster, &release).await?;
-    let marker = cluster.get(&Marker::id(&release)).await.ok().flatten().filter(Marker::is_one);
+    let marker = cluster.get(&Marker::id(&release)).await.context("cannot read the release's marker")?;
+    let marker = marker.filter(Marker::is_one);
     let found = !history.is_empty();
     footprint.born = Record::birth(&history).or(marker.as_ref().map(|marker| Meta::of(marker).created));
     footprint.package = history.last().map(|record| record.chart("name").to_owned()).unwrap_or_default();
@@ -47,22 +48,33 @@ pub async fn read(session: &Session, footprint: &mut Footprint) -> Result<bool> 
     let mut stored_marker = None;
     for (index, record) in history.iter().enumerate() {
         let manifest = record.manifest(cluster)?;
-        stored_marker =
-            manifest.iter().find(|object| index < own_revisions && Marker::is_one(object)).cloned().or(stored_marker);
+        if let Some(marker) = Marker::among(&manifest) {
+            // A hook applied them, so no manifest holds them.
+            Marker::of(marker)
+                .manages
+                .iter()
+                .for_each(|crd| footprint.ship(ObjectId::crd(crd), Source::Manifest, true));
+            if index < own_revisions {
+                stored_marker = Some(marker.clone());
+            }
+        }
         footprint.add(&manifest, Source::Manifest);
         footprint.add(&record.folder_crds(), Source::Folder);
         let hooks = record.hooks(cluster)?;
         footprint.add(&hooks.iter().map(|(_, object)| object.clone()).collect::<Vec<_>>(), Source::Hook);
-        for (hook, object) in hooks {
+        let everything: Vec<_> = manifest.iter().chain(hooks.iter().map(|(_, object)| object)).collect();
+        for (hook, object) in &hooks {
             let time = |field: &str| hook["last_run"][field].text().parse().ok();
-            footprint.add_job(&object, time("started_at").zip(time("completed_at")));
+            let ran = time("started_at").zip(time("completed_at"));
+            footprint
+                .add_job(Job::of(object).map(|job| job.run_as_hook(object, &everything, record.meta().created, ran)));
             let events: Vec<_> = hook["events"].texts().filter(|event| event.ends_with("-delete")).collect();
             if index + 1 == own_revisions
                 && !events.is_empty()
                 && matches!(object.kind(), "Job" | "Pod")
                 && object["metadata"]["labels"][key::OUR_HOOK].is_null()
             {
-                footprint.hooks.insert(format!("{} ({})", ObjectId::of(&object), events.join(", ")));
+                footprint.hooks.insert(format!("{} ({})", ObjectId::of(object), events.join(", ")));
             }
         }
         footprint.has_subcharts |= !record.body["chart"]["metadata"]["dependencies"].is_blank()
@@ -80,7 +92,7 @@ pub fn read_rendered(footprint: &mut Footprint, objects: &[Value], folder_crds: 
     footprint.add(&manifest, Source::Manifest);
     footprint.add(&hooks, Source::Hook);
     footprint.add(folder_crds, Source::Folder);
-    hooks.iter().for_each(|hook| footprint.add_job(hook, None));
+    hooks.iter().for_each(|hook| footprint.add_job(Job::of(hook)));
     manifest.iter().filter(|object| Marker::is_one(object)).take(1).try_for_each(|marker| footprint.declare(marker))
 }
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{Helm, chart::Chart, record};
 use crate::{
     cluster::Cluster,
-    data::{digest, yaml},
+    data::{digest, json::Json, kinds::key, yaml},
     files::Files,
     lifecycle::ReleaseId,
 };
@@ -22,6 +22,11 @@ pub struct Rendering {
     pub sources: Vec<String>,
     /// What Helm stores of the output.
     text: String,
+}
+
+/// Whether it holds a CRD for the hook of a dunnage chart.
+pub fn is_claim_input(object: &Value) -> bool {
+    object["metadata"]["labels"][key::OUR_HOOK] == "claim"
 }
 
 impl Chart {
@@ -62,17 +67,19 @@ impl Chart {
             printed => printed?,
         };
         let printed = format!("\n{printed}");
-        let (mut text, mut found) = (String::new(), Vec::new());
+        let (mut text, mut found, mut has_crd_for_argo) = (String::new(), Vec::new(), false);
         for part in printed.split("\n---\n# Source: ").skip(1) {
             let (source, body) = part.split_once('\n').unwrap_or((part, ""));
             let is_templated = !source.contains("/crds/") || source.contains("/templates/");
+            let objects = yaml::parse_rendered(&format!("{body}\n"))?;
+            // Where it sees no cluster, a dunnage chart has each CRD twice. Hooks come last, and that copy is Argo CD's.
+            has_crd_for_argo |= self.is_ours() && objects.iter().any(|crd| crd.annotation(key::ARGO_HOOK) == "Skip");
+            if has_crd_for_argo && objects.iter().any(is_claim_input) {
+                continue;
+            }
             text.extend(is_templated.then_some(part));
             let source = source.split_once('/').map_or(source, |(_, inside)| inside);
-            found.extend(
-                yaml::parse_rendered(&format!("{body}\n"))?
-                    .into_iter()
-                    .map(|object| (is_templated, source.to_owned(), object)),
-            );
+            found.extend(objects.into_iter().map(|object| (is_templated, source.to_owned(), object)));
         }
         found.sort_by_key(|(is_templated, ..)| *is_templated);
         let count = found.iter().filter(|(is_templated, ..)| !is_templated).count();

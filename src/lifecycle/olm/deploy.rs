@@ -20,6 +20,7 @@ use crate::{
         helm::Values,
         marker::Marker,
         preflight::{self, Intent},
+        revert,
     },
     model::{Mode, Model},
     olm::reading,
@@ -281,6 +282,7 @@ impl<'a> Deployment<'a> {
         let (session, release, via) = (self.session, self.request.release.clone(), self.request.via);
         let (began, lock) = change::begin(session, &release, self.crds.iter(), self.needs_namespace).await?;
         lock.during(async {
+            let backup = revert::save(session, &release, self.crds.iter()).await?;
             let work = async {
                 if self.needs_namespace {
                     self.check().await?;
@@ -292,13 +294,14 @@ impl<'a> Deployment<'a> {
                 if via == Via::OlmV1 { extension::deploy(&self).await } else { subscription::deploy(&self).await }
             };
             let Err(failure) = change::unless_interrupted(work).await else { return Ok(()) };
+            let advice = revert::advice(backup.as_ref());
             if self.is_upgrade() || self.request.options.keep_on_failure {
                 return Err(anyhow!(
-                    "{failure:#}\nThe release was left as it is{}.",
+                    "{failure:#}\nThe release was left as it is{}.{advice}",
                     if self.is_upgrade() { ", because OLM cannot roll back" } else { "" }
                 ));
             }
-            Err(change::undo(session, &release, via, began, failure).await)
+            Err(anyhow!("{:#}{advice}", change::undo(session, &release, via, began, failure).await))
         })
         .await?;
         let spec = &self.request.model.spec;

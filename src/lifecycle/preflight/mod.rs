@@ -1,6 +1,7 @@
 //! Asks the API server, without changing anything, whether it will accept a release.
 
 mod pods;
+pub mod stranding;
 
 use std::collections::BTreeSet;
 
@@ -87,26 +88,42 @@ impl Intent<'_> {
                 Err(cause) => findings.error(format!("{}: {cause}", ObjectId::of(object))),
             }
         }
-        let dropped = self.previous.iter().filter(|old| {
-            old.kind() != kinds::CRD
-                && !self.objects.iter().any(|new| ObjectId::of(new).key() == ObjectId::of(old).key())
-        });
-        for old in dropped {
-            if let Ok(Some(live)) = cluster.get(&ObjectId::of(old)).await
-                && live.annotation(key::RESOURCE_POLICY) != "keep"
-            {
-                if matches!(live.kind(), kinds::CLAIM | "Namespace") {
-                    findings.error(format!(
-                        "{}: the new version would delete it with its data. Delete it yourself, or annotate it {}=keep",
-                        ObjectId::of(old),
-                        key::RESOURCE_POLICY
-                    ));
-                }
-                differences.extend(Difference::between(Some(&live), None));
+        // Helm also deletes what has become a hook.
+        let is_dropped = |old: &&Value| {
+            let stays = |new: &Value| !is_hook(new) && ObjectId::of(new).key() == ObjectId::of(old).key();
+            old.kind() != kinds::CRD && !self.objects.iter().any(stays)
+        };
+        for id in self.previous.iter().filter(is_dropped).map(ObjectId::of) {
+            match cluster.get(&id).await {
+                Ok(Some(live)) => differences.extend(self.check_dropped(&live, findings)),
+                Ok(None) => {}
+                Err(error) => findings.error(format!("{id}: it would be deleted, and cannot be read: {error}")),
             }
         }
         pods::check(self, cluster, findings).await;
         differences
+    }
+
+    fn check_dropped(&self, live: &Value, findings: &mut Findings) -> Option<Difference> {
+        let (id, meta) = (ObjectId::of(live), Meta::of(live));
+        if meta.annotation(key::RESOURCE_POLICY) == "keep" {
+            if !meta.annotation(key::GOES_WITH_RELEASE).is_empty() {
+                findings.warn(format!("{id} is no longer in the chart. It stays until you delete it, or uninstall"));
+            }
+            return None;
+        }
+        let remedy = format!("Delete it yourself, or annotate it {}=keep", key::RESOURCE_POLICY);
+        if kinds::holds_data(&id) {
+            findings.error(format!("{id}: the new version would delete it with its data. {remedy}"));
+        } else if self.is_anothers(&meta) {
+            findings
+                .error(format!("{id}: the new version would delete it, and {} has it now. {remedy}", meta.holder()));
+        }
+        Difference::between(Some(live), None)
+    }
+
+    fn is_anothers(&self, live: &Meta) -> bool {
+        live.release().is_some_and(|holder| holder != (&self.release.namespace, &self.release.name))
     }
 
     fn previous_of(&self, id: &ObjectId) -> Option<&Value> {
@@ -117,8 +134,9 @@ impl Intent<'_> {
         let id = ObjectId::of(object);
         let added = || Difference::between(None, Some(object)).filter(|_| !is_hook(object));
         if let Some(crd) = self.crds.iter().find(|crd| kinds::defines(crd, object)) {
-            let faults = Validator::for_object(crd, object).faults(object);
-            if let Some(fault) = faults.iter().find(|fault| !fault.cause.contains("would be dropped")) {
+            let validator = Validator::for_object(crd, object);
+            let (faults, dropped) = (validator.faults(object), validator.dropped(object));
+            if let Some(fault) = faults.iter().find(|fault| !dropped.contains(&fault.pointer)) {
                 return Err(format!("{}: {}", crate::data::json::dotted(&fault.pointer), fault.cause));
             }
             if cluster.get(&id).await.is_ok_and(|live| live.is_none()) {
@@ -144,7 +162,7 @@ impl Intent<'_> {
         if is_hook(object) && (is_hook(&live) || is_ours) {
             return Ok(None);
         }
-        if !is_ours && self.previous_of(&id).is_none() {
+        if !is_ours && (self.previous_of(&id).is_none() || self.is_anothers(&owner)) {
             let holder = owner.holder();
             return Err(format!("it exists, and belongs to {holder}. Remove it, or give this release other names"));
         }

@@ -31,6 +31,12 @@ pub fn is_generic(name: &str) -> bool {
     GENERIC.split_whitespace().any(|generic| generic.eq_ignore_ascii_case(name))
 }
 
+/// Whether `author` is the field manager of this program and few others, as `kubectl-create` is kubectl's.
+pub fn writes_as(program: &str, author: &str) -> bool {
+    let rest = author.strip_prefix(program).filter(|_| !program.is_empty() && !is_generic(program));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', '/']))
+}
+
 pub fn is_human(name: &str) -> bool {
     let first = name.split(['-', '/', '.', ' ']).next().unwrap_or(name);
     HUMAN.iter().any(|tool| tool.eq_ignore_ascii_case(first))

@@ -1,6 +1,11 @@
 //! What the user lets go.
 
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::cluster::Meta;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -32,7 +37,7 @@ pub struct Choices {
     /// Custom resources, whatever the package's onUninstall says
     #[arg(long, value_name = "WHAT")]
     pub resources: Option<Decision>,
-    /// Custom resources that may or may not be this release's, such as those in other namespaces
+    /// Custom resources outside the release's namespace, and what else may be other people's data
     #[arg(long, value_name = "WHAT")]
     pub elsewhere: Option<Decision>,
     /// Resources and operands that are older than the release. They are kept unless this says delete
@@ -47,6 +52,25 @@ pub struct Choices {
     /// Set while a failed install is undone that did not create its namespace.
     #[arg(skip)]
     pub keep_namespace: bool,
+    /// Set while a failed install is undone.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub before: Option<Before>,
+}
+
+/// What was in the cluster when an install began.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Before {
+    /// By the server's clock.
+    pub began: Timestamp,
+    /// Those under the release's names. Timestamps have whole seconds, so age alone cannot tell them.
+    pub uids: BTreeSet<String>,
+}
+
+impl Before {
+    pub fn had(&self, object: &Meta) -> bool {
+        object.created < self.began || self.uids.contains(&object.uid)
+    }
 }
 
 impl Choices {

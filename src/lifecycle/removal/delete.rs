@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{Entry, Fate, Removal, Stage, report::why_stuck};
 use crate::{
-    cluster::{Meta, Patience, Reply, absent_as_none, concurrently},
+    cluster::{ApiError, Meta, Patience, Reply, absent_as_none, concurrently},
     data::json::Json,
     lifecycle::some_of,
 };
@@ -117,6 +117,7 @@ impl Removal<'_> {
 
     /// Asks for each deletion. A refusal is noted for the report, and the rest goes on.
     pub(super) async fn delete(&mut self, objects: &[Meta]) -> Result<()> {
+        self.back_up().await.context("the uninstall stopped, because what appeared meanwhile cannot be saved")?;
         self.guardians.extend(self.protect_kept().await?);
         let fresh: Vec<_> = objects.iter().filter(|object| !object.deleting).collect();
         let delete = async |object: &&Meta| {
@@ -145,26 +146,26 @@ impl Removal<'_> {
         id
     }
 
-    /// Which of these very objects still exist. One that cannot be listed is left to the verdict.
-    async fn still_there(&self, objects: &[Meta]) -> Vec<Meta> {
+    /// Which of these very objects are not known to be gone, and why any could not be looked up.
+    async fn still_there(&self, objects: &[Meta]) -> (Vec<Meta>, Option<ApiError>) {
         let cluster = &self.session.cluster;
         let mut lists = BTreeMap::<_, HashMap<_, _>>::new();
         for object in objects {
             lists
                 .entry((object.id.group(), &object.id.kind, &object.id.namespace))
                 .or_default()
-                .insert(&object.uid, &object.id);
+                .insert(&object.uid, object);
         }
         let list = async |((group, kind, namespace), wanted): (
             &(&str, &String, &String),
-            &HashMap<&String, &crate::data::kinds::ObjectId>,
+            &HashMap<&String, &Meta>,
         )|
                -> Reply<Vec<Meta>> {
             let mut found = match (cluster.kind(group, kind), wanted.values().next()) {
                 (Some(_), Some(only))
                     if wanted.len() == 1 && !self.world.crds.contains_key(self.world.resource(group, kind)) =>
                 {
-                    cluster.get(only).await?.iter().map(Meta::of).collect()
+                    cluster.get(&only.id).await?.iter().map(Meta::of).collect()
                 }
                 (Some(kind), _) => cluster.list_metadata(&kind, namespace, "").await?,
                 (None, _) => Vec::new(),
@@ -172,7 +173,17 @@ impl Removal<'_> {
             found.retain(|object| wanted.contains_key(&object.uid));
             Ok(found)
         };
-        concurrently(lists.iter().map(&list)).await.into_iter().flatten().flatten().collect()
+        let (mut left, mut failure) = (Vec::new(), None);
+        for (wanted, reply) in lists.values().zip(concurrently(lists.iter().map(&list)).await) {
+            match reply {
+                Ok(found) => left.extend(found),
+                Err(error) => {
+                    left.extend(wanted.values().copied().cloned());
+                    failure = Some(error);
+                }
+            }
+        }
+        (left, failure)
     }
 
     /// Waits for as long as there is progress. Says whether all have gone.
@@ -184,17 +195,22 @@ impl Removal<'_> {
         let mut patience = Patience::new(timeout);
         let mut may_strip = self.options.strip_finalizers;
         loop {
-            left = self.still_there(&left).await;
+            let failure;
+            (left, failure) = self.still_there(&left).await;
             let Some(first) = left.iter().find(|object| !object.finalizers.is_empty()).or(left.first()) else {
                 return Ok(none_refused);
             };
             if patience.stalled_for() >= Duration::from_secs(1) {
-                let cause = if first.deleting { format!("; {}", why_stuck(first)) } else { String::new() };
+                let cause = match &failure {
+                    Some(error) => format!("; cannot tell whether it has: {error}"),
+                    None if first.deleting => format!("; {}", why_stuck(first)),
+                    None => String::new(),
+                };
                 self.session.say(format!("Waiting for {} to go{cause}", some_of(left.iter().map(|object| &object.id))));
             }
             let is_hopeless = !self.operator_runs() && patience.stalled_for() >= Duration::from_secs(1);
             let is_patient = patience.wait(left.len()).await;
-            if may_strip && (is_hopeless || !is_patient) {
+            if may_strip && failure.is_none() && (is_hopeless || !is_patient) {
                 self.strip_finalizers(&left).await;
                 (may_strip, patience) =
                     (is_patient && left.iter().any(|object| !object.deleting), Patience::new(timeout));

@@ -1,12 +1,11 @@
 //! What ties one object to a release, apart from its owners. A similar name is no evidence.
 
-use jiff::SignedDuration;
 use serde_json::Value;
 
 use super::{
     Basis, Source, authorship,
-    footprint::StatefulSet,
     judge::{Judge, Tie},
+    mounts::Mounts,
 };
 use crate::{
     cluster::Meta,
@@ -18,9 +17,6 @@ use crate::{
     lifecycle::{Via, helm::record},
     model::OperandScope,
 };
-
-/// Helm's times for a hook are by the client's clock.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 
 fn tie(basis: Basis, evidence: impl Into<String>) -> Option<Tie> {
     Some(Tie { basis, evidence: evidence.into() })
@@ -149,7 +145,7 @@ impl Judge<'_> {
             && self.world.markers.iter().any(|marker| operator.ends_with(&format!(".{}", marker.release.namespace)))
     }
 
-    fn declared(&self, object: &Meta) -> Option<Tie> {
+    pub(super) fn declared(&self, object: &Meta) -> Option<Tie> {
         let (footprint, id) = (self.footprint, &object.id);
         let is_stash = id.is("", "ConfigMap")
             && footprint.declared
@@ -180,13 +176,10 @@ impl Judge<'_> {
     }
 
     fn claimed_by_set(&self, object: &Meta) -> Option<Tie> {
-        let made = |set: &&StatefulSet| {
+        let made = |set: &&Mounts| {
             set.made(&object.id) && self.had(&ObjectId::new("apps/v1", "StatefulSet", &set.namespace, &set.name))
         };
-        tie(
-            Basis::Attached,
-            format!("a claim of the StatefulSet {}", self.footprint.stateful_sets.iter().find(made)?.name),
-        )
+        tie(Basis::Attached, format!("a claim of the StatefulSet {}", self.footprint.mounts.iter().find(made)?.name))
     }
 
     fn referring(&self, object: &Meta) -> Option<Tie> {
@@ -264,20 +257,13 @@ impl Judge<'_> {
             return None;
         }
         let jobs: Vec<_> = self.footprint.jobs.iter().filter(|job| job.names(&object.id.name)).collect();
-        let during = |(started, ended): (jiff::Timestamp, jiff::Timestamp)| {
-            object.created.duration_since(started) >= -CLOCK_SLACK
-                && object.created.duration_since(ended) <= CLOCK_SLACK
-        };
-        let may_create = self.footprint.job_creates_secrets;
-        match jobs.iter().find(|job| job.ran.is_some_and(during)) {
-            Some(job) if may_create => {
-                tie(Basis::Attached, format!("the hook {} names it, and was running when it was made", job.name))
-            }
-            _ if may_create && authorship::made_by_program(object) && !self.is_old(object) => {
-                tie(Basis::Weak, format!("the Job {} names it", jobs.first()?.name))
-            }
-            _ => None,
+        if let Some(job) = jobs.iter().find(|job| job.made(object)) {
+            return tie(Basis::Attached, format!("the hook {} names it, and its program made it as it ran", job.name));
         }
+        let is_by_a_program =
+            self.footprint.job_creates_secrets && authorship::made_by_program(object) && !self.is_old(object);
+        let job = jobs.iter().find(|job| is_by_a_program || job.may_have_made(object))?;
+        tie(Basis::Weak, format!("the Job {} names it", job.name))
     }
 
     fn authored(&self, object: &Meta) -> Option<Tie> {
@@ -286,10 +272,7 @@ impl Judge<'_> {
         let is_kin = |author: &str| {
             is_program(author)
                 || footprint.kindred_programs.contains(author)
-                || footprint.programs.iter().any(|program| {
-                    !authorship::is_generic(program)
-                        && author.strip_prefix(program.as_str()).is_some_and(|rest| rest.starts_with(['-', '/']))
-                })
+                || footprint.programs.iter().any(|program| authorship::writes_as(program, author))
         };
         let author = authorship::authors(object).next()?;
         if !authorship::made_by_program(object)
@@ -335,12 +318,19 @@ impl Judge<'_> {
             return (names_chart && !self.has_namesake)
                 .then(|| tie(Basis::Weak, "it has the release's labels, outside its namespace"))?;
         }
+        // A writer that is not known to be the operator is someone else, and a library's name could be anyone.
+        let is_operator = |author: &str| {
+            self.footprint.programs.contains(author)
+                || self.footprint.programs.iter().any(|program| authorship::writes_as(program, author))
+                || (self.footprint.kindred_programs.contains(author) && !authorship::is_generic(author))
+        };
         if names_chart
             && authorship::made_by_program(object)
+            && authorship::authors(object).all(is_operator)
             && self.may_create(&self.footprint.grants, id)
             && self.twin_reaching(object).is_none()
         {
-            tie(Basis::Operand, "a program made it with the release's labels")
+            tie(Basis::Operand, "the release's program made it with the release's labels")
         } else {
             tie(Basis::Weak, "it has the release's label, which anyone can set")
         }

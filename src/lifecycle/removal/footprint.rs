@@ -8,12 +8,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Job, mounts::Mounts};
 use crate::{
     data::{
         image::Image,
         json::{Json, Labels},
         kinds::{self, ObjectId, key},
-        names,
         rbac::{self, Grant},
     },
     lifecycle::{ReleaseId, Via, Watched, marker::Marker},
@@ -43,6 +43,9 @@ pub struct Footprint {
     /// Whether dunnage generated the package, so that `crds` and `operands` are the author's word.
     pub declared: bool,
     pub watched: Watched,
+    /// The chart's value `uninstall.elsewhere` says keep.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_elsewhere: bool,
     pub shipped: Vec<Shipped>,
     pub crds: Vec<CrdUse>,
     /// Where its resources have been seen.
@@ -62,7 +65,8 @@ pub struct Footprint {
     pub kindred_programs: BTreeSet<String>,
     /// Without tag or digest.
     pub images: BTreeSet<String>,
-    pub stateful_sets: BTreeSet<StatefulSet>,
+    #[serde(rename = "statefulSets")]
+    pub mounts: BTreeSet<Mounts>,
     pub jobs: Vec<Job>,
     /// The chart's own delete hooks, as shown in the plan.
     pub hooks: BTreeSet<String>,
@@ -106,71 +110,11 @@ pub struct CrdUse {
     pub finalizers: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct StatefulSet {
-    pub namespace: String,
-    pub name: String,
-    pub claim_templates: Vec<String>,
-    pub secrets: BTreeSet<String>,
-}
-
-/// A Job's run. Its arguments may be secret, so only their hashes are kept.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Job {
-    pub name: String,
-    pub words: BTreeSet<String>,
-    pub ran: Option<(Timestamp, Timestamp)>,
-}
-
-impl Job {
-    /// Short, so that it tells nothing of a password.
-    fn hash(word: &str) -> String {
-        crate::data::digest::sha256(word.as_bytes())[..6].to_owned()
-    }
-
-    pub fn names(&self, word: &str) -> bool {
-        self.words.contains(&Self::hash(word))
-    }
-}
-
-impl StatefulSet {
-    pub fn of(object: &Value) -> Option<Self> {
-        let claim_templates: Vec<_> =
-            object["spec"]["volumeClaimTemplates"].list().iter().map(|claim| claim.name().to_owned()).collect();
-        let pod = &object["spec"]["template"]["spec"];
-        let variables = kinds::containers(pod)
-            .flat_map(|container| container["env"].list())
-            .map(|entry| &entry["valueFrom"]["secretKeyRef"]["name"]);
-        let whole = kinds::containers(pod)
-            .flat_map(|container| container["envFrom"].list())
-            .map(|entry| &entry["secretRef"]["name"]);
-        let mounted = pod["volumes"].list().iter().map(|volume| &volume["secret"]["secretName"]);
-        let secrets = variables.chain(whole).chain(mounted).filter_map(Value::as_str).map(str::to_owned).collect();
-        let id = ObjectId::of(object);
-        (id.is("apps", "StatefulSet") && !claim_templates.is_empty()).then_some(Self {
-            namespace: id.namespace,
-            name: id.name,
-            claim_templates,
-            secrets,
-        })
-    }
-
-    /// Kubernetes names a claim `TEMPLATE-SET-ORDINAL`.
-    pub fn made(&self, claim: &ObjectId) -> bool {
-        let ordinal =
-            |template: &String| claim.name.strip_prefix(&format!("{template}-{}-", self.name))?.parse::<u32>().ok();
-        claim.is("", kinds::CLAIM)
-            && claim.namespace == self.namespace
-            && self.claim_templates.iter().any(|template| ordinal(template).is_some())
-    }
-}
-
 pub fn repository(image: &str) -> String {
     Image::parse(image).repository.to_owned()
 }
 
-fn last_step(path: &str) -> String {
+pub fn last_step(path: &str) -> String {
     path.rsplit('/').next().unwrap_or(path).to_owned()
 }
 
@@ -190,10 +134,12 @@ impl Footprint {
     pub fn add(&mut self, objects: &[Value], source: Source) {
         let mut accounts = BTreeSet::new();
         for object in objects {
-            self.ship(ObjectId::of(object), source, object.annotation(key::RESOURCE_POLICY) == "keep");
+            let keeps = object.annotation(key::RESOURCE_POLICY) == "keep"
+                && object.annotation(key::GOES_WITH_RELEASE).is_empty();
+            self.ship(ObjectId::of(object), source, keeps);
             let labels = object["metadata"]["labels"].labels();
             self.chart_labels.extend(labels.into_iter().filter(|(key, _)| CHART_LABELS.contains(&key.as_str())));
-            self.stateful_sets.extend(StatefulSet::of(object));
+            self.mounts.extend(Mounts::of(object));
             let mut rules =
                 object["rules"].list().iter().map(|rule| Grant { namespace: String::new(), rule: rule.clone() });
             self.job_creates_secrets |= rules.any(|grant| grant.allows("create", "", "secrets"));
@@ -201,7 +147,7 @@ impl Footprint {
             if source == Source::Hook {
                 continue;
             }
-            self.add_job(object, None);
+            self.add_job(Job::of(object));
             accounts
                 .insert((object["metadata"]["namespace"].text().to_owned(), kinds::service_account_of(pod).to_owned()));
             self.programs.insert(object.name().to_owned());
@@ -238,24 +184,8 @@ impl Footprint {
         }
     }
 
-    pub fn add_job(&mut self, object: &Value, ran: Option<(Timestamp, Timestamp)>) {
-        let Some(pod) = kinds::pod_template(object)
-            .filter(|_| matches!(object.kind(), "Job" | "Pod"))
-            .map(|template| &template["spec"])
-        else {
-            return;
-        };
-        let texts = kinds::containers(pod).flat_map(|container| {
-            let variables = container["env"].list().iter().map(|entry| entry["value"].text());
-            container["command"].texts().chain(container["args"].texts()).chain(variables)
-        });
-        let words = texts
-            .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)))
-            .filter(|word| names::is_dns_name(word));
-        let job = Job { name: object.name().to_owned(), words: words.map(Job::hash).collect(), ran };
-        if !job.words.is_empty() && object["metadata"]["labels"][key::OUR_HOOK].is_null() && !self.jobs.contains(&job) {
-            self.jobs.push(job);
-        }
+    pub fn add_job(&mut self, job: Option<Job>) {
+        self.jobs.extend(job.filter(|job| !self.jobs.contains(job)));
     }
 
     /// Takes the word of the release's marker.
@@ -263,6 +193,7 @@ impl Footprint {
         let (crds, operands) = Marker::declarations(marker)?;
         let Marker { package, watched, .. } = Marker::of(marker);
         (self.package, self.watched) = (package, watched);
+        self.keeps_elsewhere = marker["data"]["elsewhere"] == "keep";
         self.declare_uses(crds, operands);
         Ok(())
     }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::{
     Basis, Choices, CrdUse, Entry, Fate, Footprint, Plan, Shipped, Source, Stage, authorship,
-    footprint::StatefulSet,
     learn::CRD_LEAD_SECONDS,
+    mounts::Mounts,
     policy::{Reconciles, reconciles},
     world::World,
 };
@@ -22,10 +22,14 @@ pub struct Tie {
 
 type Key<'a> = (&'a str, &'a str, &'a str, &'a str);
 
+/// Secrets that pods read beside a volume that stays, each with that volume's description.
+type Keys = HashMap<ObjectId, String>;
+
 pub struct Judge<'a> {
     pub footprint: &'a Footprint,
     pub choices: &'a Choices,
     pub world: &'a World,
+    pub keys: &'a Keys,
     /// By UID: what goes, or has gone.
     pub going: HashMap<&'a str, &'a ObjectId>,
     /// Whether another namespace has a release of this name.
@@ -42,22 +46,46 @@ pub struct Judge<'a> {
 /// kept, so that nothing goes that the user saw as kept. Unless `may_ask` is set, an open question also keeps.
 pub fn judge(plan: &mut Plan, world: &World, may_ask: bool) {
     let earlier = std::mem::take(&mut plan.entries);
-    let mut entries = Judge::new(&plan.footprint, &plan.choices, world).settle(&earlier, may_ask);
-    let going_sets = entries
-        .iter()
-        .filter(|entry| entry.fate == Fate::Remove)
-        .filter_map(|entry| StatefulSet::of(world.details.get(&entry.uid)?));
-    let known = plan.footprint.stateful_sets.len();
-    plan.footprint.stateful_sets.extend(going_sets.collect::<Vec<_>>());
-    if plan.footprint.stateful_sets.len() > known {
-        entries = Judge::new(&plan.footprint, &plan.choices, world).settle(&earlier, may_ask);
+    let settle = |footprint: &Footprint, keys: &Keys| {
+        Judge::new(footprint, &plan.choices, world, keys).settle(&earlier, may_ask)
+    };
+    let mut entries = settle(&plan.footprint, &Keys::new());
+    let going = entries.iter().filter(|entry| entry.fate == Fate::Remove);
+    let known = plan.footprint.mounts.len();
+    plan.footprint.mounts.extend(going.filter_map(|entry| Mounts::of(world.details.get(&entry.uid)?)));
+    if plan.footprint.mounts.len() > known {
+        entries = settle(&plan.footprint, &Keys::new());
+    }
+    let keys = keys_to_kept_volumes(&plan.footprint, world, &entries);
+    if !keys.is_empty() && plan.choices.undoing.is_none() {
+        entries = settle(&plan.footprint, &keys);
     }
     entries.sort_by(|a, b| (a.stage, &a.id.kind, &a.id).cmp(&(b.stage, &b.id.kind, &b.id)));
     plan.entries = entries;
 }
 
+fn keys_to_kept_volumes(footprint: &Footprint, world: &World, entries: &[Entry]) -> Keys {
+    let going: HashSet<_> = entries.iter().filter(|entry| entry.fate == Fate::Remove).map(|entry| &entry.uid).collect();
+    let staying =
+        world.snapshot.objects.iter().filter(|claim| claim.id.kind == kinds::CLAIM && !going.contains(&claim.uid));
+    let staying: Vec<_> = staying.map(|claim| &claim.id).collect();
+    let mut keys = Keys::new();
+    for mounts in &footprint.mounts {
+        let volume = match staying.iter().find(|claim| mounts.includes(claim)) {
+            Some(claim) => format!("the {claim}, which stays"),
+            None if !world.snapshot.covers_in("persistentvolumeclaims", &mounts.namespace) => {
+                "a volume that could not be listed".to_owned()
+            }
+            None => continue,
+        };
+        let secret = |name: &String| (ObjectId::new("v1", "Secret", &mounts.namespace, name), volume.clone());
+        keys.extend(mounts.secrets.iter().map(secret));
+    }
+    keys
+}
+
 impl<'a> Judge<'a> {
-    fn new(footprint: &'a Footprint, choices: &'a Choices, world: &'a World) -> Self {
+    fn new(footprint: &'a Footprint, choices: &'a Choices, world: &'a World, keys: &'a Keys) -> Self {
         let objects = &world.snapshot.objects;
         let mut shipped = HashMap::<_, Vec<_>>::new();
         footprint.shipped.iter().for_each(|one| shipped.entry(one.id.key()).or_default().push(one));
@@ -70,6 +98,7 @@ impl<'a> Judge<'a> {
             footprint,
             choices,
             world,
+            keys,
             going: HashMap::new(),
             has_namesake: releases.any(|other| other.name == footprint.release.name && other != footprint.release),
             going_names: HashSet::new(),

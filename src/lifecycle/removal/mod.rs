@@ -2,17 +2,17 @@
 //! on strong evidence and by its UID; `docs/removal.md` has the rules.
 
 mod authorship;
-mod backup;
 mod choices;
 mod delete;
 mod evidence;
 mod footprint;
+mod job;
 mod judge;
 mod learn;
+mod mounts;
 mod plan;
 mod policy;
 mod report;
-mod restore;
 mod steps;
 pub mod store;
 mod world;
@@ -26,13 +26,13 @@ use anyhow::{Result, ensure};
 
 use self::world::{Surveyor, World};
 pub use self::{
-    choices::{Choices, CrdDecision, Decision},
+    choices::{Before, Choices, CrdDecision, Decision},
     footprint::{CrdUse, Footprint, Shipped, Source},
+    job::Job,
     plan::{Basis, Entry, Fate, Plan, Stage},
     report::{Outcome, Report, Verdict},
-    restore::restore,
 };
-use super::{ReleaseId, Session, Via, helm, olm};
+use super::{ReleaseId, Session, Via, backup::Backup, helm, olm};
 
 /// How a plan is carried out.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -41,7 +41,7 @@ pub struct Options {
     /// Remove finalizers that their controller does not. Whatever they were to clean up is then left behind
     #[arg(long)]
     pub strip_finalizers: bool,
-    /// Where to save the custom resources [default: a new file in the working directory]
+    /// Where to save the custom resources [default: a new file in the state folder]
     #[arg(long, value_name = "FILE")]
     pub backup: Option<PathBuf>,
     /// Do not save the custom resources
@@ -61,6 +61,7 @@ pub struct Removal<'a> {
     pub plan: Plan,
     pub options: Options,
     world: World,
+    backup: Backup,
     /// By UID: why a deletion was refused.
     failures: HashMap<String, String>,
     /// UIDs that did not go within the timeout.
@@ -138,6 +139,7 @@ impl<'a> Removal<'a> {
         Ok(Self {
             session,
             surveyor,
+            backup: Backup::new(&plan.footprint.release, options.backup.clone()),
             plan,
             options,
             world,

@@ -19,6 +19,20 @@ pub type Ruling = Option<(Fate, String)>;
 
 const REMOVE: Ruling = Some((Fate::Remove, String::new()));
 
+/// What must be seen whole to know that nobody else uses a CRD.
+const SHOW_OTHER_INSTALLS: [&str; 10] = [
+    "secrets",
+    "configmaps",
+    "deployments.apps",
+    "statefulsets.apps",
+    "daemonsets.apps",
+    "roles.rbac.authorization.k8s.io",
+    "rolebindings.rbac.authorization.k8s.io",
+    "clusterroles.rbac.authorization.k8s.io",
+    "clusterrolebindings.rbac.authorization.k8s.io",
+    "clusterserviceversions.operators.coreos.com",
+];
+
 fn keep(rule: impl Into<String>) -> Ruling {
     Some((Fate::Keep, rule.into()))
 }
@@ -56,9 +70,22 @@ pub fn reconciles(grants: &[Grant], crd: &str, namespace: &str) -> Reconciles {
     }
 }
 
+/// Whether the grants, anywhere, are those of the kind's own controller: it watches the kind and reports on it.
+pub fn reports_on(grants: &[Grant], crd: &str) -> bool {
+    let (plural, group) = crd.split_once('.').unwrap_or((crd, ""));
+    let may = |verb: &str, resource: &str| {
+        grants.iter().any(|grant| grant.allows(verb, group, resource) && grant.names_group(group))
+    };
+    let parts = ["status", "finalizers"].map(|part| format!("{plural}/{part}"));
+    may("watch", plural) && parts.iter().any(|part| may("update", part) || may("patch", part))
+}
+
 impl Judge<'_> {
     pub(super) fn rule(&self, object: &Meta, tie: &Tie) -> Ruling {
         let staying_owner = self.staying_owner(object);
+        if self.choices.before.as_ref().is_some_and(|before| before.had(object)) {
+            return keep("it was there before the install");
+        }
         match tie.basis {
             Basis::Record => return REMOVE,
             Basis::Crd => {
@@ -93,8 +120,10 @@ impl Judge<'_> {
         {
             return keep(format!("its owner, the {} {}, stays", owner.kind, owner.name));
         }
-        let keeps_itself =
-            object.annotation(key::RESOURCE_POLICY) == "keep" || self.shipped(&object.id).any(|shipped| shipped.keep);
+        if let Some(volume) = self.keys.get(&object.id) {
+            return keep(format!("pods read it beside {volume}, and the data may need it (see --volumes)"));
+        }
+        let keeps_itself = object.asks_to_be_kept() || self.shipped(&object.id).any(|shipped| shipped.keep);
         let made_by_failed_install = self.choices.undoing.is_some() && !self.is_old_for_certain(object);
         if keeps_itself && !self.choices.include_kept && !made_by_failed_install {
             return keep("it has helm.sh/resource-policy: keep (see --include-kept)");
@@ -109,12 +138,56 @@ impl Judge<'_> {
             {
                 keep("it may serve a resource that stays")
             }
+            _ if self.may_be_users_data(object, tie) => decide(
+                self.choices.elsewhere,
+                "elsewhere",
+                "the operator wrote it outside its namespace, where it may be its users' data",
+            ),
+            (_, "ClusterRole") if tie.basis == Basis::Installed => self.rule_on_access(object),
             _ => REMOVE,
         };
         match ruling {
             Some((Fate::Remove | Fate::Ask, _)) => self.rule_on_age(object, tie, crd).or(ruling),
             other => other,
         }
+    }
+
+    /// The operator's own plumbing goes wherever it is. What else it wrote elsewhere, it may have written for others.
+    fn may_be_users_data(&self, object: &Meta, tie: &Tie) -> bool {
+        const PLUMBING: [&str; 4] =
+            ["coordination.k8s.io", "admissionregistration.k8s.io", "apiregistration.k8s.io", kinds::RBAC];
+        let id = &object.id;
+        let is_plumbing = PLUMBING.contains(&id.group())
+            || [("", "Service"), ("", "Endpoints"), ("discovery.k8s.io", "EndpointSlice")]
+                .contains(&(id.group(), id.kind.as_str()));
+        tie.basis == Basis::Operand
+            && id.namespace != self.footprint.release.namespace
+            && !is_plumbing
+            && self.declared(object).is_none()
+    }
+
+    /// A namespace's admin has the package's kinds through the roles that one release adds to Kubernetes's own.
+    fn rule_on_access(&self, role: &Meta) -> Ruling {
+        let is_aggregated = role.labels().any(|(key, _)| key.starts_with("rbac.authorization.k8s.io/aggregate-to-"));
+        if !is_aggregated || !self.footprint.declared || self.choices.undoing.is_some() {
+            return REMOVE;
+        }
+        let others = || self.world.markers.iter().filter(|marker| marker.state != "done" && !marker.is_under_olm);
+        let has_no_other_source = |crd: &String| {
+            self.crd_use(crd).is_some_and(|crd| !crd.skipped) && !others().any(|other| other.manages.contains(crd))
+        };
+        let tenants: Vec<_> =
+            others().filter(|other| other.uses.iter().any(has_no_other_source)).map(|other| &other.release).collect();
+        if tenants.is_empty() {
+            return REMOVE;
+        }
+        let situation = format!("it gives access to the CRDs that these releases use: {}", some_of(tenants));
+        decide(self.elsewhere(), "elsewhere", &situation)
+    }
+
+    /// The flag, or else the chart's value where that keeps.
+    fn elsewhere(&self) -> Option<Decision> {
+        self.choices.elsewhere.or(self.footprint.keeps_elsewhere.then_some(Decision::Keep))
     }
 
     fn rule_on_age(&self, object: &Meta, tie: &Tie, crd: Option<&CrdUse>) -> Ruling {
@@ -226,6 +299,9 @@ impl Judge<'_> {
         if footprint.watched != Watched::Unknown && !footprint.watched.covers(namespace) {
             return keep("the release does not watch its namespace");
         }
+        if namespace != footprint.release.namespace && !is_dependent && self.elsewhere() == Some(Decision::Keep) {
+            return keep("it is outside the release's namespace, and --elsewhere or uninstall.elsewhere says keep");
+        }
         if crd.on_uninstall == OnUninstall::Block && self.choices.resources.is_none() {
             return decide(None, "resources", "its CRD has onUninstall: block");
         }
@@ -301,9 +377,11 @@ impl Judge<'_> {
         if !staying.is_empty() {
             return keep(format!("resources of it stay: {}", some_of(staying)));
         }
-        let needed =
-            [name.as_str(), "secrets", "configmaps", "deployments.apps", "clusterserviceversions.operators.coreos.com"];
-        match needed.into_iter().find(|resource| !self.world.snapshot.covers(resource)) {
+        match [name.as_str()]
+            .into_iter()
+            .chain(SHOW_OTHER_INSTALLS)
+            .find(|resource| !self.world.snapshot.covers(resource))
+        {
             Some(resource) => keep(format!("{resource} could not be listed, so something may still need it")),
             None => REMOVE,
         }
@@ -323,8 +401,8 @@ impl Judge<'_> {
             .map(|marker| &marker.release);
         let shipping =
             self.world.shipped_by_others.iter().find(|(_, id)| id.key() == crd.id.key()).map(|(release, _)| release);
-        // A release of ours that is leaving has a marker until its workloads go.
-        let twin = self.world.twins.iter().filter(|_| !self.footprint.declared).find(|twin| {
+        // A marker says more exactly whether a release of ours still uses it.
+        let twin = self.world.twins.iter().filter(|twin| !twin.has_marker).find(|twin| {
             twin.grants.iter().any(|grant| reconciles(&twin.grants, name, &grant.namespace) != Reconciles::No)
         });
         marked

@@ -11,7 +11,6 @@ use crate::{
         json::Json,
         kinds::{self, ObjectId},
     },
-    lifecycle::some_of,
     spec::API_VERSION,
 };
 
@@ -154,15 +153,6 @@ pub fn warnings(plan: &Plan, world: &World) -> Vec<String> {
         plan.with(Fate::Remove).any(|entry| entry.id.key() == ("", kind, namespace, name))
     };
     let mut warnings = Vec::new();
-    for set in &plan.footprint.stateful_sets {
-        let claims: Vec<_> = plan.with(Fate::Keep).filter(|entry| set.made(&entry.id)).map(|entry| &entry.id).collect();
-        for secret in set.secrets.iter().filter(|secret| !claims.is_empty() && goes("Secret", &set.namespace, secret)) {
-            warnings.push(format!(
-                "{} stays, and the Secret {secret} of its StatefulSet goes: the data may need that password",
-                some_of(&claims)
-            ));
-        }
-    }
     for crd in plan
         .with(Fate::Keep)
         .filter(|entry| entry.stage == Stage::Crd)

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{Basis, Fate, Removal, Report, Source, Stage, Verdict, backup, store};
+use super::{Basis, Fate, Removal, Report, Source, Stage, Verdict, store};
 use crate::{
     cluster::{Meta, absent_as_none},
     data::kinds::{self, key},
@@ -39,16 +39,13 @@ impl Removal<'_> {
         self.plan.refuse_open_questions()?;
         let (cluster, release) = (&self.session.cluster, self.plan.footprint.release.clone());
         let has_records = !self.pending(|entry, _| entry.basis == Basis::Record).is_empty();
+        // Helm would purge the records that were there before a failed install too.
+        let keeps_records = self.plan.with(Fate::Keep).any(|entry| entry.basis == Basis::Record);
         // Found before any change, so that its absence leaves the release whole.
-        let helm = if has_records { Some(helm::Helm::find().await?) } else { None };
-        let mut saved = None;
-        if !self.options.no_backup {
-            let written = backup::write(cluster, &self.plan, self.options.backup.as_deref()).await;
-            saved = written.context(
-                "nothing was changed, because the backup failed. Choose a file with --backup, or add --no-backup",
-            )?;
-            saved.iter().for_each(|path| self.session.say(format!("Saved the custom resources to {}", path.display())));
-        }
+        let helm = if has_records && !keeps_records { Some(helm::Helm::find().await?) } else { None };
+        self.back_up().await.context(
+            "nothing was changed, because the backup failed. Choose a file with --backup, or add --no-backup",
+        )?;
         self.save().await.context("nothing was changed, because the plan cannot be stored in the cluster")?;
         self.set_state("leaving").await?;
         let drained = self.drain().await;
@@ -60,14 +57,17 @@ impl Removal<'_> {
             let mut report = self.report();
             let stopped = "resources are stuck, so the rest was left as it is. Mend them, and run the uninstall again";
             report.warnings.push(stopped.into());
-            return Ok(Report { backup: saved, ..report });
+            return Ok(Report { backup: self.backup.path.clone(), ..report });
         }
         self.remove_release(helm.as_ref()).await?;
         self.sweep(Stage::Leftover, Duration::ZERO).await?;
         self.hand_over_crds().await?;
         self.sweep(Stage::Crd, QUIET).await?;
-        if !self.options.no_receipt {
-            store::save_receipt(cluster, &self.plan);
+        if !self.options.no_receipt
+            && !self.plan.unrecorded
+            && let Err(error) = store::save_receipt(cluster, &self.plan)
+        {
+            self.session.say(format!("A later `verify` will need --report, since no record can be kept: {error:#}"));
         }
         if self.pending(|entry, _| entry.stage < Stage::Namespace).is_empty() {
             // The release's own namespace takes the stored plan with it.
@@ -79,13 +79,27 @@ impl Removal<'_> {
                 self.look().await?;
             }
         }
-        let report = Report { backup: saved, ..self.report() };
+        let report = Report { backup: self.backup.path.clone(), ..self.report() };
         if report.verdict == Verdict::Leaked {
             self.save().await?;
         } else {
             store::remove(cluster, &release).await?;
         }
         Ok(report)
+    }
+
+    /// Saves what is to go and that neither an install nor an owner would make again.
+    pub(super) async fn back_up(&mut self) -> Result<()> {
+        if self.options.no_backup {
+            return Ok(());
+        }
+        let crds: Vec<_> = self.plan.footprint.crds.iter().map(|crd| crd.name.as_str()).collect();
+        let objects = self.pending(|entry, object| {
+            let is_elsewhere = object.id.namespace != self.plan.footprint.release.namespace;
+            crds.contains(&self.world.resource_of(&object.id))
+                || (entry.basis == Basis::Operand && object.owners.is_empty() && is_elsewhere)
+        });
+        self.backup.add(self.session, &objects, &crds).await
     }
 
     async fn save(&self) -> Result<()> {

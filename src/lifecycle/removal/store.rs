@@ -1,7 +1,5 @@
 //! Where a plan is kept: in the cluster while the uninstall is unfinished, and on this machine once it is done.
 
-use std::path::PathBuf;
-
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
@@ -14,7 +12,7 @@ use crate::{
         json::Json,
         kinds::{ObjectId, key},
     },
-    lifecycle::ReleaseId,
+    lifecycle::{ReleaseId, state},
 };
 
 /// A ConfigMap holds 1 MiB.
@@ -73,22 +71,21 @@ pub async fn remove(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
     Ok(())
 }
 
-fn receipt_path(cluster: &Cluster, release: &ReleaseId) -> Option<PathBuf> {
-    let state = std::env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
-    let server = digest::sha256(cluster.server.as_bytes());
-    Some(state.join("dunnage").join(&server[..16]).join(format!("{}.{}.json", release.namespace, release.name)))
+fn receipt_name(release: &ReleaseId) -> String {
+    format!("{}.{}.json", release.namespace, release.name)
 }
 
-/// Lets a later `verify` know what the release held. Without one it only says so, so a failure is no error.
-pub fn save_receipt(cluster: &Cluster, plan: &Plan) {
-    let Some(path) = receipt_path(cluster, &plan.footprint.release).filter(|_| !plan.unrecorded) else { return };
-    let _ = path.parent().map(std::fs::create_dir_all);
-    let _ = serde_json::to_vec(plan).map(|json| std::fs::write(&path, json));
+/// Lets a later `verify` know what the release held.
+pub fn save_receipt(cluster: &Cluster, plan: &Plan) -> Result<()> {
+    let folder = state::create_folder(cluster)?;
+    let file = tempfile::NamedTempFile::new_in(&folder)?;
+    std::fs::write(&file, serde_json::to_vec(plan)?)?;
+    file.persist(folder.join(receipt_name(&plan.footprint.release)))?;
+    Ok(())
 }
 
 pub fn load_receipt(cluster: &Cluster, release: &ReleaseId) -> Option<Plan> {
-    let stored = serde_json::from_slice(&std::fs::read(receipt_path(cluster, release)?).ok()?).ok()?;
+    let stored =
+        serde_json::from_slice(&std::fs::read(state::folder(cluster).ok()?.join(receipt_name(release))).ok()?).ok()?;
     Plan::read(stored, "the receipt").ok()
 }

@@ -5,19 +5,23 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Plan, footprint::repository};
+use super::{
+    Footprint, Plan, authorship,
+    footprint::{last_step, repository},
+    policy::reports_on,
+};
 use crate::{
-    cluster::{BlindSpot, Cluster, Kind, Meta, Snapshot, concurrently},
+    cluster::{BlindSpot, Cluster, Kind, Meta, Owner, Snapshot, concurrently},
     data::{
         json::Json,
-        kinds::{self, ObjectId, key},
+        kinds::{self, ObjectId, RBAC, key},
         rbac::{self, Grant},
     },
     lifecycle::{ReleaseId, helm::Record, marker::Marker},
     olm,
 };
 
-const RBAC: &str = "rbac.authorization.k8s.io";
+const BUILT_IN: &str = "kubernetes.io/bootstrapping";
 /// Group, kind and label selector of what is read whole.
 const DETAILED: [(&str, &str, &str); 12] = [
     ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[0], ""),
@@ -52,10 +56,11 @@ pub struct World {
     pub twins: Vec<Twin>,
 }
 
-/// A workload outside the release that runs one of its images.
+/// A workload outside the release that may be the same operator.
 pub struct Twin {
     pub id: ObjectId,
     pub grants: Vec<Grant>,
+    pub has_marker: bool,
 }
 
 /// Takes looks, and remembers what does not change between them.
@@ -147,7 +152,9 @@ impl<'a> Surveyor<'a> {
             _ => None,
         });
         world.markers = markers.collect();
-        self.read_twins_and_roles(&mut world, plan).await;
+        self.read_bare_pods(&mut world).await;
+        self.read_roles(&mut world, footprint).await;
+        world.twins = twins(&world, footprint);
         Ok(world)
     }
 
@@ -262,57 +269,112 @@ impl<'a> Surveyor<'a> {
         world.shipped_by_others = shipped.collect();
     }
 
-    async fn read_twins_and_roles(&self, world: &mut World, plan: &Plan) {
-        let footprint = &plan.footprint;
-        let is_twin = |workload: &&Value| {
-            let (id, pod) = (ObjectId::of(workload), &workload["spec"]["template"]["spec"]);
-            let account = (id.namespace.clone(), kinds::service_account_of(pod).to_owned());
-            // An operator may run its own image as an operand.
-            let is_operand = workload["metadata"]["ownerReferences"]
-                .list()
-                .iter()
-                .any(|owner| world.crds.values().any(|crd| kinds::defines(crd, owner)));
-            let is_ours = footprint.shipped.iter().any(|shipped| shipped.id.key() == id.key())
-                || (footprint.accounts.contains(&account) && account.1 != "default");
-            !is_operand
-                && !is_ours
-                && pod["containers"]
-                    .list()
-                    .iter()
-                    .any(|container| footprint.images.contains(&repository(container["image"].text())))
+    /// An operator that runs bare pods has no workload to say which Secrets go with a volume.
+    async fn read_bare_pods(&self, world: &mut World) {
+        let objects = &world.snapshot.objects;
+        let with_claims: BTreeSet<_> =
+            objects.iter().filter(|object| object.id.kind == kinds::CLAIM).map(|claim| &claim.id.namespace).collect();
+        let is_ours =
+            |owner: &Owner| world.crds.contains_key(world.resource(kinds::group_of(&owner.api_version), &owner.kind));
+        let pods = objects.iter().filter(|pod| {
+            pod.id.is("", "Pod") && with_claims.contains(&pod.id.namespace) && pod.owners.iter().any(is_ours)
+        });
+        for reply in concurrently(pods.map(|pod| self.cluster.get(&pod.id))).await {
+            match reply {
+                Ok(pod) => world.details.extend(pod.map(|pod| (Meta::of(&pod).uid, slim(pod)))),
+                Err(error) => world.snapshot.blind_spots.push(BlindSpot { what: "pods".into(), cause: error.message }),
+            }
+        }
+    }
+
+    /// The roles that name a group of the release's CRDs, and those of the ServiceAccounts that run its images.
+    async fn read_roles(&self, world: &mut World, footprint: &Footprint) {
+        let groups: Vec<_> = footprint.crds.iter().filter_map(|crd| Some(crd.name.split_once('.')?.1)).collect();
+        // Kubernetes's own `admin` and `edit` gather rules for people, and show no controller.
+        let names_group = |role: &Value| {
+            let mut named = role["rules"].list().iter().flat_map(|rule| rule["apiGroups"].texts());
+            named.any(|group| groups.contains(&group)) && role["metadata"]["labels"][BUILT_IN].is_null()
         };
-        let twins = world.details.values().filter(is_twin);
-        let twins: Vec<_> = twins
-            .map(|twin| (ObjectId::of(twin), kinds::service_account_of(&twin["spec"]["template"]["spec"]).to_owned()))
-            .collect();
-        let ours = footprint.accounts.iter().map(|(namespace, name)| (namespace.as_str(), name.as_str()));
-        let accounts: BTreeSet<_> =
-            ours.chain(twins.iter().map(|(id, account)| (id.namespace.as_str(), account.as_str()))).collect();
+        for kind in ["ClusterRole", "Role"] {
+            if groups.is_empty() || !world.sees(RBAC, kind) {
+                continue;
+            }
+            match self.cluster.list_as(RBAC, kind, "", "", |role| Some(slim(role)).filter(names_group)).await {
+                Ok(roles) => world.roles.extend(roles.into_iter().flatten()),
+                Err(error) => {
+                    let what = world.resource(RBAC, kind).into();
+                    world.snapshot.blind_spots.push(BlindSpot { what, cause: error.message });
+                }
+            }
+        }
+        let mut accounts = footprint.accounts.clone();
+        accounts.extend(world.details.values().filter(|workload| runs_image_of(footprint, workload)).map(account_of));
         let binds = |binding: &&Value| {
-            binding["subjects"]
-                .list()
-                .iter()
-                .any(|subject| rbac::account_of(subject, binding).is_some_and(|account| accounts.contains(&account)))
+            let mut subjects =
+                binding["subjects"].list().iter().filter_map(|subject| rbac::account_of(subject, binding));
+            subjects.any(|(namespace, name)| accounts.contains(&(namespace.to_owned(), name.to_owned())))
         };
         let role = |binding: &Value| {
-            ObjectId::new(
-                kinds::RBAC_API,
-                binding["roleRef"].kind(),
-                binding["metadata"]["namespace"].text(),
-                binding["roleRef"]["name"].text(),
-            )
+            let kind = binding["roleRef"].kind();
+            let namespace = if kind == "Role" { binding["metadata"]["namespace"].text() } else { "" };
+            ObjectId::new(kinds::RBAC_API, kind, namespace, binding["roleRef"]["name"].text())
         };
-        let roles: BTreeSet<_> = world.details.values().filter(binds).map(role).collect();
-        world.roles = concurrently(roles.iter().map(|role| self.cluster.get(role)))
-            .await
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect();
-        let twins = twins.iter().map(|(id, account)| Twin {
-            id: id.clone(),
-            grants: rbac::grants(&world.rbac(), (&id.namespace, account)),
-        });
-        world.twins = twins.filter(|twin| !twin.grants.is_empty()).collect();
+        let mut unread: BTreeSet<_> = world.details.values().filter(binds).map(role).collect();
+        unread.retain(|id| !world.roles.iter().any(|role| ObjectId::of(role) == *id));
+        for (id, reply) in unread.iter().zip(concurrently(unread.iter().map(|role| self.cluster.get(role))).await) {
+            match reply {
+                Ok(role) => world.roles.extend(role),
+                Err(error) if world.sees(RBAC, &id.kind) => {
+                    let what = world.resource_of(id).into();
+                    world.snapshot.blind_spots.push(BlindSpot { what, cause: error.message });
+                }
+                Err(_) => {}
+            }
+        }
     }
+}
+
+fn account_of(workload: &Value) -> (String, String) {
+    let account = kinds::service_account_of(&workload["spec"]["template"]["spec"]);
+    (workload["metadata"]["namespace"].text().to_owned(), account.to_owned())
+}
+
+/// A mirror puts a project before an image's path, or keeps only its last step.
+fn runs_image_of(footprint: &Footprint, workload: &Value) -> bool {
+    let is_same = |ours: &str, theirs: &str| {
+        let is_mirrored = |long: &str, short: &str| short.contains('/') && long.ends_with(&format!("/{short}"));
+        let name = last_step(ours);
+        ours == theirs
+            || is_mirrored(ours, theirs)
+            || is_mirrored(theirs, ours)
+            || (name == last_step(theirs) && !authorship::is_generic(&name))
+    };
+    let containers = workload["spec"]["template"]["spec"]["containers"].list();
+    let mut images = containers.iter().map(|container| repository(container["image"].text()));
+    images.any(|theirs| footprint.images.iter().any(|ours| is_same(ours, &theirs)))
+}
+
+/// Workloads outside the release that run one of its images, or are controllers of a kind that it reconciles.
+fn twins(world: &World, footprint: &Footprint) -> Vec<Twin> {
+    let (rbac, mut twins) = (world.rbac(), Vec::new());
+    let reconciled: Vec<_> = footprint.crds.iter().filter(|crd| reports_on(&footprint.grants, &crd.name)).collect();
+    for workload in world.details.values().filter(|object| kinds::WORKLOADS.contains(&object.kind())) {
+        let (meta, account) = (Meta::of(workload), account_of(workload));
+        // An operator may run its own image as an operand.
+        let owners = workload["metadata"]["ownerReferences"].list();
+        let is_operand = owners.iter().any(|owner| world.crds.values().any(|crd| kinds::defines(crd, owner)));
+        let is_ours = footprint.shipped.iter().any(|shipped| shipped.id.key() == meta.id.key())
+            || (footprint.accounts.contains(&account) && account.1 != "default");
+        if is_operand || is_ours {
+            continue;
+        }
+        let grants = rbac::grants(&rbac, (&account.0, &account.1));
+        let is_same = runs_image_of(footprint, workload) || reconciled.iter().any(|crd| reports_on(&grants, &crd.name));
+        if is_same && !grants.is_empty() {
+            let is_its_marker =
+                |marker: &Marker| meta.release() == Some((&marker.release.namespace, &marker.release.name));
+            twins.push(Twin { has_marker: world.markers.iter().any(is_its_marker), id: meta.id, grants });
+        }
+    }
+    twins
 }

@@ -26,5 +26,8 @@ spec:
 {{- range .crds }}
 {{- if and (eq .name "[[ crd.name ]]") (eq .action "render") }}
 {{ include "[[ chart ]].crd.[[ crd.name ]]" $ }}
+{{- else if and (eq .name "[[ crd.name ]]") (eq .action "unknown") }}
+# Argo CD skips this copy, and runs the hook that applies the CRD. To give it no hooks, set hooks.enabled=false.
+{{ include "[[ chart ]].annotateCrd" (list (include "[[ chart ]].crd.[[ crd.name ]]" $) (dict "argocd.argoproj.io/hook" "Skip")) }}
 {{- end }}
 {{- end }}

@@ -28,7 +28,7 @@ kind: Job
 {{ include "[[ chart ]].metadata" (dict "root" $ "name" $name "annotations" (list (include "[[ chart ]].hookJob" (list $event [[ hook.weight ]]) | fromYaml))) }}
 spec:
   backoffLimit: 2
-  activeDeadlineSeconds: {{ $.Values.hooks.deadlineSeconds | int64 }}
+  activeDeadlineSeconds: {{ $.Values.hooks.deadlineSeconds | default 1800 | int64 }}
   ttlSecondsAfterFinished: 600
   template:
     metadata:

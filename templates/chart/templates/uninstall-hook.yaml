@@ -13,7 +13,9 @@
 {{- if .Values.hooks.enabled }}
 {{- include "[[ chart ]].resolveCrds" . }}
 {{- $removable := list }}
+{{- $new := list }}
 {{- range .crds }}
+{{- if and .absent .shipped }}{{ $new = append $new .name }}{{ end }}
 {{- if ne .policy "skip" }}{{ $removable = append $removable .name }}{{ end }}
 {{- end }}
 {{- $grants := dict }}
@@ -44,8 +46,28 @@
 {{- with $removable }}
 {{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
 {{- end }}
+{{- if .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2" }}
+{{- $rules = print $rules "\n- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}" }}
+{{- end }}
 {{- $_ := set $grants "" $rules }}
 {{- end }}
-{{- $env := dict "WORKLOADS" (join "\n" $workloads) "WEBHOOKS" (join " " $webhooks) "CLUSTER_WIDE" $clusterWide }}
-{{- include "[[ chart ]].script" (dict "root" . "id" "uninstall" "events" "pre-delete" "script" "uninstall.sh" "grants" $grants "env" $env) }}
+{{- $env := dict
+  "WORKLOADS" (join "\n" $workloads)
+  "WEBHOOKS" (join " " $webhooks)
+  "CLUSTER_WIDE" $clusterWide
+  "MAKES_SECRETS" [[ uninstall.makes_secrets ]]
+  "GRANTS_ACCESS" (and [[ namespaced_crds | length > 0 ]] (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
+  "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
+  "IS_FIRST_REVISION" .Release.IsInstall
+  "NEW_CRDS" (join " " $new) }}
+{{- $files := list "uninstall.sh" "occasion.sh" "inventory.sh" "plan.awk" }}
+{{- include "[[ chart ]].script" (dict "root" . "id" "uninstall" "events" "pre-delete" "files" $files "grants" $grants "env" $env) }}
+{{- if .Release.IsInstall }}
+{{- /* The last hook of an install. By Helm's record of it, the delete hook tells an uninstall from an undone install. */}}
+{{- $last := dict "helm.sh/hook" "post-install" "helm.sh/hook-weight" "1000000000" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "[[ chart ]].metadata" (dict "root" . "name" (include "[[ chart ]].name" (list . "installed")) "labels" (list (dict "dunnage.dev/hook" "installed")) "annotations" (list $last)) }}
+{{- end }}
 {{- end }}

@@ -25,7 +25,9 @@ kind: [[ w.kind ]]
 {{ include "[[ chart ]].metadata" (dict "root" . "name" $name "labels" (list $component [[ w.labels ]]$values.labels) "annotations" (list [[ w.annotations ]]$values.annotations)) }}
 spec:
 [%- if w.kind != "DaemonSet" %]
+  {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
+  {{- end }}
 [%- endif %]
 [%- if w.headless %]
   serviceName: {{ include "[[ chart ]].name" (list . "[[ w.name ]]") | quote }}
@@ -104,8 +106,10 @@ spec:
               value: {{ include "[[ chart ]].text" .value }}
               {{- end }}
             {{- end }}
+          {{- with include "[[ chart ]].resources" $container.resources }}
           resources:
-            {{- include "[[ chart ]].resources" $container.resources | nindent 12 }}
+            {{- . | nindent 12 }}
+          {{- end }}
           {{- with $container.securityContext }}
           securityContext:
             {{- toYaml . | nindent 12 }}
@@ -135,10 +139,12 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "[[ chart ]].metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if kindIs "invalid" $values.podDisruptionBudget.minAvailable }}
+  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
   maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
   selector:
     matchLabels:
@@ -191,7 +197,9 @@ spec:
       app.kubernetes.io/component: "[[ w.name ]]"
   endpoints:
     - port: metrics
-      interval: {{ $values.metrics.serviceMonitor.interval | quote }}
+      {{- with $values.metrics.serviceMonitor.interval }}
+      interval: {{ . | quote }}
+      {{- end }}
 {{- end }}
 [%- endif %]
 {{- end }}

@@ -1,3 +1,4 @@
+pub mod argocd;
 pub mod charts;
 pub mod proxy;
 mod run;

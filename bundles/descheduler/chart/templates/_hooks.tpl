@@ -21,8 +21,8 @@ kuma.io/sidecar-injection: disabled
 consul.hashicorp.com/connect-inject: "false"
 {{- end }}
 
-{{/* (dict "root" $ "id" ID "events" EVENTS "script" FILE "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...)):
-Runs a script of files/ with kubectl, under an account of its own. The namespace "" grants cluster-wide. */}}
+{{/* (dict "root" $ "id" ID "events" EVENTS "files" (list FILE...) "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...)):
+Runs the first of these files/ with kubectl, under an account of its own. The namespace "" grants cluster-wide. */}}
 {{- define "descheduler.script" }}
 {{- $root := .root }}
 {{- $settings := $root.Values.hooks }}
@@ -45,17 +45,18 @@ apiVersion: v1
 kind: ConfigMap
 {{ include "descheduler.metadata" $support }}
 data:
-  common.sh: |
-    {{- $root.Files.Get "files/common.sh" | trim | nindent 4 }}
-  run.sh: |
-    {{- $root.Files.Get (print "files/" .script) | trim | nindent 4 }}
+  {{- range append .files "common.sh" }}
+  {{ . }}: |
+    {{- $root.Files.Get (print "files/" .) | trim | nindent 4 }}
+  {{- end }}
+{{- $showsLog := dict "helm.sh/hook-output-log-policy" "hook-succeeded,hook-failed" }}
 ---
 apiVersion: batch/v1
 kind: Job
-{{ include "descheduler.metadata" (set $support "annotations" (list (include "descheduler.hookJob" (list .events 100) | fromYaml))) }}
+{{ include "descheduler.metadata" (set $support "annotations" (list (include "descheduler.hookJob" (list .events 100) | fromYaml) $showsLog)) }}
 spec:
   backoffLimit: 0
-  activeDeadlineSeconds: {{ $settings.deadlineSeconds | int64 }}
+  activeDeadlineSeconds: {{ $settings.deadlineSeconds | default 1800 | int64 }}
   ttlSecondsAfterFinished: 600
   template:
     metadata:
@@ -84,8 +85,13 @@ spec:
       imagePullSecrets:
         {{- toYaml . | nindent 8 }}
       {{- end }}
+      {{- $security := $settings.podSecurityContext | default dict }}
+      {{- /* OpenShift gives each namespace its own users, and refuses any other. */}}
+      {{- if and ($root.Capabilities.APIVersions.Has "security.openshift.io/v1") (eq (int $security.runAsUser) 65532) }}
+      {{- $security = omit $security "runAsUser" "runAsGroup" }}
+      {{- end }}
       securityContext:
-        {{- toYaml $settings.podSecurityContext | nindent 8 }}
+        {{- toYaml $security | nindent 8 }}
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
@@ -95,9 +101,9 @@ spec:
       containers:
         - name: kubectl
           image: {{ include "descheduler.image" (list $root $settings.kubectlImage) | quote }}
-          command: [/tools/sh, /hook/run.sh]
+          command: [/tools/sh, /hook/{{ first .files }}]
           env:
-            {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "descheduler" "PATIENCE" $settings.patienceSeconds }}
+            {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "descheduler" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}
             {{- range $variable, $value := merge $env .env }}
             - name: {{ $variable }}
               value: {{ include "descheduler.text" $value }}

@@ -99,6 +99,14 @@ metadata:
 {{- join "," $namespaces }}
 {{- end }}
 
+{{/* "true" if `lookup` sees a cluster, as it does not under `helm template` and Argo CD. Even an empty list is something. */}}
+{{- define "ml-platform.seesCluster" -}}
+{{- if not (hasKey . "seesCluster") }}
+{{- $_ := set . "seesCluster" (not (empty (lookup "v1" "ServiceAccount" .Release.Namespace ""))) }}
+{{- end }}
+{{- if .seesCluster }}true{{ end }}
+{{- end }}
+
 {{/* (list $ IMAGE): an image reference. */}}
 {{- define "ml-platform.image" -}}
 {{- $image := last . }}
@@ -117,7 +125,8 @@ metadata:
 {{- $_ := set $limits $name $request }}
 {{- end }}
 {{- end }}
-{{- toYaml (set $resources "limits" $limits) }}
+{{- with $limits }}{{ $_ := set $resources "limits" . }}{{ end }}
+{{- with $resources }}{{ toYaml . }}{{ end }}
 {{- end }}
 
 {{/* (dict "root" $ "name" NAME "namespace" NAMESPACE "account" NAME "rules" YAML "annotations" (list MAP...)):

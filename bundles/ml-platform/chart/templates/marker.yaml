@@ -7,6 +7,9 @@ that kubectl can change them when Helm, after a failed uninstall, no longer upgr
 {{- $uses = append $uses .name }}
 {{- if and .shipped (ne .policy "skip") }}{{ $manages = append $manages .name }}{{ end }}
 {{- end }}
+{{- $watch := "-" }}
+{{- if not .Values.crds.only }}{{ $watch = include "ml-platform.watched" . | default "*" }}{{ end }}
+{{- if .Release.IsUpgrade }}{{ include "ml-platform.refuseToStrand" (list . $watch) }}{{ end }}
 {{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "ml-platform" }}
 apiVersion: v1
 kind: ConfigMap
@@ -14,11 +17,7 @@ kind: ConfigMap
 data:
   release: {{ .Release.Name | quote }}
   version: {{ .Chart.Version | quote }}
-  {{- if .Values.crds.only }}
-  watch: "-"
-  {{- else }}
-  watch: {{ include "ml-platform.watched" . | default "*" | quote }}
-  {{- end }}
+  watch: {{ $watch | quote }}
   uses: {{ join "," $uses | quote }}
   manages: {{ join "," $manages | quote }}
   # CRD, kind, scope, policy, what an uninstall does, order, finalizers
@@ -31,6 +30,10 @@ data:
     statefulsets.apps watched labels:app.kubernetes.io/managed-by=ml-platform
     pods watched labels:app.kubernetes.io/managed-by=ml-platform
     leases.coordination.k8s.io own name:ml-platform-workspaces
-  volumes: {{ .Values.uninstall.volumes | quote }}
-  older: {{ .Values.uninstall.older | quote }}
-  stranded: {{ .Values.uninstall.stranded | quote }}
+  volumes: {{ .Values.uninstall.volumes | default "ask" | quote }}
+  older: {{ .Values.uninstall.older | default "keep" | quote }}
+  stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
+  elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
+  {{- with .Values.watch.abandon }}
+  abandon: {{ join "," . | quote }}
+  {{- end }}

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
 # Shared by the hooks. The Job sets HOOK, RELEASE, NAMESPACE, PACKAGE and PATIENCE.
+: "${HOOK:?} ${RELEASE:?} ${NAMESPACE:?} ${PACKAGE:?} ${PATIENCE:?}"
 set -euf
 PATH=$PATH:/tools
 cd /tmp
@@ -12,6 +13,11 @@ fail() {
   exit 1
 }
 
+do_nothing() {
+  printf '%s\n' "$@"
+  exit 0
+}
+
 # As kubectl, but what is already gone is no error.
 tolerant() {
   if kubectl "$@" 2>error; then return 0; fi
@@ -20,11 +26,7 @@ tolerant() {
   return 1
 }
 
-# `helm template | kubectl apply` creates hooks as ordinary objects, which must not set off an uninstall.
-creator=$(kubectl get configmap "$HOOK" -n "$NAMESPACE" --show-managed-fields -o 'jsonpath={.metadata.managedFields[0].manager}')
-case $creator in
-kubectl* | kustomize* | kapp*)
-  echo "This hook was applied by $creator, not run by Helm, so it does nothing. Render with --no-hooks."
-  exit 0
-  ;;
-esac
+# The field manager that created this hook.
+hook_creator() {
+  kubectl get configmap "$HOOK" -n "$NAMESPACE" --show-managed-fields -o 'jsonpath={.metadata.managedFields[0].manager}'
+}

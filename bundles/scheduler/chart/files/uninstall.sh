@@ -1,29 +1,25 @@
 #!/bin/sh
 # Runs before Helm removes the release: drains its custom resources while the operator still runs, stops the
 # operator, then removes its operands and the CRDs that nothing needs. It is safe to run again at any point.
-# Settings come from the release's marker. The Job sets WORKLOADS, WEBHOOKS and CLUSTER_WIDE.
+# Settings come from the release's marker. The Job sets WORKLOADS, WEBHOOKS, GRANTS_ACCESS and NEW_CRDS.
 # shellcheck source=common.sh
 . /hook/common.sh
+# shellcheck source=occasion.sh
+. /hook/occasion.sh
+# shellcheck source=inventory.sh
+. /hook/inventory.sh
 
 MARKER=dunnage-$RELEASE
-# One object a line; `judge_inventory` below numbers the fields. "-" stands for nothing.
-# shellcheck disable=SC2016
-OBJECTS='{{range .items}}{{.apiVersion}} {{with .metadata}}{{or .namespace "-"}} {{urlquery .name}} {{.uid}} {{.creationTimestamp}}
-{{- if .deletionTimestamp}} deleting{{else}} live{{end}} -{{range .finalizers}},{{.}}{{end}} -{{range .ownerReferences}},{{.apiVersion}}|{{.kind}}|{{.uid}}{{end}}
-{{- with .labels}} {{or (index . "app.kubernetes.io/instance") "-"}}{{else}} -{{end}}
-{{- with .annotations}} {{or (index . "meta.helm.sh/release-namespace") "-" | urlquery}}/{{or (index . "meta.helm.sh/release-name") "-" | urlquery}} {{or (index . "helm.sh/resource-policy") "-" | urlquery}}{{else}} -/- -{{end}}{{end}}
-{{end}}'
-MARKERS='{{range .items}}{{.metadata.namespace}} {{or .data.release "-"}} {{or (index .metadata.labels "dunnage.dev/package") "-"}}
-{{- with .metadata.annotations}} {{or (index . "dunnage.dev/state") "active"}}{{else}} active{{end}} {{or .data.watch "*"}} {{or .data.uses "-"}} {{or .data.manages "-"}}
-{{end}}'
 
 main() {
+  read_occasion
   read_marker
   # Two uninstalls at once must not each leave a shared namespace to the other.
   set_state leaving
   read_other_releases
-  take_inventory resources operands
+  take_inventory all
   refuse_if_unsafe
+  keep_keys
   detach_kept
   cut -d' ' -f6 resources | sort -nu >orders
   while read -r order; do remove_until_gone resources "$order"; done <orders
@@ -37,153 +33,8 @@ main() {
   echo "Done."
 }
 
-read_marker() {
-  tolerant get configmap "$MARKER" -n "$NAMESPACE" -o 'jsonpath={.metadata.creationTimestamp}{"\n"}{.data.watch}{"\n"}{.data.manages}{"\n"}{.data.volumes}{"\n"}{.data.older}{"\n"}{.data.stranded}{"\n"}{.data.resources}{.data.operands}' >marker
-  if [ ! -s marker ]; then
-    echo "The release was never fully installed, so nothing was made under it."
-    exit 0
-  fi
-  { read -r BORN && read -r WATCH && read -r MANAGES && read -r VOLUMES && read -r OLDER && read -r STRANDED; } <marker
-  awk 'NR > 6 && NF == 3' marker >operands
-  awk 'NR > 6 && NF == 7' marker >declared
-  # Adds whose each CRD is. Under one that came with this release (`new`), no resource can be older than the release.
-  while read -r crd kind scope policy rule order finalizers; do
-    ownership=foreign
-    if [ "$policy" != skip ]; then
-      found=$(tolerant get crd "$crd" -o 'jsonpath={.metadata.labels.dunnage\.dev/package} {.metadata.creationTimestamp}')
-      if [ "${found% *}" = "$PACKAGE" ]; then
-        ownership=$(awk -v made="${found#* }" -v born="$BORN" 'BEGIN { print (made >= born ? "new" : "ours") }')
-      fi
-    fi
-    # An operator under OLM has no marker, but OLM labels its CRDs.
-    if [ "$policy" != skip ] && tolerant get crd "$crd" -o 'jsonpath={.metadata.labels}' | grep -q '"operators\.coreos\.com/'; then
-      echo "Kept the CRD $crd and its resources: an operator under OLM uses it." >&2
-      ownership=foreign rule=keep
-    fi
-    echo "$crd $kind $scope $ownership $rule $order $finalizers"
-  done <declared >resources
-}
-
 set_state() {
   kubectl annotate configmap "$MARKER" -n "$NAMESPACE" --overwrite "dunnage.dev/state=$1" >/dev/null
-}
-
-# Writes `others`: namespace, release, package, state, watch, uses, manages.
-read_other_releases() {
-  where=--namespace=$NAMESPACE
-  if [ "$CLUSTER_WIDE" = true ]; then where=--all-namespaces; fi
-  kubectl get configmaps "$where" -l dunnage.dev/marker -o "go-template=$MARKERS" >markers
-  awk -v me="$NAMESPACE $RELEASE" '$1 " " $2 != me && $4 != "done"' markers >others
-}
-
-# list PREFIX SCOPE RESOURCE [FLAG]
-list() {
-  case $2/$WATCH in
-  */-) places= ;;
-  own/*) places=--namespace=$NAMESPACE ;;
-  [Cc]luster/* | */'*') places=--all-namespaces ;;
-  *) places=$(echo ",$WATCH" | sed 's/,/ --namespace=/g') ;;
-  esac
-  for place in $places; do
-    tolerant get "$3" "$place" ${4:+"$4"} -o "go-template=$OBJECTS" >listed
-    awk -v prefix="$1" '{ print prefix, $0 }' listed
-  done
-}
-
-# Lists the resources, and with `operands` also what they could take with them. Writes `plan`.
-take_inventory() {
-  while read -r crd _ scope ownership rule order finalizers; do
-    list "resources $crd $order $rule $ownership $finalizers" "$scope" "$crd"
-  done <resources >inventory
-  case "$*" in *operands*)
-    while read -r resource scope selector; do
-      case $selector in
-      name:*) flag=--field-selector=metadata.name=${selector#name:} ;;
-      *) flag=--selector=${selector#labels:} ;;
-      esac
-      list "operands $resource 0 $scope - -" "$scope" "$resource" "$flag"
-    done <operands >>inventory
-    ;;
-  esac
-  if [ "$#" -gt 1 ] && [ -s inventory ]; then
-    list "link statefulsets.apps 0 - - -" watched statefulsets.apps >>inventory
-    list "claim persistentvolumeclaims 0 - - -" watched persistentvolumeclaims >>inventory
-  fi
-  judge_inventory >plan
-}
-
-# Puts a verdict before each line of the inventory. Its fields:
-#  1 role   2 resource   3 order   4 rule or scope   5 whose CRD   6 declared finalizers   7 apiVersion   8 namespace
-#  9 name   10 uid   11 created   12 state   13 finalizers   14 owners   15 instance label   16 Helm release   17 policy
-judge_inventory() {
-  awk -v born="$BORN" -v older="$OLDER" -v volumes="$VOLUMES" -v stranded="$STRANDED" -v package="$PACKAGE" \
-    -v release="$RELEASE" -v me="$NAMESPACE/$RELEASE" '
-    function meets(left, right,    names, i) {
-      for (i = split(left, names, ","); i > 0; i--) if (names[i] != "-" && index("," right ",", "," names[i] ",")) return 1
-      return 0
-    }
-    function shared() {
-      if ($8 == "-") return rivals
-      return $4 == "own" ? ($8 in neighbour) : (("*" in watched) || ($8 in watched))
-    }
-    function old() { return older != "delete" && ($11 < born || ($11 == born && $5 != "new" && $4 != "own" && $16 != me)) }
-    function guarded() { return old() || $17 == "keep" || ($16 != "-/-" && $16 != me) }
-    # Whether there are owners, and each goes: in this plan, or one of our resources that is gone already.
-    function orphaned(    owners, part, i) {
-      for (i = split($14, owners, ","); i > 1; i--) {
-        split(owners[i], part, "|")
-        sub(/\/.*/, "", part[1])
-        if (part[3] in listed ? !goes[part[3]] : !((part[1] "|" part[2]) in family)) return 0
-      }
-      return $14 != "-"
-    }
-    function judge_resource() {
-      if (shared() || $4 == "keep") return "keep"
-      if ($4 == "block" && $16 != me) return old() ? "block-older" : "block"
-      if (guarded()) return "keep"
-      if ($14 != "-") return orphaned() ? "take" : "keep"
-      if ($5 != "foreign" || $16 == me || $15 == release || meets($13, $6)) return "take"
-      if ($13 == "-" || stranded == "keep") return "keep"
-      return stranded == "delete" ? "take" : "stranded"
-    }
-    function judge() {
-      if ($1 == "resources") return judge_resource()
-      if ($1 == "link") return orphaned() ? "follows" : "keep"
-      if ($1 == "claim") return !orphaned() || volumes == "keep" || $17 == "keep" ? "keep" : (volumes == "delete" ? "follows" : "claim")
-      if (shared() || guarded() || $16 == me || $2 == "namespaces") return "keep"
-      if ($2 == "persistentvolumeclaims" && volumes != "delete") return "keep"
-      if ($8 == "-" && ("*" in remains)) return "keep"
-      if ($14 != "-") return orphaned() ? "take" : "keep"
-      # An operand without an owner may serve a resource that stays.
-      return $4 != "own" && ($8 in remains || "-" in remains) ? "keep" : "take"
-    }
-    FILENAME == "resources" { uses = uses "," $1; group = $1; sub(/^[^.]*\./, "", group); family[group "|" $2]; next }
-    FILENAME == "others" {
-      if ($4 != "active" || $5 == "-" || !($3 == package || meets($6, uses))) next
-      rivals++
-      neighbour[$1]
-      for (i = split($5, names, ","); i > 0; i--) watched[names[i]]
-      next
-    }
-    { lines[++count] = $0; listed[$10]; if ($1 != "link") judged[$10] }
-    END {
-      # Owners may be listed after what they own, so repeat until nothing more goes.
-      do {
-        changed = 0
-        split("", remains)
-        for (n = 1; n <= count; n++) {
-          $0 = lines[n]
-          if ($1 == "link" && $10 in judged) continue
-          verdict[n] = judge()
-          if (verdict[n] ~ /take|follows/ && !goes[$10]) changed = goes[$10] = 1
-          if ($1 == "resources" && verdict[n] != "take") { remains[$8]; remains["*"] }
-        }
-      } while (changed)
-      for (n = 1; n <= count; n++) {
-        $0 = lines[n]
-        if (n in verdict) print (verdict[n] == "keep" && !goes[$10] && orphaned() ? "detach" : verdict[n]), $0
-      }
-    }' resources others inventory
 }
 
 # show PATTERN: names the objects of the plan whose verdict matches.
@@ -209,11 +60,32 @@ operator_is_ready() {
   [ "${ready:-0}" -gt 0 ]
 }
 
+# The releases that have the CRDs' roles from this one alone.
+tenants() {
+  awk -v mine="$MANAGES" '
+    { line[NR] = $1 "/" $2; uses[NR] = "," $6 ","; managed = managed "," $7 "," }
+    END {
+      for (n = 1; n <= NR; n++) for (i = split(mine, crds, ","); i > 0; i--) {
+        if (index(uses[n], "," crds[i] ",") && !index(managed, "," crds[i] ",")) { print "  " line[n]; break }
+      }
+    }' others
+}
+
 refuse_if_unsafe() {
+  if [ "$GRANTS_ACCESS/$UNDOING" = true/false ] && [ "$ELSEWHERE" != delete ] && [ -n "$(tenants)" ]; then
+    refuse "These releases use the CRDs, and their namespaces would lose the roles that give access to them:" "$(tenants)" \
+      "Uninstall them first, keep the roles with \`dunnage uninstall --elsewhere keep\`, or let the roles go:" \
+      "$(setting elsewhere delete)"
+  fi
   # Older resources do not stand in the way of undoing an install that never came up.
   if grep -q '^block ' plan || { grep -q '^block-older ' plan && operator_is_ready; }; then
     refuse "These resources block the uninstall:" "$(show 'block|block-older')" \
       "Remove them with \`kubectl delete\`, or change block to keep or delete in:" "  kubectl edit configmap $MARKER -n $NAMESPACE"
+  fi
+  if grep -q '^elsewhere ' plan; then
+    refuse "These resources are outside the namespace $NAMESPACE, and may be other teams':" "$(show elsewhere)" \
+      "\`dunnage uninstall\` would save them first. Or choose to keep or to delete them (uninstall.elsewhere):" \
+      "$(setting elsewhere keep)" "$(setting elsewhere delete)"
   fi
   if grep -q '^stranded ' plan; then
     refuse "These resources have finalizers that nothing may handle once the operator is gone, and their CRD is someone else's:" \
@@ -222,6 +94,14 @@ refuse_if_unsafe() {
   if grep -q '^claim ' plan; then
     refuse "These volume claims would go with the resources that own them:" "$(show claim)" \
       "Choose to keep or to delete them:" "$(setting volumes keep)" "$(setting volumes delete)"
+  fi
+  if grep -q '^holder ' plan; then
+    refuse "These would go, with all that they hold, with the resources that own them:" "$(show holder)" \
+      "To keep them, remove their ownerReferences, or use \`dunnage uninstall\`. To delete them:" "$(setting volumes delete)"
+  fi
+  if grep -q '^unseen ' plan; then
+    refuse "These hold data, and have owners that this hook may not read, so they might go with the release's resources:" \
+      "$(show unseen)" "Use \`dunnage uninstall\`, which sees that far. Or accept that they go, if they do:" "$(setting volumes delete)"
   fi
   awk '$1 == "take" && $2 == "resources" && $14 != "-"' plan >finalized
   since=$(date +%s)
@@ -233,6 +113,16 @@ refuse_if_unsafe() {
     fi
     sleep 1
   done
+}
+
+# Data is of no use without its password. The marker remembers, since a rerun may find the workloads gone.
+keep_keys() {
+  find_keys >keys
+  if [ ! -s keys ]; then return 0; fi
+  KEYS=$(echo "$KEYS" | tr , '\n' | sort -u - keys | xargs | tr ' ' ,)
+  kubectl annotate configmap "$MARKER" -n "$NAMESPACE" --overwrite "dunnage.dev/keys=$KEYS" >/dev/null
+  echo "Keeping the Secrets that the pods of kept volumes read: $KEYS"
+  take_inventory all
 }
 
 # What is kept must not be collected as garbage when its owner goes.
@@ -250,7 +140,7 @@ detach_kept() {
   done <detached
   # The change wakes the operator, which may undo it.
   sleep 3
-  take_inventory resources operands
+  take_inventory all
   if grep -q '^detach ' plan; then
     refuse "These are to stay, and the operator keeps making them dependents of what goes:" "$(show detach)" \
       "Use \`dunnage uninstall\`, or delete their owners without them:" "  kubectl delete RESOURCE NAME -n NAMESPACE --cascade=orphan"
@@ -321,7 +211,8 @@ stop_operator() {
 }
 
 remove_crds() {
-  awk '$4 != "foreign" { print $1 }' resources >removable
+  # An install that is undone takes along only the CRDs that it created.
+  awk -v undoing="$UNDOING" -v created=" $NEW_CRDS " '$4 != "foreign" && (undoing != "true" || index(created, " " $1 " ")) { print $1 }' resources >removable
   while read -r crd; do
     tolerant get crd "$crd" -o 'jsonpath={.metadata.uid} {.spec.versions[?(@.storage==true)].name} {.spec.conversion.strategy} {.metadata.annotations.meta\.helm\.sh/release-namespace}/{.metadata.annotations.meta\.helm\.sh/release-name}{"\n"}' >definition
     read -r uid version conversion owner <definition || continue

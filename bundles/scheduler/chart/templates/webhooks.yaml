@@ -7,7 +7,7 @@
 {{- $hosts = append $hosts (printf "%s.%s.svc" (include "batch-scheduler.name" (list $ (print . "-webhook"))) $.Release.Namespace) }}
 {{- end }}
 {{- $certificate := dict "name" $name "hosts" $hosts }}
-{{- if eq .Values.webhooks.certificates "selfSigned" }}
+{{- if ne (toString .Values.webhooks.certificates) "certManager" }}
 {{- $live := lookup "v1" "Secret" .Release.Namespace $name }}
 {{- if eq (dig "metadata" "annotations" "dunnage.dev/hosts" "" $live) (join "," $hosts) }}
 {{- $_ := set $certificate "data" $live.data }}
@@ -22,7 +22,7 @@
 {{- end }}
 
 {{- define "batch-scheduler.caInjection" -}}
-{{- if eq .Values.webhooks.certificates "certManager" -}}
+{{- if eq (toString .Values.webhooks.certificates) "certManager" -}}
 cert-manager.io/inject-ca-from: {{ printf "%s/%s" .Release.Namespace (include "batch-scheduler.name" (list . "webhook-tls")) | quote }}
 {{- end }}
 {{- end }}

@@ -13,16 +13,18 @@
 {{- end }}
 
 {{/* Sets $.crds, once a render: the table, with each CRD's policy and one of these actions.
-  render  It is absent or this release's, so it is in the manifest.
-  claim   Helm would refuse it as another's, so a hook takes it over; from then on it is this release's.
-  leave   It is another's, or newer than this chart's.
+  apply    It is absent, older or to be adopted, so a hook applies it.
+  current  It is this release's, and as this chart has it.
+  leave    It is another's, or newer than this chart's.
+  render   It is in the manifest, because hooks are off, or because it is there already and does not change.
+  unknown  The cluster cannot be seen. It is in the manifest, and under Argo CD a hook decides instead.
 A CRD that drops out of the manifest stays in the cluster, because it carries helm.sh/resource-policy: keep. */}}
 {{- define "widget-operator.resolveCrds" }}
 {{- if not (hasKey . "crds") }}
 {{- $crds := include "widget-operator.crdTable" . | fromYamlArray }}
 {{- range $crd := $crds }}
 {{- $override := index ($.Values.crds.overrides | default dict) $crd.name | default dict }}
-{{- $_ := set $crd "policy" ($override.policy | default $.Values.crds.policy) }}
+{{- $_ := set $crd "policy" ($override.policy | default $.Values.crds.policy | default "auto") }}
 {{- $_ := set $crd "onUninstall" ($override.onUninstall | default $crd.onUninstall) }}
 {{- $_ := set $crd "order" (ternary $override.order $crd.order (hasKey $override "order") | int) }}
 {{- $_ := set $crd "action" (include "widget-operator.crdAction" (list $ $crd)) }}
@@ -53,8 +55,14 @@ leave
 {{- range dig "spec" "versions" list $live }}
 {{- if .served }}{{ $lacking = without $lacking .name }}{{ end }}
 {{- end }}
-{{- if not $live -}}
+{{- $hooked := $root.Values.hooks.enabled }}
+{{- $_ := set $crd "absent" (empty $live) }}
+{{- if and (not $live) (not $crd.shipped) -}}
+leave
+{{- else if and (not $live) (not $hooked) -}}
 render
+{{- else if not $live }}
+{{- ternary "apply" "unknown" (eq (include "widget-operator.seesCluster" $root) "true") }}
 {{- else if $live.metadata.deletionTimestamp }}
 {{- fail (printf "The CRD %s is being deleted. Try again once it is gone; `kubectl get %s -A` shows what holds it." $crd.name $crd.name) }}
 {{- else if ne $live.spec.scope $crd.scope }}
@@ -64,12 +72,12 @@ render
 {{- fail (printf "The CRD %s does not serve %s. Upgrade the CRD charts first." $crd.name (join ", " $lacking)) }}
 {{- end -}}
 leave
-{{- else if and (le $age 0) $mine -}}
-render
+{{- else if and (le $age 0) $mine }}
+{{- include "widget-operator.ownCrdAction" (list $root $crd $live) }}
 {{- else if and (lt $age 0) (or $ours (eq $crd.policy "adopt")) -}}
-claim
+apply
 {{- else if and (eq $age 0) (not (include "widget-operator.isInstalled" (list $ownerNamespace $ownerName))) -}}
-claim
+apply
 {{- else if and $lacking $ours }}
 {{- fail (printf "The CRD %s is from a newer widget-operator, and does not serve %s. Install version %s or later." $crd.name (join ", " $lacking) (get $annotations "dunnage.dev/version")) }}
 {{- else if $lacking }}
@@ -78,6 +86,32 @@ claim
 leave
 {{- end }}
 {{- end }}
+{{- end }}
+
+{{/* (list $ CRD LIVE): the action for a CRD that is this release's. Only the hook writes a digest, so one without is in
+Helm's manifest. It stays there until it changes, because Helm 3 cannot roll back to an object that the manifest lost. */}}
+{{- define "widget-operator.ownCrdAction" -}}
+{{- $root := first . }}
+{{- $live := last . }}
+{{- $text := include (print "widget-operator.crd." (index . 1).name) $root }}
+{{- $digest := get $live.metadata.annotations "dunnage.dev/digest" }}
+{{- if eq $digest (sha256sum $text) -}}
+current
+{{- else if not $root.Values.hooks.enabled -}}
+render
+{{- else if $digest -}}
+apply
+{{- else }}
+{{- $spec := (fromYaml $text).spec }}
+{{- $converts := eq (dig "conversion" "strategy" "None" $spec) (dig "conversion" "strategy" "None" $live.spec) }}
+{{- ternary "render" "apply" (and $converts (eq (toJson $spec.versions) (toJson $live.spec.versions))) }}
+{{- end }}
+{{- end }}
+
+{{/* (list TEXT MAP): a CRD's YAML with further annotations. */}}
+{{- define "widget-operator.annotateCrd" -}}
+{{- $lines := include "widget-operator.entries" (list (last .)) | indent 4 }}
+{{- first . | replace "\n  annotations:\n" (printf "\n  annotations:\n%s\n" $lines) }}
 {{- end }}
 
 {{/* (list NAMESPACE RELEASE): "true" if that release has a marker. A CRD that was kept names a release that has none. */}}

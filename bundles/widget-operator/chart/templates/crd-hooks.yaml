@@ -1,47 +1,57 @@
 {{- include "widget-operator.resolveCrds" . }}
-{{- $claimed := list }}
+{{- $applied := list }}
 {{- $rendered := list }}
+{{- $isChecked := true }}
 {{- range .crds }}
-{{- if eq .action "claim" }}{{ $claimed = append $claimed .name }}{{ end }}
+{{- if has .action (list "apply" "unknown") }}{{ $applied = append $applied . }}{{ end }}
+{{- if eq .action "unknown" }}{{ $isChecked = false }}{{ end }}
 {{- if eq .action "render" }}{{ $rendered = append $rendered .name }}{{ end }}
 {{- end }}
-{{- $crdRule := "- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch]}" }}
+{{- $crdRule := "- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: %s}" }}
 
-{{- /* Helm checks ownership before any hook runs, so a CRD that is not yet this release's cannot be in the manifest. */}}
-{{- if $claimed }}
-{{- if not .Values.hooks.enabled }}
-{{- fail (printf "Taking over %s needs a hook: set hooks.enabled=true, or crds.policy=skip." (join ", " $claimed)) }}
-{{- end }}
+{{- if $applied }}
+{{- $events := "pre-install,pre-upgrade" }}
+{{- $support := include "widget-operator.hookSupport" (list $events 100) | fromYaml }}
+{{- $names := list }}
+{{- $rows := list }}
 {{- $inputs := list }}
-{{- $ownership := dict
-  "labels" (dict "app.kubernetes.io/managed-by" "Helm")
-  "annotations" (dict "meta.helm.sh/release-name" .Release.Name "meta.helm.sh/release-namespace" .Release.Namespace) }}
-{{- range $index, $name := $claimed }}
-{{- $input := include "widget-operator.name" (list $ (printf "claim-%d" $index)) }}
+{{- $copies := list }}
+{{- range $index, $crd := $applied }}
+{{- if not $.Values.hooks.enabled }}
+{{- fail (printf "Taking over %s needs a hook: set hooks.enabled=true, or crds.policy=skip." $crd.name) }}
+{{- end }}
+{{- $names = append $names $crd.name }}
+{{- $rows = append $rows (join " " (list $crd.name $crd.policy $crd.scope (join "," $crd.versions))) }}
+{{- $copies = append $copies (printf "dunnage-%s-%s" $.Release.Name $crd.name) }}
+{{- $text := include (print "widget-operator.crd." $crd.name) $ }}
+{{- $ownership := dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace "dunnage.dev/digest" (sha256sum $text) }}
+{{- $text = include "widget-operator.annotateCrd" (list $text $ownership) }}
+{{- $parts := list (print "|" (nindent 4 $text)) }}
+{{- /* A ConfigMap holds 1 MiB. */}}
+{{- if gt (len $text) 1000000 }}
+{{- $parts = list }}
+{{- range regexFindAll "(?s).{1,500}" $text -1 | chunk 500 }}{{ $parts = append $parts (join "" . | quote) }}{{ end }}
+{{- end }}
+{{- range $number, $part := $parts }}
+{{- $input := include "widget-operator.name" (list $ (printf "crd-%d-%d" $index $number)) }}
 {{- $inputs = append $inputs $input }}
-{{- $support := include "widget-operator.hookSupport" (list "pre-install,pre-upgrade" 100) | fromYaml }}
-{{- $crd := include (print "widget-operator.crd." $name) $ | fromYaml }}
-{{- $_ := mergeOverwrite $crd.metadata (deepCopy $ownership) }}
 ---
 apiVersion: v1
 kind: ConfigMap
-{{ include "widget-operator.metadata" (dict "root" $ "name" $input "labels" (list (dict "dunnage.dev/hook" "claim")) "annotations" (list $support)) }}
+{{- $large := dict "argocd.argoproj.io/sync-options" "ServerSideApply=true" }}
+{{ include "widget-operator.metadata" (dict "root" $ "name" $input "labels" (list (dict "dunnage.dev/hook" "claim")) "annotations" (list $support $large)) }}
 data:
-  {{ $name }}.json: {{ toJson $crd | quote }}
+  {{ $crd.name }}.{{ $number }}: {{ $part }}
 {{- end }}
-{{- $grants := dict "" (printf $crdRule (toJson $claimed)) }}
-{{- $env := dict "STEP" "claim" "CRDS" (join " " $claimed) }}
-{{- include "widget-operator.script" (dict "root" . "id" "claim" "events" "pre-install,pre-upgrade" "script" "crds.sh" "grants" $grants "env" $env "inputs" $inputs) }}
+{{- end }}
+{{- $copyRule := printf "- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [delete]}" (toJson $copies) }}
+{{- $grants := dict "" (printf $crdRule (toJson $names) "[get, create, patch]") .Release.Namespace $copyRule }}
+{{- $env := dict "CRDS" (join "\n" $rows) "VERSION" .Chart.Version "CHECKED" $isChecked }}
+{{- include "widget-operator.script" (dict "root" . "id" "crds" "events" $events "files" (list "crds.sh") "grants" $grants "env" $env "inputs" $inputs) }}
 {{- end }}
 
-{{- /* A rollback applies an old manifest as it is, and an old schema drops newer fields. So the CRDs are put back. */}}
 {{- if and $rendered .Values.hooks.enabled }}
-{{- $stashes := list }}
-{{- range $rendered }}{{ $stashes = append $stashes (printf "dunnage-%s-%s" $.Release.Name .) }}{{ end }}
-{{- $stashRules := printf "- {apiGroups: [\"\"], resources: [configmaps], verbs: [create]}\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [get, delete]}" (toJson $stashes) }}
-{{- $grants := dict "" (printf $crdRule (toJson $rendered)) .Release.Namespace $stashRules }}
-{{- range $step, $event := dict "save" "pre-rollback" "restore" "post-rollback" }}
-{{- $env := dict "STEP" $step "CRDS" (join " " $rendered) "VERSION" $.Chart.Version }}
-{{- include "widget-operator.script" (dict "root" $ "id" (print $step "-crds") "events" $event "script" "crds.sh" "grants" $grants "env" $env) }}
-{{- end }}
+{{- $grants := dict "" (printf $crdRule (toJson $rendered) "[get]") .Release.Namespace "- {apiGroups: [\"\"], resources: [secrets], verbs: [list, delete]}" }}
+{{- $env := dict "CRDS" (join " " $rendered) }}
+{{- include "widget-operator.script" (dict "root" . "id" "rollback" "events" "pre-rollback" "files" (list "rollback.sh") "grants" $grants "env" $env) }}
 {{- end }}

@@ -1,13 +1,5 @@
 {{- define "widget-operator.uninstall.watchedRules" }}
 - apiGroups:
-    - apps
-  resources:
-    - statefulsets
-  verbs:
-    - get
-    - list
-    - patch
-- apiGroups:
     - ""
   resources:
     - persistentvolumeclaims
@@ -16,6 +8,35 @@
     - list
     - patch
     - delete
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - get
+    - list
+    - patch
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+    - replicasets
+    - daemonsets
+  verbs:
+    - list
+- apiGroups:
+    - batch
+  resources:
+    - jobs
+    - cronjobs
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - pods
+  verbs:
+    - list
 - apiGroups:
     - example.com
   resources:
@@ -50,9 +71,16 @@
 - apiGroups:
     - ""
   resources:
-    - configmaps
     - pods
   verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - secrets
+    - configmaps
+  verbs:
+    - get
     - list
 - apiGroups:
     - ""
@@ -61,7 +89,6 @@
   resourceNames:
     - {{ include "widget-operator.text" (print "dunnage-" $.Release.Name) }}
   verbs:
-    - get
     - patch
 - apiGroups:
     - ""
@@ -104,7 +131,9 @@
 {{- if .Values.hooks.enabled }}
 {{- include "widget-operator.resolveCrds" . }}
 {{- $removable := list }}
+{{- $new := list }}
 {{- range .crds }}
+{{- if and .absent .shipped }}{{ $new = append $new .name }}{{ end }}
 {{- if ne .policy "skip" }}{{ $removable = append $removable .name }}{{ end }}
 {{- end }}
 {{- $grants := dict }}
@@ -128,8 +157,28 @@
 {{- with $removable }}
 {{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
 {{- end }}
+{{- if .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2" }}
+{{- $rules = print $rules "\n- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}" }}
+{{- end }}
 {{- $_ := set $grants "" $rules }}
 {{- end }}
-{{- $env := dict "WORKLOADS" (join "\n" $workloads) "WEBHOOKS" (join " " $webhooks) "CLUSTER_WIDE" $clusterWide }}
-{{- include "widget-operator.script" (dict "root" . "id" "uninstall" "events" "pre-delete" "script" "uninstall.sh" "grants" $grants "env" $env) }}
+{{- $env := dict
+  "WORKLOADS" (join "\n" $workloads)
+  "WEBHOOKS" (join " " $webhooks)
+  "CLUSTER_WIDE" $clusterWide
+  "MAKES_SECRETS" false
+  "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
+  "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
+  "IS_FIRST_REVISION" .Release.IsInstall
+  "NEW_CRDS" (join " " $new) }}
+{{- $files := list "uninstall.sh" "occasion.sh" "inventory.sh" "plan.awk" }}
+{{- include "widget-operator.script" (dict "root" . "id" "uninstall" "events" "pre-delete" "files" $files "grants" $grants "env" $env) }}
+{{- if .Release.IsInstall }}
+{{- /* The last hook of an install. By Helm's record of it, the delete hook tells an uninstall from an undone install. */}}
+{{- $last := dict "helm.sh/hook" "post-install" "helm.sh/hook-weight" "1000000000" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "widget-operator.metadata" (dict "root" . "name" (include "widget-operator.name" (list . "installed")) "labels" (list (dict "dunnage.dev/hook" "installed")) "annotations" (list $last)) }}
+{{- end }}
 {{- end }}

@@ -5,6 +5,7 @@ metadata:
   name: deschedulers.scheduling.example.com
   labels:
     dunnage.dev/package: descheduler
+    app.kubernetes.io/managed-by: Helm
   annotations:
     dunnage.dev/version: "1.0.0"
     helm.sh/resource-policy: keep
@@ -42,5 +43,8 @@ spec:
 {{- range .crds }}
 {{- if and (eq .name "deschedulers.scheduling.example.com") (eq .action "render") }}
 {{ include "descheduler.crd.deschedulers.scheduling.example.com" $ }}
+{{- else if and (eq .name "deschedulers.scheduling.example.com") (eq .action "unknown") }}
+# Argo CD skips this copy, and runs the hook that applies the CRD. To give it no hooks, set hooks.enabled=false.
+{{ include "descheduler.annotateCrd" (list (include "descheduler.crd.deschedulers.scheduling.example.com" $) (dict "argocd.argoproj.io/hook" "Skip")) }}
 {{- end }}
 {{- end }}

@@ -20,7 +20,9 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "descheduler.metadata" (dict "root" . "name" $name "labels" (list $component $values.labels) "annotations" (list $values.annotations)) }}
 spec:
+  {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -89,8 +91,10 @@ spec:
               value: {{ include "descheduler.text" .value }}
               {{- end }}
             {{- end }}
+          {{- with include "descheduler.resources" $container.resources }}
           resources:
-            {{- include "descheduler.resources" $container.resources | nindent 12 }}
+            {{- . | nindent 12 }}
+          {{- end }}
           {{- with $container.securityContext }}
           securityContext:
             {{- toYaml . | nindent 12 }}
@@ -101,10 +105,12 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "descheduler.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if kindIs "invalid" $values.podDisruptionBudget.minAvailable }}
+  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
   maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
   selector:
     matchLabels:

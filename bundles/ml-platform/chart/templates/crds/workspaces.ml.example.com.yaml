@@ -5,6 +5,7 @@ metadata:
   name: workspaces.ml.example.com
   labels:
     dunnage.dev/package: ml-platform
+    app.kubernetes.io/managed-by: Helm
   annotations:
     dunnage.dev/version: "1.0.0"
     helm.sh/resource-policy: keep
@@ -41,5 +42,8 @@ spec:
 {{- range .crds }}
 {{- if and (eq .name "workspaces.ml.example.com") (eq .action "render") }}
 {{ include "ml-platform.crd.workspaces.ml.example.com" $ }}
+{{- else if and (eq .name "workspaces.ml.example.com") (eq .action "unknown") }}
+# Argo CD skips this copy, and runs the hook that applies the CRD. To give it no hooks, set hooks.enabled=false.
+{{ include "ml-platform.annotateCrd" (list (include "ml-platform.crd.workspaces.ml.example.com" $) (dict "argocd.argoproj.io/hook" "Skip")) }}
 {{- end }}
 {{- end }}

@@ -20,7 +20,9 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "ml-platform.metadata" (dict "root" . "name" $name "labels" (list $component $values.labels) "annotations" (list $values.annotations)) }}
 spec:
+  {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -88,8 +90,10 @@ spec:
               value: {{ include "ml-platform.text" .value }}
               {{- end }}
             {{- end }}
+          {{- with include "ml-platform.resources" $container.resources }}
           resources:
-            {{- include "ml-platform.resources" $container.resources | nindent 12 }}
+            {{- . | nindent 12 }}
+          {{- end }}
           {{- with $container.securityContext }}
           securityContext:
             {{- toYaml . | nindent 12 }}
@@ -100,10 +104,12 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "ml-platform.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if kindIs "invalid" $values.podDisruptionBudget.minAvailable }}
+  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
   maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
   selector:
     matchLabels:
@@ -154,6 +160,8 @@ spec:
       app.kubernetes.io/component: "workspaces"
   endpoints:
     - port: metrics
-      interval: {{ $values.metrics.serviceMonitor.interval | quote }}
+      {{- with $values.metrics.serviceMonitor.interval }}
+      interval: {{ . | quote }}
+      {{- end }}
 {{- end }}
 {{- end }}

@@ -5,6 +5,7 @@ metadata:
   name: widgets.example.com
   labels:
     dunnage.dev/package: widget-operator
+    app.kubernetes.io/managed-by: Helm
   annotations:
     dunnage.dev/version: "0.1.0"
     helm.sh/resource-policy: keep
@@ -69,5 +70,8 @@ spec:
 {{- range .crds }}
 {{- if and (eq .name "widgets.example.com") (eq .action "render") }}
 {{ include "widget-operator.crd.widgets.example.com" $ }}
+{{- else if and (eq .name "widgets.example.com") (eq .action "unknown") }}
+# Argo CD skips this copy, and runs the hook that applies the CRD. To give it no hooks, set hooks.enabled=false.
+{{ include "widget-operator.annotateCrd" (list (include "widget-operator.crd.widgets.example.com" $) (dict "argocd.argoproj.io/hook" "Skip")) }}
 {{- end }}
 {{- end }}

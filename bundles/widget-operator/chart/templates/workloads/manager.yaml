@@ -20,7 +20,9 @@ apiVersion: apps/v1
 kind: Deployment
 {{ include "widget-operator.metadata" (dict "root" . "name" $name "labels" (list $component $values.labels) "annotations" (list $values.annotations)) }}
 spec:
+  {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -97,8 +99,10 @@ spec:
               value: {{ include "widget-operator.text" .value }}
               {{- end }}
             {{- end }}
+          {{- with include "widget-operator.resources" $container.resources }}
           resources:
-            {{- include "widget-operator.resources" $container.resources | nindent 12 }}
+            {{- . | nindent 12 }}
+          {{- end }}
           {{- with $container.securityContext }}
           securityContext:
             {{- toYaml . | nindent 12 }}
@@ -111,10 +115,12 @@ apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "widget-operator.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if kindIs "invalid" $values.podDisruptionBudget.minAvailable }}
+  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
   maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
   selector:
     matchLabels:

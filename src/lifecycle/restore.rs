@@ -1,24 +1,22 @@
 //! The way back from a backup.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    path::Path,
-};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::backup::KIND;
+use super::{
+    Session,
+    backup::{Contents, Origin},
+    revert, wait,
+};
 use crate::{
     cluster::{Cluster, Kind, concurrently},
     data::{
         json::{Json, strip_server_fields},
         kinds::{self, ObjectId},
-        yaml,
     },
-    lifecycle::Session,
-    spec::API_VERSION,
 };
 
 #[derive(Serialize)]
@@ -30,20 +28,46 @@ pub struct Restored {
     pub reason: String,
 }
 
-/// Creates what the file holds and the cluster lacks. Nothing that exists is changed.
-pub async fn restore(session: &Session, path: &Path, dry_run: bool) -> Result<Vec<Restored>> {
-    let (cluster, name) = (&session.cluster, path.display().to_string());
-    let file = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
-    let backup = match serde_json::from_slice::<Value>(&file) {
-        Ok(backup) => backup,
-        // Someone may have edited it as YAML.
-        Err(_) => yaml::parse(&yaml::read_text(path)?, &name)?.pop().unwrap_or_default(),
-    };
-    ensure!(backup.kind() == KIND, "{name} is not a backup of `dunnage uninstall`");
-    if backup["apiVersion"] != API_VERSION {
-        bail!("{name} has the format {}, and this dunnage reads {API_VERSION}: upgrade dunnage", backup["apiVersion"]);
+impl Restored {
+    pub(super) fn restored(id: ObjectId, what: &str) -> Self {
+        Self { id, outcome: "restored", reason: what.into() }
     }
-    let namespaces = backup["items"].list().iter().filter_map(|item| item["metadata"]["namespace"].as_str());
+
+    pub(super) fn exists(id: ObjectId) -> Self {
+        Self { id, outcome: "exists", reason: "left as it is".into() }
+    }
+
+    pub(super) fn failed(id: ObjectId, reason: String) -> Self {
+        Self { id, outcome: "failed", reason }
+    }
+}
+
+/// What the user must agree to before this backup is restored here, if anything.
+pub async fn doubts(cluster: &Cluster, backup: &Contents) -> Vec<String> {
+    let mut doubts = Vec::new();
+    match &backup.cluster {
+        Some(origin) if origin.is_same(&Origin::of(cluster).await) => {}
+        Some(origin) => doubts.push(format!("The backup is from another cluster, at {}.", origin.server)),
+        None => doubts.push("The backup does not say which cluster it is from.".into()),
+    }
+    if !backup.replaced_by.is_empty() {
+        let names = super::some_of(backup.crds.iter().map(Json::name));
+        doubts.push(format!("This takes {names} back to an earlier schema. What that drops is saved first."));
+    }
+    doubts
+}
+
+pub async fn restore(session: &Session, backup: &Contents, dry_run: bool) -> Result<Vec<Restored>> {
+    if backup.replaced_by.is_empty() {
+        return create_missing(session, backup, dry_run).await;
+    }
+    revert::revert(session, backup, dry_run).await
+}
+
+/// Creates what the file holds and the cluster lacks. Nothing that exists is changed.
+async fn create_missing(session: &Session, backup: &Contents, dry_run: bool) -> Result<Vec<Restored>> {
+    let cluster = &session.cluster;
+    let namespaces = backup.items.iter().filter_map(|item| item["metadata"]["namespace"].as_str());
     for namespace in namespaces.collect::<BTreeSet<_>>() {
         ensure!(
             !matches!(cluster.get(&ObjectId::new("v1", "Namespace", "", namespace)).await, Ok(None)),
@@ -52,17 +76,17 @@ pub async fn restore(session: &Session, path: &Path, dry_run: bool) -> Result<Ve
     }
     let mut results = Vec::new();
     let mut missing = Vec::new();
-    for crd in backup["crds"].list() {
+    for crd in &backup.crds {
         if cluster.kind(crd["spec"]["group"].text(), crd["spec"]["names"]["kind"].text()).is_none() {
             results.push(create(cluster, crd, dry_run).await.0);
             missing.push(crd);
             if !dry_run {
-                crate::lifecycle::wait::until_ready(session, &[ObjectId::of(crd)]).await?;
+                wait::until_ready(session, &[ObjectId::of(crd)]).await?;
                 cluster.learn(Kind::of_crd(crd));
             }
         }
     }
-    let mut pending: Vec<_> = backup["items"].list().iter().filter(|item| item["metadata"].is_object()).collect();
+    let mut pending: Vec<_> = backup.items.iter().filter(|item| item["metadata"].is_object()).collect();
     let mut new_uids = HashMap::new();
     while !pending.is_empty() {
         let uncreated: HashSet<_> = pending.iter().map(|item| item["metadata"]["uid"].text()).collect();
@@ -73,7 +97,7 @@ pub async fn restore(session: &Session, path: &Path, dry_run: bool) -> Result<Ve
         // Owners in a cycle wait for each other.
         let (later, now) = if now.is_empty() { (now, later) } else { (later, now) };
         let restore = async |item: &&Value| match dry_run && missing.iter().any(|crd| kinds::defines(crd, item)) {
-            true => (Restored { id: ObjectId::of(item), outcome: "restored", reason: String::new() }, None),
+            true => (Restored::restored(ObjectId::of(item), ""), None),
             false => create(cluster, &fresh(item, &new_uids), dry_run).await,
         };
         for (item, (result, uid)) in now.iter().zip(concurrently(now.iter().map(&restore)).await) {
@@ -104,12 +128,10 @@ fn fresh(item: &Value, new_uids: &HashMap<&str, Value>) -> Value {
 
 async fn create(cluster: &Cluster, object: &Value, dry_run: bool) -> (Restored, Option<Value>) {
     let id = ObjectId::of(object);
-    let (outcome, reason, live) = match cluster.create(object, dry_run).await {
-        Ok(created) => ("restored", String::new(), Some(created)),
-        Err(error) if error.code == 409 => {
-            ("exists", "left as it is".to_owned(), cluster.get(&id).await.ok().flatten())
-        }
-        Err(error) => ("failed", error.message, None),
+    let (result, live) = match cluster.create(object, dry_run).await {
+        Ok(created) => (Restored::restored(id, ""), Some(created)),
+        Err(error) if error.code == 409 => (Restored::exists(id.clone()), cluster.get(&id).await.ok().flatten()),
+        Err(error) => (Restored::failed(id, error.message), None),
     };
-    (Restored { id, outcome, reason }, live.map(|live| live["metadata"]["uid"].clone()))
+    (result, live.map(|live| live["metadata"]["uid"].clone()))
 }

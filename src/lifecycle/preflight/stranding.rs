@@ -1,0 +1,39 @@
+//! An operator that stops watching a namespace no longer runs the finalizers of the resources there.
+
+use serde_json::Value;
+
+use super::Findings;
+use crate::{
+    cluster::{Cluster, Meta},
+    data::json::Json,
+    lifecycle::{Watched, marker::Marker, some_of},
+};
+
+/// `old` and `new` are a release's objects before and after a change.
+pub async fn check(cluster: &Cluster, old: &[Value], new: &[Value], allowed: bool, findings: &mut Findings) {
+    let Some((old, new)) = Marker::among(old).zip(Marker::among(new)) else { return };
+    let abandoned: Vec<_> = new["data"]["abandon"].text().split(',').collect();
+    let (old, new) = (Marker::of(old), Marker::of(new));
+    let places = match &old.watched {
+        _ if new.watched == old.watched || new.watched == Watched::All || abandoned.contains(&"*") => return,
+        Watched::Only(namespaces) => namespaces.clone(),
+        _ => vec![String::new()],
+    };
+    let kinds: Vec<_> =
+        cluster.discovery().kinds.iter().filter(|kind| old.uses.contains(&kind.resource())).cloned().collect();
+    let is_stranded = |Meta { id, finalizers, .. }: &Meta| {
+        !finalizers.is_empty() && !new.watched.covers(&id.namespace) && !abandoned.contains(&id.namespace.as_str())
+    };
+    let mut stranded = std::collections::BTreeSet::new();
+    for (kind, place) in kinds.iter().flat_map(|kind| places.iter().map(move |place| (kind, place))) {
+        match cluster.list_metadata(kind, place, "").await {
+            Ok(resources) => stranded.extend(resources.into_iter().filter(is_stranded).map(|resource| resource.id)),
+            Err(error) => findings.error(format!("cannot tell which {} would be stranded: {error}", kind.resource())),
+        }
+    }
+    if !stranded.is_empty() {
+        let finding =
+            format!("the release would stop watching {}, and nothing would run their finalizers", some_of(stranded));
+        findings.error_unless(allowed, finding, "Delete them first, or upgrade with their namespaces in watch.abandon");
+    }
+}

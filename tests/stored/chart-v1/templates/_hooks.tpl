@@ -1,0 +1,130 @@
+{{/* (list EVENTS WEIGHT): the annotations of an object that a hook's Job needs, and that goes when the Job ends. */}}
+{{- define "zqstored.hookSupport" -}}
+helm.sh/hook: {{ first . | quote }}
+helm.sh/hook-weight: {{ sub (last .) 1 | quote }}
+helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
+{{- end }}
+
+{{/* (list EVENTS WEIGHT): the annotations of a hook's Job. A failed one stays until its TTL, for its log. */}}
+{{- define "zqstored.hookJob" -}}
+helm.sh/hook: {{ first . | quote }}
+helm.sh/hook-weight: {{ last . | quote }}
+helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+helm.sh/hook-output-log-policy: hook-failed
+{{- end }}
+
+{{/* A sidecar would keep the Job from ending. */}}
+{{- define "zqstored.noMesh" -}}
+sidecar.istio.io/inject: "false"
+linkerd.io/inject: disabled
+kuma.io/sidecar-injection: disabled
+consul.hashicorp.com/connect-inject: "false"
+{{- end }}
+
+{{/* (dict "root" $ "id" ID "events" EVENTS "script" FILE "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...)):
+Runs a script of files/ with kubectl, under an account of its own. The namespace "" grants cluster-wide. */}}
+{{- define "zqstored.script" }}
+{{- $root := .root }}
+{{- $settings := $root.Values.hooks }}
+{{- $name := include "zqstored.name" (list $root .id) }}
+{{- $labels := list (dict "dunnage.dev/hook" .id) }}
+{{- $support := dict "root" $root "name" $name "labels" $labels "annotations" (list (include "zqstored.hookSupport" (list .events 100) | fromYaml)) }}
+---
+apiVersion: v1
+kind: ServiceAccount
+{{ include "zqstored.metadata" $support }}
+{{- $grants := deepCopy .grants }}
+{{- $readsItself := printf "\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [get]}" (list $name | toJson) }}
+{{- $_ := set $grants $root.Release.Namespace (print (get $grants $root.Release.Namespace) $readsItself) }}
+{{- range $namespace, $rules := $grants }}
+{{- $role := print (include "zqstored.clustername" $root) ":" $.id }}
+{{- include "zqstored.grant" (merge (dict "name" $role "namespace" $namespace "account" $name "rules" $rules) $support) }}
+{{- end }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "zqstored.metadata" $support }}
+data:
+  common.sh: |
+    {{- $root.Files.Get "files/common.sh" | trim | nindent 4 }}
+  run.sh: |
+    {{- $root.Files.Get (print "files/" .script) | trim | nindent 4 }}
+---
+apiVersion: batch/v1
+kind: Job
+{{ include "zqstored.metadata" (set $support "annotations" (list (include "zqstored.hookJob" (list .events 100) | fromYaml))) }}
+spec:
+  backoffLimit: 0
+  activeDeadlineSeconds: {{ $settings.deadlineSeconds | int64 }}
+  ttlSecondsAfterFinished: 600
+  template:
+    metadata:
+      {{- $noMesh := include "zqstored.noMesh" . | fromYaml }}
+      labels:
+        {{- include "zqstored.entries" (list $root.Values.commonLabels $noMesh $settings.podLabels (first $labels)) | nindent 8 }}
+      annotations:
+        {{- include "zqstored.entries" (list $noMesh $settings.podAnnotations) | nindent 8 }}
+    spec:
+      restartPolicy: Never
+      serviceAccountName: {{ $name | quote }}
+      {{- /* It runs where the operator may. Pod affinities are left out: the operator's pods end meanwhile. */}}
+      {{- with pick $root.Values "nodeSelector" "tolerations" "priorityClassName" }}
+      {{- range $field, $value := . }}
+      {{- with $value }}
+      {{- toYaml (dict $field .) | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- end }}
+      {{- with ($root.Values.affinity).nodeAffinity }}
+      affinity:
+        nodeAffinity:
+          {{- toYaml . | nindent 10 }}
+      {{- end }}
+      {{- with concat ($root.Values.imagePullSecrets | default list) (list) | uniq }}
+      imagePullSecrets:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+      securityContext:
+        {{- toYaml $settings.podSecurityContext | nindent 8 }}
+      initContainers:
+        # The kubectl image has no shell, so BusyBox lends it one.
+        - name: shell
+          image: {{ include "zqstored.image" (list $root $settings.shellImage) | quote }}
+          command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
+          {{- include "zqstored.scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
+      containers:
+        - name: kubectl
+          image: {{ include "zqstored.image" (list $root $settings.kubectlImage) | quote }}
+          command: [/tools/sh, /hook/run.sh]
+          env:
+            {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "zqstored" "PATIENCE" $settings.patienceSeconds }}
+            {{- range $variable, $value := merge $env .env }}
+            - name: {{ $variable }}
+              value: {{ include "zqstored.text" $value }}
+            {{- end }}
+          {{- include "zqstored.scriptContainer" (list $settings $settings.kubectlImage) | nindent 10 }}
+      volumes:
+        - {name: tools, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        - name: hook
+          projected:
+            sources:
+              {{- range prepend (.inputs | default list) $name }}
+              - configMap: {name: {{ . | quote }}}
+              {{- end }}
+{{- end }}
+
+{{- define "zqstored.scriptContainer" -}}
+imagePullPolicy: {{ (last .).pullPolicy | default "IfNotPresent" }}
+terminationMessagePolicy: FallbackToLogsOnError
+resources:
+  {{- include "zqstored.resources" (first .).resources | nindent 2 }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+volumeMounts:
+  - {name: tools, mountPath: /tools}
+  - {name: tmp, mountPath: /tmp}
+  - {name: hook, mountPath: /hook}
+{{- end }}

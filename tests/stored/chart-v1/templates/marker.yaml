@@ -1,0 +1,36 @@
+{{- /* Tells other releases, and the uninstall, what this release uses. The hook reads its settings from here, so
+that kubectl can change them when Helm, after a failed uninstall, no longer upgrades. */}}
+{{- include "zqstored.resolveCrds" . }}
+{{- $uses := list }}
+{{- $manages := list }}
+{{- range .crds }}
+{{- $uses = append $uses .name }}
+{{- if and .shipped (ne .policy "skip") }}{{ $manages = append $manages .name }}{{ end }}
+{{- end }}
+{{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "zqstored" }}
+apiVersion: v1
+kind: ConfigMap
+{{ include "zqstored.metadata" (dict "root" . "name" (print "dunnage-" .Release.Name) "labels" (list $labels)) }}
+data:
+  release: {{ .Release.Name | quote }}
+  version: {{ .Chart.Version | quote }}
+  {{- if .Values.crds.only }}
+  watch: "-"
+  {{- else }}
+  watch: {{ include "zqstored.watched" . | default "*" | quote }}
+  {{- end }}
+  uses: {{ join "," $uses | quote }}
+  manages: {{ join "," $manages | quote }}
+  # CRD, kind, scope, policy, what an uninstall does, order, finalizers
+  resources: |
+    {{- range .crds }}
+    {{ .name }} {{ .kind }} {{ .scope }} {{ .policy }} {{ .onUninstall }} {{ .order }} {{ join "," .finalizers | default "-" }}
+    {{- end }}
+  # Resource, where, selector
+  operands: |
+    deployments.apps watched labels:made-by=widget-operator
+    configmaps watched labels:made-by=widget-operator
+    leases.coordination.k8s.io own name:widget-operator
+  volumes: {{ .Values.uninstall.volumes | quote }}
+  older: {{ .Values.uninstall.older | quote }}
+  stranded: {{ .Values.uninstall.stranded | quote }}

@@ -1,0 +1,145 @@
+watch:
+  # The namespaces to watch: the release's own, if empty.
+  namespaces: []
+  # Watches every namespace.
+  all: false
+image:
+  registry: registry.example
+  repository: widget-operator
+  tag: "0.1.0"
+  # Pins the image, whatever the tag names.
+  digest: ""
+  pullPolicy: ""
+# A request without a limit gets an equal limit.
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+  limits:
+    cpu: 500m
+# Further environment variables.
+extraEnv: []
+# Further arguments.
+extraArgs: []
+# The container's security context.
+securityContext:
+  allowPrivilegeEscalation: false
+  capabilities:
+    drop:
+      - ALL
+# How many pods.
+replicas: 1
+# Labels of the workload.
+labels: {}
+# Annotations of the workload.
+annotations: {}
+# Labels of its pods.
+podLabels: {}
+# Annotations of its pods.
+podAnnotations: {}
+# Labels of the nodes that may run the pods.
+nodeSelector: {}
+# Taints that the pods tolerate.
+tolerations: []
+# The pods' affinity.
+affinity: {}
+# How the pods spread.
+topologySpreadConstraints: []
+# The pods' priority class.
+priorityClassName: ""
+# The pods' security context.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  seccompProfile:
+    type: RuntimeDefault
+serviceAccount:
+  # Whether to create the service account.
+  create: true
+  # Its name, if not the generated one.
+  name: ""
+  # Its annotations, such as a cloud identity.
+  annotations: {}
+podDisruptionBudget:
+  enabled: false
+  # Replaces maxUnavailable.
+  minAvailable: null
+  maxUnavailable: 1
+networkPolicy:
+  enabled: false
+  # What may reach the pods.
+  ingress: []
+  # What the pods may reach: anything, if empty.
+  egress: []
+crds:
+  # auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.
+  policy: auto
+  # By CRD name: policy, onUninstall (delete, keep or block) and order.
+  overrides: {}
+  # Installs the CRDs and nothing that runs.
+  only: false
+  # Adds the resources to the view, edit and admin roles.
+  aggregateRoles: true
+uninstall:
+  # Claims that a deleted resource owns: ask (stop first), keep or delete.
+  volumes: ask
+  # Resources and operands older than the release: keep or delete.
+  older: keep
+  # Finalized resources under another's CRD: stop, keep or delete.
+  stranded: stop
+hooks:
+  # Without hooks, an uninstall leaves resources, operands and CRDs.
+  enabled: true
+  # How long a hook may take in all.
+  deadlineSeconds: 1800
+  # How long a hook waits without progress.
+  patienceSeconds: 90
+  # Labels of the hooks' pods.
+  podLabels: {}
+  # Annotations of the hooks' pods.
+  podAnnotations: {}
+  # On OpenShift, set runAsUser and runAsGroup to null.
+  podSecurityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    runAsGroup: 65532
+    seccompProfile:
+      type: RuntimeDefault
+  # A request without a limit gets an equal limit.
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+    limits:
+      cpu: 500m
+      memory: 256Mi
+  shellImage:
+    registry: docker.io
+    repository: library/busybox
+    tag: 1.37.0-musl
+    # Pins the image, whatever the tag names.
+    digest: ""
+    pullPolicy: ""
+  kubectlImage:
+    registry: registry.k8s.io
+    repository: kubectl
+    tag: v1.34.3
+    # Pins the image, whatever the tag names.
+    digest: ""
+    pullPolicy: ""
+rbac:
+  # Whether to create the workloads' roles and bindings.
+  create: true
+# For every pod.
+imagePullSecrets: []
+# The stem of object names.
+fullnameOverride: ""
+# Labels of every object.
+commonLabels: {}
+# Annotations of every object.
+commonAnnotations: {}
+# imageRegistry replaces the registry of every image.
+global:
+  imageRegistry: ""
+# Switches on a failure that real operators have had, to see dunnage catch it.
+fault: none
