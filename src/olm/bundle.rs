@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{ANNOTATION, CSV, channels};
+use super::{ANNOTATION, CSV, catalog, channels};
 use crate::{
     data::{
         digest,
@@ -28,13 +28,14 @@ pub fn stored_size(content: &[u8]) -> Result<usize> {
 /// The labels of the bundle's image, which are also its annotations.
 pub fn labels(model: &Model) -> Labels {
     let channels = channels(model);
+    let default = catalog::default_channel(model, catalog::current_default(model, &model.previous_catalog));
     let core = [
         ("mediatype", "registry+v1"),
         ("manifests", "manifests/"),
         ("metadata", "metadata/"),
         ("package", &model.spec.name),
         ("channels", &channels.join(",")),
-        ("channel.default", &channels[0]),
+        ("channel.default", &default),
     ];
     let mut labels: Labels = core.map(|(key, value)| (format!("{ANNOTATION}{key}.v1"), value.to_owned())).into();
     labels.insert("operators.operatorframework.io.test.mediatype.v1".into(), "scorecard+v1".into());

@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 
 use super::{channels, csv_name, edge};
 use crate::{
-    data::{json::Json, kinds},
+    data::{
+        json::{Json, merge},
+        kinds,
+    },
     model::Model,
 };
 
@@ -18,7 +21,11 @@ pub fn find<'a>(entries: &'a [Value], schema: &str, package: &str, name: &str) -
 }
 
 fn version_of(entries: &[Value], package: &str, bundle: &str) -> Option<Version> {
-    let properties = find(entries, "olm.bundle", package, bundle)?["properties"].list();
+    bundle_version(find(entries, "olm.bundle", package, bundle)?)
+}
+
+fn bundle_version(bundle: &Value) -> Option<Version> {
+    let properties = bundle["properties"].list();
     properties.iter().find(|property| property["type"] == "olm.package")?["value"]["version"].text().parse().ok()
 }
 
@@ -44,20 +51,56 @@ pub fn replaced(model: &Model, channel: &str, entries: &[Value]) -> Option<Strin
     spec.olm.replaces.as_ref().map(|version| edge(&spec.name, version)).or(lower.map(|(_, name)| name.to_owned()))
 }
 
+fn find_package<'a>(entries: &'a [Value], package: &str) -> Option<&'a Value> {
+    entries.iter().find(|entry| entry["schema"] == "olm.package" && entry["name"] == package)
+}
+
+pub fn current_default<'a>(model: &Model, entries: &'a [Value]) -> Option<&'a str> {
+    find_package(entries, &model.spec.name)?["defaultChannel"].as_str()
+}
+
+/// The package's default channel once this version is in it. Joining another channel does not move it, or a beta
+/// would become what every new user installs.
+pub fn default_channel(model: &Model, current: Option<&str>) -> String {
+    if let Some(given) = &model.spec.olm.default_channel {
+        return given.clone();
+    }
+    let channels = channels(model);
+    let is_release = Version::parse(&model.spec.version).is_ok_and(|version| version.pre.is_empty());
+    match current {
+        Some(current) if !is_release || !channels.iter().any(|channel| channel == current) => current.to_owned(),
+        _ => channels[0].clone(),
+    }
+}
+
+fn package_entry(model: &Model, csv: &Value, earlier: &[Value]) -> Result<Value> {
+    let (package, channels) = (model.spec.name.as_str(), channels(model));
+    let present = find_package(earlier, package);
+    let mut default = default_channel(model, current_default(model, earlier));
+    if !channels.contains(&default) && find(earlier, "olm.channel", package, &default).is_none() {
+        ensure!(
+            present.is_none(),
+            "the default channel {default} is not in the catalog: set olm.defaultChannel to one that is"
+        );
+        // A catalog of this version alone has only this version's channels.
+        default = channels[0].clone();
+    }
+    let mut entry = present.cloned().unwrap_or_default();
+    merge(&mut entry, &json!({"schema": "olm.package", "name": package, "defaultChannel": default}));
+    // The listing is the newest version's, so a backport leaves it.
+    let own = Version::parse(&model.spec.version)?;
+    let mut versions = earlier.iter().filter(|entry| entry["package"] == package).filter_map(bundle_version);
+    if present.is_none() || versions.all(|version| version <= own) {
+        entry["description"] = json!(model.description());
+        entry["icon"] = csv["spec"]["icon"][0].clone();
+    }
+    Ok(entry.without_blanks())
+}
+
 /// `repository` is where the bundle's image is, or a whole reference with a digest.
 pub fn build(model: &Model, manifests: &[Value], repository: Option<&str>, earlier: &[Value]) -> Result<Vec<Value>> {
     let (package, channels) = (model.spec.name.as_str(), channels(model));
-    let icon = manifests[0]["spec"]["icon"].get(0);
-    let mut new = vec![
-        json!({
-            "schema": "olm.package",
-            "name": package,
-            "defaultChannel": channels[0],
-            "description": model.description(),
-            "icon": icon,
-        })
-        .without_blanks(),
-    ];
+    let mut new = vec![package_entry(model, &manifests[0], earlier)?];
     for name in &channels {
         new.push(channel(model, name, earlier)?);
     }
@@ -88,8 +131,8 @@ pub fn build(model: &Model, manifests: &[Value], repository: Option<&str>, earli
 
 fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
     let (spec, own) = (&model.spec, csv_name(&model.spec.name, &model.spec.version));
-    let mut entries =
-        find(earlier, "olm.channel", &spec.name, name).map_or(Vec::new(), |channel| channel["entries"].list().to_vec());
+    let mut channel = find(earlier, "olm.channel", &spec.name, name).cloned().unwrap_or_default();
+    let mut entries = channel["entries"].list().to_vec();
     let skips: Vec<_> = spec.olm.skips.iter().map(|version| edge(&spec.name, version)).collect();
     let entry = json!({
         "name": own,
@@ -116,7 +159,8 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
             "the channel {name} {fault}: mend olm.replaces or olm.skips, or remove them to follow the versions' order"
         );
     }
-    Ok(json!({"schema": "olm.channel", "package": spec.name, "name": name, "entries": entries}))
+    merge(&mut channel, &json!({"schema": "olm.channel", "package": spec.name, "name": name, "entries": entries}));
+    Ok(channel)
 }
 
 /// A channel needs one head that every entry can reach. `skipRange` does not count for that.

@@ -256,10 +256,11 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
             "Write it like 1.28.0.",
         );
     }
-    for channel in &olm.channels {
+    let channels = olm.channels.iter().map(|channel| (channel, "olm/channels"));
+    for (channel, field) in channels.chain(olm.default_channel.iter().map(|channel| (channel, "olm/defaultChannel"))) {
         require(
             !channel.is_empty() && names::is_label_value(channel),
-            "olm/channels",
+            field,
             format!("`{channel}` is not a channel's name"),
             "Write it like stable-1.2.",
         );

@@ -12,8 +12,10 @@ use crate::data::json::Labels;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Olm {
-    /// The channels that this version joins; the first is the default. `stable`, unless given.
+    /// The channels that this version joins. `stable`, unless given.
     pub(crate) channels: Vec<String>,
+    /// The default channel. Unless given, the first of `channels`; a pre-release or another channel leaves it as it is.
+    pub(crate) default_channel: Option<String>,
     /// The version that this one replaces, or a CSV's full name. The channel's next lower version, unless given.
     pub(crate) replaces: Option<String>,
     /// Versions that upgrade straight to this one, and are never installed on the way.
@@ -62,8 +64,10 @@ impl Olm {
     }
 
     builder! {
-        /// Joins a channel; the first is the default.
+        /// Joins a channel.
         add channel(channels: impl Into<String>);
+        /// Moves the package's default channel.
+        some default_channel(default_channel: impl Into<String>);
         /// The version that this one replaces.
         some replaces(replaces: impl Into<String>);
         /// A version that upgrades straight to this one.
