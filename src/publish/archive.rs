@@ -1,6 +1,9 @@
 //! Archives that have the same bytes on every machine.
 
-use anyhow::{Context, Result};
+use std::io::Read;
+
+use anyhow::{Context, Result, ensure};
+use flate2::read::GzDecoder;
 use serde_json::Value;
 
 use crate::{
@@ -9,6 +12,9 @@ use crate::{
     files::Files,
     model::Model,
 };
+
+/// The most that a published archive may expand to, as in Helm.
+const UNPACKED_LIMIT: u64 = 100 << 20;
 
 /// With no owner and no time. `with_folders` adds an entry for each folder, which a container's file system needs.
 pub fn tar(files: &Files, prefix: &str, with_folders: bool) -> Result<Vec<u8>> {
@@ -33,6 +39,30 @@ pub fn tar(files: &Files, prefix: &str, with_folders: bool) -> Result<Vec<u8>> {
         append(&path, Some(content))?;
     }
     Ok(archive.into_inner()?)
+}
+
+/// The regular files of a `.tar.gz`, in memory.
+pub fn unpack(bytes: &[u8]) -> Result<Files> {
+    let mut plain = Vec::new();
+    GzDecoder::new(bytes).take(UNPACKED_LIMIT + 1).read_to_end(&mut plain).context("it is not a gzip archive")?;
+    ensure!(plain.len() as u64 <= UNPACKED_LIMIT, "it expands to more than {} MiB", UNPACKED_LIMIT >> 20);
+    let mut files = Files::default();
+    for entry in tar::Archive::new(plain.as_slice()).entries()? {
+        let mut entry = entry.context("it is not a tar archive")?;
+        if entry.header().entry_type().is_file() {
+            let (path, mut content) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), Vec::new());
+            entry.read_to_end(&mut content)?;
+            files.add(path.trim_start_matches("./").trim_start_matches('/'), content)?;
+        }
+    }
+    Ok(files)
+}
+
+/// A chart's files, without the folder that they are packed in.
+pub fn unpack_chart(bytes: &[u8]) -> Result<Files> {
+    let files = unpack(bytes)?;
+    let mut folders = files.iter().filter_map(|(path, _)| path.strip_suffix("/Chart.yaml"));
+    Ok(files.folder(folders.find(|folder| !folder.contains('/')).context("it has no Chart.yaml")?))
 }
 
 pub struct PackedChart {

@@ -1,125 +1,202 @@
 //! A chart repository in a folder, and the layout of community-operators beside it.
 
-use std::{cmp::Reverse, path::Path};
+use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
 
-use super::{Artifact, Options, archive, archive::PackedChart, refuse_change, signing};
+use super::{
+    Artifact, Options, archive,
+    archive::PackedChart,
+    breaking::{self, Published},
+    image::digest_of,
+    index::{self, Index},
+    locked_folder::{LockedFolder, refuse_links},
+    names_in, parse_version, refuse_change, signing,
+};
 use crate::{
     Target,
-    data::{
-        digest,
-        json::{Json, merge},
-        yaml,
-    },
+    data::{digest, json::Json, yaml},
     files::Files,
     model::Model,
+    olm,
 };
 
-fn read_index(path: &Path) -> Result<Value> {
-    if !path.exists() {
-        return Ok(json!({"apiVersion": "v1", "entries": {}}));
-    }
-    let index = yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?.pop().unwrap_or_default();
-    let is_index = index["apiVersion"] == "v1" && (index["entries"].is_object() || index["entries"].is_null());
-    ensure!(is_index, "{} is not a chart repository's index: restore it, or publish to another folder", path.display());
-    Ok(index)
+/// Written last, so a bundle that has it is whole.
+const ANNOTATIONS: &str = "metadata/annotations.yaml";
+
+/// The folder, and what this run adds to it.
+struct Repository<'a> {
+    folder: &'a Path,
+    /// `operators/NAME`.
+    bundles: String,
+    /// Only a package with a chart reads it.
+    index: Option<Index<'a>>,
+    new_archives: Files,
+    new_bundle_files: Files,
 }
 
-pub fn publish(model: &Model, options: &Options) -> Result<Vec<Artifact>> {
-    ensure!(
-        !options.to.contains("://"),
-        "dunnage publishes to oci://HOST/PATH or to a folder: for a web server, publish to the folder that it serves"
-    );
-    ensure!(
-        options.cosign_key.is_none() && options.catalog_base.is_none(),
-        "--cosign-key and --catalog-base are for a registry: remove them, or publish to oci://…"
-    );
-    let folder = Path::new(&options.to);
-    // Two at once would each drop the other's entry from the index. Locking a folder is not portable, hence best effort.
-    let _lock = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
-    let (mut contents, mut artifacts) = (Files::default(), Vec::new());
-    let earlier = read_index(&folder.join("index.yaml"))?;
-    let (mut index, now) = (earlier.clone(), jiff::Timestamp::now().to_string());
-    for mut chart in PackedChart::all(model)? {
-        let (file, path) = (chart.file_name(), folder.join(chart.file_name()));
-        let is_new = !path.exists();
-        if is_new {
-            contents.add(&file, chart.bytes.clone())?;
-        } else {
-            let published = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-            ensure!(chart.is_same_as(&published), refuse_change(&file));
-            chart.bytes = published;
+pub async fn publish(
+    mut model: Model,
+    folder: &Path,
+    options: &Options,
+    progress: &dyn Fn(&str),
+) -> Result<Vec<Artifact>> {
+    let charts = PackedChart::all(&model)?;
+    // Before anything is read, or two runs would each drop the other's entry from the index.
+    let locked = if options.dry_run { None } else { Some(LockedFolder::open(folder, progress)?) };
+    let mut repository = Repository {
+        folder,
+        bundles: format!("operators/{}", model.spec.name),
+        index: None,
+        new_archives: Files::default(),
+        new_bundle_files: Files::default(),
+    };
+    let mut artifacts = Vec::new();
+    if !charts.is_empty() {
+        let mut index = Index::read(folder, options.url.as_deref(), progress)?;
+        for chart in &charts {
+            artifacts.push(repository.add_chart(chart, &mut index, options)?);
         }
-        let hash = digest::sha256(&chart.bytes);
-        let mut entries = index["entries"][chart.name()].list().to_vec();
-        match entries.iter().find(|entry| entry["version"] == chart.metadata["version"]) {
-            Some(entry) => ensure!(entry["digest"] == hash, refuse_change(&file)),
-            None => {
-                let url =
-                    options.url.as_ref().map_or(file.clone(), |base| format!("{}/{file}", base.trim_end_matches('/')));
-                let mut entry = chart.metadata.clone();
-                merge(&mut entry, &json!({"urls": [url], "digest": hash, "created": now}));
-                entries.push(entry);
-                entries.sort_by_cached_key(|entry| {
-                    Reverse(semver::Version::parse(entry["version"].text().trim_start_matches('v')).ok())
-                });
-                merge(&mut index, &json!({"entries": {chart.name(): entries}, "generated": now}));
-            }
+        repository.index = Some(index);
+        if !options.allow_breaking && artifacts.iter().any(|chart| chart.new) {
+            breaking::check_charts(&model, &charts, &repository).await?;
         }
-        if let Some(key) = options.gpg_key.as_ref().filter(|_| !folder.join(format!("{file}.prov")).exists()) {
-            contents.add(format!("{file}.prov"), signing::provenance(&chart, key)?)?;
-        }
-        artifacts.push(Artifact {
-            kind: "chart",
-            reference: path.display().to_string(),
-            digest: format!("sha256:{hash}"),
-            new: is_new,
-        });
     }
     if model.spec.has_target(Target::Olm) {
-        artifacts.push(add_bundle(model, folder, &mut contents)?);
-    }
-    if !options.dry_run {
-        contents.write_new(folder, true)?;
-        let mut pointers = Files::default();
-        if index != earlier {
-            pointers.add("index.yaml", yaml::write(&index)?)?;
+        // community-operators takes the package's default channel from its newest bundle.
+        if let Some(current) = repository.default_channel(&model)? {
+            model.spec.olm.default_channel = Some(olm::catalog::default_channel(&model, Some(&current)));
         }
-        pointers.write_new(folder, true)?;
+        let bundle = olm::render(&model)?.folder("bundle");
+        let artifact = repository.add_bundle(&model, &bundle)?;
+        if !options.allow_breaking && artifact.new {
+            breaking::check_bundle(&model, &bundle, &repository).await?;
+        }
+        artifacts.push(artifact);
+    }
+    if let Some(locked) = locked {
+        repository.write(&locked)?;
     }
     Ok(artifacts)
 }
 
-fn add_bundle(model: &Model, folder: &Path, contents: &mut Files) -> Result<Artifact> {
-    let (home, bundle) = (format!("operators/{}", model.spec.name), crate::olm::render(model)?.folder("bundle"));
-    let version = format!("{home}/{}", model.spec.version);
-    let present = if folder.join(&version).exists() {
-        Files::read_top(&folder.join(&version), |_| true)?
-    } else {
-        Files::default()
-    };
-    // An interrupted run may have written only some of the files.
-    let is_whole = present.get("metadata/annotations.yaml").is_some();
-    let wanted: Vec<_> = bundle.iter().filter(|(path, _)| *path != "Dockerfile").collect();
-    ensure!(present.iter().all(|file| wanted.contains(&file) || !file.0.contains('/')), refuse_change(&version));
-    let missing: Vec<_> = wanted.iter().filter(|(path, _)| present.get(path).is_none()).collect();
-    ensure!(!is_whole || missing.iter().all(|(path, _)| path.starts_with("tests/")), refuse_change(&version));
-    missing.iter().try_for_each(|(path, content)| contents.add(format!("{version}/{path}"), *content))?;
-    if !folder.join(format!("{home}/ci.yaml")).exists() {
-        let graph = if model.spec.olm.replaces.is_some() || model.spec.olm.previous_catalog.is_some() {
-            "replaces-mode"
-        } else {
-            "semver-mode"
-        };
-        contents.add(format!("{home}/ci.yaml"), format!("updateGraph: {graph}\n"))?;
+impl Repository<'_> {
+    fn read(&self, file: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.folder.join(file);
+        match fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            read => read.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        }
     }
-    let digest = format!("sha256:{}", digest::sha256(&archive::tar(&bundle, "", false)?));
-    Ok(Artifact {
-        kind: "bundle",
-        reference: folder.join(version).display().to_string(),
-        digest,
-        new: !missing.is_empty(),
-    })
+
+    fn add_chart(&mut self, chart: &PackedChart, index: &mut Index, options: &Options) -> Result<Artifact> {
+        let file = chart.file_name();
+        let present = self.read(&file)?;
+        let is_present = present.is_some();
+        ensure!(present.as_ref().is_none_or(|bytes| chart.is_same_as(bytes)), refuse_change(&file));
+        let chart =
+            PackedChart { bytes: present.unwrap_or_else(|| chart.bytes.clone()), metadata: chart.metadata.clone() };
+        if !is_present {
+            self.new_archives.add(&file, chart.bytes.clone())?;
+        }
+        let listed = index.entries(chart.name()).iter().find(|entry| entry["version"] == chart.metadata["version"]);
+        let is_listed = listed.is_some();
+        ensure!(listed.is_none_or(|entry| entry["digest"] == digest::sha256(&chart.bytes)), refuse_change(&file));
+        if !is_listed {
+            index.add(&chart.metadata, &file, &chart.bytes)?;
+        }
+        let provenance = format!("{file}.prov");
+        if let Some(key) = &options.gpg_key
+            && self.read(&provenance)?.is_none()
+        {
+            self.new_archives.add(provenance, signing::provenance(&chart, key)?)?;
+        }
+        Ok(Artifact {
+            kind: "chart",
+            reference: self.folder.join(file).display().to_string(),
+            digest: digest_of(&chart.bytes),
+            new: !is_present || !is_listed,
+        })
+    }
+
+    /// What the newest bundle names. A version that is there already goes by its own, so that it stays the same.
+    fn default_channel(&self, model: &Model) -> Result<Option<String>> {
+        let mut versions = names_in(&self.folder.join(&self.bundles))?;
+        versions.retain(|name| parse_version(name).is_some());
+        versions.sort_by_cached_key(|name| (*name == model.spec.version, parse_version(name)));
+        for version in versions.iter().rev() {
+            let file = format!("{}/{version}/{ANNOTATIONS}", self.bundles);
+            let Some(bytes) = self.read(&file)? else { continue };
+            let content = yaml::parse(&String::from_utf8_lossy(&bytes), &file)?.pop().unwrap_or_default();
+            if let Some(channel) = content["annotations"][format!("{}channel.default.v1", olm::ANNOTATION)].as_str() {
+                return Ok(Some(channel.to_owned()));
+            }
+        }
+        Ok(None)
+    }
+
+    fn add_bundle(&mut self, model: &Model, bundle: &Files) -> Result<Artifact> {
+        let version = format!("{}/{}", self.bundles, model.spec.version);
+        let path = self.folder.join(&version);
+        let present = if path.exists() { Files::read_top(&path, |_| true)? } else { Files::default() };
+        // An interrupted run may have written only some of the files.
+        let is_whole = present.get(ANNOTATIONS).is_some();
+        let wanted: Vec<_> = bundle.iter().filter(|(path, _)| *path != "Dockerfile").collect();
+        ensure!(present.iter().all(|file| wanted.contains(&file) || !file.0.contains('/')), refuse_change(&version));
+        let missing: Vec<_> = wanted.iter().filter(|(path, _)| present.get(path).is_none()).collect();
+        ensure!(!is_whole || missing.iter().all(|(path, _)| path.starts_with("tests/")), refuse_change(&version));
+        for (path, content) in &missing {
+            self.new_bundle_files.add(format!("{version}/{path}"), *content)?;
+        }
+        let settings = format!("{}/ci.yaml", self.bundles);
+        if self.read(&settings)?.is_none() {
+            let has_edges = model.spec.olm.replaces.is_some() || model.spec.olm.previous_catalog.is_some();
+            let graph = if has_edges { "replaces-mode" } else { "semver-mode" };
+            self.new_bundle_files.add(settings, format!("updateGraph: {graph}\n"))?;
+        }
+        Ok(Artifact {
+            kind: "bundle",
+            reference: path.display().to_string(),
+            digest: digest_of(&archive::tar(bundle, "", false)?),
+            new: !missing.is_empty(),
+        })
+    }
+
+    fn write(&self, locked: &LockedFolder) -> Result<()> {
+        // Whoever reads the index needs the archives too, whatever this run's umask.
+        let shared = fs::metadata(self.folder.join(index::FILE)).ok().map(|index| index.permissions());
+        let index = self.index.as_ref().and_then(Index::changed_text).map(|text| (index::FILE, text.as_bytes()));
+        let mut files: Vec<_> = self.new_bundle_files.iter().map(|file| (file, None)).collect();
+        files.sort_by_key(|((path, _), _)| path.ends_with(ANNOTATIONS));
+        files.extend(self.new_archives.iter().chain(index).map(|file| (file, shared.as_ref())));
+        for ((path, _), _) in &files {
+            refuse_links(self.folder, path)?;
+        }
+        files.into_iter().try_for_each(|((path, content), permissions)| locked.write(path, content, permissions))
+    }
+}
+
+impl Published for Repository<'_> {
+    async fn chart_versions(&self, name: &str) -> Result<Vec<String>> {
+        let entries = self.index.iter().flat_map(|index| index.entries(name));
+        Ok(entries.map(|entry| entry["version"].text().to_owned()).collect())
+    }
+
+    async fn chart(&self, name: &str, version: &str) -> Result<Option<Files>> {
+        let file = format!("{name}-{version}.tgz");
+        let missing = || format!("{} is missing: put it back", self.folder.join(&file).display());
+        archive::unpack_chart(&self.read(&file)?.with_context(missing)?).map(Some)
+    }
+
+    async fn bundle_versions(&self) -> Result<Vec<String>> {
+        names_in(&self.folder.join(&self.bundles))
+    }
+
+    async fn bundle(&self, version: &str) -> Result<Option<Files>> {
+        let version = format!("{}/{version}", self.bundles);
+        if self.read(&format!("{version}/{ANNOTATIONS}"))?.is_none() {
+            return Ok(None);
+        }
+        Files::read_top(&self.folder.join(version), |top| top == "manifests").map(Some)
+    }
 }

@@ -2,18 +2,27 @@
 //! something is written after it, so an interrupted run leaves nothing dangling.
 
 mod archive;
+mod breaking;
+mod catalog_history;
 mod catalog_image;
+mod destination;
 mod folder;
 mod image;
+mod index;
+mod locked_folder;
 mod oci;
 mod registry;
+mod reply;
+mod shipped_crds;
 mod signing;
+mod yaml_edit;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
+use self::destination::Destination;
 use crate::model::Model;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -24,6 +33,9 @@ pub struct Options {
     /// Show what would be published, and change nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Publish even if a CRD breaks the users of the next lower published version
+    #[arg(long)]
+    allow_breaking: bool,
     /// For a folder: the URL that serves it [default: relative links]
     #[arg(long)]
     url: Option<String>,
@@ -61,14 +73,31 @@ pub struct Artifact {
 }
 
 pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
-    let destination = options.to.strip_prefix("oci://").map(|path| path.trim_end_matches('/'));
+    let destination = Destination::of(options)?;
     if options.pin_images {
         oci::pin_images(&mut model, &registry::Registry::new(destination, options)?).await?;
     }
     match destination {
-        Some(path) => oci::publish(&model, path, options, progress).await,
-        None => folder::publish(&model, options),
+        Destination::Registry(path) => oci::publish(&model, path, options, progress).await,
+        Destination::Folder(folder) => folder::publish(model, folder, options, progress).await,
     }
+}
+
+/// Other tools may put a `v` before it.
+fn parse_version(text: &str) -> Option<semver::Version> {
+    text.strip_prefix('v').unwrap_or(text).parse().ok()
+}
+
+/// Sorted. A folder that does not exist has none.
+fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let entries = match std::fs::read_dir(folder) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries.and_then(Iterator::collect::<Result<Vec<_>, _>>),
+    };
+    let entries = entries.with_context(|| format!("cannot read {}", folder.display()))?;
+    let mut names: Vec<_> = entries.iter().map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+    names.sort();
+    Ok(names)
 }
 
 fn refuse_change(what: &str) -> anyhow::Error {

@@ -6,8 +6,10 @@ use serde_json::Value;
 
 use super::{
     Artifact, Options,
-    archive::PackedChart,
+    archive::{self, PackedChart},
+    breaking::{self, Published},
     catalog_image::Catalog,
+    destination::Destination,
     image::{Blob, Image},
     refuse_change,
     registry::{Registry, reference},
@@ -62,8 +64,8 @@ async fn settle(registry: &Registry, kind: &'static str, tag: &Reference, image:
         Some(published) if published.digest == image.manifest.digest() => (published.digest, false),
         Some(published) => {
             // A signature, or another version of the compressor, changes the digest and not the content.
-            let content =
-                digest::gunzip(&registry.blob(tag, &published.content["layers"][0]).await.unwrap_or_default()).ok();
+            let layer = published.content["layers"].get(0).ok_or_else(|| refuse_change(&tag.whole()))?;
+            let content = digest::gunzip(&registry.blob(tag, layer).await?).ok();
             ensure!(content == digest::gunzip(&image.blobs[1].bytes).ok(), refuse_change(&tag.whole()));
             (published.digest, false)
         }
@@ -71,16 +73,25 @@ async fn settle(registry: &Registry, kind: &'static str, tag: &Reference, image:
     Ok(Artifact { kind, reference: tag.whole(), digest, new })
 }
 
-pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
-    let host = path.split('/').next().unwrap_or_default();
+/// A registry cannot refuse to move a tag, so it is looked at once more after the slow part.
+async fn push_new(registry: &Registry, tag: &Reference, image: &Image) -> Result<()> {
+    for blob in &image.blobs {
+        registry.push_blob(tag, &blob.bytes).await?;
+    }
     ensure!(
-        host.contains(['.', ':']) || host == "localhost",
-        "`{host}` is not a registry's host: write oci://HOST/PATH"
+        registry.manifest(tag).await?.is_none_or(|now| now.digest == image.manifest.digest()),
+        "something else published {tag} meanwhile, and it stays: run this again to see whether it is the same"
     );
-    let (registry, name, version) = (Registry::new(Some(path), options)?, &model.spec.name, model.tag());
-    let mut planned = Vec::new();
-    for chart in PackedChart::all(model)? {
-        let signature = options.gpg_key.as_ref().map(|key| signing::provenance(&chart, key)).transpose()?;
+    registry.push_manifest(tag, &image.manifest).await
+}
+
+pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
+    let (registry, name, version) =
+        (Registry::new(Destination::Registry(path), options)?, &model.spec.name, model.tag());
+    let published = Repositories { registry: &registry, path, package: name };
+    let (charts, mut planned) = (PackedChart::all(model)?, Vec::new());
+    for chart in &charts {
+        let signature = options.gpg_key.as_ref().map(|key| signing::provenance(chart, key)).transpose()?;
         let layers = [Some((CHART, chart.bytes.clone())), signature.map(|signature| (PROVENANCE, signature))];
         let image = Image::new(
             Blob::json(CHART_CONFIG, &chart.metadata),
@@ -89,6 +100,9 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
         );
         let tag = reference(&format!("{path}/{}:{version}", chart.name()))?;
         planned.push((settle(&registry, "chart", &tag, &image).await?, tag, image));
+    }
+    if !options.allow_breaking && planned.iter().any(|(chart, ..)| chart.new) {
+        breaking::check_charts(model, &charts, &published).await?;
     }
     let mut catalog = None;
     if model.spec.has_target(Target::Olm) {
@@ -103,22 +117,16 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
             Image::of_data(&files, &crate::olm::labels(model))?,
         );
         let bundle = settle(&registry, "bundle", &tag, &image).await?;
+        if !options.allow_breaking && bundle.new {
+            breaking::check_bundle(model, &files, &published).await?;
+        }
         let pinned = format!("{path}/{name}-bundle@{}", bundle.digest);
-        catalog = Some(
-            Catalog::prepare(
-                &registry,
-                model,
-                &format!("{path}/{name}-catalog"),
-                &pinned,
-                options.catalog_base.as_deref(),
-            )
-            .await?,
-        );
+        catalog = Some(Catalog::prepare(&registry, model, path, &pinned, options.catalog_base.as_deref()).await?);
         planned.push((bundle, tag, image));
     }
     for (_, tag, image) in planned.iter().filter(|(artifact, ..)| artifact.new && !options.dry_run) {
         progress(&format!("Pushing {tag}"));
-        registry.push(tag, image).await?;
+        push_new(&registry, tag, image).await?;
     }
     let mut artifacts: Vec<_> = planned.into_iter().map(|(artifact, ..)| artifact).collect();
     if let Some(catalog) = catalog {
@@ -138,4 +146,52 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
         )?;
     }
     Ok(artifacts)
+}
+
+/// A package's repositories under `HOST/PATH`.
+struct Repositories<'a> {
+    registry: &'a Registry,
+    path: &'a str,
+    package: &'a str,
+}
+
+impl Repositories<'_> {
+    async fn versions(&self, repository: &str) -> Result<Vec<String>> {
+        let tags = self.registry.tags(&reference(&format!("{}/{repository}", self.path))?).await?;
+        Ok(tags.iter().map(|tag| tag.replace('_', "+")).collect())
+    }
+
+    fn tag(&self, repository: &str, version: &str) -> Result<Reference> {
+        reference(&format!("{}/{repository}:{}", self.path, version.replace('+', "_")))
+    }
+}
+
+impl Published for Repositories<'_> {
+    async fn chart_versions(&self, name: &str) -> Result<Vec<String>> {
+        self.versions(name).await
+    }
+
+    async fn chart(&self, name: &str, version: &str) -> Result<Option<Files>> {
+        let tag = self.tag(name, version)?;
+        let Some(manifest) = self.registry.manifest(&tag).await? else { return Ok(None) };
+        // The operator's image may share the repository.
+        let Some(layer) = manifest.content["layers"].list().iter().find(|layer| layer["mediaType"] == CHART) else {
+            return Ok(None);
+        };
+        archive::unpack_chart(&self.registry.blob(&tag, layer).await?).map(Some)
+    }
+
+    async fn bundle_versions(&self) -> Result<Vec<String>> {
+        self.versions(&format!("{}-bundle", self.package)).await
+    }
+
+    async fn bundle(&self, version: &str) -> Result<Option<Files>> {
+        let tag = self.tag(&format!("{}-bundle", self.package), version)?;
+        let Some(manifest) = self.registry.manifest(&tag).await? else { return Ok(None) };
+        let (platforms, mut files) = (self.registry.platforms(&tag, &manifest).await?, Files::default());
+        for layer in platforms.iter().take(1).flat_map(|platform| platform["layers"].list()) {
+            files.extend(archive::unpack(&self.registry.blob(&tag, layer).await?)?);
+        }
+        Ok(Some(files))
+    }
 }

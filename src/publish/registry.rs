@@ -1,20 +1,27 @@
 //! An OCI registry: credentials from Docker's and Helm's configuration, and retries that end.
 
-use std::{cell::RefCell, collections::HashMap, path::PathBuf, time::Duration};
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+    time::Duration,
+};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use oci_client::{
     Client, Reference, RegistryOperation,
     client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol},
-    errors::{OciDistributionError, OciErrorCode},
+    errors::{OciDistributionError, OciError, OciErrorCode},
     secrets::RegistryAuth,
 };
 use serde_json::Value;
 
 use super::{
     Options,
+    destination::Destination,
     image::{Blob, INDEX, Image, MANIFEST, digest_of},
+    reply,
 };
 use crate::data::json::Json;
 
@@ -25,16 +32,21 @@ const ACCEPTED: [&str; 4] = [
     "application/vnd.docker.distribution.manifest.list.v2+json",
 ];
 const TRIES: u32 = 4;
+const TAGS_A_PAGE: usize = 1000;
 
 pub struct Registry {
     client: Client,
     /// By host, since a helper may be slow or ask for a touch.
     credentials: RefCell<HashMap<String, RegistryAuth>>,
+    /// Where every host is reached without TLS, none is given a password.
+    is_anonymous: bool,
 }
 
 pub struct Manifest {
     pub digest: String,
     pub content: Value,
+    /// As it was served, to put under another tag.
+    pub blob: Blob,
 }
 
 pub fn reference(text: &str) -> Result<Reference> {
@@ -79,17 +91,31 @@ fn find_credentials(host: &str) -> Result<RegistryAuth> {
 
 fn is_absent(error: &OciDistributionError) -> bool {
     match error {
-        OciDistributionError::RegistryError { envelope, .. } => envelope.errors.iter().all(|error| {
-            matches!(error.code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
-        }),
+        OciDistributionError::RegistryError { envelope, .. } => {
+            let is_unknown = |error: &OciError| {
+                matches!(error.code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
+            };
+            // A refusal without a reason says nothing of what is there.
+            !envelope.errors.is_empty() && envelope.errors.iter().all(is_unknown)
+        }
         OciDistributionError::ServerError { code, .. } => *code == 404,
         other => matches!(other, OciDistributionError::ImageManifestNotFoundError(_)),
     }
 }
 
+/// How a registry that pages by tokens of its own answers when it is asked for the tags after a given one.
+fn is_unsupported(error: &OciDistributionError) -> bool {
+    match error {
+        OciDistributionError::RegistryError { envelope, .. } => {
+            envelope.errors.iter().any(|error| error.code == OciErrorCode::Unsupported)
+        }
+        other => matches!(other, OciDistributionError::ServerError { code: 400 | 405, .. }),
+    }
+}
+
 impl Registry {
-    /// `destination` is `HOST/PATH`; only that host is reached without TLS.
-    pub fn new(destination: Option<&str>, options: &Options) -> Result<Self> {
+    /// `--plain-http` holds for the destination's host. A folder has none, so there it holds for the images to pin.
+    pub fn new(destination: Destination, options: &Options) -> Result<Self> {
         #[expect(deprecated, reason = "ring is the provider that kube brings")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let read = |path: &PathBuf| {
@@ -97,13 +123,16 @@ impl Registry {
                 .map(|data| Certificate { encoding: CertificateEncoding::Pem, data })
                 .with_context(|| format!("cannot read {}", path.display()))
         };
-        let plain = destination.filter(|_| options.plain_http).and_then(|path| path.split('/').next());
+        let protocol = match destination {
+            _ if !options.plain_http => ClientProtocol::Https,
+            Destination::Registry(path) => {
+                ClientProtocol::HttpsExcept(path.split('/').take(1).map(Into::into).collect())
+            }
+            Destination::Folder(_) => ClientProtocol::Http,
+        };
+        let is_anonymous = protocol == ClientProtocol::Http;
         let config = ClientConfig {
-            protocol: if options.plain_http && destination.is_none() {
-                ClientProtocol::Http
-            } else {
-                ClientProtocol::HttpsExcept(plain.into_iter().map(str::to_owned).collect())
-            },
+            protocol,
             extra_root_certificates: options.ca_file.iter().map(read).collect::<Result<_>>()?,
             use_monolithic_push: true,
             connect_timeout: Some(Duration::from_secs(10)),
@@ -114,10 +143,14 @@ impl Registry {
         Ok(Self {
             client: Client::try_from(config).context("cannot set up TLS: check --ca-file")?,
             credentials: RefCell::default(),
+            is_anonymous,
         })
     }
 
     fn credentials(&self, image: &Reference) -> Result<RegistryAuth> {
+        if self.is_anonymous {
+            return Ok(RegistryAuth::Anonymous);
+        }
         let host = image.resolve_registry();
         if !self.credentials.borrow().contains_key(host) {
             self.credentials.borrow_mut().insert(host.to_owned(), find_credentials(host)?);
@@ -140,6 +173,12 @@ impl Registry {
                     | OciDistributionError::AuthenticationFailure(_)
                     | OciDistributionError::ServerError { code: 401 | 403, .. },
                 ) => {
+                    ensure!(
+                        !self.is_anonymous,
+                        "{host} denies access to {}, and a publish to a folder sends no password without TLS: \
+                         remove --plain-http, or write the image's digest in the spec",
+                        image.repository()
+                    );
                     bail!(
                         "{host} denies access to {}: run `docker login {host}` or `helm registry login {host}`",
                         image.repository()
@@ -155,7 +194,10 @@ impl Registry {
                     "cannot reach {host}: {}. Check the address, --plain-http and --ca-file",
                     anyhow::Error::from(error).root_cause()
                 ),
-                Err(error) => bail!("{host} refuses a request for {image}: {error}"),
+                Err(error) => bail!(
+                    "{host} refuses a request for {image}: {}. Check the address and your rights there, and run this again",
+                    reply::describe(&error, &credentials)
+                ),
             }
             tokio::time::sleep(Duration::from_millis(250 << tries)).await;
         }
@@ -170,10 +212,46 @@ impl Registry {
                 reply => reply.map(Some),
             };
         let Some((bytes, _)) = self.attempt(image, pull).await? else { return Ok(None) };
-        Ok(Some(Manifest {
-            digest: digest_of(&bytes),
-            content: serde_json::from_slice(&bytes).with_context(|| format!("the manifest of {image} is not JSON"))?,
-        }))
+        let content: Value =
+            serde_json::from_slice(&bytes).with_context(|| format!("the manifest of {image} is not JSON"))?;
+        let by_shape = if content["manifests"].is_array() { INDEX } else { MANIFEST };
+        let media_type = ACCEPTED.into_iter().find(|known| content["mediaType"] == *known).unwrap_or(by_shape);
+        Ok(Some(Manifest { digest: digest_of(&bytes), content, blob: Blob { media_type, bytes: bytes.to_vec() } }))
+    }
+
+    /// The manifests of an image's platforms, without the attestations that builders add.
+    pub async fn platforms(&self, image: &Reference, top: &Manifest) -> Result<Vec<Value>> {
+        if top.content["layers"].is_array() {
+            return Ok(vec![top.content.clone()]);
+        }
+        let mut manifests = Vec::new();
+        for entry in top.content["manifests"].list().iter().filter(|entry| entry["platform"]["os"] != "unknown") {
+            let manifest = self.manifest(&image.clone_with_digest(entry["digest"].text().into())).await?;
+            manifests.push(manifest.with_context(|| format!("{image} lacks one of its platforms"))?.content);
+        }
+        Ok(manifests)
+    }
+
+    /// All of a repository's. The client hides the link to the next page, so this asks until nothing new comes.
+    pub async fn tags(&self, repository: &Reference) -> Result<BTreeSet<String>> {
+        let (mut tags, mut page) = (BTreeSet::new(), Vec::<String>::new());
+        loop {
+            let (last, may_be_whole) = (page.last().map(String::as_str), (1..TAGS_A_PAGE).contains(&page.len()));
+            let list = async |credentials: &RegistryAuth| match self
+                .client
+                .list_tags(repository, credentials, Some(TAGS_A_PAGE), last)
+                .await
+            {
+                Ok(reply) => Ok(reply.tags),
+                Err(error) if is_absent(&error) || (may_be_whole && is_unsupported(&error)) => Ok(Vec::new()),
+                Err(error) => Err(error),
+            };
+            page = self.attempt(repository, list).await?;
+            if page.iter().all(|tag| tags.contains(tag)) {
+                return Ok(tags);
+            }
+            tags.extend(page.iter().cloned());
+        }
     }
 
     /// The client checks it against its digest.

@@ -116,3 +116,90 @@ fn a_busy_registry_is_tried_again_and_a_broken_one_is_given_up() {
         workspace.ok(&format!("crane validate --remote {}/team/widget-operator-{image}", registry.host));
     }
 }
+
+/// A stand-in for a registry that asks for a password. `answer` gets each request's head, and gives a status and a body.
+fn scripted(answer: impl Fn(&str) -> (u16, String) + Send + 'static) -> String {
+    use std::io::{BufRead, BufReader, Write};
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let host = listener.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let lines = BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty());
+            let head = lines.collect::<Vec<_>>().join("\n");
+            let (status, body) = if head.starts_with("GET /v2/ ") { (401, String::new()) } else { answer(&head) };
+            let headers = format!("WWW-Authenticate: Basic realm=\"test\"\r\nContent-Length: {}", body.len());
+            let _ = write!(client, "HTTP/1.1 {status} Reply\r\nConnection: close\r\n{headers}\r\n\r\n{body}");
+        }
+    });
+    host
+}
+
+fn logged_in(host: &str) -> Workspace {
+    let workspace = Workspace::new();
+    let auth = BASE64_STANDARD.encode("user:open-sesame");
+    workspace.write(".home/config.json", json!({"auths": {host: {"auth": auth}}}).to_string());
+    workspace.spec("dunnage", "");
+    workspace
+}
+
+#[test]
+fn a_reply_that_repeats_the_credentials_is_printed_without_them() {
+    let page = scripted(|head| (400, format!("<pre>{head}</pre>")));
+    let message = scripted(|head| {
+        let message = format!("over quota\u{7}: open-sesame, Bearer a-token, {head}");
+        (403, json!({"errors": [{"code": "DENIED", "message": message}]}).to_string())
+    });
+    for (host, cause) in [(page, "the status 400"), (message, "over quota: (hidden)")] {
+        let output = logged_in(&host).run(&format!("dunnage publish --to oci://{host}/team --plain-http"));
+        output.refuses(cause).never_says("sesame").never_says("dXNlcjp").never_says("a-token");
+    }
+}
+
+#[test]
+fn a_refusal_without_a_reason_is_not_read_as_nothing_there() {
+    let host = scripted(|_| (403, json!({"errors": []}).to_string()));
+    let line = format!("dunnage publish --to oci://{host}/team --plain-http --dry-run");
+    logged_in(&host).run(&line).refuses("it gives no reason");
+}
+
+#[test]
+fn every_page_of_tags_is_read() {
+    let host = scripted(|head| {
+        let tags = |tags: &[&str]| (200, json!({"name": "any", "tags": tags}).to_string());
+        match head.contains("-catalog/tags/list") {
+            false => (404, String::new()),
+            true if head.contains("last=stable") => (405, String::new()),
+            true if head.contains("last=sha256-a") => tags(&["stable"]),
+            true => tags(&["sha256-a"]),
+        }
+    });
+    let line = format!("dunnage publish --to oci://{host}/team --plain-http --dry-run");
+    logged_in(&host).run(&line).refuses("has the tag `stable`");
+}
+
+#[test]
+fn pinning_for_a_folder_sends_no_password_without_tls() {
+    let host = scripted(|head| if head.contains("dXNlcjp") { (200, "{}".into()) } else { (401, String::new()) });
+    let workspace = logged_in(&host);
+    let pod = format!("{{containers: {{'0': {{image: '{host}/manager:1'}}}}}}");
+    workspace.spec("dunnage", &format!("{{workloads: {{'0': {{pod: {pod}}}}}}}"));
+    workspace.run("dunnage publish --to pages --pin-images --plain-http").refuses("sends no password without TLS");
+}
+
+#[test]
+fn a_version_that_another_run_publishes_meanwhile_stays() {
+    let workspace = Workspace::new();
+    let Some(registry) = Server::registry(&workspace, "{}") else { return };
+    workspace.spec("dunnage", "targets: [helm]");
+    workspace.spec("other", "{targets: [helm], description: Something else.}");
+    let other = format!("dunnage publish -f other.yaml --to oci://{}/team --plain-http", registry.host);
+    let command = std::sync::Mutex::new(Some(workspace.command(&other)));
+    let slow = relay(&registry.host, move |request| {
+        if request.starts_with("POST") {
+            command.lock().unwrap().take().map(|mut command| command.output());
+        }
+        Answer::Forward
+    });
+    workspace.run(&format!("dunnage publish --to oci://{slow}/team --plain-http")).refuses("meanwhile");
+    workspace.ok(&other).says("unchanged");
+}
