@@ -24,7 +24,8 @@ pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a 
 }
 
 pub fn explain(condition: &Value) -> String {
-    [&condition["reason"], &condition["message"]].map(Json::text).join(": ").trim_matches([':', ' ']).to_owned()
+    let text = [&condition["reason"], &condition["message"]].map(Json::text).join(": ");
+    crate::data::redact::message(text.trim_matches([':', ' ']))
 }
 
 fn ready_if(holds: bool, otherwise: impl Into<String>) -> Readiness {

@@ -7,6 +7,7 @@ pub mod kinds;
 pub mod names;
 pub mod quantity;
 pub mod rbac;
+pub mod redact;
 pub mod yaml;
 mod yaml_lines;
 pub mod yaml_writer;

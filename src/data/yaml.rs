@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 use serde_saphyr::DuplicateKeyPolicy;
 
-use super::json::Json;
+use super::{json::Json, redact};
 pub use super::{
     yaml_lines::line_of,
     yaml_writer::{write, write_stream},
@@ -68,7 +68,7 @@ fn parse_with(text: &str, name: &str, duplicate_keys: DuplicateKeyPolicy) -> Res
 
 fn explain(error: &serde_saphyr::Error, text: &str, name: &str) -> anyhow::Error {
     let line = error.location().map_or(1, |location| location.line() as usize).max(1);
-    let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
+    let cause = redact::message(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter));
     let tabbed = text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
     let mut near = text.lines().take(line).skip(line.saturating_sub(2));
     let remedy = if text.lines().nth(line - 1).is_some_and(|line| line.starts_with("```")) {
@@ -77,6 +77,8 @@ fn explain(error: &serde_saphyr::Error, text: &str, name: &str) -> anyhow::Error
         "This line or the one before has a no-break space, as from a web page: use a plain one.".to_owned()
     } else if tabbed {
         "This line is indented with a tab: use spaces.".to_owned()
+    } else if cause.contains("not a finite number") {
+        "Put it in quotes.".to_owned()
     } else if cause.contains("duplicate") {
         "Keep one of the two.".to_owned()
     } else if ["limit", "budget", "too "].iter().any(|word| cause.contains(word)) {

@@ -4,9 +4,17 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    data::{json::strip_server_fields, kinds::ObjectId, yaml},
+    data::{
+        json::{Json, strip_server_fields},
+        kinds::ObjectId,
+        redact::HIDDEN,
+        yaml,
+    },
     files::unified_diff,
 };
+
+/// The annotations of a Secret that are shown. Many tools keep a copy of the whole object in one of their own.
+const PUBLIC_ANNOTATIONS: [&str; 3] = ["helm.sh/", "meta.helm.sh/", "dunnage.dev/"];
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Difference {
@@ -31,8 +39,11 @@ impl Difference {
         if before == after {
             return None;
         }
-        if id.is("", "Secret") {
-            mask(&mut before, &mut after);
+        if let Some(after) = &mut after {
+            mask_secrets(after, before.as_ref().unwrap_or(&Value::Null));
+        }
+        if let Some(before) = &mut before {
+            mask_secrets(before, &Value::Null);
         }
         let change = match (&before, &after) {
             (None, _) => "added",
@@ -49,18 +60,43 @@ impl Difference {
     }
 }
 
-fn mask(before: &mut Option<Value>, after: &mut Option<Value>) {
-    let original = before.clone().unwrap_or_default();
-    for (side, is_after) in [(before, false), (after, true)] {
-        for field in ["data", "stringData"] {
-            for (key, value) in
-                side.as_mut().and_then(|secret| secret.get_mut(field)?.as_object_mut()).into_iter().flatten()
-            {
-                let is_changed = is_after && original[field].get(key).is_some_and(|old| old != value);
-                *value = if is_changed { "(hidden, changed)" } else { "(hidden)" }.into();
+/// Also finds the Secrets inside a List, or inside a resource that holds manifests. `old` is what it changes from.
+fn mask_secrets(value: &mut Value, old: &Value) {
+    if value.kind() == "Secret" && value["apiVersion"] == "v1" {
+        return mask_secret(value, old);
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().enumerate().for_each(|(index, item)| mask_secrets(item, &old[index])),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, field)| mask_secrets(field, &old[name])),
+        _ => {}
+    }
+}
+
+fn mask_secret(secret: &mut Value, old: &Value) {
+    for (name, field) in entries_mut(secret) {
+        match name.as_str() {
+            // A reference to a Secret has the last three.
+            "apiVersion" | "kind" | "type" | "immutable" | "name" | "namespace" | "uid" => {}
+            "metadata" => {
+                for (key, value) in field.get_mut("annotations").into_iter().flat_map(entries_mut) {
+                    if !PUBLIC_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)) {
+                        hide(value, &old["metadata"]["annotations"][key]);
+                    }
+                }
             }
+            // Not only `data` and `stringData`: a misspelt field holds the same.
+            _ if field.is_object() => entries_mut(field).for_each(|(key, value)| hide(value, &old[name][key])),
+            _ => hide(field, &old[name]),
         }
     }
+}
+
+fn entries_mut(value: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+    value.as_object_mut().into_iter().flatten()
+}
+
+fn hide(value: &mut Value, old: &Value) {
+    *value = if old.is_null() || old == value { HIDDEN } else { "(hidden, changed)" }.into();
 }
 
 #[cfg(test)]
@@ -82,5 +118,27 @@ mod tests {
         let diff = Difference::between(Some(&secret("first")), Some(&secret("second"))).unwrap().diff;
         assert!(diff.contains("+  password: ") && !diff.contains("+  user"), "{diff}");
         assert!(["same", "first", "second"].iter().all(|value| !diff.contains(value)), "{diff}");
+    }
+
+    #[test]
+    fn a_value_is_hidden_wherever_a_secret_holds_it() {
+        let copies = json!({"kubectl.kubernetes.io/last-applied-configuration": "hunter2", "a.test/copy": "hunter2"});
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": "shown", "annotations": copies},
+            "data": "hunter2",
+            "stringdata": {"password": "hunter2"},
+        });
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": [secret]});
+        for object in [&secret, &list] {
+            for (before, after) in [(Some(object), None), (None, Some(object))] {
+                let diff = Difference::between(before, after).unwrap().diff;
+                assert!(
+                    diff.contains("name: shown") && diff.contains("password: ") && !diff.contains("hunter2"),
+                    "{diff}"
+                );
+            }
+        }
     }
 }

@@ -88,9 +88,13 @@ impl Record {
             )?)?)
         };
         let body = decode().ok().filter(Value::is_object);
-        let body = body.with_context(|| {
+        let mut body = body.with_context(|| {
             format!("Helm's record in the {} is damaged: restore that Secret, or delete it", ObjectId::of(&secret))
         })?;
+        // Helm stores a failure's message whole, and `helm history` shows it. What we write back has no values.
+        if let Some(Value::String(description)) = body.pointer_mut("/info/description") {
+            *description = crate::data::redact::message(description);
+        }
         Ok(Self { secret, body })
     }
 
