@@ -1,6 +1,7 @@
 //! Rendered output: a sorted map of paths to bytes.
 
 mod folder;
+pub mod scratch;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

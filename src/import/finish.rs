@@ -29,7 +29,7 @@ impl Draft {
         self.spec["chart"] = json!({"aggregateRoles": false});
         self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component.", None);
         self.decide("Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` finds it.");
-        let scratch = tempfile::tempdir()?;
+        let scratch = crate::files::scratch::Scratch::new()?;
         self.files.write_new(scratch.path(), false)?;
         let attempt = |spec: &Value| {
             let spec = serde_json::from_value::<Spec>(spec.clone())
