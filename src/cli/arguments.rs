@@ -2,18 +2,28 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use super::Context;
 use crate::{
     Spec,
-    cluster::{Access, Cluster},
+    cluster::{Choice, Cluster},
     data::names,
     lifecycle::{ReleaseId, Session},
     model::Model,
 };
 
 pub const SPEC_FILE: &str = "dunnage.yaml";
+const CONTEXT_VARIABLE: &str = "HELM_KUBECONTEXT";
+const HELM_OVERRIDES: [&str; 7] = [
+    "HELM_KUBEAPISERVER",
+    "HELM_KUBETOKEN",
+    "HELM_KUBEASUSER",
+    "HELM_KUBEASGROUPS",
+    "HELM_KUBECAFILE",
+    "HELM_KUBEINSECURE_SKIP_TLS_VERIFY",
+    "HELM_KUBETLS_SERVER_NAME",
+];
 
 #[derive(clap::Args)]
 pub struct SpecFile {
@@ -51,7 +61,7 @@ pub struct Connection {
     /// The kubeconfig [default: KUBECONFIG, or ~/.kube/config]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context
+    /// The kubeconfig's context [default: HELM_KUBECONTEXT, or the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// The limit for each wait
@@ -67,10 +77,41 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(&self, context: &Context) -> Result<Session> {
-        let access =
-            Access { kubeconfig: self.kubeconfig.clone(), context: self.context.clone(), timeout: self.timeout };
-        Ok(Session { cluster: Cluster::connect(access).await?, progress: context.terminal.progress() })
+        refuse_helm_overrides()?;
+        let mut cluster = Cluster::connect(Choice {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone().or_else(|| variable(CONTEXT_VARIABLE)),
+            timeout: self.timeout,
+        })
+        .await?;
+        if let Some(name) = variable("HELM_NAMESPACE") {
+            cluster.default_namespace =
+                namespace(&name).map_err(|remedy| anyhow!("HELM_NAMESPACE is not a namespace's name: {remedy}"))?;
+        }
+        Ok(Session { cluster, progress: context.terminal.progress() })
     }
+
+    /// Whether the command line alone chose the cluster.
+    pub fn is_explicit(&self) -> bool {
+        self.context.is_some() || (self.kubeconfig.is_some() && variable(CONTEXT_VARIABLE).is_none())
+    }
+}
+
+/// `helm env` sets every variable, so an empty one counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var_os(name).map(|value| value.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
+}
+
+/// Whoever sets these means another server or user than the kubeconfig's, so they must not be passed over.
+fn refuse_helm_overrides() -> Result<()> {
+    let is_set = |name: &&str| variable(name).is_some_and(|value| value != "false");
+    let set: Vec<_> = HELM_OVERRIDES.into_iter().filter(is_set).collect();
+    ensure!(
+        set.is_empty(),
+        "dunnage takes the server and the user from a kubeconfig only: unset {}, and use --kubeconfig or --context",
+        set.join(", ")
+    );
+    Ok(())
 }
 
 #[derive(clap::Args)]
@@ -78,7 +119,7 @@ pub struct Release {
     /// The release's name
     #[arg(value_name = "RELEASE", value_parser = release_name)]
     name: String,
-    /// Its namespace [default: the context's]
+    /// Its namespace [default: HELM_NAMESPACE, or the context's]
     #[arg(short, long, value_parser = namespace)]
     namespace: Option<String>,
 }
@@ -103,7 +144,7 @@ pub fn duration(text: &str) -> Result<Duration> {
     let parsed = text.parse::<jiff::SignedDuration>().ok().and_then(|duration| Duration::try_from(duration).ok());
     parsed
         .filter(|duration| duration.as_secs() <= 7 * 24 * 3600)
-        .ok_or_else(|| anyhow::anyhow!("write it like 90s, 5m or 1h30m, up to a week"))
+        .ok_or_else(|| anyhow!("write it like 90s, 5m or 1h30m, up to a week"))
 }
 
 fn timeout(text: &str) -> Result<Duration> {

@@ -160,7 +160,7 @@ impl Arguments {
             &self.connection,
             preview,
             verb == Verb::Diff,
-            exists.then(|| format!("Upgrade {release} on {}?", session.cluster.server)),
+            exists.then(|| format!("Upgrade {release} on {}?", session.cluster.description())),
         )
     }
 

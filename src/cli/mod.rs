@@ -100,7 +100,7 @@ pub fn run(spec: Spec) -> ExitCode {
     dispatch(Some(spec), std::env::args_os())
 }
 
-/// As [`run`], with these arguments, such as `["test", "--yes"]`.
+/// As [`run`], with these arguments, such as `["test", "--yes", "--context", "kind-kind"]`.
 pub fn run_with(spec: Spec, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     dispatch(Some(spec), ["dunnage".into()].into_iter().chain(arguments.into_iter().map(Into::into)))
 }

@@ -143,7 +143,8 @@ impl Uninstall {
         }
         terminal.show(&tree);
         removal.plan.refuse_open_questions()?;
-        terminal.confirm(&format!("Uninstall {release} from {}?", session.cluster.server), self.connection.yes)?;
+        terminal
+            .confirm(&format!("Uninstall {release} from {}?", session.cluster.description()), self.connection.yes)?;
         let mut report = removal.run().await?;
         if terminal.format == super::Format::Text {
             report.warnings.retain(|warning| !forecast.warnings.contains(warning));

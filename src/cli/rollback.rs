@@ -39,7 +39,7 @@ impl Rollback {
             &self.connection,
             &rollback.preview,
             false,
-            Some(format!("Roll {release} on {} back?", session.cluster.server)),
+            Some(format!("Roll {release} back on {}?", session.cluster.description())),
         )? {
             rollback.run(&helm, self.no_wait).await?;
             let document = json!({"release": release.name, "namespace": release.namespace, "revision": revision});

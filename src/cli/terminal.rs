@@ -16,6 +16,8 @@ pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub const FAINT: Style = Style::new().dimmed();
+/// A line of progress that starts with this is a warning.
+pub const WARNING: &str = "warning:";
 /// A count that falls is not news more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -87,7 +89,7 @@ impl Terminal {
     }
 
     pub fn warn(&self, warning: impl Display) {
-        eprintln!("{} {}", paint(DOUBTFUL, "warning:"), warning.to_string().trim_end());
+        eprintln!("{} {}", paint(DOUBTFUL, WARNING), warning.to_string().trim_end());
     }
 
     pub fn error(&self, error: &anyhow::Error) {
@@ -101,7 +103,10 @@ impl Terminal {
             let mut last = last.borrow_mut();
             let is_waiting = |line: &str| line.starts_with("Waiting");
             if last.0 != line && !(is_waiting(line) && is_waiting(&last.0) && last.1.elapsed() < PROGRESS_INTERVAL) {
-                eprintln!("{}", paint(FAINT, line));
+                match line.strip_prefix(WARNING) {
+                    Some(warning) => eprintln!("{}{warning}", paint(DOUBTFUL, WARNING)),
+                    None => eprintln!("{}", paint(FAINT, line)),
+                }
                 *last = (line.to_owned(), Instant::now());
             }
         })

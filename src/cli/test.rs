@@ -1,10 +1,11 @@
 //! `test`.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{
     Context, Exit, Format,
     arguments::{Connection, SpecFile},
+    terminal::WARNING,
     test_text::{junit, matrix},
 };
 use crate::{
@@ -17,7 +18,7 @@ use crate::{
 /// Prove the package and its operator on a disposable cluster, in each install mode that it claims
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  dunnage test --yes\n  dunnage test --yes --mode AllNamespaces --check watch,uninstall\n  dunnage test --yes --from released/dunnage.yaml -o junit > report.xml"
+    after_help = "Examples:\n  dunnage test\n  dunnage test --context kind-kind --yes --mode AllNamespaces --check watch,uninstall\n  dunnage test --context kind-kind --yes --from released/dunnage.yaml -o junit > report.xml"
 )]
 pub struct Command {
     #[command(flatten)]
@@ -38,19 +39,26 @@ pub fn earlier_model(options: &Options) -> Result<Option<Model>> {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<Exit> {
+        // The current context is whatever was used last, and the clean-up strips finalizers and deletes volumes.
+        ensure!(
+            !self.connection.yes || self.connection.dry_run || self.connection.is_explicit(),
+            "--yes does not say which cluster is disposable: add --context, or --kubeconfig with HELM_KUBECONTEXT unset"
+        );
         let (model, earlier, terminal) = (self.spec.model(context)?, earlier_model(&self.options)?, &context.terminal);
         let mut session = self.connection.open(context).await?;
         // Each step of each install would bury the checks.
         let progress = terminal.progress();
         session.progress = Box::new(move |line| {
-            Mode::ALL.iter().filter(|mode| line.starts_with(&format!("{mode}:"))).for_each(|_| progress(line))
+            if line.starts_with(WARNING) || Mode::ALL.iter().any(|mode| line.starts_with(&format!("{mode}:"))) {
+                progress(line);
+            }
         });
         let suite = Suite::prepare(&session, &model, earlier.as_ref(), &self.options).await?;
         let modes = suite.modes();
         let intent = format!(
             "This installs and removes {} on {}, in {}.\n",
             model.spec.name,
-            session.cluster.server,
+            session.cluster.description(),
             Mode::list(&modes)
         );
         if self.connection.dry_run {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::test::earlier_model;
 use crate::{
     Spec,
-    cluster::{Access, Cluster},
+    cluster::{Choice, Cluster},
     lifecycle::{
         Session,
         conformance::{Options, Suite, TestReport},
@@ -26,7 +26,7 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Test {
     spec: Spec,
-    access: Access,
+    cluster: Choice,
     arguments: Vec<String>,
 }
 
@@ -35,7 +35,7 @@ impl Test {
     pub fn new(spec: Spec, kubeconfig: impl Into<PathBuf>) -> Self {
         Self {
             spec,
-            access: Access { kubeconfig: Some(kubeconfig.into()), context: None, timeout: Duration::from_secs(90) },
+            cluster: Choice { kubeconfig: Some(kubeconfig.into()), context: None, timeout: Duration::from_secs(90) },
             arguments: Vec::new(),
         }
     }
@@ -43,7 +43,7 @@ impl Test {
     /// The limit for each wait.
     #[must_use]
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.access.timeout = timeout;
+        self.cluster.timeout = timeout;
         self
     }
 
@@ -62,7 +62,7 @@ impl Test {
         let options = <Options as clap::FromArgMatches>::from_arg_matches(&matches)?;
         let (model, earlier) = (Model::resolve(&self.spec)?, earlier_model(&options)?);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(Box::pin(async {
-            let session = Session { cluster: Cluster::connect(self.access).await?, progress: Box::new(|_| {}) };
+            let session = Session { cluster: Cluster::connect(self.cluster).await?, progress: Box::new(|_| {}) };
             Suite::prepare(&session, &model, earlier.as_ref(), &options).await?.run().await
         }))
     }

@@ -1,51 +1,87 @@
 //! From a kubeconfig to an HTTP client.
 
-use std::error::Error;
-
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, bail};
+use http::Uri;
 use hyper_util::{
-    client::legacy::{Client, connect::HttpConnector},
+    client::{
+        legacy::{
+            Client,
+            connect::{
+                Connection, HttpConnector,
+                proxy::{SocksV5, Tunnel},
+            },
+        },
+        proxy::matcher::{Intercept, Matcher},
+    },
     rt::TokioExecutor,
 };
 use kube::{
     Config,
-    client::ConfigExt,
-    config::{KubeConfigOptions, Kubeconfig},
+    client::{AuthError, ConfigExt},
 };
+use tower::{BoxError, Service};
 
-use super::{Access, CONNECT_TIMEOUT};
+use super::CONNECT_TIMEOUT;
 
-pub async fn load_config(access: &Access) -> Result<Config> {
-    let options = KubeConfigOptions { context: access.context.clone(), ..KubeConfigOptions::default() };
-    let load = async {
-        Ok(match &access.kubeconfig {
-            Some(path) => Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?,
-            None if access.context.is_some() => Config::from_kubeconfig(&options).await?,
-            // Its source is why the kubeconfig failed. That this is no pod is not news.
-            None => Config::infer().await.map_err(|error| anyhow!("{}", error.source().unwrap_or(&error)))?,
-        })
-    };
-    load.await.map_err(|error: anyhow::Error| {
-        anyhow!("no cluster is set up: {error}. Name one with --kubeconfig, --context or KUBECONFIG")
-    })
-}
-
-/// kube's own client leaves Nagle's algorithm on, which holds each connection's first request for 40 ms. Only it
-/// knows proxies.
-pub fn new(mut config: Config) -> Result<kube::Client> {
-    (config.connect_timeout, config.default_retry) = (Some(CONNECT_TIMEOUT), false);
-    if config.proxy_url.is_some() {
-        return Ok(config.try_into()?);
-    }
+/// kube's own client leaves Nagle's algorithm on, which holds each connection's first request for 40 ms.
+pub fn new(config: &Config) -> Result<kube::Client> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
-    tcp.set_connect_timeout(config.connect_timeout);
+    tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+    let Some(url) = &config.proxy_url else { return over(tcp, config) };
+    let proxy = Matcher::builder().all(url.to_string()).build().intercept(&config.cluster_url);
+    // The URL is not shown, since it can hold a password.
+    let unusable = "the proxy's URL must start with http://, https:// or socks5://";
+    let proxy = proxy.context(unusable)?;
+    match proxy.uri().scheme_str() {
+        Some("http") => over(tunnel(&proxy, tcp), config),
+        Some("https") => over(tunnel(&proxy, config.rustls_https_connector_with_connector(tcp)?), config),
+        Some("socks5" | "socks5h") => over(socks(&proxy, tcp), config),
+        _ => bail!(unusable),
+    }
+}
+
+fn tunnel<C>(proxy: &Intercept, connector: C) -> Tunnel<C> {
+    let tunnel = Tunnel::new(proxy.uri().clone(), connector);
+    match proxy.basic_auth() {
+        Some(header) => tunnel.with_auth(header.clone()),
+        None => tunnel,
+    }
+}
+
+fn socks<C>(proxy: &Intercept, connector: C) -> SocksV5<C> {
+    let socks = SocksV5::new(proxy.uri().clone(), connector);
+    match proxy.raw_auth() {
+        Some((user, password)) => socks.with_auth(user.into(), password.into()),
+        None => socks,
+    }
+}
+
+fn over<C>(connector: C, config: &Config) -> Result<kube::Client>
+where
+    C: Service<Uri> + Clone + Send + Sync + 'static,
+    C::Response: Connection + hyper::rt::Read + hyper::rt::Write + Send + Unpin + 'static,
+    C::Future: Send + 'static,
+    C::Error: Into<BoxError>,
+{
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
         .layer(config.extra_headers_layer()?)
-        .map_err(tower::BoxError::from)
-        .service(Client::builder(TokioExecutor::new()).build(config.rustls_https_connector_with_connector(tcp)?));
-    Ok(kube::Client::new(service, config.default_namespace))
+        .map_err(BoxError::from)
+        .service(Client::builder(TokioExecutor::new()).build(config.rustls_https_connector_with_connector(connector)?));
+    Ok(kube::Client::new(service, &config.default_namespace))
+}
+
+/// Why the client failed. kube's words for a credential plugin hold its environment and its output.
+pub fn cause(error: &anyhow::Error) -> String {
+    match error.chain().find_map(|cause| cause.downcast_ref::<AuthError>()) {
+        Some(AuthError::AuthExecRun { out, .. }) => {
+            format!("the credential plugin failed ({}): {}", out.status, String::from_utf8_lossy(&out.stderr).trim())
+        }
+        Some(AuthError::AuthExecParse(_)) => "the credential plugin printed no valid ExecCredential".into(),
+        Some(other) => other.to_string(),
+        None => error.root_cause().to_string(),
+    }
 }

@@ -1,22 +1,27 @@
 //! Kubernetes access: requests, discovery, listing, waiting and locking. Nothing here knows what a release owns.
 
+mod access;
 mod client;
+mod clock;
 mod discovery;
+mod kubeconfig;
 mod listing;
 mod lock;
+mod memory_file;
 mod meta;
 pub mod readiness;
 mod request;
 mod waiting;
 
-use std::{path::PathBuf, sync::Mutex, time::Duration};
+use std::{sync::Mutex, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, anyhow};
 use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
 
 pub use self::{
+    access::{Access, Choice},
     discovery::{Discovery, Kind},
     listing::{BlindSpot, Snapshot},
     lock::Lock,
@@ -30,14 +35,6 @@ use crate::data::{json::Json, kinds::ObjectId};
 const CONCURRENCY: usize = 12;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Which cluster, and how long to wait for it.
-#[derive(Clone, Debug)]
-pub struct Access {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub timeout: Duration,
-}
-
 pub struct Cluster {
     client: kube::Client,
     pub access: Access,
@@ -46,6 +43,7 @@ pub struct Cluster {
     /// Such as `v1.34.3`.
     pub version: String,
     discovery: Mutex<Discovery>,
+    clock: clock::Clock,
 }
 
 /// Runs the futures a few at a time, and gives their results in order.
@@ -57,20 +55,37 @@ pub async fn concurrently<T>(futures: impl IntoIterator<Item = impl Future<Outpu
 }
 
 impl Cluster {
-    pub async fn connect(access: Access) -> Result<Self> {
-        let config = client::load_config(&access).await?;
+    pub async fn connect(choice: Choice) -> Result<Self> {
+        let (access, config) = Access::resolve(choice)?;
+        let client = client::new(&config).map_err(|error| {
+            anyhow!("cannot connect to {}: {}. Check the kubeconfig", access.server, client::cause(&error))
+        })?;
         let mut cluster = Self {
-            server: config.cluster_url.to_string().trim_end_matches('/').to_owned(),
-            default_namespace: config.default_namespace.clone(),
-            client: client::new(config).context("cannot use the kubeconfig's credentials")?,
+            server: access.server.clone(),
+            default_namespace: config.default_namespace,
+            client,
             access,
             version: String::new(),
             discovery: Mutex::default(),
+            clock: clock::Clock::default(),
         };
         cluster.version = cluster.greet().await?["gitVersion"].text().to_owned();
         cluster.rediscover().await?;
         cluster.discovery().unused_since = Some(std::time::Instant::now());
         Ok(cluster)
+    }
+
+    /// Such as `the context prod (https://prod.example.com)`.
+    pub fn description(&self) -> String {
+        match &self.access.context {
+            Some(context) => format!("the context {context} ({})", self.server),
+            None => format!("this pod's cluster ({})", self.server),
+        }
+    }
+
+    /// The API server's time, or ours if no reply had a `Date`. That has whole seconds, so this is up to one behind.
+    pub fn now(&self) -> jiff::Timestamp {
+        self.clock.now()
     }
 
     /// The path of an object; a kind that is not served has no objects, so it is `NotFound`.

@@ -6,12 +6,13 @@ use std::{
 };
 
 use anyhow::{Result, anyhow};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{CONNECT_TIMEOUT, Cluster};
-use crate::data::json::Json;
+use super::{CONNECT_TIMEOUT, Cluster, client};
+use crate::data::{json::Json, redact};
 
 /// The code of an error without an answer.
 const NO_ANSWER: u16 = 0;
@@ -19,6 +20,7 @@ const NO_ANSWER: u16 = 0;
 #[derive(Clone, Debug)]
 pub struct ApiError {
     pub code: u16,
+    /// Safe to print: the values that the server quoted are hidden.
     pub message: String,
     retry_after: Option<Duration>,
 }
@@ -68,10 +70,38 @@ pub fn escape(name: &str) -> String {
 }
 
 fn unanswered(error: impl Into<anyhow::Error>) -> ApiError {
-    ApiError::new(NO_ANSWER, error.into().root_cause().to_string())
+    ApiError::new(NO_ANSWER, client::cause(&error.into()))
 }
 
 type Content<'a> = Option<(&'a str, &'a Value)>;
+
+/// The server's reason for a refusal, without values.
+fn refusal(code: http::StatusCode, status: &Value, sent: Option<&Value>) -> String {
+    let message = status["message"].as_str().map_or_else(|| code.to_string(), str::to_owned);
+    let cause = status["details"]["causes"][0]["message"].text();
+    let message = redact::message(&if message.contains(cause) { message } else { format!("{message}: {cause}") });
+    let Some(secret) = sent.filter(|object| object.kind() == "Secret") else { return message };
+    let message = redact::denial(&message, secret);
+    match undecodable_key(secret) {
+        Some(fault) if matches!(code.as_u16(), 400 | 422) => format!("{message}. {fault}"),
+        _ => message,
+    }
+}
+
+/// The server says what it could not decode in a Secret, and not under which key.
+fn undecodable_key(secret: &Value) -> Option<String> {
+    for field in ["data", "stringData"] {
+        for (key, value) in secret[field].entries().filter(|(_, value)| !value.is_null()) {
+            let Some(text) = value.as_str() else {
+                return Some(format!("The value of {field}.{key} is not text: put it in quotes"));
+            };
+            if field == "data" && BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).is_err() {
+                return Some(format!("The value of data.{key} is not base64: encode it, or move it to stringData"));
+            }
+        }
+    }
+    None
+}
 
 impl Cluster {
     /// The first request. It is not tried again, so that a wrong address is reported at once.
@@ -160,15 +190,14 @@ impl Cluster {
         let request = request.body(body.into()).map_err(|error| ApiError::new(400, format!("{path}: {error}")))?;
         let exchange = async {
             let (head, body) = self.client.send(request).await.map_err(unanswered)?.into_parts();
+            self.clock.set_from(&head.headers);
             let body = Vec::from(body.collect_bytes().await.map_err(unanswered)?);
             if head.status.is_success() {
                 return Ok(body);
             }
             let status: Value = serde_json::from_slice(&body).unwrap_or_default();
-            let message = status["message"].as_str().map_or_else(|| head.status.to_string(), str::to_owned);
+            let message = refusal(head.status, &status, content.map(|(_, sent)| sent));
             let retry_after = head.headers.get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            let cause = status["details"]["causes"][0]["message"].text();
-            let message = if message.contains(cause) { message } else { format!("{message}: {cause}") };
             Err(ApiError { code: head.status.as_u16(), message, retry_after: retry_after.map(Duration::from_secs) })
         };
         let late = || ApiError::new(NO_ANSWER, format!("no answer within {} s", limit.as_secs()));

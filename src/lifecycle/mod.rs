@@ -33,8 +33,16 @@ impl Session {
         (self.progress)(what.as_ref());
     }
 
+    /// Comes before any change, so that a log shows where it went even if nobody was asked.
+    fn name_the_cluster(&self) {
+        self.say(format!("Using {}", self.cluster.description()));
+    }
+
     async fn lock(&self, release: &ReleaseId) -> Result<Lock<'_>> {
-        Lock::acquire(&self.cluster, &release.namespace, &release.name, |what| self.say(what)).await
+        // A question may have waited long before this.
+        self.cluster.access.ensure_unchanged()?;
+        self.name_the_cluster();
+        Lock::acquire(&self.cluster, &release.namespace, &release.name, &*self.progress).await
     }
 }
 

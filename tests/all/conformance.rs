@@ -9,13 +9,17 @@ fn with(report: &Value, result: &str) -> Vec<String> {
     checks.map(|check| format!("{} {}", check["mode"].as_str().unwrap(), check["check"].as_str().unwrap())).collect()
 }
 
+fn unattended(sandbox: &Sandbox) -> String {
+    format!("dunnage test --yes --kubeconfig {}", sandbox.kubeconfig.display())
+}
+
 #[test]
 fn the_sound_operator_passes_every_mode() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     sandbox.spec("dunnage", "");
     let before = sandbox.listing();
     sandbox.run("dunnage test").refuses("add --yes").says("This installs and removes");
-    let report = sandbox.ok("dunnage test --yes -o json").json();
+    let report = sandbox.ok(&format!("{} -o json", unattended(&sandbox))).json();
     assert_eq!(with(&report, "passed").len(), 4 * 8 + 2, "{report:#}");
     assert!(with(&report, "skipped").iter().all(|check| check.ends_with(" upgrade")), "{report:#}");
     sandbox.assert_as_before(&before, &[]);
@@ -47,7 +51,7 @@ fn each_failure_fails_its_check_and_names_the_cause() {
         ("fault=late-create", "SingleNamespace", "watch,delete,churn", "churn", "a delete overtook its create"),
     ] {
         let output = sandbox
-            .run(&format!("dunnage test --yes -o json --set {setting} --mode {mode} --check {checks}"))
+            .run(&format!("{} -o json --set {setting} --mode {mode} --check {checks}", unattended(&sandbox)))
             .refuses(cause);
         assert_eq!(with(&output.json(), "failed"), [format!("{mode} {failed}")], "{setting}");
     }
@@ -69,7 +73,8 @@ fn an_upgrade_is_tested_through_the_library_and_a_denial_is_reported() {
     assert!(report.passed() && report.to_string().contains("upgrade  passed"), "{report}");
 
     sandbox.spec("dunnage", "workloads: {'0': {rules: {'2': {verbs: [get]}}}}");
-    let output = sandbox.run("dunnage test --yes --mode OwnNamespace --check watch,rbac,churn --timeout 30s -o junit");
+    let output = sandbox
+        .run(&format!("{} --mode OwnNamespace --check watch,rbac,churn --timeout 30s -o junit", unattended(&sandbox)));
     output.refuses("may not patch deployments.apps").says("failures=\"2\" skipped=\"1\"");
 }
 
@@ -79,7 +84,7 @@ fn it_refuses_a_cluster_in_use_and_cleans_up_after_ctrl_c() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     sandbox.spec("dunnage", "");
     let before = sandbox.listing();
-    let mut test = sandbox.command("dunnage test --yes").stderr(std::process::Stdio::null()).spawn().unwrap();
+    let mut test = sandbox.command(&unattended(&sandbox)).stderr(std::process::Stdio::null()).spawn().unwrap();
     eventually("a sample is reconciled", || {
         sandbox.run("kubectl get deployments -A -l widget=sample -o name").stdout.contains("sample")
     });
@@ -87,5 +92,5 @@ fn it_refuses_a_cluster_in_use_and_cleans_up_after_ctrl_c() {
     assert_eq!(test.wait().unwrap().code(), Some(1));
     sandbox.assert_as_before(&before, &[]);
     sandbox.apply(&charts::crd("Widget"));
-    sandbox.run("dunnage test --yes").refuses("is in use");
+    sandbox.run(&unattended(&sandbox)).refuses("is in use");
 }

@@ -7,11 +7,11 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use tempfile::TempDir;
 
 use super::Helm;
 use crate::{
     data::{json::Json, yaml},
+    files::scratch::Scratch,
     model::Model,
     spec::Target,
 };
@@ -43,7 +43,7 @@ pub struct Chart {
 pub struct Package {
     pub main: Chart,
     pub companions: Vec<Chart>,
-    pub scratch: TempDir,
+    _scratch: Scratch,
 }
 
 impl Package {
@@ -52,17 +52,17 @@ impl Package {
             model.spec.has_target(Target::Helm),
             "the spec has no chart: add helm to its `targets`, or use --via olm"
         );
-        let scratch = tempfile::tempdir()?;
+        let scratch = Scratch::new()?;
         crate::helm::render(model)?.write(scratch.path())?;
         let main = Chart::open(scratch.path().join("chart"))?;
         let companions = (1..=main.companion_names().len())
             .map(|number| Chart::open(scratch.path().join(format!("chart-crds-{number}"))))
             .collect::<Result<_>>()?;
-        Ok(Self { main, companions, scratch })
+        Ok(Self { main, companions, _scratch: scratch })
     }
 
     pub async fn fetch(helm: &Helm, reference: &str, location: &Location) -> Result<Self> {
-        let scratch = tempfile::tempdir()?;
+        let scratch = Scratch::new()?;
         let main = Chart::fetch(helm, reference, location, &scratch.path().join("main")).await?;
         let location = Location { version: Some(main.metadata["version"].text().into()), ..location.clone() };
         let mut companions = Vec::new();
@@ -75,7 +75,7 @@ impl Package {
             let fetched = Chart::fetch(helm, &sibling, &location, &scratch.path().join(number.to_string())).await;
             companions.push(fetched.with_context(|| format!("the chart needs its CRD chart {name}"))?);
         }
-        Ok(Self { main, companions, scratch })
+        Ok(Self { main, companions, _scratch: scratch })
     }
 }
 

@@ -4,17 +4,19 @@ use std::{ffi::OsString, process::Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use semver::Version;
-use tokio::process::Command;
+use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{cluster::Access, lifecycle::ReleaseId};
+use crate::{cluster::Access, data::redact, lifecycle::ReleaseId};
 
 /// Names the binary, if it is not the `helm` on the path.
 const PROGRAM_VARIABLE: &str = "DUNNAGE_HELM";
 const OLDEST: Version = Version::new(3, 17, 0);
 
+#[derive(Clone)]
 pub struct Helm {
     program: OsString,
     pub major: u64,
+    stdin: String,
 }
 
 impl Helm {
@@ -24,7 +26,11 @@ impl Helm {
             ["", "secret", "secrets"].contains(&driver.as_str()),
             "dunnage reads releases from Secrets only, and HELM_DRIVER is {driver}: unset it"
         );
-        let helm = Self { program: std::env::var_os(PROGRAM_VARIABLE).unwrap_or("helm".into()), major: 0 };
+        let helm = Self {
+            program: std::env::var_os(PROGRAM_VARIABLE).unwrap_or("helm".into()),
+            major: 0,
+            stdin: String::new(),
+        };
         let printed = helm.run(["version", "--short"]).await?;
         let remedy = format!("install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}");
         let version =
@@ -35,36 +41,41 @@ impl Helm {
         Ok(Self { major: version.major, ..helm })
     }
 
+    /// A Helm that reads this text wherever an argument names the file `-`. So it is never on a disk.
+    pub fn with_stdin(&self, text: String) -> Self {
+        Self { stdin: text, ..self.clone() }
+    }
+
     /// Gives what it printed. Dropping the future ends the process.
     pub async fn run(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<String> {
         let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
         let mut command = Command::new(&self.program);
-        // These would send Helm to another cluster than the one that we check.
-        for variable in [
-            "HELM_KUBECONTEXT",
-            "HELM_KUBEAPISERVER",
-            "HELM_KUBETOKEN",
-            "HELM_KUBEASUSER",
-            "HELM_KUBEASGROUPS",
-            "HELM_DEBUG",
-        ] {
-            command.env_remove(variable);
+        // These would send Helm to another cluster than the one that we check, or make it print what it renders.
+        for (variable, _) in std::env::vars_os() {
+            let name = variable.to_string_lossy();
+            if name.starts_with("HELM_KUBE") || name == "HELM_NAMESPACE" || name == "HELM_DEBUG" {
+                command.env_remove(&variable);
+            }
         }
-        let output = command.args(&arguments).stdin(Stdio::null()).kill_on_drop(true).output().await;
-        let output = output.map_err(|error| {
+        command.args(&arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.kill_on_drop(true).spawn().map_err(|error| {
             anyhow!(
                 "cannot run {} ({error}): install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}",
                 self.program.display()
             )
         })?;
+        let stdin = child.stdin.take();
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // If Helm ends before it has read this, its own error says why.
+                let _ = stdin.write_all(self.stdin.as_bytes()).await;
+            }
+        };
+        let ((), output) = tokio::join!(feed, child.wait_with_output());
+        let output = output.context("cannot read what helm printed")?;
         if !output.status.success() {
-            let printed = String::from_utf8_lossy(&output.stderr);
-            let cause = printed.replace("Use --debug flag to render out invalid YAML", "").replacen("Error: ", "", 1);
-            bail!(
-                "helm {} failed: {}",
-                arguments.first().map(|verb| verb.to_string_lossy()).unwrap_or_default(),
-                cause.trim()
-            );
+            let verb = arguments.first().map(|verb| verb.to_string_lossy()).unwrap_or_default();
+            bail!("helm {verb} failed: {}", cause(&String::from_utf8_lossy(&output.stderr)));
         }
         String::from_utf8(output.stdout).context("helm printed something that is not UTF-8")
     }
@@ -74,8 +85,18 @@ impl Helm {
         let mut arguments: Vec<OsString> =
             [verb, &release.name, "--namespace", &release.namespace].map(Into::into).into();
         arguments.push(format!("--timeout={}ms", access.timeout.as_millis()).into());
-        arguments.extend(access.kubeconfig.iter().flat_map(|path| ["--kubeconfig".into(), path.into()]));
+        arguments.extend(access.kubeconfig().into_iter().flat_map(|path| ["--kubeconfig".into(), path.into()]));
         arguments.extend(access.context.iter().map(|context| format!("--kube-context={context}").into()));
+        arguments.push(format!("--kube-apiserver={}", access.server).into());
+        // That flag makes Helm forget the kubeconfig's own.
+        arguments.extend(access.tls_server_name.iter().map(|name| format!("--kube-tls-server-name={name}").into()));
         arguments
     }
+}
+
+/// Helm's error, without values. The warnings before it are left out: they quote values in ways of their own.
+fn cause(stderr: &str) -> String {
+    let stderr = format!("\n{stderr}");
+    let error = stderr.split_once("\nError: ").map_or(stderr.as_str(), |(_, error)| error);
+    redact::message(error.replace("Use --debug flag to render out invalid YAML", "").trim())
 }

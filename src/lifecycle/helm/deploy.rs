@@ -45,6 +45,8 @@ struct Part<'a> {
     release: ReleaseId,
     chart: &'a Chart,
     history: Vec<Record>,
+    /// With the values of the current revision on its stdin.
+    helm: Helm,
     arguments: Vec<OsString>,
     objects: Vec<Value>,
     crds: Vec<CrdChange>,
@@ -138,14 +140,13 @@ impl<'a> Deployment<'a> {
         let (cluster, options, findings) = (&self.session.cluster, &self.request.options, &mut preview.findings);
         let history = Record::history(cluster, &release).await?;
         refuse_if_pending(&release, &history)?;
-        let mut arguments = Vec::new();
+        let (mut helm, mut arguments) = (self.helm.clone(), Vec::new());
         if let Some(earlier) = current(&history)
             .map(|record| &record.body["config"])
             .filter(|config| !config.is_blank() && !self.request.reset_values)
         {
-            let path = self.request.package.scratch.path().join(format!("{}.values.json", release.name));
-            std::fs::write(&path, earlier.to_string())?;
-            arguments.extend(["--values".into(), path.into()]);
+            helm = helm.with_stdin(earlier.to_string());
+            arguments.push("--values=-".into());
         }
         arguments.extend(values.arguments());
 
@@ -157,7 +158,7 @@ impl<'a> Deployment<'a> {
         );
         let upgrading = current(&history).map(|_| OsString::from("--is-upgrade"));
         let rendering = chart
-            .render(self.helm, &release, Some(cluster), &[arguments.clone(), Vec::from_iter(upgrading)].concat())
+            .render(&helm, &release, Some(cluster), &[arguments.clone(), Vec::from_iter(upgrading)].concat())
             .await?;
         let size = chart.record_size(&rendering)?;
         if size > crate::helm::RECORD_LIMIT {
@@ -197,7 +198,7 @@ impl<'a> Deployment<'a> {
                 previous.iter().filter(|old| Marker::is_one(old)).any(|old| Marker::of(old).watched == marker.watched);
             preflight::check_overlap(cluster, &marker, options.allow_overlap || was_accepted, findings).await;
         }
-        Ok(Part { release, chart, history, arguments, objects, crds, dropped_crds })
+        Ok(Part { release, chart, history, helm, arguments, objects, crds, dropped_crds })
     }
 
     pub async fn run(mut self) -> Result<Changed> {
@@ -273,7 +274,7 @@ impl<'a> Deployment<'a> {
             part.release
         ));
         tokio::select! {
-            printed = self.helm.run(arguments.into_iter().chain(part.arguments.iter().cloned())) => drop(printed?),
+            printed = part.helm.run(arguments.into_iter().chain(part.arguments.iter().cloned())) => drop(printed?),
             error = waiter.hook_failure(&hooks) => return Err(error),
         }
         if !self.request.options.no_wait {

@@ -1,11 +1,17 @@
 //! Helm's own flags for values.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Result, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Values {
     /// A file of values, as for Helm
-    #[arg(long = "values", value_name = "FILE")]
+    #[arg(long = "values", value_name = "FILE", value_parser = PathBufValueParser::new().try_map(not_stdin))]
     pub files: Vec<PathBuf>,
     /// A value, as for Helm: watch.namespaces={a,b}
     #[arg(long, value_name = "KEY=VALUE")]
@@ -16,6 +22,12 @@ pub struct Values {
     /// A value in JSON
     #[arg(long, value_name = "KEY=JSON")]
     pub set_json: Vec<String>,
+}
+
+/// Helm's stdin carries the values of earlier revisions, and not what ours does.
+fn not_stdin(path: PathBuf) -> Result<PathBuf> {
+    ensure!(path != Path::new("-") && path != Path::new("/dev/stdin"), "values are not read from stdin: name a file");
+    Ok(path)
 }
 
 impl Values {

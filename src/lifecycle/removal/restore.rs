@@ -32,6 +32,7 @@ pub struct Restored {
 
 /// Creates what the file holds and the cluster lacks. Nothing that exists is changed.
 pub async fn restore(session: &Session, path: &Path, dry_run: bool) -> Result<Vec<Restored>> {
+    session.name_the_cluster();
     let (cluster, name) = (&session.cluster, path.display().to_string());
     let file = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
     let backup = match serde_json::from_slice::<Value>(&file) {

@@ -1,4 +1,6 @@
 pub mod charts;
+#[cfg(target_os = "linux")]
+pub mod prompt;
 pub mod proxy;
 mod run;
 mod sandbox;
