@@ -144,7 +144,8 @@ impl Uninstall {
         }
         terminal.show(&tree);
         removal.plan.refuse_open_questions()?;
-        terminal.confirm(&format!("Uninstall {release} from {}?", session.cluster.server), self.connection.yes)?;
+        terminal
+            .confirm(&format!("Uninstall {release} from {}?", session.cluster.description()), self.connection.yes)?;
         let mut report = removal.run().await?;
         if terminal.format == super::Format::Text {
             report.warnings.retain(|warning| !forecast.warnings.contains(warning));
@@ -192,7 +193,7 @@ impl Restore {
         let doubts = restore::doubts(&session.cluster, &backup).await;
         doubts.iter().for_each(|doubt| context.terminal.show(&format!("{doubt}\n")));
         if !doubts.is_empty() && !self.connection.dry_run {
-            context.terminal.confirm(&format!("Restore it to {}?", session.cluster.server), self.connection.yes)?;
+            context.terminal.confirm(&format!("Restore it to {}?", session.cluster.description()), self.connection.yes)?;
         }
         let results = restore::restore(&session, &backup, self.connection.dry_run).await?;
         let word = |outcome| if self.connection.dry_run && outcome == "restored" { "would restore" } else { outcome };

@@ -133,7 +133,7 @@ pub async fn begin<'a>(
     new_namespace: bool,
 ) -> Result<(Began, Lock<'a>)> {
     let new_crds = crds.filter(|change| change.live.is_none()).map(|change| change.id().name).collect();
-    let at = Timestamp::from_second(Timestamp::now().as_second())?;
+    let at = Timestamp::from_second(session.cluster.now().as_second())?;
     let began = Began { at, uids: BTreeSet::new(), new_crds, new_namespace };
     if new_namespace {
         create_namespace(session, release).await?;

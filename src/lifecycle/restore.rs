@@ -58,6 +58,7 @@ pub async fn doubts(cluster: &Cluster, backup: &Contents) -> Vec<String> {
 }
 
 pub async fn restore(session: &Session, backup: &Contents, dry_run: bool) -> Result<Vec<Restored>> {
+    session.name_the_cluster();
     if backup.replaced_by.is_empty() {
         return create_missing(session, backup, dry_run).await;
     }

@@ -43,6 +43,8 @@ pub(super) struct Part<'a> {
     pub release: ReleaseId,
     chart: &'a Chart,
     pub history: Vec<Record>,
+    /// With the values of the current revision on its stdin.
+    helm: Helm,
     arguments: Vec<OsString>,
     objects: Vec<Value>,
     pub crds: Vec<CrdChange>,
@@ -165,13 +167,12 @@ impl<'a> Deployment<'a> {
         let (cluster, options, findings) = (&self.session.cluster, &self.request.options, &mut preview.findings);
         let history = Record::history(cluster, &release).await?;
         refuse_if_pending(&release, &history)?;
-        let mut arguments = Vec::new();
+        let (mut helm, mut arguments) = (self.helm.clone(), Vec::new());
         if let Some(earlier) =
             current(&history).map(carried_over).filter(|config| !config.is_blank() && !self.request.reset_values)
         {
-            let path = self.request.package.scratch.path().join(format!("{}.values.json", release.name));
-            std::fs::write(&path, earlier.to_string())?;
-            arguments.extend(["--values".into(), path.into()]);
+            helm = helm.with_stdin(earlier.to_string());
+            arguments.push("--values=-".into());
         }
         arguments.extend(values.arguments());
 
@@ -181,7 +182,7 @@ impl<'a> Deployment<'a> {
         arguments.extend(policy.map(|policy| set(if policy == CrdPolicy::Adopt { CrdPolicy::Auto } else { policy })));
         let upgrading = current(&history).map(|_| OsString::from("--is-upgrade")).into_iter().chain(policy.map(set));
         let rendering = chart
-            .render(self.helm, &release, Some(cluster), &[arguments.clone(), Vec::from_iter(upgrading)].concat())
+            .render(&helm, &release, Some(cluster), &[arguments.clone(), Vec::from_iter(upgrading)].concat())
             .await?;
         let size = chart.record_size(&rendering)?;
         if size > crate::helm::RECORD_LIMIT {
@@ -226,7 +227,7 @@ impl<'a> Deployment<'a> {
                 previous.iter().filter(|old| Marker::is_one(old)).any(|old| Marker::of(old).watched == marker.watched);
             preflight::check_overlap(cluster, &marker, options.allow_overlap || was_accepted, findings).await;
         }
-        Ok(Part { release, chart, history, arguments, objects, crds, dropped_crds })
+        Ok(Part { release, chart, history, helm, arguments, objects, crds, dropped_crds })
     }
 
     pub async fn run(mut self) -> Result<Changed> {
@@ -310,7 +311,7 @@ impl<'a> Deployment<'a> {
             part.release
         ));
         tokio::select! {
-            printed = self.helm.run(arguments.into_iter().chain(part.arguments.iter().cloned())) => drop(printed?),
+            printed = part.helm.run(arguments.into_iter().chain(part.arguments.iter().cloned())) => drop(printed?),
             error = waiter.hook_failure(&hooks) => return Err(error),
         }
         if !self.request.options.no_wait {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
@@ -204,7 +203,7 @@ pub async fn recover(
         if !pending.status().starts_with("pending") {
             return Ok(format!("The release {release} is {}, and needs no recovery.", pending.status()));
         }
-        let age = Timestamp::now().duration_since(pending.meta().created).unsigned_abs();
+        let age = cluster.now().duration_since(pending.meta().created).unsigned_abs();
         let is_ours = pending.was_begun_by_us();
         let cause = format!(
             "revision {} has been {} for only {} s, so its client may still run",

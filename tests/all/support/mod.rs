@@ -1,5 +1,7 @@
 pub mod argocd;
 pub mod charts;
+#[cfg(target_os = "linux")]
+pub mod prompt;
 pub mod proxy;
 mod run;
 mod sandbox;
