@@ -17,6 +17,7 @@ use crate::{
     },
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
+    olm::reading,
     problem::Place,
 };
 
@@ -70,15 +71,18 @@ impl Package {
         Ok(())
     }
 
+    /// As they are installed: a spec and a bundle declare a conversion webhook outside the CRD.
     fn crds(&self) -> Result<Vec<Located>> {
         let objects = match self {
-            Self::Spec(spec) => Model::resolve_leniently(spec)?
-                .0
-                .crds
-                .into_iter()
-                .map(|crd| Located { object: crd.definition, place: crd.place })
-                .collect(),
-            Self::Manifests(objects) | Self::Bundle(Bundle { objects, .. }) => objects.clone(),
+            Self::Spec(spec) => crds_of_spec(spec)?,
+            Self::Bundle(bundle) => {
+                let installed = |Located { object, place }: &Located| Located {
+                    object: reading::installed_crd(bundle.csv(), object, ""),
+                    place: place.clone(),
+                };
+                bundle.objects.iter().map(installed).collect()
+            }
+            Self::Manifests(objects) => objects.clone(),
             Self::Chart(chart) => [&chart.folder_crds[..], &chart.templated].concat(),
         };
         Ok(objects.into_iter().filter(|located| located.object.kind() == kinds::CRD).collect())
@@ -99,6 +103,21 @@ impl Package {
         }
         Ok(())
     }
+}
+
+fn crds_of_spec(spec: &Spec) -> Result<Vec<Located>> {
+    let (model, _) = Model::resolve_leniently(spec)?;
+    let converted: Vec<_> =
+        model.webhooks.iter().chain(&model.bundle_webhooks).flat_map(|webhook| &webhook.crds).collect();
+    let mut crds = Vec::new();
+    for crd in &model.crds {
+        let mut object = crd.definition.clone();
+        if converted.iter().any(|name| *name == crd.name()) {
+            object["spec"]["conversion"] = json!({"strategy": "Webhook"});
+        }
+        crds.push(Located { object, place: crd.place.clone() });
+    }
+    Ok(crds)
 }
 
 fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {

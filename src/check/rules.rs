@@ -80,5 +80,5 @@ rules! {
         "Move it to clusterPermissions, or remove it.";
     BREAKING_CHANGE "crd-breaking-change" Error
         "With --against: a CRD changes so that resources or clients may stop working."
-        "Keep the old shape, or put the new one in a new version.";
+        "Keep the old shape. A version of another shape needs a conversion webhook for as long as the old one is served or stored.";
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::data::json::Json;
+use crate::data::json::{Json, merge};
 
 /// The selector that leaves out the copies which OLM puts in each watched namespace.
 pub const ORIGINALS: &str = "!olm.copiedFrom";
@@ -23,6 +23,26 @@ pub fn entries(csv: &Value) -> &[Value] {
 
 pub fn pods(csv: &Value) -> impl Iterator<Item = &Value> {
     entries(csv).iter().map(|entry| &entry["spec"]["template"]["spec"])
+}
+
+/// A bundle's CRD as OLM installs it: with the conversion that the CSV's webhook gives it.
+pub fn installed_crd(csv: &Value, crd: &Value, namespace: &str) -> Value {
+    let converts = |webhook: &&Value| webhook["conversionCRDs"].texts().any(|name| name == crd.name());
+    let mut crd = crd.clone();
+    if let Some(webhook) = csv["spec"]["webhookdefinitions"].list().iter().find(converts) {
+        let service = json!({
+            "name": format!("{}-service", webhook["deploymentName"].text().replace('.', "-")),
+            "namespace": namespace,
+            "path": webhook["webhookPath"],
+            "port": webhook["containerPort"],
+        });
+        let settings = json!({
+            "conversionReviewVersions": webhook["admissionReviewVersions"],
+            "clientConfig": {"service": service.without_blanks()},
+        });
+        merge(&mut crd, &json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": settings}}}));
+    }
+    crd
 }
 
 pub fn samples(csv: &Value) -> serde_json::Result<Vec<Value>> {

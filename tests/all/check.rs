@@ -108,6 +108,34 @@ fn real_crd_changes_get_their_known_answers() {
     }
 }
 
+#[test]
+fn a_new_shape_needs_a_conversion_webhook_in_every_kind_of_package() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    let version = |name: &str, is_stored: bool, field: &str| {
+        let schema = format!("{{type: object, properties: {{{field}: {{type: integer}}}}}}");
+        format!("{{name: {name}, served: true, storage: {is_stored}, schema: {{openAPIV3Schema: {schema}}}}}")
+    };
+    let package = |name: &str, versions: &str, webhooks: &str| {
+        let mut crd = crate::support::yaml(&charts::crd("Thing").replace('@', "a"));
+        crd["spec"]["versions"] = crate::support::yaml(&format!("[{versions}]"));
+        let watch = "{namespaces: none, all: true}";
+        workspace.package(name, &format!("{{watch: {watch}, crds: [{{definition: {crd}}}], webhooks: [{webhooks}]}}"));
+    };
+    let moved = format!("{}, {}", version("v1", false, "depth"), version("v2", true, "metres"));
+    package("first", &version("v1", true, "depth"), "");
+    package("bare", &moved, "");
+    package("converted", &moved, "{name: convert.a.test, type: conversion, path: /, crds: [things.a.test]}");
+    for form in [".yaml", "/chart", "/bundle"] {
+        let check = |new: &str, old: &str| workspace.run(&format!("dunnage check {new}{form} --against {old}"));
+        check("bare", "first.yaml")
+            .refuses("v2 depth: the field is removed; v2 is now stored, and nothing converts from v1")
+            .says("needs a conversion webhook");
+        check("converted", "first.yaml").ok();
+        check("converted", "converted/chart").ok();
+        check("bare", &format!("converted{form}")).refuses("the conversion webhook is removed");
+    }
+}
+
 /// Model-labelled: each finding was compared with the operator's files.
 #[test]
 fn the_corpus_raises_no_false_alarm() {

@@ -161,7 +161,8 @@ impl<'a> Deployment<'a> {
         };
         let mut crds = Vec::new();
         for new in self.manifests.iter().filter(|object| object.kind() == kinds::CRD) {
-            let change = CrdChange { new: new.clone(), live: cluster.get(&ObjectId::of(new)).await? };
+            let installed = crate::olm::reading::installed_crd(&self.manifests[0], new, &release.namespace);
+            let change = CrdChange { new: installed, live: cluster.get(&ObjectId::of(new)).await? };
             if change
                 .live
                 .as_ref()

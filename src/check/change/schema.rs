@@ -1,0 +1,210 @@
+//! Whether everything that fits one schema also fits another, and is kept whole by it.
+
+use std::{borrow::Cow, collections::BTreeSet};
+
+use serde_json::{Value, json};
+
+use super::{Change, Impact};
+use crate::data::json::{Json, merge};
+
+const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
+const EMBEDDED: &str = "x-kubernetes-embedded-resource";
+const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
+
+/// The changes from one `openAPIV3Schema` to another, named as fields of `version`.
+pub fn compare(version: &str, old: &Value, new: &Value) -> Vec<Change> {
+    let mut walk = Walk { version, changes: Vec::new() };
+    walk.schema(old, new, "");
+    walk.changes
+}
+
+/// What the API server does with a value at one place of a resource.
+enum Slot<'a> {
+    Pruned,
+    /// Kept whatever it holds, under `x-kubernetes-preserve-unknown-fields`.
+    Unknown,
+    Declared(Cow<'a, Value>),
+}
+
+impl<'a> Slot<'a> {
+    fn field(parent: &'a Value, name: &str, is_root: bool) -> Self {
+        let declared = parent["properties"].get(name);
+        if let Some(mut schema) = built_in_field(name).filter(|_| is_root || parent[EMBEDDED] == true) {
+            merge(&mut schema, declared.unwrap_or(&Value::Null));
+            return Self::Declared(Cow::Owned(schema));
+        }
+        declared.map_or_else(|| Self::other_fields(parent), |schema| Self::Declared(Cow::Borrowed(schema)))
+    }
+
+    fn other_fields(parent: &'a Value) -> Self {
+        match &parent["additionalProperties"] {
+            schema @ Value::Object(_) => Self::Declared(Cow::Borrowed(schema)),
+            // Any value passes, but the fields inside it are pruned.
+            Value::Bool(true) => Self::Declared(Cow::Owned(json!({}))),
+            Value::Null if parent[PRESERVES] == true => Self::Unknown,
+            _ => Self::Pruned,
+        }
+    }
+
+    fn items(parent: &'a Value) -> Self {
+        match (parent.get("items").filter(|items| items.is_object()), parent[PRESERVES] == true) {
+            (None, false) => Self::Pruned,
+            (None, true) => Self::Unknown,
+            (Some(items), false) => Self::Declared(Cow::Borrowed(items)),
+            (Some(items), true) => {
+                // A list hands its preserving on to its items.
+                let mut items = items.clone();
+                items[PRESERVES] = json!(true);
+                Self::Declared(Cow::Owned(items))
+            }
+        }
+    }
+}
+
+/// The fields that every resource has, whether or not its schema lists them.
+fn built_in_field(name: &str) -> Option<Value> {
+    let text = json!({"type": "string"});
+    match name {
+        "apiVersion" | "kind" => Some(text),
+        "metadata" => {
+            Some(json!({"type": "object", PRESERVES: true, "properties": {"name": text, "generateName": text}}))
+        }
+        _ => None,
+    }
+}
+
+/// The types that a schema admits; none means all.
+fn types(schema: &Value) -> Vec<&str> {
+    if schema[INT_OR_STRING] == true {
+        return vec!["integer", "string"];
+    }
+    schema["type"].as_str().into_iter().collect()
+}
+
+fn admits(schema: &Value, wanted: &str) -> bool {
+    let types = types(schema);
+    types.is_empty() || types.contains(&wanted)
+}
+
+fn loses_a_type(old: &Value, new: &Value) -> bool {
+    let all = ["object", "array", "string", "integer", "number", "boolean"];
+    all.into_iter().any(|one| admits(old, one) && !admits(new, one))
+}
+
+fn cel_rules(schema: &Value) -> BTreeSet<(String, bool)> {
+    let essence = |rule: &Value| {
+        let words: Vec<_> = rule["rule"].text().split_whitespace().collect();
+        // With `optionalOldSelf`, a rule on updates also runs where there was no value.
+        (words.join(" "), rule["optionalOldSelf"] == true)
+    };
+    schema["x-kubernetes-validations"].list().iter().map(essence).collect()
+}
+
+fn shown(value: &Value) -> String {
+    if value.is_null() { "none".into() } else { value.to_string().chars().take(80).collect() }
+}
+
+struct Walk<'a> {
+    version: &'a str,
+    changes: Vec<Change>,
+}
+
+impl Walk<'_> {
+    fn note(&mut self, impact: Impact, path: &str, what: impl Into<String>) {
+        let field = format!("{} {}", self.version, path.trim_start_matches('.'));
+        self.changes.push(Change { impact, field: field.trim_end().into(), what: what.into() });
+    }
+
+    fn schema(&mut self, old: &Value, new: &Value, path: &str) {
+        if old == new {
+            return;
+        }
+        self.keywords(old, new, path);
+        self.constraints(old, new, path);
+        if admits(old, "object") && admits(new, "object") {
+            self.fields(old, new, path);
+        }
+        if admits(old, "array") && admits(new, "array") {
+            self.slot(Slot::items(old), Slot::items(new), &format!("{path}[]"));
+        }
+    }
+
+    fn fields(&mut self, old: &Value, new: &Value, path: &str) {
+        let declared = old["properties"].entries().chain(new["properties"].entries());
+        let names: BTreeSet<_> =
+            declared.map(|(name, _)| name.as_str()).chain(["apiVersion", "kind", "metadata"]).collect();
+        let is_root = path.is_empty();
+        let is_resource = is_root || old[EMBEDDED] == true;
+        for name in names {
+            if is_resource || old["properties"].get(name).is_some() || new["properties"].get(name).is_some() {
+                self.slot(Slot::field(old, name, is_root), Slot::field(new, name, is_root), &format!("{path}.{name}"));
+            }
+        }
+        self.slot(Slot::other_fields(old), Slot::other_fields(new), &format!("{path}.*"));
+    }
+
+    fn slot(&mut self, old: Slot, new: Slot, path: &str) {
+        match (old, new) {
+            (Slot::Pruned, _) | (_, Slot::Unknown) => {}
+            (Slot::Declared(_), Slot::Pruned) => self.note(Impact::Breaking, path, "the field is removed"),
+            (Slot::Unknown, Slot::Pruned) => self.note(Impact::Breaking, path, "unknown fields are no longer kept"),
+            (Slot::Declared(old), Slot::Declared(new)) => self.schema(&old, &new, path),
+            (Slot::Unknown, Slot::Declared(new)) => {
+                let mut inner = Walk { version: self.version, changes: Vec::new() };
+                inner.schema(&json!({PRESERVES: true}), &new, path);
+                if inner.changes.iter().any(|change| change.impact > Impact::Harmless) {
+                    let what = "any value was kept here as an unknown field, and the new schema rejects or prunes some";
+                    self.note(Impact::Breaking, path, what);
+                }
+            }
+        }
+    }
+
+    fn constraints(&mut self, old: &Value, new: &Value, path: &str) {
+        let allowed = new["enum"].list();
+        for value in old["enum"].list().iter().filter(|value| !allowed.is_empty() && !allowed.contains(value)) {
+            self.note(Impact::Breaking, path, format!("the value {value} is no longer allowed"));
+        }
+        for name in new["required"].texts().filter(|name| !old["required"].texts().any(|known| known == *name)) {
+            // The API server fills in a default before it validates.
+            let impact = if new["properties"][name]["default"].is_null() { Impact::Breaking } else { Impact::Harmless };
+            self.note(impact, &format!("{path}.{name}"), "it is now required");
+        }
+        for (rule, _) in cel_rules(new).difference(&cel_rules(old)) {
+            self.note(Impact::Breaking, path, format!("it has the new rule `{rule}`"));
+        }
+    }
+
+    fn keywords(&mut self, old: &Value, new: &Value, path: &str) {
+        let keywords: BTreeSet<_> = old.entries().chain(new.entries()).map(|(keyword, _)| keyword.as_str()).collect();
+        for keyword in keywords.into_iter().filter(|keyword| old[keyword] != new[keyword]) {
+            let (before, after) = (&old[keyword], &new[keyword]);
+            let breaks = match keyword {
+                "type" | INT_OR_STRING => loses_a_type(old, new),
+                "default" => true,
+                "pattern" | "oneOf" | "anyOf" | "allOf" | "not" | "multipleOf" => !after.is_null(),
+                "format" => !after.is_null() && *after != "int64",
+                "enum" if before.is_blank() => !after.is_blank(),
+                "nullable" => *before == true,
+                // An embedded resource must have an apiVersion and a kind, and its metadata is pruned.
+                "exclusiveMinimum" | "exclusiveMaximum" | "uniqueItems" | EMBEDDED => *after == true,
+                "x-kubernetes-list-type" => *after == "set" || *after == "map",
+                "x-kubernetes-list-map-keys" => !before.is_null() && !after.is_null(),
+                "minimum" => after.as_f64() > before.as_f64(),
+                "minLength" | "minItems" | "minProperties" => {
+                    after.as_u64().unwrap_or(0) > before.as_u64().unwrap_or(0)
+                }
+                "maximum" | "maxLength" | "maxItems" | "maxProperties" => {
+                    after.as_f64().is_some_and(|after| before.as_f64().is_none_or(|before| after < before))
+                }
+                "description" => {
+                    self.note(Impact::Harmless, path, "the description changes");
+                    continue;
+                }
+                _ => continue,
+            };
+            let impact = if breaks { Impact::Breaking } else { Impact::Harmless };
+            self.note(impact, path, format!("{keyword} changes from {} to {}", shown(before), shown(after)));
+        }
+    }
+}
