@@ -28,7 +28,9 @@ workloads:
       - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, create, patch]}
     pod:
       containers:
-        - {name: operator, image: "example.com/descheduler-operator:1.0.0"}
+        - name: operator
+          image: example.com/descheduler-operator:1.0.0
+          resources: {requests: {cpu: 100m, memory: 128Mi}}
 
 olm:
   relatedImages: {descheduler: "example.com/descheduler:1.0.0"}

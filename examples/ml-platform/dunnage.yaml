@@ -35,14 +35,20 @@ workloads:
       - {apiGroups: [apps], resources: [statefulsets], verbs: [get, list, watch, create, patch]}
     pod:
       containers:
-        - {name: manager, image: "example.com/ml-platform/workspaces:1.0.0", args: ["--log=${dunnage.values.logLevel}"]}
+        - name: manager
+          image: example.com/ml-platform/workspaces:1.0.0
+          args: ["--log=${dunnage.values.logLevel}"]
+          resources: {requests: {cpu: 100m, memory: 128Mi}}
   - name: training
     rules:
       - {apiGroups: [training.example.com], resources: [trainingjobs, trainingjobs/status], verbs: [get, list, watch, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
     pod:
       containers:
-        - {name: manager, image: "example.com/ml-platform/training:1.0.0", args: ["--log=${dunnage.values.logLevel}"]}
+        - name: manager
+          image: example.com/ml-platform/training:1.0.0
+          args: ["--log=${dunnage.values.logLevel}"]
+          resources: {requests: {cpu: 100m, memory: 128Mi}}
 
 listing:
   categories: [AI/Machine Learning]

@@ -81,10 +81,23 @@ pub fn check_resource(crd: &Value, resource: &Value, place: &Place, findings: &m
     }
 }
 
+pub fn check_resources_given(owner: &Value, pod: &Value, place: &Place, findings: &mut Findings) {
+    for list in CONTAINER_LISTS {
+        for (index, container) in pod[list].list().iter().enumerate() {
+            let given = [&container["resources"], &pod["resources"]];
+            if given.iter().all(|resources| resources["requests"].is_blank() && resources["limits"].is_blank()) {
+                let message = format!("the container {} has no requests and no limits", container["name"].text());
+                findings.add(rules::NO_RESOURCES, owner, place.at(format!("{list}/{index}")), message);
+            }
+        }
+    }
+}
+
 pub fn check_workload(object: &Value, place: &Place, findings: &mut Findings) {
     let Some((pointer, template)) = kinds::pod_template_pointer(object).zip(kinds::pod_template(object)) else {
         return;
     };
+    check_resources_given(object, &template["spec"], &place.at(format!("{pointer}/spec")), findings);
     for list in CONTAINER_LISTS {
         for (index, container) in template["spec"][list].list().iter().enumerate() {
             let (resources, name) = (&container["resources"], container["name"].text());

@@ -139,16 +139,18 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
         crate::data::json::merge(&mut body, &workload.spec.spec);
-        objects::check_workload(
-            &json!({
-                "apiVersion": "apps/v1",
-                "kind": workload.kind(),
-                "metadata": {"name": workload.spec.name, "annotations": workload.spec.annotations},
-                "spec": body,
-            }),
-            &workload.place,
-            findings,
-        );
+        let object = json!({
+            "apiVersion": "apps/v1",
+            "kind": workload.kind(),
+            "metadata": {"name": workload.spec.name, "annotations": workload.spec.annotations},
+            "spec": body,
+        });
+        objects::check_workload(&object, &workload.place, findings);
+        objects::check_resources_given(&object, &workload.spec.pod, &workload.place.at("pod"), findings);
+    }
+    for (index, hook) in model.hooks.iter().enumerate() {
+        let job = json!({"kind": "Job", "metadata": {"name": hook.name}});
+        objects::check_resources_given(&job, &hook.pod, &model.place(format!("hooks/{index}/pod")), findings);
     }
     for extra in model.objects_for(Target::Helm).filter(|extra| {
         !extra.namespaced && !placeholder::occurs_in(extra.object.name()) && model.modes != [Mode::AllNamespaces]

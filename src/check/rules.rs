@@ -36,6 +36,9 @@ rules! {
     REQUEST_WITHOUT_LIMIT "request-without-limit" Warning
         "A container requests a resource and sets no limit for it. A LimitRange whose default limit is lower rejects the pod."
         "Give it a limit.";
+    NO_RESOURCES "no-resources" Note
+        "A container has neither requests nor limits. It is the first to be evicted, and a ResourceQuota without a LimitRange rejects the pod."
+        "Measure what it needs, and request that.";
     REQUEST_ABOVE_LIMIT "request-above-limit" Error
         "A container requests more than its limit, which Kubernetes rejects."
         "Raise the limit.";

@@ -8,8 +8,8 @@ use crate::{
     model::resources::CONTAINER_LISTS,
 };
 
-/// Requests for a container that has none, and the least limit for one that has none.
-const SIZES: [(&str, &str, &str); 2] = [("cpu", "10m", "1"), ("memory", "64Mi", "1Gi")];
+/// The least limit for a request that has none.
+const LEAST_LIMITS: [(&str, &str); 2] = [("cpu", "1"), ("memory", "1Gi")];
 /// An invented limit is at least this many times the request.
 const HEADROOM: i128 = 4;
 
@@ -40,41 +40,38 @@ pub fn can_be_one(object: &Value) -> bool {
 }
 
 impl Draft {
-    /// The defaults of a new spec could be far too low for an operator that has run without limits.
+    /// A spec makes a missing limit equal to its request, which could be far too low for an operator that has run
+    /// without one. What a container does not request stays unlimited.
     pub(super) fn set_limits(&mut self, pod: &mut Value, about: &Value) {
         for list in CONTAINER_LISTS {
             for container in pod.list_mut(list).iter_mut().filter(|container| container.is_object()) {
-                let (name, given) = (container["name"].text().to_owned(), container["resources"].clone());
-                if [&given, &given["limits"], &given["requests"]]
-                    .iter()
-                    .any(|part| !part.is_object() && !part.is_null())
-                {
+                let about = stub(about.kind(), &format!("{}/{}", about.name(), container["name"].text()));
+                let given = container["resources"].clone();
+                if !given["limits"].is_object() && !given["limits"].is_null() {
                     continue;
                 }
-                for (resource, request, least) in
-                    SIZES.into_iter().filter(|(resource, ..)| given["limits"][resource].is_null())
+                for (resource, request) in
+                    given["requests"].entries().filter(|(name, _)| given["limits"][name].is_null())
                 {
-                    let roomy =
-                        quantity::parse(&given["requests"][resource]).map(|request| request.saturating_mul(HEADROOM));
-                    let limit = roomy
-                        .filter(|roomy| Some(*roomy) > quantity::parse(&json!(least)))
-                        .map_or(least.to_owned(), quantity::show);
-                    container["resources"]["limits"][resource] = json!(limit);
-                    if given["requests"][resource].is_null() {
-                        container["resources"]["requests"][resource] = json!(request);
-                    }
-                    let danger = if resource == "memory" {
-                        "It is killed if it needs more"
-                    } else {
-                        "It is slowed if it needs more"
+                    let Some((_, least)) = LEAST_LIMITS.into_iter().find(|(known, _)| known == resource) else {
+                        self.note(
+                            Need::Decide,
+                            format!("A request for {resource} now has an equal limit."),
+                            Some(&about),
+                        );
+                        continue;
                     };
-                    let about = stub(about.kind(), &format!("{}/{name}", about.name()));
-                    self.note(Need::Decide, format!("A container without a {resource} limit now has {limit}, and a request of {request} if it had none. {danger}: set what it needs."), Some(&about));
-                }
-                for (resource, _) in given["requests"].entries().filter(|(resource, _)| {
-                    given["limits"][resource].is_null() && !SIZES.iter().any(|(known, ..)| known == resource)
-                }) {
-                    self.note(Need::Decide, format!("A request for {resource} now has an equal limit."), Some(about));
+                    let limit = match quantity::parse(request).map(|request| request.saturating_mul(HEADROOM)) {
+                        Some(roomy) if Some(roomy) > quantity::parse(&json!(least)) => quantity::show(roomy),
+                        _ => least.to_owned(),
+                    };
+                    container["resources"]["limits"][resource] = json!(limit);
+                    let danger = if resource == "memory" { "killed" } else { "slowed" };
+                    let what = format!(
+                        "A container that requests {resource} without a limit now has the limit {limit}. It is {danger} \
+                         if it needs more: set what it needs."
+                    );
+                    self.note(Need::Decide, what, Some(&about));
                 }
             }
         }

@@ -1,4 +1,5 @@
-//! Every container gets limits, because a LimitRange rejects a request above its default limit.
+//! Every request gets a limit, because a LimitRange rejects a request above its default limit. What a container does
+//! not request gets none: a LimitRange admits that, and a guessed limit could get the container killed.
 
 use serde_json::{Value, json};
 
@@ -10,12 +11,10 @@ use crate::{
     problem::{Place, Problems},
 };
 
-/// For a resource with neither a request nor a limit.
-pub const DEFAULTS: [(&str, &str); 2] = [("cpu", "100m"), ("memory", "128Mi")];
 pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
-/// Checks the amounts and adds default requests. Limits that equal their request are left to [`fill_limits`], so
-/// that the chart can derive them from the request that a user sets.
+/// Checks the amounts. Limits that equal their request are left to [`fill_limits`], so that the chart can derive
+/// them from the request that a user sets.
 pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
     for list in CONTAINER_LISTS {
         for (index, container) in pod.list_mut(list).iter_mut().enumerate() {
@@ -44,13 +43,7 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
                     );
                 }
             }
-            *resources = given.clone();
-            for (name, amount) in DEFAULTS {
-                if given["requests"][name].is_null() && given["limits"][name].is_null() {
-                    resources["requests"][name] = json!(amount);
-                }
-            }
-            *resources = resources.take().without_blanks();
+            *resources = if given.is_null() { json!({}) } else { given };
         }
     }
 }

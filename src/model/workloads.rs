@@ -24,7 +24,7 @@ const HELM_EVENTS: [&str; 9] = [
 ];
 
 pub struct Workload {
-    /// With the rules split by scope, the Lease's rules added, and default requests in the pod.
+    /// With the rules split by scope, and the Lease's rules added.
     pub spec: spec::Workload,
     /// The index of the main container.
     pub main: usize,

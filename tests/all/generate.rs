@@ -57,16 +57,22 @@ fn install_modes_follow_from_watch() {
 }
 
 #[test]
-fn every_container_gets_a_limit_for_each_request() {
+fn a_container_gets_a_limit_for_each_request_and_no_other() {
     let more = "          resources: {requests: {cpu: 1, ephemeral-storage: 1Gi}, limits: {cpu: 2}}\n      initContainers: [{name: first, image: a}]";
     let (workspace, output) = generate(format!("{MINIMAL}{more}"));
     output.ok();
     let pod = &csv(&workspace)["spec"]["install"]["spec"]["deployments"][0]["spec"]["template"]["spec"];
     assert_eq!(
         pod["containers"][0]["resources"]["limits"].to_string().replace('"', ""),
-        "{cpu:2,ephemeral-storage:1Gi,memory:128Mi}"
+        "{cpu:2,ephemeral-storage:1Gi}"
     );
-    assert_eq!(pod["initContainers"][0]["resources"]["limits"], json!({"cpu": "100m", "memory": "128Mi"}));
+    assert_eq!(pod["initContainers"][0]["resources"], json!({}));
+    let report = workspace.ok("dunnage check --strict -o json").json();
+    let [advice] = items(&report["findings"]) else { panic!("{report}") };
+    assert_eq!(
+        (&advice["rule"], &advice["path"]),
+        (&json!("no-resources"), &json!("workloads[0].pod.initContainers[0]"))
+    );
 }
 
 #[test]

@@ -212,7 +212,6 @@ fn a_kubebuilder_operator_gets_a_chart_and_a_bundle() {
     let stdin = || std::fs::File::open(workspace.path("list.json")).unwrap();
     Output::of(workspace.command("dunnage import - --out mine --name mine").stdin(stdin()))
         .ok()
-        .says("killed if it needs more")
         .says("claims only AllNamespaces");
     Output::of(workspace.command("dunnage import - --out mine").stdin(stdin())).refuses("nothing was written");
     assert_eq!(yaml(&workspace.read("mine/dunnage.yaml"))["crds"][0]["onUninstall"], "block");
@@ -268,6 +267,23 @@ fn an_upgrade_from_the_old_chart_keeps_every_object() {
 }
 
 #[test]
+fn only_what_a_container_requests_gets_a_limit() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    let first = "initContainers: [{name: first, image: a, resources: {requests: {memory: 512Mi}}}]";
+    workspace.write("a.yaml", format!("---\n{}", charts::deployment("a", 1, "true", first)));
+    let notes = import(&workspace, &workspace.path("a.yaml"), "new").to_string();
+    assert!(notes.contains("killed if it needs more") && !notes.contains("a/main"), "{notes}");
+    let rendered = workspace.template("a new/dist/chart");
+    let pod = &find(&rendered, "Deployment", "a")["spec"]["template"]["spec"];
+    assert_eq!(
+        pod["initContainers"][0]["resources"],
+        json!({"requests": {"memory": "512Mi"}, "limits": {"memory": "2Gi"}})
+    );
+    let unlimited = pod["containers"][0]["resources"].to_string();
+    assert!(!unlimited.contains("cpu") && !unlimited.contains("memory"), "{unlimited}");
+}
+
+#[test]
 fn a_value_of_the_wrong_type_is_named_with_its_line() {
     let workspace = Workspace::new();
     workspace.write(
@@ -291,7 +307,7 @@ fn no_damaged_manifest_or_bundle_panics() {
         workspace.write_exactly("damaged.json", objects.to_string());
         for command in ["import damaged.json --out imported --force", "check damaged.json"] {
             let output = workspace.run(&format!("dunnage {command}"));
-            assert!(output.code < 2, "{command}: {damage}: {}", output.stderr);
+            assert!(matches!(output.code, 0 | 1), "{command}: {damage}: {}", output.stderr);
         }
     }
 }

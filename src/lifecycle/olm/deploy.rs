@@ -161,7 +161,7 @@ impl<'a> Deployment<'a> {
         };
         let mut crds = Vec::new();
         for new in self.manifests.iter().filter(|object| object.kind() == kinds::CRD) {
-            let installed = crate::olm::reading::installed_crd(&self.manifests[0], new, &release.namespace);
+            let installed = reading::installed_crd(&self.manifests[0], new, &release.namespace);
             let change = CrdChange { new: installed, live: cluster.get(&ObjectId::of(new)).await? };
             if change
                 .live
