@@ -108,12 +108,12 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
             if folder.join(".cargo/config.toml").exists() { read(".cargo/config.toml")? } else { DocumentMut::new() };
         edits = vec![("Cargo.toml", with_member(manifest)?), (".cargo/config.toml", with_alias(configuration)?)];
     }
-    files.write_new(folder, false)?;
+    files.check_absent(folder)?;
+    // In the same write, so that a failure leaves neither half a Cargo.toml nor an xtask that Cargo does not know.
     for (path, document) in &edits {
-        let path = folder.join(path);
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        std::fs::write(&path, document.to_string()).with_context(|| format!("cannot write {}", path.display()))?;
+        files.add(*path, document.to_string())?;
     }
+    files.write_new(folder, true)?;
     Ok(wanted.iter().map(|(path, _)| *path).chain(edits.iter().map(|(path, _)| *path)).map(str::to_owned).collect())
 }
 

@@ -1,12 +1,13 @@
 //! `import`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::{Context, Exit, terminal::count};
 use crate::{
+    Files,
     import::{self, Identity},
     input::Input,
     lifecycle::helm::{
@@ -26,7 +27,7 @@ pub struct Import {
     /// The folder for dunnage.yaml and the files beside it
     #[arg(long, value_name = "DIR", default_value = ".")]
     out: PathBuf,
-    /// Overwrite files that exist
+    /// Overwrite files that exist, but never the input
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -51,6 +52,7 @@ impl Import {
                     .await?
             }
         };
+        self.spare_input(&imported.files)?;
         imported.files.write_new(&self.out, self.force)?;
         let paths: Vec<_> = imported.files.iter().map(|(path, _)| path).collect();
         context.terminal.result(&json!({"files": paths, "notes": imported.notes}), || {
@@ -62,5 +64,24 @@ impl Import {
             )
         })?;
         Ok(Exit::Success)
+    }
+
+    /// The spec does not hold all that the input did, so the input must outlive even `--force`.
+    fn spare_input(&self, files: &Files) -> Result<()> {
+        let Ok(input) = Path::new(&self.path).canonicalize() else { return Ok(()) };
+        // An earlier import may have been written to a subfolder of a chart or a bundle.
+        if input.is_dir() && self.out.join("dunnage.yaml").is_file() && self.out.canonicalize()?.starts_with(&input) {
+            return Ok(());
+        }
+        for path in files.present_in(&self.out)? {
+            let file = self.out.join(path);
+            if file.canonicalize().is_ok_and(|file| file.starts_with(&input)) {
+                bail!(
+                    "{} is part of the input, so nothing was written: choose another folder with --out",
+                    file.display()
+                );
+            }
+        }
+        Ok(())
     }
 }

@@ -2,57 +2,86 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs, io,
-    path::{Path, PathBuf},
+    fs,
+    path::Path,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::{Files, stays_inside, unified_diff};
-
-/// Lists what was generated into a folder, so that only those files are ever replaced or removed.
-const INDEX: &str = ".dunnage-files";
-
-const INDEX_HEADER: &str = "# dunnage/files/v1: the files that `dunnage generate` wrote here. Commit it with them.";
+use super::{
+    Files,
+    disk::{self, Step, paths_under, read_inside},
+    guard,
+    index::{INDEX, Index},
+    unified_diff,
+};
 
 impl Files {
-    /// Makes `folder` current. Files of earlier runs are replaced or removed, and no others are touched.
-    /// If it fails, the folder is as it was.
+    /// Makes `folder` current. Files of earlier runs are replaced or removed, and no others are touched. It refuses
+    /// to replace a file that was edited since, or the output of another package.
+    ///
+    /// If it fails, the folder is as it was. If it is killed, the next call finishes the work.
     pub fn write(&self, folder: impl AsRef<Path>) -> Result<()> {
         let folder = folder.as_ref();
-        let earlier = read_index(folder)?;
-        let index = self.index();
-        let mut changed = Vec::new();
-        for (path, content) in self.iter().chain([(INDEX, index.as_bytes())]) {
-            match read_inside(folder, path)? {
-                Some(present) if present == content => {}
-                Some(_) if path != INDEX && !earlier.contains(path) => bail!(
-                    "{} exists and dunnage did not write it: move it away, or generate into another folder",
-                    folder.join(path).display()
-                ),
-                _ => changed.push((path, Some(content))),
-            }
+        let cannot_write = || format!("cannot write to {}; it is unchanged", folder.display());
+        fs::create_dir_all(folder).with_context(cannot_write)?;
+        let _lock = disk::lock(folder);
+        let earlier = Index::read(folder)?;
+        let mut present = BTreeMap::new();
+        for path in self.0.keys().map(String::as_str).chain(earlier.paths()).collect::<BTreeSet<_>>() {
+            present.extend(read_inside(folder, path)?.map(|content| (path, content)));
         }
-        for stale in earlier.iter().filter(|path| !self.0.contains_key(*path)) {
-            if read_inside(folder, stale)?.is_some() {
-                changed.insert(0, (stale, None));
-            }
+        guard::check(folder, self, &earlier, &present)?;
+        disk::remove_staging(folder).with_context(cannot_write)?;
+
+        let stale = earlier.paths().filter(|path| self.get(path).is_none());
+        let changed = self.iter().filter(|(path, content)| present.get(path).is_none_or(|old| old != content));
+        let mut steps: Vec<Step> =
+            stale.map(|path| (path, None)).chain(changed.map(|(path, content)| (path, Some(content)))).collect();
+        let mut index = Index::of(self);
+        let last = index.to_string();
+        if steps.is_empty() && read_inside(folder, INDEX)?.as_deref() == Some(last.as_bytes()) {
+            return Ok(());
         }
-        swap_in(folder, &changed).with_context(|| format!("cannot write to {}; it is unchanged", folder.display()))
+        // Until the last step the index owns both the old and the new content, so a kill disowns neither. A path
+        // without a file stays listed too, since its empty folder may still be there.
+        for path in earlier.paths() {
+            index.record(path, present.get(path).map_or(&[], Vec::as_slice));
+        }
+        let first = index.to_string();
+        steps.insert(0, (INDEX, Some(first.as_bytes())));
+        steps.push((INDEX, Some(last.as_bytes())));
+        disk::swap_in(folder, &steps).with_context(cannot_write)
     }
 
     /// Writes files that are then the author's, so no index is kept. If it fails, the folder is as it was.
     pub(crate) fn write_new(&self, folder: &Path, overwrite: bool) -> Result<()> {
-        for (path, _) in self.iter() {
-            let is_free = read_inside(folder, path)?.is_none() || overwrite;
-            ensure!(
-                is_free,
-                "{} exists, so nothing was written: move it away, or choose another folder with --out",
-                folder.join(path).display()
-            );
+        if overwrite {
+            self.present_in(folder)?;
+        } else {
+            self.check_absent(folder)?;
         }
-        swap_in(folder, &self.iter().map(|(path, content)| (path, Some(content))).collect::<Vec<_>>())
-            .with_context(|| format!("cannot write to {}", folder.display()))
+        let steps: Vec<Step> = self.iter().map(|(path, content)| (path, Some(content))).collect();
+        disk::swap_in(folder, &steps).with_context(|| format!("cannot write to {}", folder.display()))
+    }
+
+    /// The paths of these files at which `folder` has a file already.
+    pub(crate) fn present_in(&self, folder: &Path) -> Result<Vec<&str>> {
+        let mut present = Vec::new();
+        for (path, _) in self.iter() {
+            present.extend(read_inside(folder, path)?.map(|_| path));
+        }
+        Ok(present)
+    }
+
+    pub(crate) fn check_absent(&self, folder: &Path) -> Result<()> {
+        let present = self.present_in(folder)?;
+        ensure!(
+            present.is_empty(),
+            "each of these exists, so nothing was written. Move them away, or choose another folder with --out:{}",
+            guard::listed(folder, &present)
+        );
+        Ok(())
     }
 
     /// A unified diff from `folder` to these files; empty if it is current. Foreign files count as differences.
@@ -62,13 +91,19 @@ impl Files {
 
     /// As [`diff`](Self::diff), for a folder that also holds the author's sources: only our subfolders count.
     pub(crate) fn diff_subfolders(&self, folder: &Path) -> Result<String> {
-        let earlier = read_index(folder)?;
-        let ours: BTreeSet<_> = self.0.keys().chain(&earlier).filter_map(|path| path.split('/').next()).collect();
+        let earlier = Index::read(folder)?;
+        let ours: BTreeSet<_> = self
+            .0
+            .keys()
+            .map(String::as_str)
+            .chain(earlier.paths())
+            .filter_map(|path| path.split('/').next())
+            .collect();
         self.diff_where(folder, |top| ours.contains(top))
     }
 
     fn diff_where(&self, folder: &Path, counts: impl Fn(&str) -> bool) -> Result<String> {
-        let index = self.index();
+        let index = Index::of(self).to_string();
         let mut wanted: BTreeMap<_, _> = self.iter().map(|(path, content)| (path.to_owned(), Some(content))).collect();
         wanted.insert(INDEX.to_owned(), Some(index.as_bytes()));
         if folder.exists() {
@@ -98,76 +133,4 @@ impl Files {
         };
         paths_under(folder, counts)?.into_iter().map(read).collect::<Result<_>>().map(Self)
     }
-
-    fn index(&self) -> String {
-        self.0.keys().fold(format!("{INDEX_HEADER}\n"), |index, path| index + path + "\n")
-    }
-}
-
-fn paths_under(folder: &Path, counts: impl Fn(&str) -> bool) -> Result<Vec<String>> {
-    let walk = walkdir::WalkDir::new(folder).min_depth(1).sort_by_file_name().into_iter();
-    let mut paths = Vec::new();
-    for entry in walk.filter_entry(|entry| entry.depth() > 1 || counts(&entry.file_name().to_string_lossy())) {
-        let entry = entry.with_context(|| format!("cannot read {}", folder.display()))?;
-        if !entry.file_type().is_dir() {
-            let steps: Vec<_> = entry.path().strip_prefix(folder)?.iter().map(|step| step.to_string_lossy()).collect();
-            paths.push(steps.join("/"));
-        }
-    }
-    Ok(paths)
-}
-
-fn read_index(folder: &Path) -> Result<BTreeSet<String>> {
-    let Some(bytes) = read_inside(folder, INDEX)? else { return Ok(BTreeSet::new()) };
-    let text = String::from_utf8_lossy(&bytes);
-    let paths: BTreeSet<_> = text.lines().skip(1).filter(|line| !line.is_empty()).map(str::to_owned).collect();
-    ensure!(
-        text.starts_with("# dunnage/files/v1:") && paths.iter().all(|path| stays_inside(path)),
-        "{} is damaged, or from a newer dunnage: restore it, or generate into an empty folder",
-        folder.join(INDEX).display()
-    );
-    Ok(paths)
-}
-
-/// Reads a file, refusing links on the way: through one, a write would land outside the folder.
-fn read_inside(folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
-    let full = folder.join(path);
-    if let Some(link) = full.ancestors().take_while(|step| *step != folder).find(|step| step.is_symlink()) {
-        bail!("{} is a symbolic link, and dunnage follows none in its output: remove it", link.display());
-    }
-    match fs::read(&full) {
-        Ok(bytes) => Ok(Some(bytes)),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => bail!("cannot read {}: {error}. Move what is in the way", full.display()),
-    }
-}
-
-/// Stages every new file first, then only renames, undoing the renames if one fails.
-fn swap_in(folder: &Path, changed: &[(&str, Option<&[u8]>)]) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    let staging = tempfile::Builder::new().prefix(".dunnage-staging").tempdir_in(folder)?;
-    let mut renames: Vec<(PathBuf, PathBuf)> = Vec::new();
-    for (number, (path, content)) in changed.iter().enumerate() {
-        let target = folder.join(path);
-        if target.exists() {
-            renames.push((target.clone(), staging.path().join(format!("old-{number}"))));
-        }
-        if let Some(content) = content {
-            let staged = staging.path().join(format!("new-{number}"));
-            fs::write(&staged, content)?;
-            renames.push((staged, target));
-        }
-    }
-    for (done, (from, to)) in renames.iter().enumerate() {
-        if let Err(error) = to.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::rename(from, to)) {
-            renames[..done].iter().rev().try_for_each(|(from, to)| fs::rename(to, from))?;
-            return Err(error).with_context(|| to.display().to_string());
-        }
-    }
-    for (path, _) in changed.iter().filter(|(_, content)| content.is_none()) {
-        // Only an empty folder can be removed this way.
-        let parents = Path::new(path).ancestors().skip(1).filter(|parent| *parent != Path::new(""));
-        let _ = parents.map(|parent| folder.join(parent)).try_for_each(fs::remove_dir);
-    }
-    Ok(())
 }

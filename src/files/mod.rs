@@ -1,13 +1,14 @@
 //! Rendered output: a sorted map of paths to bytes.
 
+mod disk;
 mod folder;
+mod guard;
+mod index;
+pub(crate) mod paths;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Component, Path},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use crate::data::{json::Json, names};
 
@@ -28,7 +29,9 @@ impl Files {
 
     pub(crate) fn add(&mut self, path: impl Into<String>, content: impl Into<Vec<u8>>) -> Result<()> {
         let path = path.into();
-        ensure!(stays_inside(&path), "`{path}` would leave the output folder: use a relative path without `..`");
+        if let Some((cause, remedy)) = paths::fault(&path) {
+            bail!("{cause}. {remedy}");
+        }
         ensure!(!self.0.contains_key(&path), "two files would be written to {path}: rename one");
         self.0.insert(path, content.into());
         Ok(())
@@ -66,10 +69,4 @@ impl Stems {
 pub fn unified_diff(old: &str, new: &str, from: &str, to: &str) -> String {
     let hunks = similar::TextDiff::from_lines(old, new).unified_diff().to_string();
     format!("--- {from}\n+++ {to}\n{hunks}")
-}
-
-fn stays_inside(path: &str) -> bool {
-    !path.is_empty()
-        && !path.contains(['\\', '\n', '\r'])
-        && Path::new(path).components().all(|step| matches!(step, Component::Normal(_)))
 }

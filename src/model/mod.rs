@@ -149,6 +149,7 @@ impl Model {
         );
         let mut files = chart?;
         files.extend(bundle?);
+        crate::files::paths::check_distinct(files.iter().map(|(path, _)| path))?;
         Ok(files)
     }
 

@@ -128,12 +128,15 @@ impl Resolver<'_> {
     }
 
     pub(super) fn chart_files(&mut self) -> Vec<(String, Vec<u8>)> {
-        let files = self.spec.chart.files.iter();
+        let mut files = Vec::new();
+        for (path, from) in &self.spec.chart.files {
+            let place = self.at(child_pointer("chart/files", path));
+            match crate::files::paths::fault(path) {
+                Some((cause, remedy)) => self.problems.error(place, cause, remedy),
+                None => files.extend(self.read_bytes(from, place).map(|content| (path.clone(), content))),
+            }
+        }
         files
-            .filter_map(|(path, from)| {
-                Some((path.clone(), self.read_bytes(from, self.at(child_pointer("chart/files", path)))?))
-            })
-            .collect()
     }
 
     pub(super) fn icon(&mut self) -> Option<Icon> {

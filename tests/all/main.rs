@@ -16,6 +16,7 @@ mod import;
 mod import_notes;
 mod mistakes;
 mod olm;
+mod overwriting;
 mod publish;
 mod registry_access;
 mod removal;

@@ -20,11 +20,26 @@ fn a_spec_opens_whole_and_generated_files_are_known_again() {
     let workspace = Workspace::new();
     workspace.write(
         ".dunnage-files",
-        "# dunnage/files/v1: the files that `dunnage generate` wrote here. Commit it with them.\nchart/old.yaml\n",
+        "# dunnage/files/v1: the files that `dunnage generate` wrote here. Commit it with them.\nchart/old.yaml\nchart/files//a\n",
     );
     workspace.write("chart/old.yaml", "");
+    workspace.write("chart/files/a", "");
     spec.render().unwrap().write(workspace.path("")).unwrap();
-    assert!(!workspace.path("chart/old.yaml").exists());
+    assert!(!workspace.path("chart/old.yaml").exists() && !workspace.path("chart/files/a").exists());
+}
+
+/// The sample is from the middle of a write, when `chart/values.yaml` may hold either of two contents.
+#[test]
+fn a_list_of_files_with_digests_tells_ours_from_an_edit() {
+    let files = dunnage::Spec::load(project("tests/stored/spec-v1.yaml")).unwrap().render().unwrap();
+    for (values, is_ours) in [("before: 1\n", true), ("after: 1\n", true), ("edited: 1\n", false)] {
+        let workspace = Workspace::new();
+        workspace.write(".dunnage-files", stored("files-v2.txt"));
+        workspace.write("chart/old.yaml", "a: 1\n");
+        workspace.write("chart/values.yaml", values);
+        assert_eq!(files.write(workspace.path("")).is_ok(), is_ours, "{values}");
+        assert_eq!(workspace.path("chart/old.yaml").exists(), !is_ours);
+    }
 }
 
 #[test]

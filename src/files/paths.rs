@@ -1,0 +1,47 @@
+//! Each file has one spelling, so that no two paths are the same file on any system.
+
+use std::{
+    collections::BTreeMap,
+    path::{Component, Path},
+};
+
+use anyhow::{Result, bail};
+
+/// Why a path cannot name a file of the output, and what to write in its place.
+pub fn fault(path: &str) -> Option<(String, String)> {
+    let plain = plain(path);
+    let is_inside = Path::new(path).components().all(|step| matches!(step, Component::Normal(_) | Component::CurDir));
+    if !is_inside || plain.is_empty() || path.contains(['\\', '\n', '\r']) {
+        let remedy = "Use a relative path with `/` between its steps, and without `..`.";
+        return Some((format!("`{path}` would leave the output folder"), remedy.into()));
+    }
+    if plain != path {
+        return Some((format!("`{path}` is another spelling of `{plain}`"), format!("Write `{plain}`.")));
+    }
+    None
+}
+
+/// Without the steps that lead nowhere.
+pub fn plain(path: &str) -> String {
+    path.split('/').filter(|step| !["", "."].contains(step)).collect::<Vec<_>>().join("/")
+}
+
+/// macOS and Windows ignore case, and Windows drops a name's last dots and spaces.
+fn folded(path: &str) -> String {
+    path.to_lowercase().split('/').map(|step| step.trim_end_matches(['.', ' '])).collect::<Vec<_>>().join("/")
+}
+
+pub fn check_distinct<'a>(paths: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = BTreeMap::new();
+    for path in paths {
+        if let Some(other) = seen.insert(folded(path), path) {
+            bail!("{other} and {path} are one file on macOS or Windows: rename one in the spec");
+        }
+    }
+    for (folded, path) in &seen {
+        if let Some(file) = folded.match_indices('/').find_map(|(at, _)| seen.get(&folded[..at])) {
+            bail!("{file} would be both a file and a folder of {path}: rename one in the spec");
+        }
+    }
+    Ok(())
+}
