@@ -153,20 +153,20 @@ fn the_corpus_raises_no_false_alarm() {
         })
         .collect();
     let expected = [
-        "manifests/submarine: ",
+        "manifests/submarine: no-resources",
         "manifests/yunikorn: hook-debris",
         "manifests/prometheus-operator: large-crd",
-        "manifests/cert-manager: cluster-scoped-crd",
+        "manifests/cert-manager: cluster-scoped-crd no-resources",
         "manifests/cloudnative-pg: cluster-scoped-crd large-crd",
         "manifests/keda: cluster-scoped-crd large-crd",
-        "manifests/metallb: ",
-        "manifests/metallb-alerts: ",
+        "manifests/metallb: no-resources",
+        "manifests/metallb-alerts: no-resources",
         "manifests/controller-rs: ",
         "bundles/descheduler: install-mode request-without-limit",
         "bundles/secondary-scheduler: install-mode request-without-limit",
         "bundles/opentelemetry: request-without-limit",
         "bundles/kuadrant: invalid-sample",
-        "bundles/ocs: cluster-scoped-crd",
+        "bundles/ocs: cluster-scoped-crd no-resources",
         "bundles/oadp: invalid-sample",
         "bundles/mongodb-atlas: invalid-sample request-without-limit",
     ];

@@ -277,7 +277,7 @@ fn only_what_a_container_requests_gets_a_limit() {
     let pod = &find(&rendered, "Deployment", "a")["spec"]["template"]["spec"];
     assert_eq!(
         pod["initContainers"][0]["resources"],
-        json!({"requests": {"memory": "512Mi"}, "limits": {"memory": "2Gi"}})
+        json!({"requests": {"memory": "512Mi"}, "limits": {"memory": "2048Mi"}})
     );
     let unlimited = pod["containers"][0]["resources"].to_string();
     assert!(!unlimited.contains("cpu") && !unlimited.contains("memory"), "{unlimited}");
