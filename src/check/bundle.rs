@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Findings, objects, rules};
+use super::{Findings, objects, rules, secrets};
 use crate::{
     data::{json::Json, kinds, names, rbac::Grant, yaml},
     input::{Bundle, Located},
@@ -21,6 +21,9 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
         // They have no annotations of their own to allow a rule with.
         deployment["metadata"]["annotations"] = csv["metadata"]["annotations"].clone();
         objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
+    }
+    for Located { object, place } in &bundle.objects {
+        secrets::check_object(object, place, &serde_json::Map::new(), findings);
     }
     check_modes(bundle, findings);
     check_structure(bundle, findings);

@@ -6,6 +6,7 @@ mod objects;
 pub mod package;
 pub mod resource;
 pub mod rules;
+pub mod secrets;
 pub mod structure;
 
 use serde::Serialize;
@@ -18,7 +19,7 @@ use crate::{
 };
 
 /// With a rule's name after it: an object's annotation that allows the rule for that object.
-const ALLOW: &str = "dunnage.dev/allow-";
+pub const ALLOW: &str = "dunnage.dev/allow-";
 
 /// What is wrong with one node of an object.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Findings, bundle,
     change::{self, Impact},
-    objects, rules,
+    objects, rules, secrets,
 };
 use crate::{
     Spec, Target,
@@ -136,6 +136,7 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
     let extras = model.objects.iter().map(|extra| Located { object: extra.object.clone(), place: extra.place.clone() });
     objects::check(&crds.chain(extras).collect::<Vec<_>>(), findings);
+    secrets::check_model(&model, findings);
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
         crate::data::json::merge(&mut body, &workload.spec.spec);

@@ -60,6 +60,9 @@ rules! {
     NAME_COLLISION "name-collision" Warning
         "A cluster-scoped object has the same name in every release, so a second release cannot be installed."
         "Put the release's name in it; in a spec, write ${dunnage.clustername}.";
+    LITERAL_SECRET "literal-secret" Warning
+        "A spec or a bundle holds a Secret's data or a private key, which everyone who pulls the package can read. `publish` refuses it."
+        "Declare a value with `required: true`, and write ${dunnage.values.NAME} in place of the data.";
     INVALID_CRD "invalid-crd" Error
         "The API server would refuse the CRD, as for a schema that is not structural."
         "Mend the CRD.";

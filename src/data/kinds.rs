@@ -12,6 +12,7 @@ pub const CRD_API: &str = "apiextensions.k8s.io/v1";
 pub const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
 pub const CLAIM: &str = "PersistentVolumeClaim";
 pub const WORKLOADS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
+pub const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
 pub const WEBHOOK_CONFIGURATIONS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 
 /// Label and annotation keys that Helm and dunnage give meaning to.
@@ -126,6 +127,10 @@ pub fn served_versions(crd: &Value) -> impl Iterator<Item = &str> {
 
 pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
     crd["spec"]["versions"].list().iter().find(|version| version["name"] == name)
+}
+
+pub fn is_secret(object: &Value) -> bool {
+    object["apiVersion"] == "v1" && object.kind() == "Secret"
 }
 
 /// Whether `object` is a resource of `crd`.

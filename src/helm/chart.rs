@@ -32,7 +32,7 @@ pub struct Chart<'a> {
 
 impl Chart<'_> {
     pub fn render(&self, templates: &Templates) -> Result<Files> {
-        let (model, writer) = (self.model, Writer { chart: &self.name });
+        let (model, writer) = (self.model, Writer { chart: &self.name, values: &self.model.spec.values });
         let mut settings = values::standard(model, self.crds_only);
         settings.extend(values::authors(model));
         let mut files = Files::default();

@@ -8,7 +8,10 @@ use crate::{
         json::{Json, Labels},
         yaml_writer::{self, is_odd},
     },
-    model::placeholder::{self, Part},
+    model::{
+        placeholder::{self, Part},
+        values::is_required,
+    },
 };
 
 /// Helm deletes this from whatever a template gives.
@@ -18,6 +21,8 @@ const NO_VALUE: &str = "<no value>";
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     pub chart: &'a str,
+    /// The author's, by name.
+    pub values: &'a serde_json::Map<String, Value>,
 }
 
 /// A string that Go and YAML both read as `text`.
@@ -50,13 +55,25 @@ impl Writer<'_> {
             Part::Fullname => format!(r#"(include "{chart}.fullname" $)"#),
             Part::Clustername => format!(r#"(include "{chart}.clustername" $)"#),
             Part::ServiceAccount(workload) => format!(r#"(include "{chart}.{workload}.serviceAccount" $)"#),
-            Part::Value(name) => format!(r#"(include "{chart}.plain" $.Values.{name})"#),
+            Part::Value(name) => self.value(name),
+            Part::EncodedValue(name) => format!("(b64enc {})", self.value(name)),
         };
         match placeholder::parts(text).into_iter().map(operand).collect::<Vec<_>>().as_slice() {
             [] => quoted(""),
             [only] => only.clone(),
             several => format!("(print {})", several.join(" ")),
         }
+    }
+
+    /// An author's value as text. A required one is demanded where it is used, so not by what is switched off.
+    fn value(self, name: &str) -> String {
+        let plain = format!(r#"(include "{}.plain" $.Values.{name})"#, self.chart);
+        let Some(schema) = self.values.get(name).filter(|schema| is_required(schema)) else { return plain };
+        let message = format!(
+            "The value {name} is required: give it with --set-string or --values. {}",
+            schema["description"].text()
+        );
+        format!("(required {} {plain})", quoted(message.trim_end()))
     }
 
     /// A `dict` expression and a space, or nothing if there are no entries: an optional operand of `list`.

@@ -15,13 +15,31 @@ pub struct Setting {
 }
 
 enum Node {
-    Leaf { default: Value, schema: Value },
+    Leaf {
+        default: Value,
+        schema: Value,
+    },
+    /// It stays out of `values.yaml`, where a blank would fail its schema even while nothing uses it.
+    Required {
+        schema: Value,
+    },
     Group(Vec<Setting>),
 }
 
 impl Setting {
     pub fn new(name: &str, about: &str, default: Value, schema: Value) -> Self {
         Self { name: name.into(), about: about.into(), node: Node::Leaf { default, schema } }
+    }
+
+    /// One of the spec's `values`.
+    pub fn authors(name: &str, schema: &Value) -> Self {
+        let about = schema["description"].text();
+        if !crate::model::values::is_required(schema) {
+            return Self::new(name, about, schema["default"].clone(), schema.clone());
+        }
+        let mut schema = schema.clone();
+        schema.take_key("required");
+        Self { name: name.into(), about: about.into(), node: Node::Required { schema } }
     }
 
     /// A setting whose type is its default's.
@@ -58,6 +76,7 @@ pub fn values_yaml(settings: &[Setting]) -> Result<String> {
         );
         match node {
             Node::Leaf { default, .. } => text += &yaml::write(&object([(name, default.clone())]))?,
+            Node::Required { .. } => text += &format!("# {name}: (required)\n"),
             Node::Group(children) => {
                 text += &yaml::write(&object([(name, json!(0))]))?.replace(": 0\n", ":\n");
                 text.extend(values_yaml(children)?.lines().map(|line| format!("  {line}\n")));
@@ -71,7 +90,7 @@ pub fn values_yaml(settings: &[Setting]) -> Result<String> {
 pub fn schema(settings: &[Setting]) -> Value {
     let property = |setting: &Setting| match &setting.node {
         Node::Group(children) => schema(children),
-        Node::Leaf { schema, .. } => {
+        Node::Leaf { schema, .. } | Node::Required { schema } => {
             let mut described = json!({"description": setting.about}).without_blanks();
             merge(&mut described, schema);
             described
@@ -86,6 +105,7 @@ pub fn rows(settings: &[Setting], prefix: &str) -> Vec<String> {
     let cell = |text: &str| text.replace('|', "\\|").replace('\n', " ");
     let rows_of = |Setting { name, about, node }: &Setting| match node {
         Node::Group(children) => rows(children, &format!("{prefix}{name}.")),
+        Node::Required { .. } => vec![format!("`{prefix}{name}` | required | {}", cell(about))],
         Node::Leaf { default, .. } => {
             let default = Some(format!("`{default}`")).filter(|shown| shown.len() <= 50);
             vec![format!(

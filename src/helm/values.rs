@@ -324,7 +324,5 @@ pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
 }
 
 pub fn authors(model: &Model) -> impl Iterator<Item = Setting> {
-    model.spec.values.iter().map(|(name, schema)| {
-        Setting::new(name, schema["description"].text(), schema["default"].clone(), schema.clone())
-    })
+    model.spec.values.iter().map(|(name, schema)| Setting::authors(name, schema))
 }

@@ -10,7 +10,10 @@ use crate::{
         kinds, names,
     },
     input::Bundle,
-    model::{CERTIFICATE_FOLDER, Mode, placeholder::NAMESPACE},
+    model::{
+        CERTIFICATE_FOLDER, Mode,
+        placeholder::{self, NAMESPACE},
+    },
     olm::reading,
 };
 
@@ -26,6 +29,10 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
     draft.catalog(&csv, bundle);
     let mut objects: Vec<_> = bundle.objects[1..].iter().map(|located| located.object.clone()).collect();
     objects.iter_mut().for_each(escape_placeholders);
+    // Its pods may hold a copy of a Secret's data.
+    objects.push(json!({"kind": csv.kind(), "metadata": {"name": csv.name()}, "install": csv["spec"]["install"]}));
+    draft.withhold_secrets(&mut objects);
+    csv["spec"]["install"] = objects.pop().unwrap_or_default().take_key("install");
     draft.crds = objects.extract_if(.., |object| object.kind() == kinds::CRD).collect();
     draft.install(&csv, bundle, &mut objects)?;
     draft.webhooks(&csv);
@@ -45,7 +52,13 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
         {
             draft.note(Need::Decide, format!("These bind the operator's account in a fixed namespace, so they work only there. In a RoleBinding, or for Helm only, write {NAMESPACE}."), Some(&object));
         }
-        draft.objects.push((object, None));
+        let needs_values = !placeholder::values_used(&object).is_empty();
+        if needs_values {
+            let what = "A bundle cannot ask for values, so these are now in the chart only. Whoever installs or upgrades \
+                        the bundle must create them in the operator's namespace: say so in `listing`.";
+            draft.note(Need::Decide, what, Some(&object));
+        }
+        draft.objects.push((object, needs_values.then_some(crate::Target::Helm)));
     }
     match reading::samples(&csv) {
         Ok(samples) => draft.samples = samples,

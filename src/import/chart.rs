@@ -38,24 +38,26 @@ pub async fn import(
         anyhow::Ok(objects)
     };
     let [first, second] = MARKS.map(|(release, namespace)| (pinned.unwrap_or(release), namespace));
-    let (mut objects, again, mut other, as_itself) =
+    let (mut objects, mut again, mut other, as_itself) =
         futures::try_join!(render(first), render(first), render(second), render((name, first.1)))?;
     let mut draft = Draft::default();
     draft.identify(identity, Some(name), metadata["version"].as_str());
-    let is_random: Vec<_> = objects.iter().zip(&again).map(|(first, second)| first != second).collect();
     // Ours is made from the package's name.
     let fullname_of = Some(name).filter(|name| draft.spec["name"] == *name);
-    for (objects, marks) in [&mut objects, &mut other].into_iter().zip(MARKS) {
+    for (objects, marks) in [(&mut objects, MARKS[0]), (&mut again, MARKS[0]), (&mut other, MARKS[1])] {
         for (index, object) in objects.iter_mut().enumerate() {
             unmark(object, marks, fullname_of, as_itself.get(index).unwrap_or(&Value::Null));
         }
     }
-    for (index, (object, is_random)) in objects.iter().zip(is_random).enumerate() {
-        if is_random {
-            let what = "These differ at each rendering, as with a random password or certificate. One rendering is now \
-                        fixed in the spec, and an upgrade would overwrite the live one: replace them.";
-            draft.note(Need::Decide, what, Some(object));
-        } else if other.get(index) != Some(object) {
+    let as_rendered = objects.clone();
+    let pairs = || as_rendered.iter().zip(&again);
+    let random_names: Vec<_> =
+        pairs().filter(|(first, second)| first.name() != second.name()).map(|(first, _)| first.name()).collect();
+    draft.withhold_secrets(&mut objects);
+    for (index, (object, pair)) in objects.iter_mut().zip(pairs()).enumerate() {
+        if pair.0 != pair.1 {
+            draft.withhold_random(object, pair, &random_names);
+        } else if other.get(index).is_none_or(|other| carried(other) != carried(pair.0)) {
             let what = format!(
                 "These use the release's name or namespace in a way that no placeholder can: in a key, hashed, encoded \
                  or in capitals. They now hold what the release {} in {} would have: mend them before any upgrade.",
@@ -106,6 +108,11 @@ pub async fn import(
     }
     draft.absorb(objects)?;
     draft.finish()
+}
+
+/// The part of an object that reaches the spec.
+fn carried(object: &Value) -> &Value {
+    if kinds::is_secret(object) { &object["metadata"] } else { object }
 }
 
 /// Turns the marks into placeholders. `as_itself` is the same object in a release that has the chart's name.

@@ -118,6 +118,9 @@ impl Draft {
             );
             self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
         }
+        for secret in self.samples.extract_if(.., |sample| kinds::is_secret(sample)).collect::<Vec<_>>() {
+            self.changed("A Secret among the samples is dropped, with its data.", &secret);
+        }
         if !self.samples.is_empty() {
             self.files.add("samples/unfit.yaml", yaml::write_stream(&self.samples)?)?;
             for sample in std::mem::take(&mut self.samples) {
@@ -147,11 +150,6 @@ impl Draft {
                 object.pointer_mut(&format!("{pointer}/spec")).into_iter().for_each(|pod| self.set_limits(pod, &about));
             }
             match object.kind() {
-                "Secret" if !object["data"].is_blank() || !object["stringData"].is_blank() => self.note(
-                    Need::Decide,
-                    "These Secrets' data is now in the spec's files, and would be published.",
-                    Some(&object),
-                ),
                 kinds::CLAIM | "Namespace" => self.changed("It gets helm.sh/resource-policy: keep.", &object),
                 "Job" if stem != "hooks" => {
                     self.changed("A Job's name gets a hash, so that an upgrade can change the Job.", &object)

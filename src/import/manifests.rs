@@ -50,6 +50,7 @@ pub fn import(objects: Vec<Located>, identity: &Identity) -> Result<Imported> {
     if let Some(home) = namespace::home(&objects) {
         draft.relocate(&mut objects, &home);
     }
+    draft.withhold_secrets(&mut objects);
     draft.absorb(objects)?;
     draft.finish()
 }

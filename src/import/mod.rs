@@ -8,6 +8,8 @@ mod listing;
 mod manifests;
 mod namespace;
 mod notes;
+mod random;
+mod secrets;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -58,6 +60,8 @@ pub struct Draft {
     objects: Vec<(Value, Option<Target>)>,
     files: Files,
     notes: BTreeMap<(Need, String), Vec<String>>,
+    /// The longest first.
+    withheld: Vec<secrets::Withheld>,
 }
 
 /// Refuses what Kubernetes would refuse, while its place in the input is still known.

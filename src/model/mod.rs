@@ -7,6 +7,7 @@ pub mod placeholder;
 mod resolver;
 pub mod resources;
 mod rules;
+pub mod values;
 mod watch;
 mod webhooks;
 mod workloads;
@@ -69,6 +70,7 @@ impl Model {
         let parsed = files.filter_map(|path| Some((path, parse_file(&spec.origin.folder.join(path)).ok()?))).collect();
         let mut resolver = Resolver { spec: &spec, problems, parsed };
         resolver.check_identity();
+        resolver.check_values();
         let modes = resolver.modes();
         let crds = resolver.crds();
         let workloads = resolver.workloads(&crds, &modes);
@@ -96,6 +98,7 @@ impl Model {
             crate::helm::check_expressible(&model, &mut problems);
         }
         if model.spec.has_target(spec::Target::Olm) {
+            values::check_bundle_needs_none(&model, &mut problems);
             crate::olm::check_expressible(&model, &mut problems);
         }
         Ok((model, problems))

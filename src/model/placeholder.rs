@@ -20,7 +20,17 @@ pub enum Part<'a> {
     Clustername,
     ServiceAccount(&'a str),
     Value(&'a str),
+    /// A value in base64, as a Secret's `data` and a `caBundle` hold it.
+    EncodedValue(&'a str),
     Unknown(&'a str),
+}
+
+pub fn value(name: &str) -> String {
+    format!("{OPENING}values.{name}}}")
+}
+
+pub fn encoded_value(name: &str) -> String {
+    format!("{OPENING}values.{name}.base64}}")
 }
 
 pub fn occurs_in(text: &str) -> bool {
@@ -52,7 +62,7 @@ pub fn parts(mut text: &str) -> Vec<Part<'_>> {
             ("fullname", "") => Part::Fullname,
             ("clustername", "") => Part::Clustername,
             ("serviceAccount", workload) => Part::ServiceAccount(workload),
-            ("values", value) => Part::Value(value),
+            ("values", value) => value.strip_suffix(".base64").map_or(Part::Value(value), Part::EncodedValue),
             _ => Part::Unknown(name),
         };
         parts.extend([Part::Text(before), part]);
@@ -66,9 +76,9 @@ pub fn parts(mut text: &str) -> Vec<Part<'_>> {
 /// The names of the author's values that `value` uses.
 pub fn values_used(value: &Value) -> Vec<String> {
     let text = value.to_string();
-    let names = parts(&text)
-        .into_iter()
-        .filter_map(|part| if let Part::Value(name) = part { Some(name.to_owned()) } else { None });
+    let names = parts(&text).into_iter().filter_map(|part| {
+        if let Part::Value(name) | Part::EncodedValue(name) = part { Some(name.to_owned()) } else { None }
+    });
     names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
 }
 
@@ -79,7 +89,7 @@ impl Resolver<'_> {
         visit_texts(value, "", &mut |text, pointer| {
             for part in parts(text) {
                 let (name, remedy) = match part {
-                    Part::Value(name) if !spec.values.contains_key(name) => {
+                    Part::Value(name) | Part::EncodedValue(name) if !spec.values.contains_key(name) => {
                         (name, suggest(name, spec.values.keys().map(String::as_str)))
                     }
                     Part::ServiceAccount(name) if !workloads().any(|known| known == name) => {

@@ -50,20 +50,6 @@ impl Resolver<'_> {
                 "Write it like 1.2.0.",
             );
         }
-        for (name, schema) in &self.spec.values {
-            let place = self.at(child_pointer("values", name));
-            if !name.starts_with(|c: char| c.is_ascii_alphabetic())
-                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            {
-                self.problems.error(place, format!("`{name}` is not a value's name"), "Write it like logLevel.");
-            } else if schema.get("default").is_none() {
-                let remedy =
-                    "Write it like {type: string, default: info}; in Rust, add #[serde(default)] and Serialize.";
-                self.problems.error(place, "the value has no default", remedy);
-            } else if let Some(fault) = crate::check::resource::fault_in_default(schema) {
-                self.problems.error(place, fault, "Mend the schema or the default.");
-            }
-        }
     }
 
     /// Reports a name that is malformed, or that `seen` already holds.

@@ -1,5 +1,6 @@
 //! The model's objects as a bundle holds them: placeholders filled, since OLM has no templates.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
@@ -54,6 +55,7 @@ pub fn fill_text(model: &Model, text: &str, namespace: &str) -> String {
             Value::String(text) => text.clone(),
             other => other.to_string(),
         },
+        Part::EncodedValue(name) => BASE64_STANDARD.encode(fill_text(model, &placeholder::value(name), namespace)),
     };
     placeholder::parts(text).into_iter().map(fill).collect()
 }

@@ -61,6 +61,7 @@ pub struct Artifact {
 }
 
 pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
+    crate::check::secrets::refuse_unless_allowed(&model)?;
     let destination = options.to.strip_prefix("oci://").map(|path| path.trim_end_matches('/'));
     if options.pin_images {
         oci::pin_images(&mut model, &registry::Registry::new(destination, options)?).await?;

@@ -67,8 +67,8 @@ pub struct Spec {
     pub(crate) accounts: Vec<Account>,
     /// Admission and conversion webhooks.
     pub(crate) webhooks: Vec<Webhook>,
-    /// The author's own chart values: by name, a JSON Schema with a `default`. Any string in a pod or an object
-    /// can use one as `${dunnage.values.NAME}`.
+    /// The author's own chart values: by name, a JSON Schema with a `default`, or with `required: true` for one
+    /// that whoever installs must give. Any string in a pod or an object can use one as `${dunnage.values.NAME}`.
     pub(crate) values: serde_json::Map<String, Value>,
     /// Further Kubernetes objects.
     pub(crate) objects: Vec<Object>,

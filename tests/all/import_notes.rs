@@ -24,12 +24,16 @@ fn a_charts_names_stay_and_what_no_placeholder_can_say_is_listed() {
         charts::deployment("a", 1, "true", "").replace("{name: a}", &format!("{{name: '{fullname}'}}")),
         named("{{ .Release.Name }}-operator-config"),
         named("hashed-{{ .Release.Name | sha256sum | trunc 6 }}"),
+        named("job-{{ randAlpha 9 | lower }}"),
+        "apiVersion: a.test/v1\nkind: Seed\nmetadata: {name: dice}\nspec: {seed: {{ randInt 0 1000000000 }} }".into(),
         named("encoded").replace("a: b", "a: '{{ .Release.Namespace | b64enc }}'"),
     ];
     charts::chart(&workspace, "op", &[("templates/a.yaml", &objects.join("\n---\n"))]);
     let notes = import(&workspace, &workspace.path("op"), "new");
     let listed = noted(&notes, "no placeholder can").to_string();
     assert!(listed.contains("hashed-") && listed.contains("encoded") && !listed.contains("config"), "{listed}");
+    let frozen = noted(&notes, "differs at each rendering").to_string();
+    assert!(frozen.contains("ConfigMap job-") && frozen.contains("Seed dice"), "{frozen}");
     for release in ["op", "prod"] {
         let [old, new] = ["op", "new/dist/chart"].map(|chart| workspace.template(&format!("{release} {chart}")));
         for (kind, name) in [("Deployment", ""), ("ConfigMap", "-config")] {

@@ -22,5 +22,6 @@ mod registry_access;
 mod removal;
 mod removal_cascade;
 mod removal_faults;
+mod secrets;
 mod stored;
 mod support;

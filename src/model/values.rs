@@ -1,0 +1,81 @@
+//! The author's own chart values. Each has a default, or is required: then only whoever installs can give it.
+
+use serde_json::{Value, json};
+
+use super::{Model, Resolver, placeholder};
+use crate::{
+    check::resource::fault_in_default,
+    data::json::{Json, child_pointer},
+    problem::{Place, Problems},
+    spec::Target,
+};
+
+/// JSON Schema's own `required` is a list, so `true` cannot be mistaken for it.
+pub fn is_required(schema: &Value) -> bool {
+    schema["required"] == true
+}
+
+/// Why a value's schema is of no use, and the remedy.
+fn fault(schema: &Value) -> Option<(String, &'static str)> {
+    match (is_required(schema), schema.get("default")) {
+        (false, Some(_)) => Some((fault_in_default(schema)?, "Mend the schema or the default.")),
+        (false, None) => Some((
+            "the value has no default".into(),
+            "Write it like {type: string, default: info}, or {type: string, required: true}; in Rust, add \
+             #[serde(default)] and Serialize.",
+        )),
+        (true, Some(_)) => Some(("a required value has a default".into(), "Remove one of the two.")),
+        (true, None) => {
+            let mut plain = schema.clone();
+            plain.take_key("required");
+            let error = jsonschema::draft7::new(&plain).err()?;
+            Some((format!("this is not a JSON Schema: {error}"), "Mend the schema."))
+        }
+    }
+}
+
+impl Resolver<'_> {
+    pub(super) fn check_values(&mut self) {
+        for (name, schema) in &self.spec.values {
+            let place = self.at(child_pointer("values", name));
+            if !name.starts_with(|c: char| c.is_ascii_alphabetic())
+                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            {
+                self.problems.error(place, format!("`{name}` is not a value's name"), "Write it like logLevel.");
+            } else if let Some((cause, remedy)) = fault(schema) {
+                self.problems.error(place, cause, remedy);
+            }
+        }
+    }
+}
+
+/// A bundle holds each value's default, so a required one would ship as an empty password.
+pub(super) fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
+    let values = &model.spec.values;
+    if !values.values().any(is_required) {
+        return;
+    }
+    let mut check = |part: &Value, place: Place| {
+        for name in placeholder::values_used(part).iter().filter(|name| values.get(*name).is_some_and(is_required)) {
+            let remedy = "Put it in an object with `target: helm`, which OLM's users then create themselves; or set \
+                          `targets: [helm]`.";
+            problems.error(place.clone(), format!("a bundle cannot ask for the required value `{name}`"), remedy);
+        }
+    };
+    let is_on = |when: &String| values.get(when).is_some_and(|schema| schema["default"] == true);
+    for extra in model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)) {
+        check(&extra.object, extra.place.clone());
+    }
+    for workload in &model.workloads {
+        check(&json!(workload.spec), workload.place.clone());
+    }
+    for crd in &model.crds {
+        check(&crd.definition["metadata"], crd.place.at("metadata"));
+        // OLM replaces the conversion of a CRD that one of its webhooks converts.
+        if !model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name())) {
+            check(&crd.definition["spec"]["conversion"], crd.place.at("spec/conversion"));
+        }
+    }
+    check(&json!(model.spec.accounts), model.place("accounts"));
+    check(&model.bundle_webhooks.iter().map(|webhook| webhook.fields.clone()).collect(), model.place("webhooks"));
+}
