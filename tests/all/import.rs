@@ -261,7 +261,7 @@ fn an_upgrade_from_the_old_chart_keeps_every_object() {
         import(&sandbox, &sandbox.path(&sandbox.tag), "new");
         let before = sandbox.listing();
         sandbox.ok("helm upgrade mine new/dist/chart -n @ --set crds.policy=adopt");
-        sandbox.assert_settles(&before, &["sh.helm.release.v1.mine.v2", "dunnage-mine", "ReplicaSet @ mine-old"]);
+        sandbox.assert_settles(&before, &["sh.helm.release.v1.mine.v2", "dunnage-mine"]);
         assert_eq!(sandbox.get("crd/things.@.test")["metadata"]["annotations"]["meta.helm.sh/release-name"], "mine");
     }
 }
