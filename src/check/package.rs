@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Findings, bundle,
     change::{self, Impact},
-    objects, rules,
+    objects, rules, secrets,
 };
 use crate::{
     Spec, Target,
@@ -17,6 +17,7 @@ use crate::{
     },
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
+    olm::reading,
     problem::Place,
 };
 
@@ -70,15 +71,18 @@ impl Package {
         Ok(())
     }
 
+    /// As they are installed: a spec and a bundle declare a conversion webhook outside the CRD.
     fn crds(&self) -> Result<Vec<Located>> {
         let objects = match self {
-            Self::Spec(spec) => Model::resolve_leniently(spec)?
-                .0
-                .crds
-                .into_iter()
-                .map(|crd| Located { object: crd.definition, place: crd.place })
-                .collect(),
-            Self::Manifests(objects) | Self::Bundle(Bundle { objects, .. }) => objects.clone(),
+            Self::Spec(spec) => crds_of_spec(spec)?,
+            Self::Bundle(bundle) => {
+                let installed = |Located { object, place }: &Located| Located {
+                    object: reading::installed_crd(bundle.csv(), object, ""),
+                    place: place.clone(),
+                };
+                bundle.objects.iter().map(installed).collect()
+            }
+            Self::Manifests(objects) => objects.clone(),
             Self::Chart(chart) => [&chart.folder_crds[..], &chart.templated].concat(),
         };
         Ok(objects.into_iter().filter(|located| located.object.kind() == kinds::CRD).collect())
@@ -101,6 +105,21 @@ impl Package {
     }
 }
 
+fn crds_of_spec(spec: &Spec) -> Result<Vec<Located>> {
+    let (model, _) = Model::resolve_leniently(spec)?;
+    let converted: Vec<_> =
+        model.webhooks.iter().chain(&model.bundle_webhooks).flat_map(|webhook| &webhook.crds).collect();
+    let mut crds = Vec::new();
+    for crd in &model.crds {
+        let mut object = crd.definition.clone();
+        if converted.iter().any(|name| *name == crd.name()) {
+            object["spec"]["conversion"] = json!({"strategy": "Webhook"});
+        }
+        crds.push(Located { object, place: crd.place.clone() });
+    }
+    Ok(crds)
+}
+
 fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     let (model, problems) = Model::resolve_leniently(spec)?;
     for problem in &problems.errors {
@@ -117,19 +136,22 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
     let extras = model.objects.iter().map(|extra| Located { object: extra.object.clone(), place: extra.place.clone() });
     objects::check(&crds.chain(extras).collect::<Vec<_>>(), findings);
+    secrets::check_model(&model, findings);
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
         crate::data::json::merge(&mut body, &workload.spec.spec);
-        objects::check_workload(
-            &json!({
-                "apiVersion": "apps/v1",
-                "kind": workload.kind(),
-                "metadata": {"name": workload.spec.name, "annotations": workload.spec.annotations},
-                "spec": body,
-            }),
-            &workload.place,
-            findings,
-        );
+        let object = json!({
+            "apiVersion": "apps/v1",
+            "kind": workload.kind(),
+            "metadata": {"name": workload.spec.name, "annotations": workload.spec.annotations},
+            "spec": body,
+        });
+        objects::check_workload(&object, &workload.place, findings);
+        objects::check_resources_given(&object, &workload.spec.pod, &workload.place.at("pod"), findings);
+    }
+    for (index, hook) in model.hooks.iter().enumerate() {
+        let job = json!({"kind": "Job", "metadata": {"name": hook.name}});
+        objects::check_resources_given(&job, &hook.pod, &model.place(format!("hooks/{index}/pod")), findings);
     }
     for extra in model.objects_for(Target::Helm).filter(|extra| {
         !extra.namespaced && !placeholder::occurs_in(extra.object.name()) && model.modes != [Mode::AllNamespaces]

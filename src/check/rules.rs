@@ -36,6 +36,9 @@ rules! {
     REQUEST_WITHOUT_LIMIT "request-without-limit" Warning
         "A container requests a resource and sets no limit for it. A LimitRange whose default limit is lower rejects the pod."
         "Give it a limit.";
+    NO_RESOURCES "no-resources" Note
+        "A container has neither requests nor limits. It is the first to be evicted, and a ResourceQuota without a LimitRange rejects the pod."
+        "Measure what it needs, and request that.";
     REQUEST_ABOVE_LIMIT "request-above-limit" Error
         "A container requests more than its limit, which Kubernetes rejects."
         "Raise the limit.";
@@ -57,6 +60,9 @@ rules! {
     NAME_COLLISION "name-collision" Warning
         "A cluster-scoped object has the same name in every release, so a second release cannot be installed."
         "Put the release's name in it; in a spec, write ${dunnage.clustername}.";
+    LITERAL_SECRET "literal-secret" Warning
+        "A spec or a bundle holds a Secret's data or a private key, which everyone who pulls the package can read. `publish` refuses it."
+        "Declare a value with `required: true`, and write ${dunnage.values.NAME} in place of the data.";
     INVALID_CRD "invalid-crd" Error
         "The API server would refuse the CRD, as for a schema that is not structural."
         "Mend the CRD.";
@@ -80,5 +86,5 @@ rules! {
         "Move it to clusterPermissions, or remove it.";
     BREAKING_CHANGE "crd-breaking-change" Error
         "With --against: a CRD changes so that resources or clients may stop working."
-        "Keep the old shape, or put the new one in a new version.";
+        "Keep the old shape. A version of another shape needs a conversion webhook for as long as the old one is served or stored.";
 }

@@ -193,7 +193,9 @@ impl Restore {
         let doubts = restore::doubts(&session.cluster, &backup).await;
         doubts.iter().for_each(|doubt| context.terminal.show(&format!("{doubt}\n")));
         if !doubts.is_empty() && !self.connection.dry_run {
-            context.terminal.confirm(&format!("Restore it to {}?", session.cluster.description()), self.connection.yes)?;
+            context
+                .terminal
+                .confirm(&format!("Restore it to {}?", session.cluster.description()), self.connection.yes)?;
         }
         let results = restore::restore(&session, &backup, self.connection.dry_run).await?;
         let word = |outcome| if self.connection.dry_run && outcome == "restored" { "would restore" } else { outcome };

@@ -13,6 +13,7 @@ pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
 pub const CLAIM: &str = "PersistentVolumeClaim";
 pub const WORKLOADS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
+pub const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
 pub const WEBHOOK_CONFIGURATIONS: [&str; 2] = ["ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"];
 
 /// Label and annotation keys that Helm and dunnage give meaning to.
@@ -137,6 +138,10 @@ pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
 /// Whether deleting it destroys what no reinstall brings back.
 pub fn holds_data(id: &ObjectId) -> bool {
     id.group().is_empty() && [CLAIM, "PersistentVolume", "Namespace"].contains(&id.kind.as_str())
+}
+
+pub fn is_secret(object: &Value) -> bool {
+    object["apiVersion"] == "v1" && object.kind() == "Secret"
 }
 
 /// Whether `object` is a resource of `crd`.

@@ -182,8 +182,8 @@ pub async fn undo(
             .await?
             .unwrap_or_else(|| removal::Plan::new(removal::Footprint::new(release)));
         (plan.footprint.via, plan.unrecorded) = (via, false);
-        // The records may be those of an earlier life under this name.
-        plan.footprint.born = plan.footprint.born.max(Some(began.at));
+        // If the only records are of an earlier life under this name, nothing has run that could make anything.
+        plan.footprint.born = plan.footprint.born.filter(|born| *born >= began.at).or(Some(session.cluster.now()));
         for crd in &began.new_crds {
             plan.footprint.ship(ObjectId::crd(crd), removal::Source::Folder, false);
         }

@@ -29,7 +29,7 @@ pub struct Restored {
 }
 
 impl Restored {
-    pub(super) fn restored(id: ObjectId, what: &str) -> Self {
+    pub(super) fn new(id: ObjectId, what: &str) -> Self {
         Self { id, outcome: "restored", reason: what.into() }
     }
 
@@ -98,7 +98,7 @@ async fn create_missing(session: &Session, backup: &Contents, dry_run: bool) -> 
         // Owners in a cycle wait for each other.
         let (later, now) = if now.is_empty() { (now, later) } else { (later, now) };
         let restore = async |item: &&Value| match dry_run && missing.iter().any(|crd| kinds::defines(crd, item)) {
-            true => (Restored::restored(ObjectId::of(item), ""), None),
+            true => (Restored::new(ObjectId::of(item), ""), None),
             false => create(cluster, &fresh(item, &new_uids), dry_run).await,
         };
         for (item, (result, uid)) in now.iter().zip(concurrently(now.iter().map(&restore)).await) {
@@ -130,7 +130,7 @@ fn fresh(item: &Value, new_uids: &HashMap<&str, Value>) -> Value {
 async fn create(cluster: &Cluster, object: &Value, dry_run: bool) -> (Restored, Option<Value>) {
     let id = ObjectId::of(object);
     let (result, live) = match cluster.create(object, dry_run).await {
-        Ok(created) => (Restored::restored(id, ""), Some(created)),
+        Ok(created) => (Restored::new(id, ""), Some(created)),
         Err(error) if error.code == 409 => (Restored::exists(id.clone()), cluster.get(&id).await.ok().flatten()),
         Err(error) => (Restored::failed(id, error.message), None),
     };

@@ -71,7 +71,7 @@ pub async fn revert(session: &Session, backup: &Contents, dry_run: bool) -> Resu
             results.push(Restored::exists(ObjectId::of(old)));
             continue;
         }
-        results.push(Restored::restored(ObjectId::of(old), "its earlier schema"));
+        results.push(Restored::new(ObjectId::of(old), "its earlier schema"));
         changes.push(CrdChange { new: old.clone(), live });
     }
     if !dry_run {
@@ -92,7 +92,7 @@ pub async fn revert(session: &Session, backup: &Contents, dry_run: bool) -> Resu
         }
         let replies = concurrently(cut.iter().map(|(item, pointers)| refill(cluster, item, pointers, dry_run))).await;
         results.extend(cut.iter().zip(replies).map(|((item, _), reply)| match reply {
-            Ok(true) => Restored::restored(ObjectId::of(item), "the fields that it had lost"),
+            Ok(true) => Restored::new(ObjectId::of(item), "the fields that it had lost"),
             Ok(false) => Restored::exists(ObjectId::of(item)),
             Err(error) => Restored::failed(ObjectId::of(item), error.message),
         }));

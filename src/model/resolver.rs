@@ -50,20 +50,6 @@ impl Resolver<'_> {
                 "Write it like 1.2.0.",
             );
         }
-        for (name, schema) in &self.spec.values {
-            let place = self.at(child_pointer("values", name));
-            if !name.starts_with(|c: char| c.is_ascii_alphabetic())
-                || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            {
-                self.problems.error(place, format!("`{name}` is not a value's name"), "Write it like logLevel.");
-            } else if schema.get("default").is_none() {
-                let remedy =
-                    "Write it like {type: string, default: info}; in Rust, add #[serde(default)] and Serialize.";
-                self.problems.error(place, "the value has no default", remedy);
-            } else if let Some(fault) = crate::check::resource::fault_in_default(schema) {
-                self.problems.error(place, fault, "Mend the schema or the default.");
-            }
-        }
     }
 
     /// Reports a name that is malformed, or that `seen` already holds.
@@ -128,12 +114,15 @@ impl Resolver<'_> {
     }
 
     pub(super) fn chart_files(&mut self) -> Vec<(String, Vec<u8>)> {
-        let files = self.spec.chart.files.iter();
+        let mut files = Vec::new();
+        for (path, from) in &self.spec.chart.files {
+            let place = self.at(child_pointer("chart/files", path));
+            match crate::files::paths::fault(path) {
+                Some((cause, remedy)) => self.problems.error(place, cause, remedy),
+                None => files.extend(self.read_bytes(from, place).map(|content| (path.clone(), content))),
+            }
+        }
         files
-            .filter_map(|(path, from)| {
-                Some((path.clone(), self.read_bytes(from, self.at(child_pointer("chart/files", path)))?))
-            })
-            .collect()
     }
 
     pub(super) fn icon(&mut self) -> Option<Icon> {

@@ -74,6 +74,7 @@ pub struct Artifact {
 
 pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
     let destination = Destination::of(options)?;
+    crate::check::secrets::refuse_unless_allowed(&model)?;
     if options.pin_images {
         oci::pin_images(&mut model, &registry::Registry::new(destination, options)?).await?;
     }

@@ -30,15 +30,8 @@ pub fn of_bundle(bundle: &Files) -> Result<Vec<Value>> {
         objects.extend(yaml::parse(&text, path)?);
     }
     let csv = objects.iter().find(|object| object.kind() == CSV).context("it has no ClusterServiceVersion")?;
-    let webhooks = csv["spec"]["webhookdefinitions"].list();
-    let mut crds: Vec<_> = objects.iter().filter(|object| object.kind() == CRD).cloned().collect();
-    for crd in &mut crds {
-        // OLM fills in the conversion.
-        if webhooks.iter().any(|webhook| webhook["conversionCRDs"].texts().any(|name| name == crd.name())) {
-            merge(crd, &json!({"spec": {"conversion": {"strategy": "Webhook"}}}));
-        }
-    }
-    Ok(crds)
+    let crds = objects.iter().filter(|object| object.kind() == CRD);
+    Ok(crds.map(|crd| crate::olm::reading::installed_crd(csv, crd, "")).collect())
 }
 
 /// Also reads a chart from before its author used dunnage, as far as it needs no rendering.

@@ -99,7 +99,10 @@ fn hooks_that_any_other_tool_applies_do_nothing() {
 fn data_behind_other_owners_stops_the_hook() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let tenant = charts::crd("Tenant").replace("Namespaced", "Cluster");
-    sandbox.package("out", &format!("crds: [{{definition: {tenant}, clusterScoped: true}}, {{definition: {}}}]", charts::crd("Widget")));
+    sandbox.package(
+        "out",
+        &format!("crds: [{{definition: {tenant}, clusterScoped: true}}, {{definition: {}}}]", charts::crd("Widget")),
+    );
     sandbox.apply(&charts::crd("Database").replace("@.test", "other.@.test"));
     sandbox.ok(&format!("helm install a out/chart -n @ {IDLE},uninstall.elsewhere=delete"));
     next_second();
