@@ -7,8 +7,8 @@ use serde_json::json;
 use toml_edit::{Array, DocumentMut, Item, Table, value};
 
 use crate::{
-    data::{kinds, names, yaml},
     files::Files,
+    object::{kinds, names, yaml},
     template::{Templates, embed},
 };
 

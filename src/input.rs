@@ -9,12 +9,13 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::{
-    data::{
+    model::Mode,
+    object::{
         json::{Json, child_pointer},
+        olm,
+        olm::{ANNOTATION, CSV},
         yaml,
     },
-    model::Mode,
-    olm::{ANNOTATION, CSV, reading},
     problem::{Place, Source},
 };
 
@@ -179,7 +180,7 @@ impl Bundle {
 
     /// Whether any pod reads what its OperatorGroup targets.
     pub fn reads_targets(&self) -> bool {
-        reading::pods(self.csv())
+        olm::pods(self.csv())
             .map(Value::to_string)
             .any(|pod| pod.contains("olm.targetNamespaces") || pod.contains(r#""fieldPath":"metadata.annotations""#))
     }

@@ -22,24 +22,24 @@
 mod check;
 mod cli;
 mod cluster;
-mod data;
+mod conformance;
 mod files;
-mod helm;
 mod import;
 mod init;
 mod input;
 mod lifecycle;
 mod model;
-mod olm;
+mod object;
 mod problem;
 mod publish;
+mod render;
 mod spec;
 mod template;
 
 pub use self::{
     cli::{Test, main, run, run_with},
+    conformance::TestReport,
     files::Files,
-    lifecycle::conformance::TestReport,
     spec::{
         Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook,
         Workload,

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use crate::data::{json::dotted, yaml};
+use crate::object::{json::dotted, yaml};
 
 /// A file's name and text, kept so that a line is looked up only when there is something to report.
 #[derive(Debug)]

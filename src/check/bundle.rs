@@ -5,19 +5,22 @@ use serde_json::Value;
 
 use super::{Findings, objects, rules, secrets};
 use crate::{
-    data::{json::Json, kinds, names, rbac::Grant, yaml},
     input::{Bundle, Located},
     model::Mode,
-    olm::{
-        self, ANNOTATION, range, reading,
-        rules::{CAPABILITIES, CATEGORIES, KINDS, fault_in_webhook_rule},
+    object::{json::Json, kinds, names, olm, olm::ANNOTATION, rbac::Grant, yaml},
+    render::{
+        bundle,
+        bundle::{
+            range,
+            rules::{CAPABILITIES, CATEGORIES, KINDS, fault_in_webhook_rule},
+        },
     },
 };
 
 pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     let Located { object: csv, place } = &bundle.objects[0];
     objects::check(&bundle.objects[1..], findings);
-    for (index, deployment) in reading::deployments(csv, "").iter_mut().enumerate() {
+    for (index, deployment) in olm::deployments(csv, "").iter_mut().enumerate() {
         // They have no annotations of their own to allow a rule with.
         deployment["metadata"]["annotations"] = csv["metadata"]["annotations"].clone();
         objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
@@ -29,7 +32,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     check_structure(bundle, findings);
     check_permissions(bundle, findings);
     let samples = place.at("metadata/annotations/alm-examples");
-    match reading::samples(csv) {
+    match olm::samples(csv) {
         Err(error) => {
             findings.add(rules::OLM_BUNDLE, csv, samples, format!("alm-examples is not a JSON list: {error}"))
         }
@@ -56,14 +59,14 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     let size = bundle
         .objects
         .iter()
-        .map(|located| olm::stored_size(yaml::write(&located.object)?.as_bytes()))
+        .map(|located| bundle::stored_size(yaml::write(&located.object)?.as_bytes()))
         .sum::<Result<usize>>()?;
-    if size > olm::BUNDLE_LIMIT {
+    if size > bundle::BUNDLE_LIMIT {
         findings.add(
             rules::SIZE_LIMIT,
             csv,
             place.clone(),
-            format!("the bundle compresses to {size} bytes, and OLM takes {}", olm::BUNDLE_LIMIT),
+            format!("the bundle compresses to {size} bytes, and OLM takes {}", bundle::BUNDLE_LIMIT),
         );
     }
     Ok(())
@@ -76,7 +79,7 @@ fn crds(bundle: &Bundle) -> impl Iterator<Item = &Value> {
 fn check_modes(bundle: &Bundle, findings: &mut Findings) {
     let (Located { object: csv, place }, modes) = (&bundle.objects[0], bundle.modes());
     let place = place.at("spec/installModes");
-    let mut variables = reading::pods(csv).flat_map(kinds::containers).flat_map(|container| container["env"].list());
+    let mut variables = olm::pods(csv).flat_map(kinds::containers).flat_map(|container| container["env"].list());
     let watches_own = variables.any(|entry| {
         entry["name"] == "WATCH_NAMESPACE" && entry["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace"
     });
@@ -114,7 +117,7 @@ fn check_structure(bundle: &Bundle, findings: &mut Findings) {
         require(
             csv.pointer(pointer).is_some_and(|given| !given.is_blank()),
             pointer,
-            format!("it lacks {}", crate::data::json::dotted(pointer)),
+            format!("it lacks {}", crate::object::json::dotted(pointer)),
         );
     }
     for field in ["version", "minKubeVersion"].into_iter().filter(|field| !spec[field].is_blank()) {

@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use self::rules::{Rule, Severity};
 use crate::{
-    data::json::{Json, Labels},
+    object::json::{Json, Labels},
     problem::Place,
 };
 

@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use super::{Findings, resource::Validator, rules, structure};
 use crate::{
-    data::{
-        json::{Json, child_pointer, dotted},
-        kinds::{self, ObjectId, key},
-        quantity, rbac,
-    },
     input::Located,
     model::resources::CONTAINER_LISTS,
+    object::{
+        json::{Json, child_pointer, dotted},
+        kinds,
+        kinds::{ObjectId, key},
+        quantity, rbac,
+    },
     problem::Place,
 };
 

@@ -3,21 +3,12 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{
-    Findings, bundle,
-    change::{self, Impact},
-    objects, rules, secrets,
-};
+use super::{Findings, bundle, change, change::Impact, objects, rules, secrets};
 use crate::{
     Spec, Target,
-    data::{
-        json::Json,
-        kinds::{self, ObjectId},
-        rbac::Grant,
-    },
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
-    olm::reading,
+    object::{json::Json, kinds, kinds::ObjectId, olm, rbac::Grant},
     problem::Place,
 };
 
@@ -54,7 +45,7 @@ impl Package {
                 objects::check_sizes(&all, findings);
                 objects::check_watch(&all, findings);
                 objects::check_chart(&chart.templated, &chart.folder_crds, &chart.other_release, findings);
-                if chart.record_size > crate::helm::RECORD_LIMIT {
+                if chart.record_size > crate::render::chart::RECORD_LIMIT {
                     findings.add(
                         rules::SIZE_LIMIT,
                         &Value::Null,
@@ -62,7 +53,7 @@ impl Package {
                         format!(
                             "Helm's record would take {} bytes, and a Secret holds {}",
                             chart.record_size,
-                            crate::helm::RECORD_LIMIT
+                            crate::render::chart::RECORD_LIMIT
                         ),
                     );
                 }
@@ -77,7 +68,7 @@ impl Package {
             Self::Spec(spec) => crds_of_spec(spec)?,
             Self::Bundle(bundle) => {
                 let installed = |Located { object, place }: &Located| Located {
-                    object: reading::installed_crd(bundle.csv(), object, ""),
+                    object: olm::installed_crd(bundle.csv(), object, ""),
                     place: place.clone(),
                 };
                 bundle.objects.iter().map(installed).collect()
@@ -139,7 +130,7 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     secrets::check_model(&model, findings);
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
-        crate::data::json::merge(&mut body, &workload.spec.spec);
+        crate::object::json::merge(&mut body, &workload.spec.spec);
         let object = json!({
             "apiVersion": "apps/v1",
             "kind": workload.kind(),

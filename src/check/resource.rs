@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Fault;
 use crate::{
-    data::{
+    object::{
         json::{Json, child_pointer},
         kinds,
     },

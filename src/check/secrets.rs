@@ -9,13 +9,10 @@ use serde_json::{Map, Value, json};
 
 use super::{Findings, rules::LITERAL_SECRET};
 use crate::{
-    data::{
+    model::{Model, placeholder, placeholder::Part},
+    object::{
         json::{Json, child_pointer, dotted, visit_texts},
         kinds, yaml,
-    },
-    model::{
-        Model,
-        placeholder::{self, Part},
     },
     problem::Place,
 };

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Fault;
-use crate::data::{
+use crate::object::{
     json::{Json, child_pointer},
     names,
 };

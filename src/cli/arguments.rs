@@ -8,9 +8,9 @@ use super::Context;
 use crate::{
     Spec,
     cluster::{Choice, Cluster},
-    data::names,
     lifecycle::{ReleaseId, Session},
     model::Model,
+    object::names,
 };
 
 pub const SPEC_FILE: &str = "dunnage.yaml";

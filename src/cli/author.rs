@@ -77,7 +77,7 @@ impl Generate {
         }
         files.write(&self.out)?;
         let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
-        let obstacles = model.spec.has_target(Target::Olm).then(|| crate::olm::obstacles_to_v1(&model));
+        let obstacles = model.spec.has_target(Target::Olm).then(|| crate::render::bundle::obstacles_to_v1(&model));
         let document = json!({
             "files": paths,
             "installModes": model.modes,

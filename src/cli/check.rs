@@ -16,17 +16,15 @@ use crate::{
     check::{
         Findings,
         package::{Package, RenderedChart},
-        rules::{self, Severity},
+        rules,
+        rules::Severity,
     },
-    data::{json::Json, kinds},
     input::{Input, Located},
     lifecycle::{
         ReleaseId,
-        helm::{
-            Helm, Values,
-            chart::{self, Location},
-        },
+        helm::{Helm, Values, chart, chart::Location},
     },
+    object::{json::Json, kinds},
     problem::{Place, Source, suggest},
 };
 

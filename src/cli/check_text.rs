@@ -3,10 +3,7 @@
 use serde_json::{Value, json};
 
 use super::terminal::{BAD, DOUBTFUL, FAINT, paint};
-use crate::check::{
-    Finding,
-    rules::{self, Severity},
-};
+use crate::check::{Finding, rules, rules::Severity};
 
 /// Grouped by rule, so that a remedy is said once.
 pub fn text(findings: &[Finding]) -> String {

@@ -11,8 +11,9 @@ use super::{
 use crate::lifecycle::{
     ReleaseId, Session, Via,
     change::{Changed, Options, Preview},
+    helm,
     helm::{
-        self, Helm, Values,
+        Helm, Values,
         chart::{Location, Package},
     },
     list, olm,

@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{Context, Exit, terminal::count};
 use crate::{
-    Files,
-    import::{self, Identity},
+    Files, import,
+    import::Identity,
     input::Input,
     lifecycle::helm::{
         Helm, Values,

@@ -9,11 +9,11 @@ use super::{
     terminal::{count, table},
 };
 use crate::{
-    data::json::Json,
     lifecycle::{
         list::{Summary, list},
         status,
     },
+    object::json::Json,
 };
 
 /// Show a release's state, workloads and CRDs

@@ -4,7 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, Exit, arguments::SpecFile, terminal::table};
-use crate::publish::{self, Artifact, Options};
+use crate::{
+    publish,
+    publish::{Artifact, Options},
+};
 
 /// Publish to an OCI registry or to a folder. A published version never changes
 #[derive(clap::Args)]

@@ -12,14 +12,14 @@ use super::{
     terminal::{count, table},
 };
 use crate::{
-    data::json::Json,
     lifecycle::{
-        ReleaseId, Session, Via, backup,
-        helm::{self, Helm, Values, chart::Location},
-        list,
-        removal::{self, Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict},
+        ReleaseId, Session, Via, backup, helm,
+        helm::{Helm, Values, chart::Location},
+        list, removal,
+        removal::{Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict},
         restore,
     },
+    object::json::Json,
 };
 
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ impl Fallback {
     async fn plan_without_record(&self, context: &Context, session: &Session, release: &ReleaseId) -> Result<Plan> {
         if let Some(path) = &self.report {
             let name = path.display().to_string();
-            let mut report: serde_json::Value = serde_json::from_str(&crate::data::yaml::read_text(path)?)
+            let mut report: serde_json::Value = serde_json::from_str(&crate::object::yaml::read_text(path)?)
                 .with_context(|| format!("{name} is not a JSON report"))?;
             let mut plan = Plan::read(report.take_key("plan"), &name)?;
             ensure!(

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     Spec,
+    conformance::{Options, Suite},
     input::Input,
-    lifecycle::conformance::{Options, Suite},
     model::{Mode, Model},
 };
 

@@ -8,10 +8,8 @@ use super::test::earlier_model;
 use crate::{
     Spec,
     cluster::{Choice, Cluster},
-    lifecycle::{
-        Session,
-        conformance::{Options, Suite, TestReport},
-    },
+    conformance::{Options, Suite, TestReport},
+    lifecycle::Session,
     model::Model,
 };
 

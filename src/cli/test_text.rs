@@ -6,7 +6,7 @@ use clap::ValueEnum;
 
 use super::terminal::{BAD, DOUBTFUL, GOOD, paint, table};
 use crate::{
-    lifecycle::conformance::{Check, Outcome, TestReport},
+    conformance::{Check, Outcome, TestReport},
     model::Mode,
 };
 

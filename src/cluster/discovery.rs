@@ -8,7 +8,7 @@ use http::Method;
 use serde_json::Value;
 
 use super::Cluster;
-use crate::data::{json::Json, kinds};
+use crate::object::{json::Json, kinds};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";

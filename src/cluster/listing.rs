@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{ApiError, Cluster, Kind, Meta, Reply, absent_as_none, concurrently, meta::Wire, query};
-use crate::data::kinds::{self, ObjectId};
+use crate::object::{kinds, kinds::ObjectId};
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const NARROWED: &str = "listing is allowed only in";

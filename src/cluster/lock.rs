@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use super::{ApiError, Cluster};
-use crate::data::{
+use crate::object::{
     json::Json,
     kinds::{ObjectId, key},
 };

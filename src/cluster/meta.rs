@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::data::{
+use crate::object::{
     json::{Json, Labels},
     kinds::{ObjectId, key},
 };

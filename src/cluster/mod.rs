@@ -29,7 +29,7 @@ pub use self::{
     request::{ApiError, Reply, absent_as_none, query},
     waiting::Patience,
 };
-use crate::data::{json::Json, kinds::ObjectId};
+use crate::object::{json::Json, kinds::ObjectId};
 
 /// Requests in flight at once: enough to hide latency, and few enough for a busy API server.
 const CONCURRENCY: usize = 12;

@@ -2,10 +2,7 @@
 
 use serde_json::Value;
 
-use crate::data::{
-    json::Json,
-    kinds::{self, group_of},
-};
+use crate::object::{json::Json, kinds, kinds::group_of};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -25,7 +22,7 @@ pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a 
 
 pub fn explain(condition: &Value) -> String {
     let text = [&condition["reason"], &condition["message"]].map(Json::text).join(": ");
-    crate::data::redact::message(text.trim_matches([':', ' ']))
+    crate::object::redact::message(text.trim_matches([':', ' ']))
 }
 
 fn ready_if(holds: bool, otherwise: impl Into<String>) -> Readiness {

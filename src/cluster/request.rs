@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{CONNECT_TIMEOUT, Cluster, client};
-use crate::data::{json::Json, redact};
+use crate::object::{json::Json, redact};
 
 /// The code of an error without an answer.
 const NO_ANSWER: u16 = 0;

@@ -9,8 +9,8 @@ use std::{
 use anyhow::{Context, Result, ensure};
 
 use super::{
-    Files,
-    disk::{self, Step, paths_under, read_inside},
+    Files, disk,
+    disk::{Step, paths_under, read_inside},
     guard,
     index::{INDEX, Index},
     unified_diff,

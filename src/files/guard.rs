@@ -11,7 +11,7 @@ use super::{
     Files,
     index::{Index, fingerprint},
 };
-use crate::data::yaml;
+use crate::object::yaml;
 
 /// The files that say whose output this is, and where in them.
 const PACKAGE_NAMES: [(&str, &str); 2] = [

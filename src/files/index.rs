@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Result, bail};
 
 use super::{Files, disk::read_inside, paths};
-use crate::data::digest;
+use crate::object::digest;
 
 pub const INDEX: &str = ".dunnage-files";
 

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::data::{json::Json, names};
+use crate::object::{json::Json, names};
 
 /// Generated files, by `/`-separated relative path.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -5,16 +5,12 @@ use serde_json::{Value, json};
 
 use super::{Draft, Identity, Imported, Need, escape_placeholders, workload};
 use crate::{
-    data::{
-        json::{Json, dotted, merge, strip_server_fields},
-        kinds, names,
-    },
     input::Bundle,
-    model::{
-        CERTIFICATE_FOLDER, Mode,
-        placeholder::{self, NAMESPACE},
+    model::{CERTIFICATE_FOLDER, Mode, placeholder, placeholder::NAMESPACE},
+    object::{
+        json::{Json, dotted, merge, strip_server_fields},
+        kinds, names, olm,
     },
-    olm::reading,
 };
 
 pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
@@ -60,7 +56,7 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
         }
         draft.objects.push((object, needs_values.then_some(crate::Target::Helm)));
     }
-    match reading::samples(&csv) {
+    match olm::samples(&csv) {
         Ok(samples) => draft.samples = samples,
         Err(error) => draft.decide(format!("alm-examples is not a JSON list ({error}), so there are no samples.")),
     }
@@ -122,8 +118,8 @@ impl Draft {
 
     fn install(&mut self, csv: &Value, bundle: &Bundle, objects: &mut Vec<Value>) -> Result<()> {
         let install = &csv["spec"]["install"]["spec"];
-        let mut deployments = reading::deployments(csv, "");
-        for (deployment, entry) in deployments.iter_mut().zip(reading::entries(csv)) {
+        let mut deployments = olm::deployments(csv, "");
+        for (deployment, entry) in deployments.iter_mut().zip(olm::entries(csv)) {
             deployment["metadata"]["labels"] = entry["label"].clone();
         }
         ensure!(

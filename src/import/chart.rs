@@ -5,15 +5,16 @@ use serde_json::{Value, json};
 
 use super::{Draft, Identity, Imported, Need, escape_placeholders};
 use crate::{
-    data::{
-        json::{Json, merge, visit_texts},
-        kinds::{self, ObjectId},
-    },
     lifecycle::{
         ReleaseId,
         helm::{Helm, Values, chart::Chart},
     },
     model::placeholder::NAMESPACE,
+    object::{
+        json::{Json, merge, visit_texts},
+        kinds,
+        kinds::ObjectId,
+    },
 };
 
 /// Names of a release and its namespace that no chart holds. Short, so that no name is cut for their length.
@@ -74,7 +75,7 @@ pub async fn import(
     let mut seen = std::collections::BTreeSet::new();
     // Subcharts may each bring the same CRD.
     objects.retain(|object| object.kind() != kinds::CRD || seen.insert(ObjectId::of(object)));
-    let maintainers = crate::data::json::object(
+    let maintainers = crate::object::json::object(
         metadata["maintainers"]
             .list()
             .iter()

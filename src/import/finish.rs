@@ -12,11 +12,11 @@ use super::{
 };
 use crate::{
     Spec, Target,
-    data::{
+    model::Model,
+    object::{
         json::{Json, strip_server_fields},
         kinds, names, rbac, yaml,
     },
-    model::Model,
 };
 
 const NOTES_FILE: &str = "IMPORT.md";
@@ -61,7 +61,7 @@ impl Draft {
             let ((model, problems), _) = attempt(&self.spec)?;
             let causes: std::collections::BTreeSet<_> =
                 problems.errors.iter().map(|problem| problem.cause.clone()).collect();
-            match crate::olm::render(&model) {
+            match crate::render::bundle::render(&model) {
                 _ if !causes.is_empty() => self.helm_only(&Vec::from_iter(causes).join("; ")),
                 Err(error) => self.helm_only(error.to_string().split(':').next().unwrap_or_default()),
                 Ok(_) => {}

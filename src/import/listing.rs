@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use super::{Draft, Need};
 use crate::{
-    data::{
+    input::Bundle,
+    object::{
         json::{Json, merge, object},
         kinds, names,
     },
-    input::Bundle,
-    olm::{
+    render::bundle::{
         range,
         rules::{CAPABILITIES, CATEGORIES},
     },
@@ -29,7 +29,7 @@ const ACCOUNTED_FOR: [&str; 11] = [
     "createdAt",
     "operators.operatorframework.io/builder",
     "operators.operatorframework.io/project_layout",
-    crate::olm::FOOTPRINT,
+    crate::object::olm::FOOTPRINT,
 ];
 
 impl Draft {
@@ -157,7 +157,7 @@ impl Draft {
                 "The bundle needs Kubernetes {version}. To bind the chart too, move minKubeVersion to `listing`."
             ));
         }
-        let name = crate::olm::csv_name(&package, self.spec["version"].text());
+        let name = crate::render::bundle::csv_name(&package, self.spec["version"].text());
         if name != csv.name() {
             self.changed(format!("The CSV is now named {name}."), csv);
         }

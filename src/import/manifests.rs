@@ -6,14 +6,16 @@ use serde_json::{Value, json};
 use super::{Draft, Identity, Imported, Need, escape_placeholders, namespace, stub, workload};
 use crate::{
     Target,
-    data::{
-        image::Image,
-        json::{Json, strip_server_fields},
-        kinds::{self, key},
-        rbac::{self, Grant},
-    },
     input::Located,
     model::{CERTIFICATE_FOLDER, placeholder::NAMESPACE},
+    object::{
+        image::Image,
+        json::{Json, strip_server_fields},
+        kinds,
+        kinds::key,
+        rbac,
+        rbac::Grant,
+    },
 };
 
 /// The chart writes these anew for each version.
@@ -225,7 +227,7 @@ impl Draft {
             for mut options in configuration["webhooks"].list().to_vec() {
                 let Some(mut entry) = server(&options.take_key("clientConfig")) else { return Vec::new() };
                 let kind = if configuration.kind().starts_with("Mutating") { "mutating" } else { "validating" };
-                crate::data::json::merge(
+                crate::object::json::merge(
                     &mut entry,
                     &json!({
                         "name": options.take_key("name"),
@@ -241,7 +243,7 @@ impl Draft {
             let conversion = &crd["spec"]["conversion"]["webhook"];
             let Some(mut entry) = server(&conversion["clientConfig"]) else { return Vec::new() };
             let options = json!({"admissionReviewVersions": conversion["conversionReviewVersions"]});
-            crate::data::json::merge(
+            crate::object::json::merge(
                 &mut entry,
                 &json!({
                     "name": format!("convert.{}", crd.name()),

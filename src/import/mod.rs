@@ -21,15 +21,15 @@ use self::notes::{Need, Note, stub};
 pub use self::{bundle::import as from_bundle, manifests::import as from_manifests, notes::notes_text};
 use crate::{
     Target,
-    data::{
-        json::{Json, strip_server_fields, visit_texts},
-        kinds::{self, ObjectId},
-        names,
-    },
     files::Files,
     input::Located,
     model::placeholder,
-    olm::reading,
+    object::{
+        json::{Json, strip_server_fields, visit_texts},
+        kinds,
+        kinds::ObjectId,
+        names, olm,
+    },
     problem::{Place, Problems},
     spec::{schema, shape},
 };
@@ -94,7 +94,7 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
     };
     for Located { object, place } in objects {
         check(object, place);
-        for (index, deployment) in reading::deployments(object, "").iter().enumerate() {
+        for (index, deployment) in olm::deployments(object, "").iter().enumerate() {
             check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
         }
     }

@@ -6,11 +6,11 @@ use regex::{NoExpand, Regex};
 use serde_json::Value;
 
 use crate::{
-    data::{
+    model::placeholder::NAMESPACE,
+    object::{
         json::{Json, visit_texts},
         kinds, rbac,
     },
-    model::placeholder::NAMESPACE,
 };
 
 /// Where the workloads run, or else where most bindings expect their accounts.

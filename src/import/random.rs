@@ -7,7 +7,7 @@ use super::{
     secrets::{decode, is_reference, visit_settings},
     stub,
 };
-use crate::{data::json::Json, model::placeholder};
+use crate::{model::placeholder, object::json::Json};
 
 const FROZEN: &str = "These have a name, a label or a number that differs at each rendering. One rendering is now \
                       fixed in the spec: replace it.";

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 use super::{Draft, Need, stub};
 use crate::{
     check::{rules::LITERAL_SECRET, secrets::holds_private_key},
-    data::{
+    model::{placeholder, placeholder::Part},
+    object::{
         json::{Json, dotted, visit_texts},
         kinds,
     },
-    model::placeholder::{self, Part},
 };
 
 /// Text that is withheld, and the value that stands for it.

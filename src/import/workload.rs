@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Draft, Need, stub};
 use crate::{
-    data::{json::Json, kinds, names, quantity},
     model::resources::CONTAINER_LISTS,
+    object::{json::Json, kinds, names, quantity},
 };
 
 /// The least limit for a request that has none.

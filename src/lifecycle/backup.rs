@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::{ReleaseId, Session, state};
 use crate::{
     cluster::{Cluster, Meta, concurrently},
-    data::{
+    object::{
         json::{Json, strip_server_fields},
         kinds::ObjectId,
         yaml,

@@ -11,13 +11,15 @@ use super::{
     ReleaseId, Session, Via,
     crds::CrdChange,
     diff::Difference,
-    preflight::{self, Findings},
-    removal::{self, Before, Choices, Outcome, Removal, Verdict},
+    preflight,
+    preflight::Findings,
+    removal,
+    removal::{Before, Choices, Outcome, Removal, Verdict},
     some_of,
 };
 use crate::{
     cluster::{Lock, Patience},
-    data::kinds::{ObjectId, key},
+    object::kinds::{ObjectId, key},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]

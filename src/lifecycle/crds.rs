@@ -5,14 +5,12 @@ use serde_json::{Value, json};
 
 use super::{Session, diff::Difference, preflight::Findings, some_of, wait};
 use crate::{
-    check::{
-        change::{self, Impact},
-        resource::Validator,
-    },
+    check::{change, change::Impact, resource::Validator},
     cluster::{Cluster, Kind, absent_as_none, concurrently},
-    data::{
+    object::{
         json::{Json, dotted},
-        kinds::{self, ObjectId, key},
+        kinds,
+        kinds::{ObjectId, key},
     },
 };
 

@@ -4,13 +4,13 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    data::{
+    files::unified_diff,
+    object::{
         json::{Json, strip_server_fields},
         kinds::ObjectId,
         redact::HIDDEN,
         yaml,
     },
-    files::unified_diff,
 };
 
 /// The annotations of a Secret that are shown. Many tools keep a copy of the whole object in one of their own.

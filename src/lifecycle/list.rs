@@ -7,18 +7,15 @@ use super::{
     ReleaseId, Session, Via,
     helm::Record,
     olm::{V0, V1},
-    removal::{self},
+    removal,
 };
 use crate::{
-    cluster::{
-        Meta, concurrently,
-        readiness::{self},
-    },
-    data::{
+    cluster::{Meta, concurrently, readiness},
+    object::{
         json::Json,
         kinds::{ObjectId, key},
+        olm::{CSV, ORIGINALS},
     },
-    olm::{CSV, reading::ORIGINALS},
     problem::nearest,
 };
 

@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 
 use super::{ReleaseId, Watched, removal::CrdUse};
 use crate::{
-    data::{
+    model::Operand,
+    object::{
         json::Json,
         kinds::{ObjectId, key},
     },
-    model::Operand,
 };
 
 const FORMAT: &str = "v1";
@@ -60,7 +60,7 @@ impl Marker {
 
     pub fn of_csv(csv: &Value) -> Self {
         let crds = &csv["spec"]["customresourcedefinitions"];
-        let package = crate::olm::reading::stem(csv.name());
+        let package = crate::object::olm::stem(csv.name());
         Self {
             release: ReleaseId::new(csv["metadata"]["namespace"].text(), package),
             package: package.into(),

@@ -2,12 +2,11 @@
 
 pub mod backup;
 pub mod change;
-pub mod conformance;
 mod crds;
 pub mod diff;
 pub mod helm;
 pub mod list;
-mod marker;
+pub mod marker;
 pub mod olm;
 mod preflight;
 pub mod removal;
@@ -15,7 +14,7 @@ pub mod restore;
 mod revert;
 mod state;
 pub mod status;
-mod wait;
+pub mod wait;
 mod watched;
 
 use std::fmt;
@@ -33,7 +32,7 @@ pub struct Session {
 }
 
 impl Session {
-    fn say(&self, what: impl AsRef<str>) {
+    pub fn say(&self, what: impl AsRef<str>) {
         (self.progress)(what.as_ref());
     }
 
@@ -87,7 +86,7 @@ pub enum Via {
 }
 
 /// `a, b, c and 4 more`.
-fn some_of(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
+pub fn some_of(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
     const SHOWN: usize = 3;
     let mut names = names.into_iter();
     let first = names.by_ref().take(SHOWN).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");

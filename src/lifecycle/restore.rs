@@ -13,9 +13,10 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Kind, concurrently},
-    data::{
+    object::{
         json::{Json, strip_server_fields},
-        kinds::{self, ObjectId},
+        kinds,
+        kinds::ObjectId,
     },
 };
 

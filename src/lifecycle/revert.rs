@@ -11,16 +11,14 @@ use serde_json::{Value, json};
 use super::{
     ReleaseId, Session,
     backup::{Backup, Contents},
-    crds::{self, CrdChange},
+    crds,
+    crds::CrdChange,
     restore::Restored,
 };
 use crate::{
     check::resource::Validator,
     cluster::{ApiError, Cluster, Kind, Meta, Patience, Reply, concurrently},
-    data::{
-        json::Json,
-        kinds::{self, ObjectId},
-    },
+    object::{json::Json, kinds, kinds::ObjectId},
 };
 
 /// An API server goes on pruning by the earlier schema for a moment.

@@ -4,7 +4,7 @@ use std::{fs::DirBuilder, path::PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::{cluster::Cluster, data::digest};
+use crate::{cluster::Cluster, object::digest};
 
 /// The folder for one cluster.
 pub fn folder(cluster: &Cluster) -> Result<PathBuf> {

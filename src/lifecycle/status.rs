@@ -7,11 +7,12 @@ use super::{
     ReleaseId, Session,
     helm::Record,
     list::{Summary, absence, list},
-    removal::{self, Source},
+    removal,
+    removal::Source,
 };
 use crate::{
-    cluster::readiness::{self, Readiness},
-    data::kinds::{self, ObjectId},
+    cluster::{readiness, readiness::Readiness},
+    object::{kinds, kinds::ObjectId},
 };
 
 #[derive(Serialize)]

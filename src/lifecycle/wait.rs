@@ -11,14 +11,8 @@ use serde_json::Value;
 
 use super::{Session, some_of};
 use crate::{
-    cluster::{
-        Cluster, concurrently,
-        readiness::{self, Readiness},
-    },
-    data::{
-        json::{self, Json},
-        kinds::{self, ObjectId},
-    },
+    cluster::{Cluster, concurrently, readiness, readiness::Readiness},
+    object::{json, json::Json, kinds, kinds::ObjectId},
 };
 
 const LOG_LINES: usize = 10;

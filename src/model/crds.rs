@@ -5,13 +5,15 @@ use serde_json::Value;
 use super::Resolver;
 use crate::{
     check,
-    data::{
+    object::{
         json::{Json, strip_server_fields},
-        kinds::{self, CRD, CRD_API},
+        kinds,
+        kinds::{CRD, CRD_API},
         names,
     },
     problem::Place,
-    spec::{self, OnUninstall, Sample},
+    spec,
+    spec::{OnUninstall, Sample},
 };
 
 pub struct Crd {

@@ -26,10 +26,11 @@ pub use self::{
     workloads::Workload,
 };
 use crate::{
-    data::json::Labels,
     files::Files,
+    object::json::Labels,
     problem::{Place, Problems},
-    spec::{self, Spec},
+    spec,
+    spec::Spec,
 };
 
 pub struct Model {
@@ -95,11 +96,11 @@ impl Model {
         let mut problems = resolver.problems;
         model.spec = spec;
         if model.spec.has_target(spec::Target::Helm) {
-            crate::helm::check_expressible(&model, &mut problems);
+            crate::render::chart::check_expressible(&model, &mut problems);
         }
         if model.spec.has_target(spec::Target::Olm) {
             values::check_bundle_needs_none(&model, &mut problems);
-            crate::olm::check_expressible(&model, &mut problems);
+            crate::render::bundle::check_expressible(&model, &mut problems);
         }
         Ok((model, problems))
     }
@@ -147,8 +148,8 @@ impl Model {
             if self.spec.has_target(target) { render(self) } else { Ok(Files::default()) }
         };
         let (chart, bundle) = rayon::join(
-            || render(spec::Target::Helm, crate::helm::render),
-            || render(spec::Target::Olm, crate::olm::render),
+            || render(spec::Target::Helm, crate::render::chart::render),
+            || render(spec::Target::Olm, crate::render::bundle::render),
         );
         let mut files = chart?;
         files.extend(bundle?);

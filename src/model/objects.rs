@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder, resources};
 use crate::{
-    data::{
+    object::{
         json::{Json, strip_server_fields},
-        kinds::{self, ObjectId},
+        kinds,
+        kinds::ObjectId,
     },
     problem::{Place, suggest},
     spec::{Target, schema, shape},

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder};
-use crate::data::{json::Labels, kinds, names};
+use crate::object::{json::Labels, kinds, names};
 
 /// Objects that the operator makes. Exactly one of `labels` and `name` is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

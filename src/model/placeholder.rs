@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::Resolver;
 use crate::{
-    data::json::visit_texts,
+    object::json::visit_texts,
     problem::{Place, suggest},
 };
 

@@ -10,11 +10,11 @@ use serde_json::Value;
 
 use super::{Icon, placeholder};
 use crate::{
-    data::{
+    input,
+    object::{
         json::{Json, Labels, child_pointer},
         names, yaml,
     },
-    input,
     problem::{Place, Problems},
     spec::Spec,
 };

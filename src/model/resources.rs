@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::{
-    data::{
+    object::{
         json::{Json, child_pointer},
         quantity,
     },

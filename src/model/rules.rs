@@ -5,11 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{Crd, Resolver};
-use crate::{
-    data::kinds,
-    problem::Place,
-    spec::{self, Rule},
-};
+use crate::{object::kinds, problem::Place, spec, spec::Rule};
 
 impl Resolver<'_> {
     pub(super) fn check_accounts(&mut self) {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{Model, Resolver, placeholder};
 use crate::{
     check::resource::fault_in_default,
-    data::json::{Json, child_pointer},
+    object::json::{Json, child_pointer},
     problem::{Place, Problems},
     spec::Target,
 };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::Resolver;
 use crate::{
-    data::json::Json,
+    object::json::Json,
     problem::Place,
     spec::{Namespaces, Watch},
 };

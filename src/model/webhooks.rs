@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Crd, Resolver};
 use crate::{
-    data::{
+    object::{
         json::{Json, merge},
         names,
     },

@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::{Crd, Mode, Resolver, placeholder, resources};
 use crate::{
-    data::{json::Json, names},
+    object::{json::Json, names},
     problem::{Place, suggest},
-    spec::{self, WorkloadKind, schema, shape},
+    spec,
+    spec::{WorkloadKind, schema, shape},
 };
 
 const HELM_EVENTS: [&str; 9] = [
@@ -49,7 +50,7 @@ impl Workload {
         if let (Some(variable), Some(container)) = (&self.watch_variable, pod.list_mut("containers").get_mut(self.main))
         {
             let mut entry = json!({"name": variable});
-            crate::data::json::merge(&mut entry, &source);
+            crate::object::json::merge(&mut entry, &source);
             container["env"] = [entry].iter().chain(container["env"].list()).cloned().collect();
         }
         pod

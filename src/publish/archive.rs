@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use crate::{
     Target,
-    data::{digest, json::Json, yaml},
     files::Files,
     model::Model,
+    object::{digest, json::Json, yaml},
 };
 
 /// The most that a published archive may expand to, as in Helm.
@@ -77,7 +77,7 @@ impl PackedChart {
         if !model.spec.has_target(Target::Helm) {
             return Ok(Vec::new());
         }
-        let files = crate::helm::render(model)?;
+        let files = crate::render::chart::render(model)?;
         let companions = (1..)
             .map(|number| files.folder(&format!("chart-crds-{number}")))
             .take_while(|chart| chart.get("Chart.yaml").is_some());

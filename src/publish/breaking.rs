@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use super::{archive, archive::PackedChart, parse_version, shipped_crds};
 use crate::{
-    check::change::{self, Impact},
-    data::{json::Json, yaml},
+    check::{change, change::Impact},
     files::Files,
-    helm::COMPANIONS,
     model::Model,
+    object::{json::Json, yaml},
+    render::chart::COMPANIONS,
 };
 
 /// What a destination holds of a package. A version is `None` where something else has its name, or only a part.

@@ -11,9 +11,9 @@ use super::{
     registry::{Manifest, Registry, reference},
 };
 use crate::{
-    data::{json::Json, yaml},
     model::Model,
-    olm::{self, catalog},
+    object::{json::Json, yaml},
+    render::{bundle, bundle::catalog},
 };
 
 pub struct Earlier {
@@ -58,7 +58,7 @@ impl Earlier {
         let mut fullest: Option<Self> = None;
         // A backport is published later than a higher version.
         for (version, tag) in versions.into_iter().rev() {
-            let name = olm::csv_name(&model.spec.name, &version.to_string());
+            let name = bundle::csv_name(&model.spec.name, &version.to_string());
             if fullest.as_ref().is_some_and(|fullest| fullest.has_bundle(&name)) {
                 continue;
             }
@@ -97,7 +97,7 @@ impl Earlier {
 
     /// Whether it holds this version already. What publishing would lose, or could not add, is refused.
     pub fn holds(&self, model: &Model, bundle: &str, wants_base: bool) -> Result<bool> {
-        let (package, own) = (&model.spec.name, olm::csv_name(&model.spec.name, &model.spec.version));
+        let (package, own) = (&model.spec.name, bundle::csv_name(&model.spec.name, &model.spec.version));
         let (tag, find) = (&self.tag, |name: &str| catalog::find(&self.entries, "olm.bundle", package, name));
         let Some(entry) = find(&own) else {
             ensure!(
@@ -112,7 +112,7 @@ impl Earlier {
             return Ok(false);
         };
         // One registry may have several names.
-        let digest = |image| crate::data::image::Image::parse(image).digest;
+        let digest = |image| crate::object::image::Image::parse(image).digest;
         ensure!(digest(entry["image"].text()) == digest(bundle), refuse_change(&format!("{own} in {tag}")));
         let later = "a published version's catalog never changes, so";
         ensure!(self.has_base || !wants_base, "{later} --catalog-base must wait for the next `version`");

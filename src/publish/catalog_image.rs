@@ -11,13 +11,13 @@ use super::{
     registry::{Registry, reference},
 };
 use crate::{
-    data::{
+    files::Files,
+    model::Model,
+    object::{
         json::{Json, Labels, merge},
         yaml,
     },
-    files::Files,
-    model::Model,
-    olm::{self, catalog},
+    render::{bundle, bundle::catalog},
 };
 
 /// One platform's image, and the base's layers under it.
@@ -64,7 +64,7 @@ impl Catalog {
         };
         // The version's tag is replaced, which is right only for what an interrupted run left there.
         Earlier::read(registry, model, catalog.versioned.clone()).await?;
-        let entries = catalog::build(model, &olm::manifests(model)?, Some(bundle), entries)?;
+        let entries = catalog::build(model, &bundle::manifests(model)?, Some(bundle), entries)?;
         let mut files = Files::default();
         files.add(catalog_path(model), yaml::write_stream(&entries)?)?;
         let labels = Labels::from([("operators.operatorframework.io.index.configs.v1".into(), "/configs".into())]);

@@ -7,18 +7,20 @@ use anyhow::{Context, Result, ensure};
 use super::{
     Artifact, Options, archive,
     archive::PackedChart,
-    breaking::{self, Published},
+    breaking,
+    breaking::Published,
     image::digest_of,
-    index::{self, Index},
+    index,
+    index::Index,
     locked_folder::{LockedFolder, refuse_links},
     names_in, parse_version, refuse_change, signing,
 };
 use crate::{
     Target,
-    data::{digest, json::Json, yaml},
     files::Files,
     model::Model,
-    olm,
+    object::{digest, json::Json, yaml},
+    render::bundle,
 };
 
 /// Written last, so a bundle that has it is whole.
@@ -65,9 +67,9 @@ pub async fn publish(
     if model.spec.has_target(Target::Olm) {
         // community-operators takes the package's default channel from its newest bundle.
         if let Some(current) = repository.default_channel(&model)? {
-            model.spec.olm.default_channel = Some(olm::catalog::default_channel(&model, Some(&current)));
+            model.spec.olm.default_channel = Some(bundle::catalog::default_channel(&model, Some(&current)));
         }
-        let bundle = olm::render(&model)?.folder("bundle");
+        let bundle = bundle::render(&model)?.folder("bundle");
         let artifact = repository.add_bundle(&model, &bundle)?;
         if !options.allow_breaking && artifact.new {
             breaking::check_bundle(&model, &bundle, &repository).await?;
@@ -128,7 +130,9 @@ impl Repository<'_> {
             let file = format!("{}/{version}/{ANNOTATIONS}", self.bundles);
             let Some(bytes) = self.read(&file)? else { continue };
             let content = yaml::parse(&String::from_utf8_lossy(&bytes), &file)?.pop().unwrap_or_default();
-            if let Some(channel) = content["annotations"][format!("{}channel.default.v1", olm::ANNOTATION)].as_str() {
+            if let Some(channel) =
+                content["annotations"][format!("{}channel.default.v1", crate::object::olm::ANNOTATION)].as_str()
+            {
                 return Ok(Some(channel.to_owned()));
             }
         }

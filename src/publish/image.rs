@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::archive;
 use crate::{
-    data::{digest, json::Labels},
     files::Files,
+    object::{digest, json::Labels},
 };
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -54,7 +54,7 @@ impl Image {
 
     /// Files and labels on top of a base's configuration and layers.
     pub fn on(mut config: Value, base: &[Value], files: &Files, labels: &Labels) -> Result<Self> {
-        use crate::data::json::{Json, merge};
+        use crate::object::json::{Json, merge};
         let plain = archive::tar(files, "", true)?;
         merge(&mut config, &json!({"config": {"Labels": labels}, "rootfs": {"type": "layers"}}));
         config["rootfs"].push_to("diff_ids", digest_of(&plain).into());

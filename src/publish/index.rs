@@ -5,11 +5,8 @@ use std::{cmp::Reverse, path::Path};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{
-    archive, names_in, parse_version,
-    yaml_edit::{self, Node},
-};
-use crate::data::{
+use super::{archive, names_in, parse_version, yaml_edit, yaml_edit::Node};
+use crate::object::{
     digest,
     json::{Json, merge, object},
     yaml,

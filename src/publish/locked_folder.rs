@@ -1,8 +1,10 @@
 //! Writes to a published folder: one run at a time, and each file by a single rename.
 
 use std::{
-    fs::{self, File, Permissions, TryLockError},
-    io::{self, Write},
+    fs,
+    fs::{File, Permissions, TryLockError},
+    io,
+    io::Write,
     path::Path,
 };
 

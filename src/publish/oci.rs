@@ -5,9 +5,10 @@ use oci_client::Reference;
 use serde_json::Value;
 
 use super::{
-    Artifact, Options,
-    archive::{self, PackedChart},
-    breaking::{self, Published},
+    Artifact, Options, archive,
+    archive::PackedChart,
+    breaking,
+    breaking::Published,
     catalog_image::Catalog,
     destination::Destination,
     image::{Blob, Image},
@@ -17,9 +18,9 @@ use super::{
 };
 use crate::{
     Target,
-    data::{digest, json::Json},
     files::Files,
     model::{Model, resources::CONTAINER_LISTS},
+    object::{digest, json::Json},
 };
 
 const CHART_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
@@ -107,14 +108,14 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     let mut catalog = None;
     if model.spec.has_target(Target::Olm) {
         let mut files = Files::default();
-        crate::olm::render(model)?
+        crate::render::bundle::render(model)?
             .folder("bundle")
             .iter()
             .filter(|(path, _)| *path != "Dockerfile")
             .try_for_each(|(path, content)| files.add(path, content))?;
         let (tag, image) = (
             reference(&format!("{path}/{name}-bundle:v{version}"))?,
-            Image::of_data(&files, &crate::olm::labels(model))?,
+            Image::of_data(&files, &crate::render::bundle::labels(model))?,
         );
         let bundle = settle(&registry, "bundle", &tag, &image).await?;
         if !options.allow_breaking && bundle.new {

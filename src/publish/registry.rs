@@ -23,7 +23,7 @@ use super::{
     image::{Blob, INDEX, Image, MANIFEST, digest_of},
     reply,
 };
-use crate::data::json::Json;
+use crate::object::json::Json;
 
 const ACCEPTED: [&str; 4] = [
     MANIFEST,

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::{Options, archive::PackedChart};
-use crate::data::{digest, yaml};
+use crate::object::{digest, yaml};
 
 fn run(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().display().to_string();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 use serde_saphyr::granit_parser::{Event, Parser};
 
-use crate::data::yaml;
+use crate::object::yaml;
 
 /// Where a node stands in its text.
 pub struct Node {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::Spec;
-use crate::data::json::Json;
+use crate::object::json::Json;
 
 impl Spec {
     /// A package with the name, version, description, licence, authors, keywords and links of a crate. Its paths

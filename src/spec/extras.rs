@@ -109,7 +109,7 @@ pub struct Chart {
     /// Files to copy as they are: by path in the chart, such as `templates/extra.yaml`, the file to read.
     pub(crate) files: BTreeMap<String, PathBuf>,
     /// Annotations of `Chart.yaml`.
-    pub(crate) annotations: crate::data::json::Labels,
+    pub(crate) annotations: crate::object::json::Labels,
     /// Leaves the descriptions out of the chart's CRDs, which makes them several times smaller.
     pub(crate) drop_crd_descriptions: bool,
     /// The default of the value `crds.aggregateRoles`: whether the view, edit and admin roles gain the resources.

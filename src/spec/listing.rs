@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder;
-use crate::data::json::Labels;
+use crate::object::json::Labels;
 
 /// How OperatorHub and Artifact Hub present the package.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

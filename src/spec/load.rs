@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{API_VERSION, Origin, Spec, schema, shape};
 use crate::{
-    data::{json::Json, yaml},
+    object::{json::Json, yaml},
     problem::{Place, Problems, Source},
 };
 

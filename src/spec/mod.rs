@@ -32,7 +32,7 @@ pub use self::{
     workload::{Account, Rule, Workload},
 };
 use crate::{
-    data::json::Json,
+    object::json::Json,
     problem::{Place, Problems},
 };
 
@@ -83,7 +83,7 @@ pub struct Spec {
     /// Names of Kubernetes fields that are newer than this dunnage, to pass through unchecked.
     pub(crate) newer_fields: Vec<String>,
     /// Rules of `dunnage check` that do not apply, each with its reason.
-    pub(crate) allow: crate::data::json::Labels,
+    pub(crate) allow: crate::object::json::Labels,
     #[serde(skip)]
     pub(crate) origin: Origin,
 }
@@ -185,7 +185,7 @@ impl Spec {
     #[must_use]
     pub fn listing(mut self, listing: Listing) -> Self {
         let mut merged = to_json(&self.listing);
-        crate::data::json::merge(&mut merged, &to_json(&listing).without_blanks());
+        crate::object::json::merge(&mut merged, &to_json(&listing).without_blanks());
         self.listing = serde_json::from_value(merged).unwrap_or(listing);
         self
     }

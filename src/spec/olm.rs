@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder;
-use crate::data::json::Labels;
+use crate::object::json::Labels;
 
 /// What only the bundle and catalog have.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

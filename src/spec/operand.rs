@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder;
-use crate::data::json::Labels;
+use crate::object::json::Labels;
 
 /// Objects that the operator creates at run time, known by labels or by name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -4,7 +4,7 @@ use k8s_openapi::api;
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-use crate::data::json::Json;
+use crate::object::json::Json;
 
 pub fn schema_of<T: JsonSchema>() -> Value {
     schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::schema::{resolve, types};
 use crate::{
-    data::json::{Json, child_pointer},
+    object::json::{Json, child_pointer},
     problem::{Place, Problems, nearest, suggest},
 };
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{builder, strings, to_json};
-use crate::data::json::Labels;
+use crate::object::json::Labels;
 
 /// A Deployment, DaemonSet or StatefulSet, with its permissions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

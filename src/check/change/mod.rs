@@ -6,7 +6,7 @@ mod tests;
 
 use serde_json::Value;
 
-use crate::data::{json::Json, kinds};
+use crate::object::{json::Json, kinds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Impact {

@@ -56,7 +56,7 @@ fn what_prunes_or_rejects_a_stored_value_breaks() {
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let with = |base: &Value, more: Value| {
         let mut schema = base.clone();
-        crate::data::json::merge(&mut schema, &more);
+        crate::object::json::merge(&mut schema, &more);
         schema
     };
     let (object, text) = (json!({"type": "object"}), json!({"type": "string"}));
@@ -125,7 +125,8 @@ fn listing_the_fields_of_every_resource_is_harmless_unless_it_narrows_them() {
 fn versioned(strategy: &str, versions: &[&str]) -> Value {
     let version = |text: &&str| {
         let (head, fields) = text.split_once(':').unwrap();
-        let fields = crate::data::json::object(fields.split_whitespace().map(|name| (name, json!({"type": "string"}))));
+        let fields =
+            crate::object::json::object(fields.split_whitespace().map(|name| (name, json!({"type": "string"}))));
         json!({
             "name": head.split(' ').next(),
             "served": head.contains("served"),

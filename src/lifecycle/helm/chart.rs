@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::Helm;
 use crate::{
-    data::{json::Json, yaml},
     files::scratch::Scratch,
     model::Model,
+    object::{json::Json, yaml},
     spec::Target,
 };
 
@@ -53,7 +53,7 @@ impl Package {
             "the spec has no chart: add helm to its `targets`, or use --via olm"
         );
         let scratch = Scratch::new()?;
-        crate::helm::render(model)?.write(scratch.path())?;
+        crate::render::chart::render(model)?.write(scratch.path())?;
         let main = Chart::open(scratch.path().join("chart"))?;
         let companions = (1..=main.companion_names().len())
             .map(|number| Chart::open(scratch.path().join(format!("chart-crds-{number}"))))
@@ -116,7 +116,7 @@ impl Chart {
     }
 
     fn companion_names(&self) -> Vec<&str> {
-        self.metadata["annotations"][crate::helm::COMPANIONS]
+        self.metadata["annotations"][crate::render::chart::COMPANIONS]
             .text()
             .split(',')
             .filter(|name| !name.is_empty())

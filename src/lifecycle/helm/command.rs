@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use semver::Version;
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::{cluster::Access, data::redact, lifecycle::ReleaseId};
+use crate::{cluster::Access, lifecycle::ReleaseId, object::redact};
 
 /// Names the binary, if it is not the `helm` on the path.
 const PROGRAM_VARIABLE: &str = "DUNNAGE_HELM";

@@ -9,12 +9,13 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Meta, concurrently},
-    data::{
+    lifecycle::{ReleaseId, change::CrdPolicy, crds::CrdChange, preflight::Findings},
+    object::{
         json::{Json, merge, strip_server_fields},
-        kinds::{self, ObjectId, key},
+        kinds,
+        kinds::{ObjectId, key},
         yaml,
     },
-    lifecycle::{ReleaseId, change::CrdPolicy, crds::CrdChange, preflight::Findings},
 };
 
 #[derive(Clone, Copy, PartialEq)]

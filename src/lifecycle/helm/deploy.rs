@@ -14,18 +14,21 @@ use super::{
 };
 use crate::{
     cluster::{Meta, concurrently},
-    data::{
-        json::Json,
-        kinds::{self, ObjectId, key},
-    },
     lifecycle::{
-        ReleaseId, Session, Via,
-        change::{self, Changed, CrdPolicy, Options, Preview},
-        crds::{self, CrdChange},
+        ReleaseId, Session, Via, change,
+        change::{Changed, CrdPolicy, Options, Preview},
+        crds,
+        crds::CrdChange,
         marker::Marker,
-        preflight::{self, Intent},
+        preflight,
+        preflight::Intent,
         revert,
         wait::Waiter,
+    },
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
     },
 };
 
@@ -185,8 +188,8 @@ impl<'a> Deployment<'a> {
             .render(&helm, &release, Some(cluster), &[arguments.clone(), Vec::from_iter(upgrading)].concat())
             .await?;
         let size = chart.record_size(&rendering)?;
-        if size > crate::helm::RECORD_LIMIT {
-            findings.error(format!("Helm's record of {release} would take {size} bytes, and a Secret holds {}. Move the CRDs to a chart of their own", crate::helm::RECORD_LIMIT));
+        if size > crate::render::chart::RECORD_LIMIT {
+            findings.error(format!("Helm's record of {release} would take {size} bytes, and a Secret holds {}. Move the CRDs to a chart of their own", crate::render::chart::RECORD_LIMIT));
         }
         let crds =
             crd_policy::changes(cluster, &release, &rendering, options.crds, current(&history).is_some(), findings)

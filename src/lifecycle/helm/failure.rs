@@ -6,19 +6,15 @@ use serde_json::json;
 use super::{
     Record,
     deploy::{Deployment, Part},
-    rollback::{self, Review},
+    rollback,
+    rollback::Review,
 };
 use crate::{
     cluster::Meta,
-    data::{
+    lifecycle::{Via, backup::Backup, change, change::Began, revert},
+    object::{
         json::{Json, object},
         kinds::{ObjectId, key},
-    },
-    lifecycle::{
-        Via,
-        backup::Backup,
-        change::{self, Began},
-        revert,
     },
 };
 

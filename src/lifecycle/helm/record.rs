@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use crate::{
     cluster::{Cluster, Meta},
-    data::{
+    lifecycle::ReleaseId,
+    object::{
         digest,
         json::Json,
-        kinds::{self, ObjectId, key},
+        kinds,
+        kinds::{ObjectId, key},
         yaml,
     },
-    lifecycle::ReleaseId,
 };
 
 /// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
@@ -96,7 +97,7 @@ impl Record {
         })?;
         // Helm stores a failure's message whole, and `helm history` shows it. What we write back has no values.
         if let Some(Value::String(description)) = body.pointer_mut("/info/description") {
-            *description = crate::data::redact::message(description);
+            *description = crate::object::redact::message(description);
         }
         Ok(Self { secret, body })
     }

@@ -8,15 +8,15 @@ use serde_json::Value;
 use super::{Helm, Record, record};
 use crate::{
     cluster::Meta,
-    data::{
-        json::Json,
-        kinds::{ObjectId, key},
-        yaml,
-    },
     lifecycle::{
         ReleaseId, Session,
         marker::Marker,
         removal::{Footprint, Job, Source},
+    },
+    object::{
+        json::Json,
+        kinds::{ObjectId, key},
+        yaml,
     },
 };
 

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::{Helm, chart::Chart, record};
 use crate::{
     cluster::Cluster,
-    data::{digest, json::Json, kinds::key, yaml},
     files::Files,
     lifecycle::ReleaseId,
+    object::{digest, json::Json, kinds::key, yaml},
 };
 
 pub struct Rendering {

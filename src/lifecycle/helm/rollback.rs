@@ -11,19 +11,14 @@ use super::{
 };
 use crate::{
     cluster::{Cluster, Meta, readiness},
-    data::{
-        json::Json,
-        kinds::{self, ObjectId, key},
-        yaml,
-    },
     lifecycle::{
-        ReleaseId, Session,
-        change::Preview,
-        list,
-        marker::Marker,
-        olm,
-        preflight::{self, Intent},
-        wait::Waiter,
+        ReleaseId, Session, change::Preview, list, marker::Marker, olm, preflight, preflight::Intent, wait::Waiter,
+    },
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        yaml,
     },
 };
 

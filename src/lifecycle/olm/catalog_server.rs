@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::deploy::Deployment;
 use crate::{
     cluster::Meta,
-    data::{digest, json::Json, kinds::ObjectId, yaml},
-    lifecycle::wait::{self},
-    olm::{API, catalog},
+    lifecycle::wait,
+    object::{digest, json::Json, kinds::ObjectId, olm::API, yaml},
+    render::bundle::catalog,
 };
 
 const OPM_IMAGE: &str = "quay.io/operator-framework/opm:v1.61.0";

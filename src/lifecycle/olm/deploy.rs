@@ -8,22 +8,24 @@ use serde_json::{Value, json};
 use super::{V0, V1, extension, subscription, watch};
 use crate::{
     cluster::Meta,
-    data::{
-        json::Json,
-        kinds::{self, ObjectId, key},
-    },
     lifecycle::{
-        ReleaseId, Session, Via, Watched,
-        change::{self, Changed, CrdPolicy, Options, Preview},
+        ReleaseId, Session, Via, Watched, change,
+        change::{Changed, CrdPolicy, Options, Preview},
         crds::CrdChange,
         diff::Difference,
         helm::Values,
         marker::Marker,
-        preflight::{self, Intent},
+        preflight,
+        preflight::Intent,
         revert,
     },
     model::{Mode, Model},
-    olm::reading,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        olm,
+    },
     spec::Target,
 };
 
@@ -88,7 +90,7 @@ impl<'a> Deployment<'a> {
         }
         let installed =
             if request.via == Via::OlmV1 { extension } else { cluster.get(&subscription::id(release)).await? };
-        let manifests = crate::olm::manifests(request.model)?;
+        let manifests = crate::render::bundle::manifests(request.model)?;
         let mut deployment = Self {
             session,
             request,
@@ -132,14 +134,14 @@ impl<'a> Deployment<'a> {
     }
 
     pub(super) fn workloads(&self) -> Vec<ObjectId> {
-        reading::deployments(&self.manifests[0], &self.request.release.namespace).iter().map(ObjectId::of).collect()
+        olm::deployments(&self.manifests[0], &self.request.release.namespace).iter().map(ObjectId::of).collect()
     }
 
     /// What OLM will create, as far as admission cares.
     pub(super) fn expected_objects(&self, csv: &Value) -> Vec<Value> {
         let namespace = &self.request.release.namespace;
         let mut objects = Vec::new();
-        for deployment in reading::deployments(csv, namespace) {
+        for deployment in olm::deployments(csv, namespace) {
             let account = kinds::service_account_of(&deployment["spec"]["template"]["spec"]);
             objects.push(json!({
                 "apiVersion": "v1",
@@ -162,7 +164,7 @@ impl<'a> Deployment<'a> {
         };
         let mut crds = Vec::new();
         for new in self.manifests.iter().filter(|object| object.kind() == kinds::CRD) {
-            let installed = reading::installed_crd(&self.manifests[0], new, &release.namespace);
+            let installed = olm::installed_crd(&self.manifests[0], new, &release.namespace);
             let change = CrdChange { new: installed, live: cluster.get(&ObjectId::of(new)).await? };
             if change
                 .live
@@ -181,8 +183,8 @@ impl<'a> Deployment<'a> {
         self.crds = crds;
         let current = self.installed.as_ref().map(|installed| {
             ObjectId::new(
-                crate::olm::API,
-                crate::olm::CSV,
+                crate::object::olm::API,
+                crate::object::olm::CSV,
                 &release.namespace,
                 installed["status"]["installedCSV"].text(),
             )

@@ -9,15 +9,12 @@ use serde_json::{Value, json};
 use super::{V1, V1_API, deploy::Deployment};
 use crate::{
     cluster::readiness,
-    data::{
+    lifecycle::{ReleaseId, preflight, preflight::Findings, wait},
+    object::{
         json::{Json, merge},
-        kinds::{self, ObjectId, RBAC_API, key},
+        kinds,
+        kinds::{ObjectId, RBAC_API, key},
         rbac,
-    },
-    lifecycle::{
-        ReleaseId,
-        preflight::{self, Findings},
-        wait,
     },
     spec::Rule,
 };
@@ -28,7 +25,7 @@ pub fn id(release: &ReleaseId) -> ObjectId {
 
 pub async fn check(deployment: &Deployment<'_>, findings: &mut Findings) {
     let (cluster, request) = (&deployment.session.cluster, &deployment.request);
-    for obstacle in crate::olm::obstacles_to_v1(request.model) {
+    for obstacle in crate::render::bundle::obstacles_to_v1(request.model) {
         findings.error(format!("OLM v1 would refuse the bundle: {obstacle}. Use OLM v0 or Helm"));
     }
     if !deployment.targets.is_empty() {

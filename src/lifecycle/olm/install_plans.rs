@@ -12,9 +12,12 @@ use serde_json::{Value, json};
 use super::{V0, deploy::Deployment, subscription::id};
 use crate::{
     cluster::readiness,
-    data::{json::Json, kinds::ObjectId},
     lifecycle::wait::Waiter,
-    olm::{API, CSV},
+    object::{
+        json::Json,
+        kinds::ObjectId,
+        olm::{API, CSV},
+    },
 };
 
 /// OLM reports a failed resolution until it has connected to a new catalog.

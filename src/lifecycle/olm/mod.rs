@@ -8,8 +8,8 @@ pub mod removal;
 mod subscription;
 mod watch;
 
-use crate::data::json::Labels;
-pub use crate::olm::GROUP as V0;
+use crate::object::json::Labels;
+pub use crate::object::olm::GROUP as V0;
 
 pub const V1: &str = "olm.operatorframework.io";
 const V1_API: &str = "olm.operatorframework.io/v1";

@@ -8,17 +8,16 @@ use serde_json::Value;
 use super::{OWN_CRDS, V0, V1, extension_labels};
 use crate::{
     cluster::{Cluster, Meta},
-    data::{
-        json::{Json, selector},
-        kinds::{self, ObjectId, key},
-    },
     lifecycle::{
         Session, Via, Watched,
         removal::{Footprint, Source},
     },
-    olm::{
-        API, CSV, FOOTPRINT,
-        reading::{self, ORIGINALS, stem},
+    object::{
+        json::{Json, selector},
+        kinds,
+        kinds::{ObjectId, key},
+        olm,
+        olm::{API, CSV, FOOTPRINT, ORIGINALS, stem},
     },
 };
 
@@ -140,7 +139,7 @@ async fn read_v0(cluster: &Cluster, footprint: &mut Footprint) -> Result<bool> {
 }
 
 fn add_csv(footprint: &mut Footprint, csv: &Value) -> Result<()> {
-    footprint.add(&reading::deployments(csv, csv["metadata"]["namespace"].text()), Source::Bundle);
+    footprint.add(&olm::deployments(csv, csv["metadata"]["namespace"].text()), Source::Bundle);
     for owned in csv["spec"]["customresourcedefinitions"]["owned"].list() {
         footprint.ship(ObjectId::crd(owned["name"].text()), Source::Bundle, false);
     }

@@ -10,15 +10,13 @@ use super::{
     install_plans::follow,
 };
 use crate::{
-    data::{
+    lifecycle::{ReleaseId, preflight, preflight::Findings},
+    object::{
         json::Json,
         kinds::{ObjectId, key},
+        olm::{API, CSV, ORIGINALS},
     },
-    lifecycle::{
-        ReleaseId,
-        preflight::{self, Findings},
-    },
-    olm::{API, CSV, channels, reading::ORIGINALS},
+    render::bundle::channels,
 };
 
 const CONFIG_MAP_LIMIT: usize = 1_000_000;

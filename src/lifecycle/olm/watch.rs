@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    data::{
+    lifecycle::helm::Values,
+    object::{
         json::{Json, merge},
         yaml,
     },
-    lifecycle::helm::Values,
 };
 
 const REMEDY: &str = "with OLM, only watch.namespaces (a list) and watch.all (true or false) can be set";

@@ -12,12 +12,14 @@ use super::{ReleaseId, Watched, diff::Difference, helm::record::is_hook, marker:
 use crate::{
     check::resource::Validator,
     cluster::{ApiError, Cluster, Meta, concurrently},
-    data::{
+    object::{
         json::Json,
-        kinds::{self, ObjectId, key},
+        kinds,
+        kinds::{ObjectId, key},
+        olm,
+        olm::ORIGINALS,
         rbac,
     },
-    olm::{self, reading::ORIGINALS},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -137,7 +139,7 @@ impl Intent<'_> {
             let validator = Validator::for_object(crd, object);
             let (faults, dropped) = (validator.faults(object), validator.dropped(object));
             if let Some(fault) = faults.iter().find(|fault| !dropped.contains(&fault.pointer)) {
-                return Err(format!("{}: {}", crate::data::json::dotted(&fault.pointer), fault.cause));
+                return Err(format!("{}: {}", crate::object::json::dotted(&fault.pointer), fault.cause));
             }
             if cluster.get(&id).await.is_ok_and(|live| live.is_none()) {
                 return Ok(added());
@@ -168,7 +170,7 @@ impl Intent<'_> {
         }
         let mut patch = patch_between(self.previous_of(&id).unwrap_or(&Value::Null), object);
         // Helm's own stay, whatever the chart drops.
-        crate::data::json::merge(
+        crate::object::json::merge(
             &mut patch,
             &json!({"metadata": {"labels": {key::MANAGED_BY: live["metadata"]["labels"][key::MANAGED_BY]}}}),
         );

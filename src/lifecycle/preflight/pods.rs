@@ -7,12 +7,13 @@ use serde_json::{Value, json};
 use super::{Findings, Intent};
 use crate::{
     cluster::{Cluster, concurrently},
-    data::{
+    lifecycle::helm::record::is_hook,
+    object::{
         json::Json,
-        kinds::{self, ObjectId, key},
+        kinds,
+        kinds::{ObjectId, key},
         quantity,
     },
-    lifecycle::helm::record::is_hook,
 };
 
 /// By namespace and quota resource, in nano-units.
@@ -47,7 +48,7 @@ pub async fn check(intent: &Intent<'_>, cluster: &Cluster, findings: &mut Findin
                     earlier.list_mut("containers").iter_mut().zip(pod["spec"]["containers"].list())
                 {
                     let mut resources = admitted["resources"].clone();
-                    crate::data::json::merge(&mut resources, &container["resources"]);
+                    crate::object::json::merge(&mut resources, &container["resources"]);
                     container["resources"] = resources;
                 }
                 add_usage(&mut usage, &id.namespace, &earlier, -old.map_or(0, replicas));

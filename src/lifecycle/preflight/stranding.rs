@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::Findings;
 use crate::{
     cluster::{Cluster, Meta},
-    data::json::Json,
     lifecycle::{Watched, marker::Marker, some_of},
+    object::json::Json,
 };
 
 /// `old` and `new` are a release's objects before and after a change.

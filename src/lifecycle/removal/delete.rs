@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use super::{Entry, Fate, Removal, Stage, report::why_stuck};
 use crate::{
     cluster::{ApiError, Meta, Patience, Reply, absent_as_none, concurrently},
-    data::json::Json,
     lifecycle::some_of,
+    object::json::Json,
 };
 
 /// Kubernetes's own, which guard data and dependents, and are never stripped.
@@ -138,7 +138,7 @@ impl Removal<'_> {
         Ok(())
     }
 
-    fn stored_version_of(&self, object: &Meta) -> crate::data::kinds::ObjectId {
+    fn stored_version_of(&self, object: &Meta) -> crate::object::kinds::ObjectId {
         let mut id = object.id.clone();
         if let Some(kind) = self.session.cluster.kind(id.group(), &id.kind) {
             id.api_version = kind.api_version(kind.version());

@@ -9,13 +9,14 @@ use super::{
 };
 use crate::{
     cluster::Meta,
-    data::{
-        json::Json,
-        kinds::{self, ObjectId, key},
-        rbac,
-    },
     lifecycle::{Via, helm::record},
     model::OperandScope,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        rbac,
+    },
 };
 
 fn tie(basis: Basis, evidence: impl Into<String>) -> Option<Tie> {
@@ -114,7 +115,7 @@ impl Judge<'_> {
     fn is_made_by_olm(&self, object: &Meta) -> bool {
         let owner = match object.label("olm.copiedFrom") {
             "" => ObjectId::new(
-                crate::olm::API,
+                crate::object::olm::API,
                 object.label("olm.owner.kind"),
                 object.label("olm.owner.namespace"),
                 object.label("olm.owner"),
@@ -128,7 +129,7 @@ impl Judge<'_> {
     fn other_user_of_olm(&self, object: &Meta) -> Option<ObjectId> {
         let (id, namespace) = (&object.id, object.id.namespace.as_str());
         let uses = |other: &&Value| match (id.kind.as_str(), other.kind()) {
-            ("OperatorGroup", "Subscription" | crate::olm::CSV) => other["metadata"]["namespace"] == namespace,
+            ("OperatorGroup", "Subscription" | crate::object::olm::CSV) => other["metadata"]["namespace"] == namespace,
             ("CatalogSource", "Subscription") => {
                 other["spec"]["source"] == id.name && other["spec"]["sourceNamespace"] == namespace
             }

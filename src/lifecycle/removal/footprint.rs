@@ -10,14 +10,16 @@ use serde_json::Value;
 
 use super::{Job, mounts::Mounts};
 use crate::{
-    data::{
-        image::Image,
-        json::{Json, Labels},
-        kinds::{self, ObjectId, key},
-        rbac::{self, Grant},
-    },
     lifecycle::{ReleaseId, Via, Watched, marker::Marker},
     model::Operand,
+    object::{
+        image::Image,
+        json::{Json, Labels},
+        kinds,
+        kinds::{ObjectId, key},
+        rbac,
+        rbac::Grant,
+    },
     spec::OnUninstall,
 };
 

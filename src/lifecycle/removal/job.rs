@@ -12,12 +12,7 @@ use super::{
 };
 use crate::{
     cluster::Meta,
-    data::{
-        digest,
-        json::Json,
-        kinds::{self, key},
-        names, rbac,
-    },
+    object::{digest, json::Json, kinds, kinds::key, names, rbac},
 };
 
 /// Helm's times for a hook are by the client's clock.

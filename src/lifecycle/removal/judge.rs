@@ -11,8 +11,11 @@ use super::{
 };
 use crate::{
     cluster::{Meta, Owner},
-    data::kinds::{self, ObjectId, group_of, key},
     lifecycle::{Via, Watched, helm::record, marker::Marker},
+    object::{
+        kinds,
+        kinds::{ObjectId, group_of, key},
+    },
 };
 
 pub struct Tie {

@@ -5,7 +5,7 @@ use super::{
     policy::{Reconciles, reconciles},
     world::World,
 };
-use crate::{cluster::Meta, data::kinds};
+use crate::{cluster::Meta, object::kinds};
 
 /// Helm creates `crds/`, and dunnage all CRDs, this long before the release's first record at most.
 pub const CRD_LEAD_SECONDS: i64 = 10;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Choices, CrdDecision, Decision, Footprint};
-use crate::{data::kinds::ObjectId, lifecycle::some_of};
+use crate::{lifecycle::some_of, object::kinds::ObjectId};
 
 const FORMAT: u64 = 1;
 

@@ -6,11 +6,8 @@ use super::{
 };
 use crate::{
     cluster::Meta,
-    data::{
-        kinds::{self, key},
-        rbac::Grant,
-    },
     lifecycle::{Via, Watched, some_of},
+    object::{kinds, kinds::key, rbac::Grant},
     spec::OnUninstall,
 };
 

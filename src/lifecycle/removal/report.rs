@@ -7,10 +7,7 @@ use serde::Serialize;
 use super::{Basis, Entry, Fate, Plan, Stage, world::World};
 use crate::{
     cluster::{BlindSpot, Meta},
-    data::{
-        json::Json,
-        kinds::{self, ObjectId},
-    },
+    object::{json::Json, kinds, kinds::ObjectId},
     spec::API_VERSION,
 };
 

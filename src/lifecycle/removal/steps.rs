@@ -12,8 +12,8 @@ use serde_json::json;
 use super::{Basis, Fate, Removal, Report, Source, Stage, Verdict, store};
 use crate::{
     cluster::{Meta, absent_as_none},
-    data::kinds::{self, key},
     lifecycle::{ReleaseId, Via, helm, marker::Marker, some_of},
+    object::{kinds, kinds::key},
 };
 
 /// How long the cluster must stay free of the release before that is believed.
@@ -160,7 +160,7 @@ impl Removal<'_> {
         let footprint = self.plan.footprint.clone();
         if footprint.via != Via::Helm {
             // OLM would put back whatever goes before these, and its webhooks go with them.
-            for kind in ["Subscription", crate::olm::CSV, "ClusterExtension"] {
+            for kind in ["Subscription", crate::object::olm::CSV, "ClusterExtension"] {
                 let installers = self.pending(|entry, _| entry.id.kind == kind && entry.basis == Basis::Installed);
                 self.delete(&installers).await?;
                 self.await_gone(&installers).await?;
@@ -260,7 +260,7 @@ impl Removal<'_> {
         let is_crd = |uid: &str| self.world.object(uid).is_some_and(|owner| owner.id.kind == kinds::CRD);
         let crd_goes = || self.plan.with(Fate::Remove).any(|entry| entry.stage == Stage::Crd && is_crd(&entry.uid));
         object.owners.iter().any(|owner| is_crd(&owner.uid))
-            || (object.id.is(crate::olm::GROUP, "Operator") && crd_goes())
+            || (object.id.is(crate::object::olm::GROUP, "Operator") && crd_goes())
     }
 
     /// A kept CRD must not go on naming this release: the upgrades of one that stays would not reach it, and OLM

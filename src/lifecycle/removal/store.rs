@@ -7,12 +7,12 @@ use serde_json::json;
 use super::{Basis, Fate, Plan};
 use crate::{
     cluster::Cluster,
-    data::{
+    lifecycle::{ReleaseId, state},
+    object::{
         digest,
         json::Json,
         kinds::{ObjectId, key},
     },
-    lifecycle::{ReleaseId, state},
 };
 
 /// A ConfigMap holds 1 MiB.

@@ -12,13 +12,14 @@ use super::{
 };
 use crate::{
     cluster::{BlindSpot, Cluster, Kind, Meta, Owner, Snapshot, concurrently},
-    data::{
-        json::Json,
-        kinds::{self, ObjectId, RBAC, key},
-        rbac::{self, Grant},
-    },
     lifecycle::{ReleaseId, helm::Record, marker::Marker},
-    olm,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, RBAC, key},
+        olm, rbac,
+        rbac::Grant,
+    },
 };
 
 const BUILT_IN: &str = "kubernetes.io/bootstrapping";
@@ -35,7 +36,7 @@ const DETAILED: [(&str, &str, &str); 12] = [
     ("apps", "DaemonSet", ""),
     ("", "ConfigMap", key::MARKER),
     (olm::GROUP, "Subscription", ""),
-    (olm::GROUP, olm::CSV, olm::reading::ORIGINALS),
+    (olm::GROUP, olm::CSV, olm::ORIGINALS),
 ];
 
 #[derive(Default)]

@@ -1,0 +1,170 @@
+//! A stage's namespaces and objects: set up, and cleared away.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::stage::Stage;
+use crate::{
+    cluster::{Meta, Patience},
+    object::{json::Json, kinds, kinds::ObjectId},
+};
+
+impl Stage<'_> {
+    pub async fn create(&mut self, object: &Value) -> Result<Meta> {
+        let created = Meta::of(
+            &self
+                .cluster()
+                .create(object, false)
+                .await
+                .with_context(|| format!("cannot create the {}", ObjectId::of(object)))?,
+        );
+        self.made.push(created.clone());
+        Ok(created)
+    }
+
+    /// Low default limits, a quota that demands limits, and Pod Security. Gives its level.
+    pub async fn furnish(&mut self) -> Result<String> {
+        for name in self.namespaces() {
+            self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
+            let inside = |kind: &str, spec: Value| {
+                json!({
+                    "apiVersion": "v1",
+                    "kind": kind,
+                    "metadata": {"name": "dunnage-test", "namespace": name},
+                    "spec": spec,
+                })
+            };
+            self.cluster()
+                .create(
+                    &inside(
+                        "LimitRange",
+                        json!({"limits": [{"type": "Container", "default": {"cpu": "50m", "memory": "64Mi"}}]}),
+                    ),
+                    false,
+                )
+                .await?;
+            self.cluster()
+                .create(
+                    &inside(
+                        "ResourceQuota",
+                        json!({"hard": {"limits.cpu": "256", "limits.memory": "512Gi", "pods": "500"}}),
+                    ),
+                    false,
+                )
+                .await?;
+        }
+        for name in self.namespaces() {
+            let mut patience = Patience::new(self.cluster().access.timeout);
+            for (kind, object) in
+                [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ResourceQuota", "dunnage-test")]
+            {
+                let is_there = |found: Value| kind != "ResourceQuota" || !found["status"]["used"].is_null();
+                while !self.cluster().get(&ObjectId::new("v1", kind, &name, object)).await?.is_some_and(is_there)
+                    && patience.wait(1).await
+                {}
+            }
+        }
+        let given = self.suite.options.pod_security.as_deref();
+        for level in given.map_or(vec!["restricted", "baseline", "privileged"], |level| vec![level]) {
+            for name in self.namespaces() {
+                self.cluster()
+                    .patch(
+                        &ObjectId::new("v1", "Namespace", "", &name),
+                        &json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}}),
+                    )
+                    .await?;
+            }
+            if given.is_some() || self.admits_the_specs_pods().await {
+                return Ok(level.into());
+            }
+        }
+        Ok("privileged".into())
+    }
+
+    async fn admits_the_specs_pods(&self) -> bool {
+        let model = self.suite.model;
+        let extras = model
+            .objects
+            .iter()
+            .filter_map(|extra| kinds::pod_template(&extra.object))
+            .map(|template| &template["spec"]);
+        // Admission reads the namespace from a cache.
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        for pod in model
+            .workloads
+            .iter()
+            .map(|workload| &workload.spec.pod)
+            .chain(model.hooks.iter().map(|hook| &hook.pod))
+            .chain(extras)
+        {
+            let mut spec = pod.clone();
+            crate::model::resources::fill_limits(&mut spec);
+            ["serviceAccountName", "serviceAccount", "priorityClassName", "runtimeClassName"]
+                .iter()
+                .for_each(|field| drop(spec.take_key(field)));
+            let pod = json!({
+                "apiVersion": "v1",
+                "kind": "Pod",
+                "metadata": {"name": "probe", "namespace": self.release.namespace},
+                "spec": spec,
+            });
+            if self
+                .cluster()
+                .create(&pod, true)
+                .await
+                .is_err_and(|error| error.message.contains("violates PodSecurity"))
+            {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Leaves the cluster as it was found.
+    pub async fn clear(&mut self) -> Result<()> {
+        let (namespaces, others): (Vec<_>, Vec<_>) =
+            std::mem::take(&mut self.made).into_iter().partition(|object| object.id.kind == "Namespace");
+        self.discard(&others, std::time::Duration::from_secs(10)).await?;
+        let removed = self.remove_releases().await;
+        for namespace in &namespaces {
+            self.cluster().delete(&namespace.id, &namespace.uid, false).await?;
+        }
+        ensure!(
+            self.await_gone(&namespaces, self.cluster().access.timeout).await?.is_empty(),
+            "the namespace {} does not go",
+            self.release.namespace
+        );
+        removed
+    }
+
+    /// Gives what is still there when the patience has run out.
+    pub async fn await_gone(&self, objects: &[Meta], patience: std::time::Duration) -> Result<Vec<Meta>> {
+        let (mut left, mut patience) = (objects.to_vec(), Patience::new(patience));
+        loop {
+            let found = crate::cluster::concurrently(left.iter().map(|object| self.cluster().get(&object.id))).await;
+            let found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
+            left = found
+                .iter()
+                .flatten()
+                .map(Meta::of)
+                .filter(|live| objects.iter().any(|object| object.uid == live.uid))
+                .collect();
+            if left.is_empty() || !patience.wait(left.len()).await {
+                return Ok(left);
+            }
+        }
+    }
+
+    /// Deletes objects of the test's own, if need be without their finalizers.
+    pub async fn discard(&self, objects: &[Meta], patience: std::time::Duration) -> Result<()> {
+        for object in objects.iter().rev() {
+            self.cluster().delete(&object.id, &object.uid, false).await?;
+        }
+        for stuck in self.await_gone(objects, patience).await?.iter().filter(|stuck| stuck.id.kind != kinds::CRD) {
+            crate::cluster::absent_as_none(
+                self.cluster().patch(&stuck.id, &json!({"metadata": {"uid": stuck.uid, "finalizers": null}})).await,
+            )?;
+        }
+        Ok(())
+    }
+}

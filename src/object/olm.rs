@@ -1,0 +1,62 @@
+//! Reading any ClusterServiceVersion, ours or not.
+
+use serde_json::{Value, json};
+
+use super::json::{Json, merge};
+
+/// How the keys of a bundle's own annotations begin.
+pub const ANNOTATION: &str = "operators.operatorframework.io.bundle.";
+pub const GROUP: &str = "operators.coreos.com";
+pub const API: &str = "operators.coreos.com/v1alpha1";
+pub const CSV: &str = "ClusterServiceVersion";
+/// Lets `dunnage uninstall` find what a chart's marker would tell it.
+pub const FOOTPRINT: &str = "dunnage.dev/footprint";
+/// The selector that leaves out the copies which OLM puts in each watched namespace.
+pub const ORIGINALS: &str = "!olm.copiedFrom";
+
+/// The Deployments that OLM makes of it. `namespace` may be empty.
+pub fn deployments(csv: &Value, namespace: &str) -> Vec<Value> {
+    let deployment = |entry: &Value| {
+        let metadata = json!({"name": entry["name"], "namespace": namespace}).without_blanks();
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": entry["spec"]})
+    };
+    entries(csv).iter().map(deployment).collect()
+}
+
+/// In the order of [`deployments`].
+pub fn entries(csv: &Value) -> &[Value] {
+    csv["spec"]["install"]["spec"]["deployments"].list()
+}
+
+pub fn pods(csv: &Value) -> impl Iterator<Item = &Value> {
+    entries(csv).iter().map(|entry| &entry["spec"]["template"]["spec"])
+}
+
+/// A bundle's CRD as OLM installs it: with the conversion that the CSV's webhook gives it.
+pub fn installed_crd(csv: &Value, crd: &Value, namespace: &str) -> Value {
+    let converts = |webhook: &&Value| webhook["conversionCRDs"].texts().any(|name| name == crd.name());
+    let mut crd = crd.clone();
+    if let Some(webhook) = csv["spec"]["webhookdefinitions"].list().iter().find(converts) {
+        let service = json!({
+            "name": format!("{}-service", webhook["deploymentName"].text().replace('.', "-")),
+            "namespace": namespace,
+            "path": webhook["webhookPath"],
+            "port": webhook["containerPort"],
+        });
+        let settings = json!({
+            "conversionReviewVersions": webhook["admissionReviewVersions"],
+            "clientConfig": {"service": service.without_blanks()},
+        });
+        merge(&mut crd, &json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": settings}}}));
+    }
+    crd
+}
+
+pub fn samples(csv: &Value) -> serde_json::Result<Vec<Value>> {
+    serde_json::from_str(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap_or("[]"))
+}
+
+/// Its name without the version.
+pub fn stem(name: &str) -> &str {
+    name.split_once(".v").map_or(name, |(stem, _)| stem)
+}

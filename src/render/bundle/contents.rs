@@ -1,0 +1,211 @@
+//! The model's objects as a bundle holds them: placeholders filled, since OLM has no templates.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use crate::{
+    model::{Model, Workload, placeholder, placeholder::Part, resources},
+    object::{
+        json::{Json, merge, visit_texts},
+        kinds::{RBAC_API, key},
+        rbac,
+    },
+    problem::{Place, Problems},
+    spec::Target,
+};
+
+const NAMESPACE_VARIABLE: &str = "DUNNAGE_NAMESPACE";
+
+#[derive(Default)]
+pub struct Contents {
+    pub deployments: Vec<Value>,
+    pub permissions: Vec<Value>,
+    pub cluster_permissions: Vec<Value>,
+    pub crds: Vec<Value>,
+    pub objects: Vec<Value>,
+}
+
+pub fn deployment_name(model: &Model, workload: &Workload) -> String {
+    let generated = format!("{}-{}", model.spec.name, workload.spec.name);
+    workload.spec.object_name.as_ref().map_or(generated, |name| fill_text(model, name, ""))
+}
+
+fn account(model: &Model, workload: &Workload) -> String {
+    let given = workload.given_account().filter(|name| !name.contains("${dunnage.serviceAccount"));
+    given.map_or(format!("{}-{}", model.spec.name, workload.spec.name), |name| fill_text(model, name, ""))
+}
+
+pub fn fill_text(model: &Model, text: &str, namespace: &str) -> String {
+    let fill = |part| match part {
+        Part::Text(text) | Part::Unknown(text) => text.to_owned(),
+        Part::Namespace => namespace.to_owned(),
+        Part::Release | Part::Fullname | Part::Clustername => model.spec.name.clone(),
+        Part::ServiceAccount(name) => model
+            .workloads
+            .iter()
+            .find(|workload| workload.spec.name == name)
+            .map(|workload| account(model, workload))
+            .unwrap_or_default(),
+        Part::Value(name) => match model.spec.values.get(name).map_or(&Value::Null, |schema| &schema["default"]) {
+            Value::Null => String::new(),
+            Value::String(text) => text.clone(),
+            other => other.to_string(),
+        },
+        Part::EncodedValue(name) => BASE64_STANDARD.encode(fill_text(model, &placeholder::value(name), namespace)),
+    };
+    placeholder::parts(text).into_iter().map(fill).collect()
+}
+
+fn names_namespace(text: &str) -> bool {
+    placeholder::parts(text).contains(&Part::Namespace)
+}
+
+pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Problems) {
+    visit_texts(value, "", &mut |text, pointer| {
+        if names_namespace(text) {
+            let remedy = "Use it only in a container's env, args or command; or give an object `target: helm`; or set `targets: [helm]`.";
+            problems.error(place.at(pointer), "a bundle does not know its namespace", remedy);
+        }
+        if placeholder::occurs_in(text) {
+            *text = fill_text(model, text, "");
+        }
+    });
+}
+
+/// The kubelet expands `$(NAME)` in a container's variables, arguments and command.
+fn pass_namespace_by_variable(model: &Model, container: &mut Value) {
+    let own_namespace = json!({"fieldRef": {"fieldPath": "metadata.namespace"}});
+    for entry in container.list_mut("env").iter_mut().filter(|entry| entry["value"] == placeholder::NAMESPACE) {
+        *entry = json!({"name": entry["name"], "valueFrom": own_namespace});
+    }
+    let mut needed = false;
+    visit_texts(container, "", &mut |text, pointer| {
+        let expands = pointer.starts_with("/args/")
+            || pointer.starts_with("/command/")
+            || (pointer.starts_with("/env/") && pointer.ends_with("/value"));
+        if expands && names_namespace(text) {
+            *text = placeholder::escape(&fill_text(model, text, &format!("$({NAMESPACE_VARIABLE})")));
+            needed = true;
+        }
+    });
+    if needed {
+        let variable = json!({"name": NAMESPACE_VARIABLE, "valueFrom": own_namespace});
+        container["env"] = [&variable].into_iter().chain(container["env"].list()).cloned().collect();
+    }
+}
+
+impl Contents {
+    pub fn of(model: &Model, problems: &mut Problems) -> Self {
+        let mut contents = Self::default();
+        for workload in &model.workloads {
+            contents.add_workload(model, workload, problems);
+        }
+        for crd in &model.crds {
+            let mut definition = crd.definition.clone();
+            merge(&mut definition["metadata"], &json!({"labels": {key::PACKAGE: model.spec.name}}));
+            let is_converted =
+                model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()));
+            if let Some(annotations) =
+                definition["metadata"].get_mut("annotations").filter(|_| !model.bundle_webhooks.is_empty())
+            {
+                // The certificate is OLM's.
+                annotations.take_key("cert-manager.io/inject-ca-from");
+            }
+            fill(model, &mut definition["metadata"], &crd.place.at("metadata"), problems);
+            if is_converted {
+                // OLM fills in the conversion.
+                definition["spec"].take_key("conversion");
+            } else if let Some(conversion) = definition["spec"].get_mut("conversion") {
+                fill(model, conversion, &crd.place.at("spec/conversion"), problems);
+            }
+            contents.crds.push(definition);
+        }
+        let is_on = |when: &String| model.spec.values.get(when).is_some_and(|schema| schema["default"] == true);
+        let mut extras: Vec<_> =
+            model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)).collect();
+        let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
+        fill(model, &mut lifted, &model.place("objects"), problems);
+        contents.cluster_permissions.extend(lifted.list().iter().cloned());
+        for (index, account) in model.spec.accounts.iter().enumerate() {
+            let mut account = json!(account);
+            fill(model, &mut account, &model.place(format!("accounts/{index}")), problems);
+            contents.grant(account["name"].text(), &account["rules"], &account["clusterRules"]);
+        }
+        let cluster_wide = contents.cluster_permissions.clone();
+        contents.permissions.retain(|entry| {
+            !entry["rules"].is_blank()
+                || !cluster_wide.iter().any(|other| other["serviceAccountName"] == entry["serviceAccountName"])
+        });
+        for extra in extras {
+            let mut object = extra.object.clone();
+            if object.kind() == "RoleBinding" {
+                // An account without a namespace is in the binding's.
+                let own = object
+                    .list_mut("subjects")
+                    .iter_mut()
+                    .filter(|subject| subject["namespace"] == placeholder::NAMESPACE);
+                own.for_each(|subject| drop(subject.take_key("namespace")));
+            }
+            fill(model, &mut object, &extra.place, problems);
+            let declared = object.kind() == "ServiceAccount"
+                && contents
+                    .permissions
+                    .iter()
+                    .chain(&cluster_wide)
+                    .any(|entry| entry["serviceAccountName"] == object.name());
+            if !declared {
+                contents.objects.push(object);
+            } else if !object["metadata"]["annotations"].is_blank() || !object["imagePullSecrets"].is_blank() {
+                let cause = "OLM creates a workload's account itself, without these annotations and pull secrets";
+                problems.error(extra.place.clone(), cause, "Give this object `target: helm`.");
+            }
+        }
+        contents
+    }
+
+    /// OLM creates only the accounts that have an entry, so one without rules gets an empty one.
+    fn grant(&mut self, account: &str, rules: &Value, cluster_rules: &Value) {
+        if !rules.is_blank() || !self.permissions.iter().any(|entry| entry["serviceAccountName"] == account) {
+            self.permissions.push(json!({"serviceAccountName": account, "rules": rules}));
+        }
+        if !cluster_rules.is_blank() {
+            self.cluster_permissions.push(json!({"serviceAccountName": account, "rules": cluster_rules}));
+        }
+    }
+
+    fn add_workload(&mut self, model: &Model, workload: &Workload, problems: &mut Problems) {
+        let (spec, name, account) = (&workload.spec, deployment_name(model, workload), account(model, workload));
+        let mut pod = workload.pod_watching(
+            json!({"valueFrom": {"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}}}),
+        );
+        resources::fill_limits(&mut pod);
+        for list in resources::CONTAINER_LISTS {
+            pod.list_mut(list).iter_mut().for_each(|container| pass_namespace_by_variable(model, container));
+        }
+        let selector = model.selector(workload, &model.spec.name);
+        let mut parts = json!({
+            "pod": pod, "spec": spec.spec, "selector": selector, "labels": spec.labels, "podLabels": spec.pod_labels,
+            "podAnnotations": spec.pod_annotations, "rules": spec.rules, "ownRules": spec.own_rules,
+            "clusterRules": spec.cluster_rules, "objectName": spec.object_name,
+        });
+        fill(model, &mut parts, &workload.place, problems);
+        let selector = parts["selector"].clone();
+        merge(&mut parts["pod"], &json!({"serviceAccountName": account}));
+        merge(&mut parts["podLabels"], &selector);
+        merge(&mut parts["labels"], &selector);
+        let metadata = json!({"labels": parts["podLabels"], "annotations": parts["podAnnotations"]}).without_blanks();
+        let mut deployment = json!({"replicas": spec.replicas.unwrap_or(1), "selector": {"matchLabels": selector}});
+        merge(&mut deployment, &parts["spec"]);
+        deployment["template"] = json!({"metadata": metadata, "spec": parts["pod"]});
+        self.deployments.push(json!({"name": name, "label": parts["labels"], "spec": deployment}));
+        self.grant(&account, &parts["rules"], &parts["clusterRules"]);
+        // As `permissions`, these would reach every watched namespace.
+        if !spec.own_rules.is_empty() {
+            let role = format!("{name}-own");
+            self.objects.push(
+                json!({"apiVersion": RBAC_API, "kind": "Role", "metadata": {"name": role}, "rules": parts["ownRules"]}),
+            );
+            self.objects.push(rbac::binding("Role", &role, "", ("", &account)));
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The model as an OLM bundle (registry+v1) and a file-based catalog.
+
+pub mod catalog;
+mod contents;
+mod csv;
+mod descriptors;
+mod layout;
+mod lift;
+pub mod range;
+pub mod rules;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use self::contents::Contents;
+pub use self::{
+    layout::{BUNDLE_LIMIT, labels, stored_size},
+    rules::{check_expressible, obstacles_to_v1},
+};
+use crate::{files::Files, model::Model, object::yaml, problem::Problems};
+
+pub fn csv_name(package: &str, version: &str) -> String {
+    format!("{package}.v{}", version.replace('+', "-").to_lowercase())
+}
+
+/// The CSV that `replaces` or `skips` names: by its version, or in full if it had another name.
+pub fn edge(package: &str, given: &str) -> String {
+    if semver::Version::parse(given).is_ok() { csv_name(package, given) } else { given.to_owned() }
+}
+
+pub fn channels(model: &Model) -> Vec<String> {
+    Some(model.spec.olm.channels.clone()).filter(|given| !given.is_empty()).unwrap_or_else(|| vec!["stable".into()])
+}
+
+/// The bundle's objects, the ClusterServiceVersion first.
+pub fn manifests(model: &Model) -> Result<Vec<Value>> {
+    let contents = Contents::of(model, &mut Problems::default());
+    let mut manifests = vec![csv::build(model, &contents)?];
+    manifests.extend(contents.crds);
+    manifests.extend(contents.objects);
+    Ok(manifests)
+}
+
+/// The folders `bundle` and `catalog`.
+pub fn render(model: &Model) -> Result<Files> {
+    let manifests = manifests(model)?;
+    let mut files = Files::default();
+    let entries = || catalog::build(model, &manifests, model.spec.olm.bundle_image.as_deref(), &model.previous_catalog);
+    let (bundle, catalog) = rayon::join(|| layout::render(model, &manifests), || yaml::write_stream(&entries()?));
+    files.add_folder("bundle", bundle?);
+    files.add("catalog/catalog.yaml", catalog?)?;
+    Ok(files)
+}

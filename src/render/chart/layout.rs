@@ -1,0 +1,219 @@
+//! One chart's files.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{COMPANIONS, crds, crds::SUBCHART, literal::Writer, setting, uninstall, values, webhook_client, workload};
+use crate::{
+    files::Files,
+    model::{Crd, Model},
+    object::{
+        json::{Json, merge, object},
+        kinds, yaml,
+    },
+    spec::{Target, WebhookType},
+    template::{Templates, embed},
+};
+
+const SCRIPTS: &[(&str, &str)] = embed!("chart/":
+    "files/common.sh", "files/crds.sh", "files/inventory.sh", "files/occasion.sh", "files/plan.awk",
+    "files/rollback.sh", "files/uninstall.sh"
+);
+
+pub struct Chart<'a> {
+    pub model: &'a Model,
+    pub name: String,
+    /// Each with its data file.
+    pub crds: Vec<(&'a Crd, &'a String)>,
+    pub inline: bool,
+    pub crds_only: bool,
+    pub companions: Vec<String>,
+}
+
+impl Chart<'_> {
+    pub fn render(&self, templates: &Templates) -> Result<Files> {
+        let (model, writer) = (self.model, Writer { chart: &self.name, values: &self.model.spec.values });
+        let mut settings = values::standard(model, self.crds_only);
+        settings.extend(values::authors(model));
+        let mut files = Files::default();
+        files.add("Chart.yaml", yaml::write(&self.metadata())?)?;
+        files.add("values.yaml", setting::values_yaml(&settings)?)?;
+        files.add("values.schema.json", format!("{:#}\n", self.schema(&settings)))?;
+        for (path, script) in SCRIPTS {
+            files.add(*path, *script)?;
+        }
+        let mut context = self.context(writer)?;
+        context["value_rows"] = json!(setting::rows(&settings, ""));
+        let mut shared = vec![
+            "README.md",
+            "templates/_helpers.tpl",
+            "templates/_crds.tpl",
+            "templates/_hooks.tpl",
+            "templates/_watch.tpl",
+            "templates/NOTES.txt",
+        ];
+        shared.extend(["templates/marker.yaml", "templates/uninstall-hook.yaml"]);
+        shared.extend((!self.shipped().is_empty()).then_some("templates/crd-hooks.yaml"));
+        shared.extend((!context["namespaced_crds"].is_blank()).then_some("templates/crd-roles.yaml"));
+        shared.extend((!model.webhooks.is_empty()).then_some("templates/webhooks.yaml"));
+        for path in shared {
+            files.add(path, templates.render(path, &context)?)?;
+        }
+        let mut add = |path: String, template: &str, name: &str, part: Value| {
+            let context = object([("chart", json!(self.name)), ("package", json!(model.spec.name)), (name, part)]);
+            files.add(
+                format!("templates/{path}.yaml"),
+                templates.render(&format!("templates/{template}.yaml"), &context)?,
+            )
+        };
+        for workload in context["workloads"].list() {
+            add(format!("workloads/{}", workload["name"].text()), "workload", "w", workload.clone())?;
+            add(format!("rbac/{}", workload["name"].text()), "rbac", "w", workload.clone())?;
+        }
+        for (crd, _) in self.shipped() {
+            add(format!("crds/{}", crd.name()), "crd", "crd", crds::context(writer, model, crd, self.inline)?)?;
+        }
+        if !self.crds_only {
+            for account in &model.spec.accounts {
+                add(format!("rbac/account.{}", account.name), "rbac", "w", workload::account(writer, account)?)?;
+            }
+            for hook in &model.hooks {
+                add(format!("hooks/{}", hook.name), "hook", "hook", workload::hook(writer, hook)?)?;
+            }
+            let mut stems = crate::files::Stems::default();
+            for extra in model.objects_for(Target::Helm) {
+                add(
+                    format!("objects/{}", stems.of(&extra.object)),
+                    "object",
+                    "object",
+                    workload::object(writer, model, extra)?,
+                )?;
+            }
+            for (path, content) in &model.chart_files {
+                files.add(path, content.clone()).context("cannot copy a file of `chart.files`")?;
+            }
+        }
+        if self.has_subchart() {
+            let about = "CRD schemas. Helm leaves a subchart's files out of the release that it stores.";
+            let metadata = json!({
+                "apiVersion": "v2",
+                "name": SUBCHART,
+                "version": "1.0.0",
+                "type": "library",
+                "description": about,
+            });
+            files.add(format!("charts/{SUBCHART}/Chart.yaml"), yaml::write(&metadata)?)?;
+            for (crd, data) in self.shipped() {
+                files.add(format!("charts/{SUBCHART}/{}.yaml", crd.name()), data.as_str())?;
+            }
+        }
+        Ok(files)
+    }
+
+    fn shipped(&self) -> &[(&Crd, &String)] {
+        if self.companions.is_empty() { &self.crds } else { &[] }
+    }
+
+    fn has_subchart(&self) -> bool {
+        !self.inline && !self.shipped().is_empty()
+    }
+
+    fn schema(&self, settings: &[setting::Setting]) -> Value {
+        let mut schema = json!({"$schema": "http://json-schema.org/draft-07/schema#"});
+        merge(&mut schema, &setting::schema(settings));
+        if self.has_subchart() {
+            schema["properties"][SUBCHART] = json!({"type": "object"});
+        }
+        if !self.model.spec.values.contains_key("enabled") {
+            schema["properties"]["enabled"] =
+                json!({"type": "boolean", "description": "For a parent chart's condition."});
+        }
+        schema
+    }
+
+    fn metadata(&self) -> Value {
+        let (model, listing) = (self.model, &self.model.spec.listing);
+        let mut annotations = json!({
+            "artifacthub.io/operator": "true",
+            "artifacthub.io/license": listing.license,
+            "artifacthub.io/operatorCapabilities": listing.capabilities,
+            COMPANIONS: self.companions.join(","),
+        });
+        merge(&mut annotations, &json!(model.spec.chart.annotations));
+        json!({
+            "apiVersion": "v2",
+            "name": self.name,
+            "version": model.spec.version,
+            "appVersion": model.app_version(),
+            "description": model.description(),
+            "type": "application",
+            // Managed clusters report versions such as 1.30.2-gke.1, which only a bound with `-0` admits.
+            "kubeVersion": listing.min_kube_version.as_ref().map(|version| format!(">={}-0", version.split('-').next().unwrap_or(version))),
+            "keywords": listing.keywords,
+            "sources": Vec::from_iter(&listing.repository),
+            "maintainers": listing.maintainers.iter().map(|(name, email)| json!({"name": name, "email": email}).without_blanks()).collect::<Vec<_>>(),
+            "icon": model.icon.as_ref().map(|icon| format!("data:{};base64,{}", icon.media_type, BASE64_STANDARD.encode(&icon.bytes))),
+            "dependencies": self.has_subchart().then(|| json!([{"name": SUBCHART, "version": "1.0.0"}])),
+            "annotations": annotations.without_blanks(),
+        })
+        .without_blanks()
+    }
+
+    fn context(&self, writer: Writer) -> Result<Value> {
+        let model = self.model;
+        let table: Value = self.crds.iter().map(|(crd, _)| crds::table_row(crd, self.companions.is_empty())).collect();
+        let namespaced = self.crds.iter().filter(|(crd, _)| crd.namespaced());
+        let pull_secrets = model.workloads.first().map_or(&[][..], |first| first.spec.pod["imagePullSecrets"].list());
+        let services = model.workloads.iter().filter(|workload| model.serves_webhooks(workload)).map(|workload| {
+            let served = model.webhooks.iter().filter(|webhook| webhook.workload == workload.spec.name);
+            json!({
+                "workload": workload.spec.name,
+                "ports": served.map(|webhook| webhook.port).collect::<BTreeSet<_>>(),
+            })
+        });
+        Ok(json!({
+            "chart": self.name,
+            "package": model.spec.name,
+            "display_name": model.display_name(),
+            "description": model.description(),
+            "modes": model.modes,
+            "companions": self.companions,
+            "workloads": model.workloads.iter().map(|one| workload::workload(writer, model, one)).collect::<Result<Vec<_>>>()?,
+            "crd_names": self.crds.iter().map(|(crd, _)| crd.name()).collect::<Vec<_>>(),
+            "crd_table": yaml::write(&table)?.trim_end(),
+            "namespaced_crds": namespaced.map(|(crd, _)| json!({
+                "groups": json!([crd.group()]).to_string(),
+                "plural": crd.plural(),
+            })).collect::<Vec<_>>(),
+            "operands": model.operands.iter().map(uninstall::operand_line).collect::<Vec<_>>(),
+            "uninstall": uninstall::context(writer, model)?,
+            "hook_pull_secrets": pull_secrets.iter().map(|secret| writer.expression(secret["name"].text())).collect::<Vec<_>>(),
+            "webhook_services": services.collect::<Vec<_>>(),
+            "webhook_configurations": self.webhook_configurations(writer)?,
+        }))
+    }
+
+    fn webhook_configurations(&self, writer: Writer) -> Result<Vec<Value>> {
+        let mut configurations = Vec::new();
+        for (wanted, kind) in
+            [WebhookType::Validating, WebhookType::Mutating].into_iter().zip(kinds::WEBHOOK_CONFIGURATIONS)
+        {
+            let mut webhooks = Vec::new();
+            for webhook in self.model.webhooks.iter().filter(|webhook| webhook.r#type == wanted) {
+                let mut fields = webhook.fields.clone();
+                let selector = Some(fields.take_key("namespaceSelector")).filter(|selector| !selector.is_blank());
+                webhooks.push(json!({
+                    "name": webhook.name,
+                    "client": webhook_client(webhook),
+                    "namespace_selector": selector.map_or("dict".to_owned(), |selector| format!("fromJson {}", writer.expression(&selector.to_string()))),
+                    "fields": writer.yaml(&fields, 4)?,
+                }));
+            }
+            configurations.extend((!webhooks.is_empty()).then(|| json!({"kind": kind, "webhooks": webhooks})));
+        }
+        Ok(configurations)
+    }
+}
