@@ -1,17 +1,20 @@
 //! The arguments that several commands share.
 
-use std::{path::PathBuf, time::Duration};
+use crate::cluster::Session;
+use crate::object::release::ReleaseId;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::ensure;
 
-use super::Context;
-use crate::{
-    Spec,
-    cluster::{Choice, Cluster},
-    lifecycle::{ReleaseId, Session},
-    model::Model,
-    object::names,
-};
+use crate::cli::Context;
+use crate::Spec;
+use crate::cluster::Choice;
+use crate::cluster::Cluster;
+use crate::model::Model;
+use crate::object::names;
 
 pub const SPEC_FILE: &str = "dunnage.yaml";
 const CONTEXT_VARIABLE: &str = "HELM_KUBECONTEXT";

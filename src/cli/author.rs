@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{
-    Context, Exit,
-    arguments::SpecFile,
-    terminal::{count, paint_diff},
-};
-use crate::{Target, init, model::Mode};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::arguments::SpecFile;
+use crate::cli::terminal::count;
+use crate::cli::terminal::paint_diff;
+use crate::Target;
+use crate::init;
+use crate::model::Mode;
 
 /// Write a starter spec, or add an xtask to a kube-rs project
 #[derive(clap::Args)]

@@ -1,23 +1,32 @@
 //! `install`, `upgrade` and `diff`.
 
-use anyhow::{Result, bail, ensure};
+use crate::ops::list;
+use crate::stored::Via;
+use crate::cli::flags::ValueFlags;
+use crate::cluster::Session;
+use crate::installer::Request;
+use crate::change::Preview;
+use crate::installer::Package;
+use crate::model::Model;
+use crate::installer::Location;
+use crate::installer::helm::Helm;
+use crate::cli::flags::ChartFlags;
+use crate::ops::deploy::Changed;
+use crate::cli::flags::ChangeFlags;
+use crate::ops::deploy::Change;
+use crate::cli::flags::CatalogFlags;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 use serde_json::json;
 
-use super::{
-    Context, Exit,
-    arguments::{Connection, Release, SpecFile},
-    terminal::{count, paint_diff},
-};
-use crate::lifecycle::{
-    ReleaseId, Session, Via,
-    change::{Changed, Options, Preview},
-    helm,
-    helm::{
-        Helm, Values,
-        chart::{Location, Package},
-    },
-    list, olm,
-};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::arguments::Connection;
+use crate::cli::arguments::Release;
+use crate::cli::arguments::SpecFile;
+use crate::cli::terminal::count;
+use crate::cli::terminal::paint_diff;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,16 +35,16 @@ pub struct Arguments {
     #[command(flatten)]
     spec: SpecFile,
     #[command(flatten)]
-    location: Location,
+    chart: ChartFlags,
     /// What installs it [default: helm, or what installed it]
     #[arg(long, value_name = "INSTALLER")]
     via: Option<Via>,
     #[command(flatten)]
-    values: Values,
+    values: ValueFlags,
     #[command(flatten)]
-    options: Options,
+    options: ChangeFlags,
     #[command(flatten)]
-    catalog: olm::deploy::Catalog,
+    catalog: CatalogFlags,
     #[command(flatten)]
     connection: Connection,
 }
@@ -85,11 +94,26 @@ enum Verb {
     Diff,
 }
 
-pub async fn package(spec: &SpecFile, location: &Location, helm: &Helm, context: &Context) -> Result<Package> {
-    match &location.chart {
-        Some(_) if spec.file.is_some() => bail!("-f and --chart each name a package: give one"),
-        Some(reference) => Package::fetch(helm, reference, location).await,
-        None => Package::of_model(&spec.model(context)?),
+/// The package that `-f` or `--chart` names.
+pub enum Named {
+    Spec(Box<Model>),
+    Chart(Location),
+}
+
+impl Named {
+    pub fn read(spec: &SpecFile, chart: &ChartFlags, context: &Context) -> Result<Self> {
+        match chart.location() {
+            Some(_) if spec.file.is_some() => bail!("-f and --chart each name a package: give one"),
+            Some(location) => Ok(Self::Chart(location)),
+            None => Ok(Self::Spec(Box::new(spec.model(context)?))),
+        }
+    }
+
+    pub fn package(&self) -> Package<'_> {
+        match self {
+            Self::Spec(model) => Package::Spec(model),
+            Self::Chart(location) => Package::Chart(location),
+        }
     }
 }
 
@@ -165,53 +189,24 @@ impl Arguments {
         )
     }
 
-    async fn via(&self, session: &Session, release: &ReleaseId) -> Via {
-        match self.via {
-            Some(via) => via,
-            None if olm::deploy::is_installed(session, release).await => Via::Olm,
-            None => Via::Helm,
-        }
-    }
-
     async fn run(self, context: &Context, verb: Verb, reset_values: bool) -> Result<Exit> {
-        let (session, helm) = futures::join!(self.connection.open(context), Helm::find());
-        let session = session?;
-        let (release, values, options) = (self.release.id(&session), self.values.clone(), self.options.clone());
-        let (changed, existed) = match self.via(&session, &release).await {
-            Via::Helm => {
-                ensure!(
-                    self.catalog == Default::default(),
-                    "Helm reads no catalog: add --via olm, or remove the catalog's flags"
-                );
-                let helm = helm?;
-                let package = package(&self.spec, &self.location, &helm, context).await?;
-                let request = helm::deploy::Request { release, package: &package, values, options, reset_values };
-                let deployment = helm::deploy::Deployment::prepare(&session, &helm, request).await?;
-                let exists = deployment.is_upgrade();
-                if !self.review(context, &session, verb, exists, &deployment.preview).await? {
-                    return Ok(Exit::Success);
-                }
-                (deployment.run().await?, exists)
-            }
-            via => {
-                ensure!(self.location.chart.is_none(), "OLM installs no chart: give a spec with -f");
-                let model = self.spec.model(context)?;
-                let request = olm::deploy::Request {
-                    release,
-                    model: &model,
-                    via,
-                    values,
-                    options,
-                    catalog: self.catalog.clone(),
-                };
-                let deployment = olm::deploy::Deployment::prepare(&session, request).await?;
-                let exists = deployment.is_upgrade();
-                if !self.review(context, &session, verb, exists, &deployment.preview).await? {
-                    return Ok(Exit::Success);
-                }
-                (deployment.run().await?, exists)
-            }
+        // Helm is looked for while the cluster answers. If it is needed and missing, that is said then.
+        let (session, _) = futures::join!(self.connection.open(context), Helm::find());
+        let (session, named) = (session?, Named::read(&self.spec, &self.chart, context)?);
+        let request = Request {
+            release: self.release.id(&session),
+            package: named.package(),
+            values: self.values.values(),
+            options: self.options.options(),
+            catalog: self.catalog.catalog(),
+            reset_values,
         };
+        let change = Change::prepare(&session, self.via, request).await?;
+        let existed = change.deployment.is_upgrade();
+        if !self.review(context, &session, verb, existed, change.deployment.preview()).await? {
+            return Ok(Exit::Success);
+        }
+        let changed = change.run().await?;
         let Changed { release, namespace, package, version, .. } = &changed;
         context.terminal.result(&changed, || {
             format!("{} {namespace}/{release}: {package} {version}.\n", if existed { "Upgraded" } else { "Installed" })

@@ -1,20 +1,23 @@
 //! `import`.
 
-use std::path::{Path, PathBuf};
+use crate::installer::Values;
+use crate::installer::Package;
+use crate::installer::Location;
+use crate::installer::helm::Helm;
+use std::path::Path;
+use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use anyhow::bail;
 use serde_json::json;
 
-use super::{Context, Exit, terminal::count};
-use crate::{
-    Files, import,
-    import::Identity,
-    input::Input,
-    lifecycle::helm::{
-        Helm, Values,
-        chart::{Location, Package},
-    },
-};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::terminal::count;
+use crate::Files;
+use crate::import;
+use crate::import::Identity;
+use crate::input::Input;
 
 /// Write a spec from manifests, a chart or a bundle, and list what differs
 #[derive(clap::Args)]

@@ -1,20 +1,19 @@
 //! `status` and `list`.
 
+use crate::ops::status;
+use crate::ops::list::list;
+use crate::installer::Summary;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{
-    Context, Exit,
-    arguments::{Connection, Release, namespace},
-    terminal::{count, table},
-};
-use crate::{
-    lifecycle::{
-        list::{Summary, list},
-        status,
-    },
-    object::json::Json,
-};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::arguments::Connection;
+use crate::cli::arguments::Release;
+use crate::cli::arguments::namespace;
+use crate::cli::terminal::count;
+use crate::cli::terminal::table;
+use crate::object::json::Json;
 
 /// Show a release's state, workloads and CRDs
 #[derive(clap::Args)]
@@ -63,15 +62,12 @@ pub struct List {
 impl List {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let session = self.connection.open(context).await?;
-        let mut namespace = self.namespace.unwrap_or_default();
-        if namespace.is_empty()
-            && !self.all_namespaces
-            && !session.cluster.allows("list", "", "secrets", "", "").await?
-        {
-            namespace.clone_from(&session.cluster.default_namespace);
-            context.terminal.warn(format!("you may not list every namespace, so this is only {namespace}"));
+        let (mut namespace, cluster) = (self.namespace.as_deref(), &session.cluster);
+        if namespace.is_none() && !self.all_namespaces && !cluster.allows("list", "", "secrets", None, None).await? {
+            context.terminal.warn(format!("you may not list every namespace, so this is only {}", cluster.default_namespace));
+            namespace = Some(&cluster.default_namespace);
         }
-        let releases = list(&session, &namespace).await?;
+        let releases = list(&session, namespace).await?;
         context.terminal.result(&json!({"releases": releases}), || summaries(&releases))?;
         Ok(Exit::Success)
     }

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Context;
+use anyhow::Result;
 use clap::CommandFactory;
 
-use super::{Cli, Exit};
+use crate::cli::Cli;
+use crate::cli::Exit;
 
 /// Print shell completions
 #[derive(clap::Args)]

@@ -5,6 +5,7 @@ mod author;
 mod check;
 mod check_text;
 mod deploy;
+mod flags;
 mod import;
 mod inspect;
 mod manual;
@@ -17,13 +18,18 @@ mod test;
 mod test_call;
 mod test_text;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::ffi::OsString;
+use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::CommandFactory;
+use clap::FromArgMatches;
+use clap::Parser;
+use clap::Subcommand;
 
-use self::terminal::{Format, Terminal};
-pub use self::test_call::Test;
+use crate::cli::terminal::Format;
+use crate::cli::terminal::Terminal;
+pub use crate::cli::test_call::Test;
 use crate::Spec;
 
 const EXAMPLES: &str = "\

@@ -3,11 +3,13 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, Exit, arguments::SpecFile, terminal::table};
-use crate::{
-    publish,
-    publish::{Artifact, Options},
-};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::arguments::SpecFile;
+use crate::cli::terminal::table;
+use crate::publish;
+use crate::publish::Artifact;
+use crate::publish::Options;
 
 /// Publish to an OCI registry or to a folder. A published version never changes
 #[derive(clap::Args)]

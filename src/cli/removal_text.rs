@@ -1,23 +1,41 @@
 //! A removal's plan and report, for people. The JSON form lists every object; these shorten long runs.
 
-use std::collections::{BTreeMap, HashMap};
+use crate::ownership::Verdict;
+use crate::ownership::Report;
+use crate::ownership::Outcome;
+use crate::ownership::Entry;
+use crate::ownership::Action;
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use super::terminal::{BAD, DOUBTFUL, FAINT, GOOD, count, paint, table};
-use crate::lifecycle::removal::{Entry, Fate, Outcome, Report, Verdict};
+use crate::cli::terminal::BAD;
+use crate::cli::terminal::DOUBTFUL;
+use crate::cli::terminal::FAINT;
+use crate::cli::terminal::GOOD;
+use crate::cli::terminal::count;
+use crate::cli::terminal::paint;
+use crate::cli::terminal::table;
 
 /// How many objects of one kind and reason are named.
 const RUN: usize = 8;
 
+fn heading(action: &Action) -> &'static str {
+    match action {
+        Action::Delete => "Remove",
+        Action::Keep(_) => "Keep",
+        Action::Suspect => "Leave, as suspect",
+        Action::Ask(_) => "Decide",
+    }
+}
+
 /// Each object under its owner.
 pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
     let mut text = String::new();
-    for (fate, title) in
-        [(Fate::Remove, "Remove"), (Fate::Keep, "Keep"), (Fate::Suspect, "Leave, as suspect"), (Fate::Ask, "Decide")]
-    {
-        let entries: HashMap<_, _> =
-            present.iter().filter(|entry| entry.fate == fate).map(|entry| (entry.uid.as_str(), *entry)).collect();
+    for title in ["Remove", "Keep", "Leave, as suspect", "Decide"] {
+        let listed: Vec<_> = present.iter().filter(|entry| heading(&entry.action) == title).collect();
+        let entries: HashMap<_, _> = listed.iter().map(|entry| (entry.uid.as_str(), **entry)).collect();
         let mut children = HashMap::<_, Vec<_>>::new();
-        for entry in present.iter().filter(|entry| entry.fate == fate) {
+        for entry in listed {
             // Following owners must end, also where they form a ring.
             let mut ancestors =
                 std::iter::successors(Some(*entry), |entry| entries.get(entry.owner.as_deref()?).copied());
@@ -30,7 +48,7 @@ pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
             branch(&children, None, "", &mut text);
         }
     }
-    text.extend(forecast.plan.footprint.hooks.iter().map(|hook| format!("Helm runs the chart's own hook {hook}.\n")));
+    text.extend(forecast.plan.inventory.hooks.iter().map(|hook| format!("Helm runs the chart's own hook {hook}.\n")));
     text += &blind_spots(forecast);
     if text.is_empty() { "Nothing of the release was found.\n".into() } else { text }
 }
@@ -48,7 +66,7 @@ fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, ma
                 *text += &format!("{margin}{twig} and {} more of that kind\n", run.len() - RUN);
                 break;
             }
-            let reason = if owner.is_some() && entry.fate == Fate::Remove {
+            let reason = if owner.is_some() && entry.is_deleted() {
                 String::new()
             } else {
                 paint(FAINT, format!("  ({})", entry.reason()))
@@ -61,7 +79,7 @@ fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, ma
 
 fn blind_spots(report: &Report) -> String {
     let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-    report.blind_spots.iter().for_each(|spot| by_cause.entry(&spot.cause).or_default().push(spot.what.as_str()));
+    report.blind_spots.iter().for_each(|(what, cause)| by_cause.entry(cause).or_default().push(what.as_str()));
     let line = |(cause, what): (&String, Vec<&str>)| {
         let more = if what.len() > RUN { format!(" and {} more", what.len() - RUN) } else { String::new() };
         format!("{} in {}{more}: {cause}\n", paint(DOUBTFUL, "blind spot"), what[..what.len().min(RUN)].join(", "))
@@ -70,7 +88,7 @@ fn blind_spots(report: &Report) -> String {
 }
 
 pub fn report(report: &Report) -> String {
-    let with = |outcome| report.objects.iter().filter(move |line| line.outcome == outcome);
+    let with = |outcome| report.with(outcome);
     let mut removed = BTreeMap::<_, usize>::new();
     with(Outcome::Removed).for_each(|line| *removed.entry(&line.id.kind).or_default() += 1);
     let removed: Vec<_> = removed.into_iter().map(|(kind, number)| format!("{number} {kind}")).collect();
@@ -112,5 +130,5 @@ pub fn report(report: &Report) -> String {
         .as_ref()
         .map(|namespaces| format!(" Only {} could be listed.", namespaces.join(", ")))
         .unwrap_or_default();
-    text + &format!("Verdict for {}/{}: {verdict} ({tally}).{scope}\n", report.namespace, report.release)
+    text + &format!("Verdict for {}: {verdict} ({tally}).{scope}\n", report.plan.inventory.release)
 }

@@ -1,26 +1,40 @@
 //! `uninstall`, `verify` and `restore`.
 
+use crate::ops::uninstall;
+use crate::ops::restore;
+use crate::ops::list;
+use crate::ops::find;
+use crate::stored::Via;
+use crate::ownership::Verdict;
+use crate::cli::flags::ValueFlags;
+use crate::cli::flags::UninstallFlags;
+use crate::stored::report::StoredReport;
+use crate::stored::backup::StoredBackup;
+use crate::cluster::Session;
+use crate::ownership::Report;
+use crate::object::release::ReleaseId;
+use crate::cli::deploy::Named;
+use crate::ops::find::Found;
+use crate::cli::flags::ChoiceFlags;
+use crate::cli::flags::ChartFlags;
+use crate::ownership::Action;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::Context as _;
+use anyhow::Result;
+use anyhow::ensure;
 use serde_json::json;
 
-use super::{
-    Context, Exit,
-    arguments::{Connection, Release, SpecFile},
-    deploy, removal_text,
-    terminal::{count, table},
-};
-use crate::{
-    lifecycle::{
-        ReleaseId, Session, Via, backup, helm,
-        helm::{Helm, Values, chart::Location},
-        list, removal,
-        removal::{Choices, Fate, Footprint, Options, Plan, Removal, Report, Verdict},
-        restore,
-    },
-    object::json::Json,
-};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::arguments::Connection;
+use crate::cli::arguments::Release;
+use crate::cli::arguments::SpecFile;
+use crate::cli::deploy;
+use crate::cli::removal_text;
+use crate::cli::terminal::count;
+use crate::cli::terminal::table;
+use crate::object::json::Json;
 
 #[derive(clap::Args)]
 struct Subject {
@@ -30,7 +44,7 @@ struct Subject {
     #[arg(long, value_name = "INSTALLER")]
     via: Option<Via>,
     #[command(flatten)]
-    choices: Choices,
+    choices: ChoiceFlags,
 }
 
 /// For a release whose records are gone, as after a plain `helm uninstall`.
@@ -43,60 +57,42 @@ struct Fallback {
     #[command(flatten)]
     spec: SpecFile,
     #[command(flatten)]
-    location: Location,
+    chart: ChartFlags,
     #[command(flatten)]
-    values: Values,
+    values: ValueFlags,
 }
 
 impl Fallback {
-    async fn plan(&self, context: &Context, session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Plan> {
-        match removal::find(session, release, via).await? {
-            Some(plan) if !plan.unrecorded => Ok(plan),
+    async fn find(&self, context: &Context, session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Found> {
+        match find::installed(&session.cluster, release, via).await? {
+            Some(found) if !found.plan.unrecorded => Ok(found),
             remnant => {
-                let mut plan = self.plan_without_record(context, session, release).await?;
-                remnant.into_iter().for_each(|remnant| plan.absorb(remnant.footprint));
-                Ok(plan)
+                let mut found = self.find_without_record(context, session, release).await?;
+                remnant.into_iter().for_each(|remnant| found.plan.absorb(remnant.plan.inventory));
+                Ok(found)
             }
         }
     }
 
-    async fn plan_without_record(&self, context: &Context, session: &Session, release: &ReleaseId) -> Result<Plan> {
+    async fn find_without_record(&self, context: &Context, session: &Session, release: &ReleaseId) -> Result<Found> {
         if let Some(path) = &self.report {
-            let name = path.display().to_string();
-            let mut report: serde_json::Value = serde_json::from_str(&crate::object::yaml::read_text(path)?)
-                .with_context(|| format!("{name} is not a JSON report"))?;
-            let mut plan = Plan::read(report.take_key("plan"), &name)?;
-            ensure!(
-                plan.footprint.release == *release,
-                "{name} is about the release {}: name that one",
-                plan.footprint.release
-            );
-            plan.basis = Some(format!("the report {name}"));
-            plan.forget_consent();
-            return Ok(plan);
+            return find::in_report(path, release);
         }
-        if self.spec.file.is_none() && self.location.chart.is_none() {
-            let plan = removal::recall(session, release);
-            if plan.unrecorded {
-                context.terminal.warn(list::absence(session, release).await);
-            }
-            return Ok(plan);
+        if self.spec.file.is_some() || self.chart.location().is_some() {
+            let named = Named::read(&self.spec, &self.chart, context)?;
+            return find::in_chart(&session.cluster, release, named.package(), &self.values.values()).await;
         }
-        let helm = Helm::find().await?;
-        let package = deploy::package(&self.spec, &self.location, &helm, context).await?;
-        let rendering = package.main.render(&helm, release, Some(&session.cluster), &self.values.arguments()).await?;
-        let mut footprint = Footprint::new(release);
-        footprint.package = package.main.metadata["name"].text().into();
-        helm::removal::read_rendered(&mut footprint, &rendering.objects, &rendering.folder_crds)?;
-        let mut plan = Plan::new(footprint);
-        plan.basis = Some("its chart".into());
-        Ok(plan)
+        let found = find::remembered(session, release);
+        if found.plan.unrecorded {
+            context.terminal.warn(list::absence(session, release).await);
+        }
+        Ok(found)
     }
 }
 
-fn finish(context: &Context, report: &Report) -> Result<Exit> {
+fn finish(context: &Context, report: &Report, via: Via) -> Result<Exit> {
     report.warnings.iter().for_each(|warning| context.terminal.warn(warning));
-    context.terminal.result(report, || removal_text::report(report))?;
+    context.terminal.result(&StoredReport::new(report, via), || removal_text::report(report))?;
     Ok(match report.verdict {
         Verdict::Clean => Exit::Success,
         Verdict::Leaked => Exit::Leaked,
@@ -113,7 +109,7 @@ pub struct Uninstall {
     #[command(flatten)]
     subject: Subject,
     #[command(flatten)]
-    options: Options,
+    options: UninstallFlags,
     #[command(flatten)]
     fallback: Fallback,
     #[command(flatten)]
@@ -124,33 +120,35 @@ impl Uninstall {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (session, terminal) = (self.connection.open(context).await?, &context.terminal);
         let release = self.subject.release.id(&session);
-        let plan = self.fallback.plan(context, &session, &release, self.subject.via).await?;
-        let removal = Removal::plan(&session, plan, self.subject.choices, self.options).await?;
+        let found = self.fallback.find(context, &session, &release, self.subject.via).await?;
+        let (via, choices) = (found.installer.via(), self.subject.choices.choices());
+        let uninstall = uninstall::Uninstall::plan(&session, found, choices, self.options.options()).await?;
+        let removal = &uninstall.removal;
         let (forecast, present) = (removal.forecast(), removal.present());
         let tree = removal_text::plan(&forecast, &present);
-        let has_work = present.iter().any(|entry| matches!(entry.fate, Fate::Remove | Fate::Ask));
+        let has_work = present.iter().any(|entry| matches!(entry.action, Action::Delete | Action::Ask(_)));
         if !has_work && !self.connection.dry_run {
-            return finish(context, &removal.conclude().await?);
+            return finish(context, &uninstall.conclude().await?, via);
         }
         forecast.warnings.iter().for_each(|warning| terminal.warn(warning));
-        if removal.would_strand() && !removal.options.strip_finalizers {
+        if removal.would_strand() {
             terminal.warn(
                 "the operator is not running, so nothing may handle the resources' finalizers (see --strip-finalizers)",
             );
         }
         if self.connection.dry_run {
-            terminal.result(&forecast, || tree)?;
+            terminal.result(&StoredReport::new(&forecast, via), || tree)?;
             return removal.plan.refuse_open_questions().map(|()| Exit::Success);
         }
         terminal.show(&tree);
         removal.plan.refuse_open_questions()?;
         terminal
             .confirm(&format!("Uninstall {release} from {}?", session.cluster.description()), self.connection.yes)?;
-        let mut report = removal.run().await?;
+        let mut report = uninstall.run().await?;
         if terminal.format == super::Format::Text {
             report.warnings.retain(|warning| !forecast.warnings.contains(warning));
         }
-        finish(context, &report)
+        finish(context, &report, via)
     }
 }
 
@@ -171,8 +169,10 @@ pub struct Verify {
 impl Verify {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let session = self.connection.open(context).await?;
-        let plan = self.fallback.plan(context, &session, &self.subject.release.id(&session), self.subject.via).await?;
-        finish(context, &Removal::plan(&session, plan, self.subject.choices, Options::default()).await?.verify())
+        let found = self.fallback.find(context, &session, &self.subject.release.id(&session), self.subject.via).await?;
+        let (via, choices) = (found.installer.via(), self.subject.choices.choices());
+        let uninstall = uninstall::Uninstall::plan(&session, found, choices, uninstall::Options::default()).await?;
+        finish(context, &uninstall.removal.verify(), via)
     }
 }
 
@@ -188,7 +188,7 @@ pub struct Restore {
 
 impl Restore {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let backup = backup::Contents::read(&self.backup)?;
+        let backup = StoredBackup::read(&self.backup)?;
         let session = self.connection.open(context).await?;
         let doubts = restore::doubts(&session.cluster, &backup).await;
         doubts.iter().for_each(|doubt| context.terminal.show(&format!("{doubt}\n")));
@@ -204,8 +204,8 @@ impl Restore {
             .map(|result| vec![word(result.outcome).to_owned(), result.id.to_string(), result.reason.clone()])
             .collect();
         context.terminal.result(&json!({"dryRun": self.connection.dry_run, "objects": results}), || table(&rows))?;
-        let failed = results.iter().filter(|result| result.outcome == "failed").count();
-        ensure!(failed == 0, "{} could not be restored: mend the cause, and run this again", count(failed, "object"));
+        let failed = results.iter().filter(|result| result.has_failed()).count();
+        ensure!(failed == 0, "{} could not be restored: fix the cause, and run this again", count(failed, "object"));
         Ok(Exit::Success)
     }
 }

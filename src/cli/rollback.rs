@@ -1,16 +1,18 @@
 //! `rollback` and `recover`.
 
+use crate::ops::rollback;
+use crate::installer::helm::Helm;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
-use super::{
-    Context, Exit,
-    arguments::{Connection, Release, duration},
-    deploy::review,
-};
-use crate::lifecycle::helm::{Helm, rollback};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::arguments::Connection;
+use crate::cli::arguments::Release;
+use crate::cli::arguments::duration;
+use crate::cli::deploy::review;
 
 /// Go back to an earlier revision, with an upgrade's checks. CRDs stay as they are
 #[derive(clap::Args)]
@@ -29,9 +31,9 @@ pub struct Rollback {
 
 impl Rollback {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let (session, helm) = futures::try_join!(self.connection.open(context), Helm::find())?;
+        let (session, _) = futures::try_join!(self.connection.open(context), Helm::find())?;
         let release = self.release.id(&session);
-        let rollback = rollback::Rollback::prepare(&session, &release, self.revision).await?;
+        let rollback = rollback::prepare(&session, &release, self.revision).await?;
         let revision = rollback.revision;
         context.terminal.show(&format!("Going back to revision {revision} makes these changes.\n"));
         if review(
@@ -41,7 +43,7 @@ impl Rollback {
             false,
             Some(format!("Roll {release} back on {}?", session.cluster.description())),
         )? {
-            rollback.run(&helm, self.no_wait).await?;
+            rollback::run(&session, &release, rollback, self.no_wait).await?;
             let document = json!({"release": release.name, "namespace": release.namespace, "revision": revision});
             context.terminal.result(&document, || format!("Rolled {release} back to revision {revision}.\n"))?;
         }
@@ -64,9 +66,9 @@ pub struct Recover {
 
 impl Recover {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let (session, helm) = futures::try_join!(self.connection.open(context), Helm::find())?;
+        let (session, _) = futures::try_join!(self.connection.open(context), Helm::find())?;
         let release = self.release.id(&session);
-        let outcome = rollback::recover(&session, &helm, &release, self.stale_after, self.connection.dry_run).await?;
+        let outcome = rollback::recover(&session, &release, self.stale_after, self.connection.dry_run).await?;
         context
             .terminal
             .result(&json!({"release": release.name, "namespace": release.namespace, "outcome": outcome}), || {

@@ -1,23 +1,28 @@
 //! Results go to stdout; progress, warnings, questions and errors go to stderr.
 
-use std::{
-    cell::RefCell,
-    fmt::Display,
-    io::IsTerminal,
-    time::{Duration, Instant},
-};
+use crate::cluster::Progress;
+use std::cell::RefCell;
+use std::fmt::Display;
+use std::io::IsTerminal;
+use std::time::Duration;
+use std::time::Instant;
 
-use anstream::{eprint, eprintln, print, println};
-use anstyle::{AnsiColor, Style};
-use anyhow::{Result, bail, ensure};
+use anstream::eprint;
+use anstream::eprintln;
+use anstream::print;
+use anstream::println;
+use anstyle::AnsiColor;
+use anstyle::Style;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 use serde::Serialize;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub const FAINT: Style = Style::new().dimmed();
-/// A line of progress that starts with this is a warning.
-pub const WARNING: &str = "warning:";
+const WARNING: &str = "warning:";
 /// A count that falls is not news more often than this.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -97,18 +102,19 @@ impl Terminal {
     }
 
     /// Plain lines, so that a log reads like a terminal.
-    pub fn progress(&self) -> Box<dyn Fn(&str)> {
-        let last = RefCell::new((String::new(), Instant::now()));
-        Box::new(move |line| {
-            let mut last = last.borrow_mut();
-            let is_waiting = |line: &str| line.starts_with("Waiting");
-            if last.0 != line && !(is_waiting(line) && is_waiting(&last.0) && last.1.elapsed() < PROGRESS_INTERVAL) {
-                match line.strip_prefix(WARNING) {
-                    Some(warning) => eprintln!("{}{warning}", paint(DOUBTFUL, WARNING)),
-                    None => eprintln!("{}", paint(FAINT, line)),
-                }
-                *last = (line.to_owned(), Instant::now());
+    pub fn progress(&self) -> Box<dyn Fn(Progress, &str)> {
+        let last = RefCell::new((Progress::Step, String::new(), Instant::now()));
+        Box::new(move |progress, line| {
+            let (last_progress, last_line, at) = &mut *last.borrow_mut();
+            let is_still_waiting = progress == Progress::Waiting && *last_progress == progress;
+            if last_line == line || (is_still_waiting && at.elapsed() < PROGRESS_INTERVAL) {
+                return;
             }
+            match progress {
+                Progress::Warning => eprintln!("{} {line}", paint(DOUBTFUL, WARNING)),
+                _ => eprintln!("{}", paint(FAINT, line)),
+            }
+            (*last_progress, *last_line, *at) = (progress, line.to_owned(), Instant::now());
         })
     }
 

@@ -1,19 +1,27 @@
 //! `test`.
 
-use anyhow::{Result, ensure};
+use crate::cli::flags::flag_values;
+use crate::stored::Via;
+use crate::cli::flags::ValueFlags;
+use crate::cluster::Progress;
+use std::path::PathBuf;
+use crate::conformance::Check;
+use anyhow::Result;
+use anyhow::ensure;
 
-use super::{
-    Context, Exit, Format,
-    arguments::{Connection, SpecFile},
-    terminal::WARNING,
-    test_text::{junit, matrix},
-};
-use crate::{
-    Spec,
-    conformance::{Options, Suite},
-    input::Input,
-    model::{Mode, Model},
-};
+use crate::cli::Context;
+use crate::cli::Exit;
+use crate::cli::Format;
+use crate::cli::arguments::Connection;
+use crate::cli::arguments::SpecFile;
+use crate::cli::test_text::junit;
+use crate::cli::test_text::matrix;
+use crate::Spec;
+use crate::conformance::Options;
+use crate::conformance::Suite;
+use crate::input::Input;
+use crate::model::Mode;
+use crate::model::Model;
 
 /// Prove the package and its operator on a disposable cluster, in each install mode that it claims
 #[derive(clap::Args)]
@@ -24,9 +32,57 @@ pub struct Command {
     #[command(flatten)]
     spec: SpecFile,
     #[command(flatten)]
-    options: Options,
+    flags: Flags,
     #[command(flatten)]
     connection: Connection,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct Flags {
+    /// Test only this install mode [default: each that the spec claims]
+    #[arg(long = "mode", value_name = "MODE", value_delimiter = ',', ignore_case = true)]
+    modes: Vec<Mode>,
+    /// Run only this check, and what it needs
+    #[arg(long = "check", value_name = "CHECK", value_delimiter = ',')]
+    checks: Vec<Check>,
+    /// An earlier spec or chart to upgrade from
+    #[arg(long, value_name = "PATH")]
+    from: Option<PathBuf>,
+    /// What installs it [default: helm]
+    #[arg(long, value_name = "INSTALLER")]
+    via: Option<Via>,
+    /// How many resources the churn creates and deletes [default: 20]
+    #[arg(long, value_name = "COUNT")]
+    churn: Option<u16>,
+    /// The Pod Security level of the namespaces [default: the strictest that admits the spec's pods]
+    #[arg(long, value_name = "LEVEL", value_parser = ["restricted", "baseline", "privileged"])]
+    pod_security: Option<String>,
+    #[command(flatten)]
+    values: ValueFlags,
+    /// With --via olm: the image with which a pod serves the catalog
+    #[arg(long, value_name = "IMAGE")]
+    opm_image: Option<String>,
+}
+
+flag_values!(Check {
+    Install = "install": "The release installs and becomes ready",
+    Watch = "watch": "Samples are reconciled where it should watch, and nowhere else",
+    Admission = "admission": "Admission accepts the pods that the operator makes",
+    Delete = "delete": "Operands go by themselves with their resource",
+    Rbac = "rbac": "The operator's log has no RBAC denial",
+    Churn = "churn": "Quick creates and deletes, across a restart, leave nothing",
+    Uninstall = "uninstall": "An uninstall leaves the cluster as it was",
+    Reinstall = "reinstall": "It installs again afterwards",
+    Upgrade = "upgrade": "Resources survive an upgrade from --from",
+    ExistingCrd = "existing-crd": "It works with a CRD that exists, and leaves that",
+    SharedCrd = "shared-crd": "Two releases share a CRD, and the last removes it",
+});
+
+impl Flags {
+    pub fn options(self) -> Options {
+        let Self { modes, checks, from, via, churn, pod_security, values, opm_image } = self;
+        Options { modes, checks, from, via: via.unwrap_or_default(), churn, pod_security, values: values.values(), opm_image }
+    }
 }
 
 pub fn earlier_model(options: &Options) -> Result<Option<Model>> {
@@ -44,16 +100,17 @@ impl Command {
             !self.connection.yes || self.connection.dry_run || self.connection.is_explicit(),
             "--yes does not say which cluster is disposable: add --context, or --kubeconfig with HELM_KUBECONTEXT unset"
         );
-        let (model, earlier, terminal) = (self.spec.model(context)?, earlier_model(&self.options)?, &context.terminal);
+        let options = self.flags.options();
+        let (model, earlier, terminal) = (self.spec.model(context)?, earlier_model(&options)?, &context.terminal);
         let mut session = self.connection.open(context).await?;
         // Each step of each install would bury the checks.
-        let progress = terminal.progress();
-        session.progress = Box::new(move |line| {
-            if line.starts_with(WARNING) || Mode::ALL.iter().any(|mode| line.starts_with(&format!("{mode}:"))) {
-                progress(line);
+        let tell = terminal.progress();
+        session.progress = Box::new(move |progress, line| {
+            if matches!(progress, Progress::Warning | Progress::Check) {
+                tell(progress, line);
             }
         });
-        let suite = Suite::prepare(&session, &model, earlier.as_ref(), &self.options).await?;
+        let suite = Suite::prepare(&session, &model, earlier.as_ref(), &options).await?;
         let modes = suite.modes();
         let intent = format!(
             "This installs and removes {} on {}, in {}.\n",

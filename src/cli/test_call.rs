@@ -1,17 +1,20 @@
 //! `test` as a library call.
 
-use std::{path::PathBuf, time::Duration};
+use crate::cluster::Session;
+use crate::cli::test::Flags;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 
-use super::test::earlier_model;
-use crate::{
-    Spec,
-    cluster::{Choice, Cluster},
-    conformance::{Options, Suite, TestReport},
-    lifecycle::Session,
-    model::Model,
-};
+use crate::cli::test::earlier_model;
+use crate::Spec;
+use crate::cluster::Choice;
+use crate::cluster::Cluster;
+use crate::conformance::Options;
+use crate::conformance::Suite;
+use crate::conformance::TestReport;
+use crate::model::Model;
 
 /// `dunnage test` for `cargo test`. It installs and deletes things, so the cluster must be disposable.
 ///
@@ -55,12 +58,12 @@ impl Test {
     /// Blocks until the checks have run, and prints nothing. An error means that they could not start. It starts an
     /// async runtime of its own, so call it outside any other.
     pub fn run(self) -> Result<TestReport> {
-        let matches = <Options as clap::Args>::augment_args(clap::Command::new("test").no_binary_name(true))
+        let matches = <Flags as clap::Args>::augment_args(clap::Command::new("test").no_binary_name(true))
             .try_get_matches_from(self.arguments)?;
-        let options = <Options as clap::FromArgMatches>::from_arg_matches(&matches)?;
+        let options = <Flags as clap::FromArgMatches>::from_arg_matches(&matches)?.options();
         let (model, earlier) = (Model::resolve(&self.spec)?, earlier_model(&options)?);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(Box::pin(async {
-            let session = Session { cluster: Cluster::connect(self.cluster).await?, progress: Box::new(|_| {}) };
+            let session = Session { cluster: Cluster::connect(self.cluster).await?, progress: Box::new(|_, _| {}) };
             Suite::prepare(&session, &model, earlier.as_ref(), &options).await?.run().await
         }))
     }

@@ -1,29 +1,22 @@
 //! The kinds that a cluster serves. Aggregated discovery is read directly, because it alone says which groups are
 //! stale, and a hidden stale group would fake a clean sweep.
 
-use std::sync::{MutexGuard, PoisonError};
+use crate::cluster::request::escape;
+use crate::object::api_kind::Kind;
+use std::sync::MutexGuard;
+use std::sync::PoisonError;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use anyhow::ensure;
 use http::Method;
 use serde_json::Value;
 
-use super::Cluster;
-use crate::object::{json::Json, kinds};
+use crate::cluster::Cluster;
+use crate::object::json::Json;
+use crate::object::kinds;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Kind {
-    pub group: String,
-    pub name: String,
-    pub plural: String,
-    /// The preferred one first.
-    pub versions: Vec<String>,
-    pub namespaced: bool,
-    /// Whether its objects are stored: they can be listed and deleted.
-    pub stored: bool,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Discovery {
@@ -33,45 +26,11 @@ pub struct Discovery {
     pub(super) unused_since: Option<std::time::Instant>,
 }
 
-impl Kind {
-    /// With the storage version first, which is read without conversion.
-    pub fn of_crd(crd: &Value) -> Self {
-        let mut versions: Vec<_> = kinds::served_versions(crd).map(str::to_owned).collect();
-        versions.sort_by_key(|version| version != kinds::storage_version(crd));
-        let spec = &crd["spec"];
-        Self {
-            group: spec["group"].text().into(),
-            name: spec["names"]["kind"].text().into(),
-            plural: spec["names"]["plural"].text().into(),
-            versions,
-            namespaced: spec["scope"] == "Namespaced",
-            stored: true,
-        }
-    }
-
-    pub fn version(&self) -> &str {
-        self.versions.first().map_or("", String::as_str)
-    }
-
-    pub fn api_version(&self, version: &str) -> String {
-        if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
-    }
-
-    /// Such as `deployments.apps`: also the name of its CRD, if it has one.
-    pub fn resource(&self) -> String {
-        if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
-    }
-
-    /// The path of the collection in a namespace, or in all if that is empty.
-    pub fn path_in(&self, version: &str, namespace: &str) -> String {
-        let root = if self.group.is_empty() { "api" } else { "apis" };
-        let scope = if self.namespaced && !namespace.is_empty() {
-            format!("/namespaces/{}", super::request::escape(namespace))
-        } else {
-            String::new()
-        };
-        format!("/{root}/{}{scope}/{}", self.api_version(version), self.plural)
-    }
+/// The path of a collection in a namespace, or in all.
+pub(super) fn collection_path(kind: &Kind, version: &str, namespace: Option<&str>) -> String {
+    let root = if kind.group.is_empty() { "api" } else { "apis" };
+    let scope = namespace.filter(|_| kind.namespaced).map(|namespace| format!("/namespaces/{}", escape(namespace)));
+    format!("/{root}/{}{}/{}", kind.api_version(version), scope.unwrap_or_default(), kind.plural)
 }
 
 impl Discovery {

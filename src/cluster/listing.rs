@@ -1,51 +1,35 @@
-//! Paged lists, and a snapshot of every kind that says what it could not see.
+//! Paged lists, and a listing of every kind that says what it could not see.
 
-use std::{collections::BTreeSet, time::Duration};
+use crate::object::meta::Wire;
+use crate::object::meta::Meta;
+use crate::object::api_kind::Kind;
+use crate::cluster::discovery::collection_path;
+use crate::object::listing::Listing;
+use crate::object::listing::Hidden;
+use crate::object::listing::BlindSpot;
+use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use http::Method;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::json;
 
-use super::{ApiError, Cluster, Kind, Meta, Reply, absent_as_none, concurrently, meta::Wire, query};
-use crate::object::{kinds, kinds::ObjectId};
+use crate::cluster::ApiError;
+use crate::cluster::Cluster;
+use crate::cluster::Reply;
+use crate::cluster::absent_as_none;
+use crate::cluster::concurrently;
+use crate::cluster::query;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-const NARROWED: &str = "listing is allowed only in";
 const FRESH: Duration = Duration::from_millis(200);
 const PAGE: &str = "500";
-
-/// Something that could not be listed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct BlindSpot {
-    /// A resource such as `secrets`, or an API group version.
-    pub what: String,
-    pub cause: String,
-}
-
-#[derive(Default)]
-pub struct Snapshot {
-    pub objects: Vec<Meta>,
-    pub kinds: Vec<Kind>,
-    pub blind_spots: Vec<BlindSpot>,
-    /// The namespaces that were listed, if the caller may not list the whole cluster.
-    pub scope: Option<Vec<String>>,
-    /// Objects in a blind spot that could not be read by name either.
-    pub unreadable: Vec<ObjectId>,
-}
-
-impl Snapshot {
-    /// Whether every object of the resource in this namespace was seen.
-    pub fn covers_in(&self, resource: &str, namespace: &str) -> bool {
-        let is_in_scope = self.scope.iter().flatten().any(|listed| listed == namespace);
-        self.blind_spots.iter().all(|spot| spot.what != resource || (is_in_scope && spot.cause.starts_with(NARROWED)))
-    }
-
-    /// Whether every object of the resource was seen.
-    pub fn covers(&self, resource: &str) -> bool {
-        !self.blind_spots.iter().any(|spot| spot.what == resource)
-    }
-}
 
 #[derive(Deserialize)]
 struct Page<T> {
@@ -64,7 +48,7 @@ impl Cluster {
         &self,
         path: &str,
         accept: &str,
-        selector: &str,
+        selector: Option<&str>,
         keep: impl Fn(T) -> U,
     ) -> Reply<Vec<U>> {
         let (mut items, mut token, mut restarts) = (Vec::new(), String::new(), 0);
@@ -72,7 +56,7 @@ impl Cluster {
             // If continue tokens keep expiring, one unpaged request needs none.
             let limit = if restarts < 2 { PAGE } else { "" };
             let path =
-                format!("{path}?{}", query(&[("limit", limit), ("continue", &token), ("labelSelector", selector)]));
+                format!("{path}?{}", query(&[("limit", limit), ("continue", &token), ("labelSelector", selector.unwrap_or_default())]));
             match self.typed::<Page<T>>(Method::GET, &path, accept, None).await {
                 Err(error) if error.code == 410 && !token.is_empty() => {
                     (items, token, restarts) = (Vec::new(), String::new(), restarts + 1)
@@ -90,7 +74,7 @@ impl Cluster {
     }
 
     /// Whole objects, in a namespace or in all. A kind that is not served has none.
-    pub async fn list(&self, group: &str, kind: &str, namespace: &str, selector: &str) -> Reply<Vec<Value>> {
+    pub async fn list(&self, group: &str, kind: &str, namespace: Option<&str>, selector: Option<&str>) -> Reply<Vec<Value>> {
         self.list_as(group, kind, namespace, selector, |object| object).await
     }
 
@@ -99,8 +83,8 @@ impl Cluster {
         &self,
         group: &str,
         kind: &str,
-        namespace: &str,
-        selector: &str,
+        namespace: Option<&str>,
+        selector: Option<&str>,
         keep: impl Fn(Value) -> T,
     ) -> Reply<Vec<T>> {
         let Some(kind) = self.kind(group, kind) else { return Ok(Vec::new()) };
@@ -111,16 +95,16 @@ impl Cluster {
             }
             keep(object)
         };
-        let path = kind.path_in(kind.version(), namespace);
+        let path = collection_path(&kind, kind.version(), namespace);
         Ok(absent_as_none(self.pages(&path, "application/json", selector, typed).await)?.unwrap_or_default())
     }
 
     /// Tries each version, because only the stored one can be read while a conversion webhook is dead.
-    pub async fn list_metadata(&self, kind: &Kind, namespace: &str, selector: &str) -> Reply<Vec<Meta>> {
+    pub async fn list_metadata(&self, kind: &Kind, namespace: Option<&str>, selector: Option<&str>) -> Reply<Vec<Meta>> {
         let mut failure = kind.versions.is_empty().then(|| ApiError::new(503, "its CRD serves no version"));
         for version in &kind.versions {
             let api_version = kind.api_version(version);
-            let path = kind.path_in(version, namespace);
+            let path = collection_path(kind, version, namespace);
             match self
                 .pages(&path, METADATA, selector, |item: Item| item.metadata.into_meta(&api_version, &kind.name))
                 .await
@@ -134,25 +118,25 @@ impl Cluster {
     }
 
     /// Every stored object but Events. Where the caller may not list the whole cluster, `namespaces` are listed.
-    pub async fn snapshot(&self, namespaces: &[String]) -> Result<Snapshot> {
-        // The one from connecting serves a snapshot that follows at once.
+    pub async fn list_everything(&self, namespaces: &[String]) -> Result<Listing> {
+        // The one from connecting serves a listing that follows at once.
         if self.discovery().unused_since.take().is_none_or(|since| since.elapsed() > FRESH) {
             self.rediscover().await?;
         }
         let discovery = self.discovery().clone();
         let stale =
-            discovery.stale.into_iter().map(|what| BlindSpot { what, cause: "its API server does not answer".into() });
-        let mut snapshot = Snapshot { blind_spots: stale.collect(), ..Snapshot::default() };
+            discovery.stale.into_iter().map(|what| BlindSpot { hidden: Hidden::GroupVersion(what), cause: "its API server does not answer".into() });
+        let mut listing = Listing { blind_spots: stale.collect(), ..Listing::default() };
         let is_event = |kind: &Kind| kind.plural == "events" && ["", "events.k8s.io"].contains(&kind.group.as_str());
         self.add_kinds(
-            &mut snapshot,
+            &mut listing,
             discovery.kinds.into_iter().filter(|kind| kind.stored && !is_event(kind)).collect(),
             namespaces,
         )
         .await;
         // Discovery lags behind new CRDs, and omits one that serves no version.
-        let listed: BTreeSet<_> = snapshot.kinds.iter().map(Kind::resource).collect();
-        let unlisted = snapshot
+        let listed: BTreeSet<_> = listing.kinds.iter().map(Kind::resource).collect();
+        let unlisted = listing
             .objects
             .iter()
             .filter(|crd| crd.id.is("apiextensions.k8s.io", kinds::CRD) && !listed.contains(&crd.id.name));
@@ -160,40 +144,43 @@ impl Cluster {
         for name in unlisted.map(|crd| crd.id.name.clone()).collect::<Vec<_>>() {
             match self.get(&ObjectId::crd(&name)).await {
                 Ok(crd) => late.extend(crd.as_ref().map(Kind::of_crd)),
-                Err(error) => snapshot.blind_spots.push(BlindSpot { what: name, cause: error.message }),
+                Err(error) => listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(name), cause: error.message }),
             }
         }
         late.iter().for_each(|kind| self.learn(kind.clone()));
-        self.add_kinds(&mut snapshot, late, namespaces).await;
-        Ok(snapshot)
+        self.add_kinds(&mut listing, late, namespaces).await;
+        Ok(listing)
     }
 
-    async fn add_kinds(&self, snapshot: &mut Snapshot, kinds: Vec<Kind>, namespaces: &[String]) {
-        let list = async |kind: &Kind| {
-            let cause = |error: ApiError| {
-                Some(if error.is_forbidden() { "listing is forbidden".to_owned() } else { error.message })
-            };
-            match self.list_metadata(kind, "", "").await {
-                Ok(objects) => return (objects, None, false),
-                Err(error) if error.is_forbidden() && kind.namespaced && !namespaces.is_empty() => {}
-                Err(error) => return (Vec::new(), cause(error), false),
+    async fn add_kinds(&self, listing: &mut Listing, kinds: Vec<Kind>, namespaces: &[String]) {
+        for (objects, spot) in concurrently(kinds.iter().map(|kind| self.list_what_we_may(kind, namespaces))).await {
+            listing.objects.extend(objects);
+            if spot.as_ref().is_some_and(|spot| matches!(spot.hidden, Hidden::OutsideScope(_))) {
+                listing.scope = Some(namespaces.to_vec());
             }
-            let mut objects = Vec::new();
-            for namespace in namespaces {
-                match self.list_metadata(kind, namespace, "").await {
-                    Ok(found) => objects.extend(found),
-                    Err(error) => return (objects, cause(error), false),
-                }
-            }
-            (objects, Some(format!("{NARROWED} {}", namespaces.join(", "))), true)
+            listing.blind_spots.extend(spot);
+        }
+        listing.kinds.extend(kinds);
+    }
+
+    async fn list_what_we_may(&self, kind: &Kind, namespaces: &[String]) -> (Vec<Meta>, Option<BlindSpot>) {
+        let hidden_by = |error: ApiError| {
+            let cause = if error.is_forbidden() { "listing is forbidden".to_owned() } else { error.message };
+            Some(BlindSpot { hidden: Hidden::Resource(kind.resource()), cause })
         };
-        for (kind, (objects, cause, narrowed)) in kinds.iter().zip(concurrently(kinds.iter().map(&list)).await) {
-            snapshot.objects.extend(objects);
-            snapshot.blind_spots.extend(cause.map(|cause| BlindSpot { what: kind.resource(), cause }));
-            if narrowed {
-                snapshot.scope = Some(namespaces.to_vec());
+        match self.list_metadata(kind, None, None).await {
+            Ok(objects) => return (objects, None),
+            Err(error) if error.is_forbidden() && kind.namespaced && !namespaces.is_empty() => {}
+            Err(error) => return (Vec::new(), hidden_by(error)),
+        }
+        let mut objects = Vec::new();
+        for namespace in namespaces {
+            match self.list_metadata(kind, Some(namespace), None).await {
+                Ok(found) => objects.extend(found),
+                Err(error) => return (objects, hidden_by(error)),
             }
         }
-        snapshot.kinds.extend(kinds);
+        let cause = format!("listing is allowed only in {}", namespaces.join(", "));
+        (objects, Some(BlindSpot { hidden: Hidden::OutsideScope(kind.resource()), cause }))
     }
 }

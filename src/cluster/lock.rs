@@ -1,23 +1,28 @@
 //! A Lease that says "a dunnage is changing this release now". It outlives a killed process by seconds.
 
-use std::{
-    cell::Cell,
-    future::poll_fn,
-    pin::pin,
-    task::Poll,
-    time::{Duration, Instant},
-};
+use crate::cluster::session::Progress;
+use std::cell::Cell;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+use std::time::Duration;
+use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::bail;
 use jiff::Timestamp;
-use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use serde_json::Value;
+use serde_json::json;
+use tokio::time::sleep;
+use tokio::time::timeout;
 
-use super::{ApiError, Cluster};
-use crate::object::{
-    json::Json,
-    kinds::{ObjectId, key},
-};
+use crate::cluster::ApiError;
+use crate::cluster::Cluster;
+use crate::object::json::Json;
+use crate::object::kinds::ObjectId;
+use crate::object::kinds::key;
 
 const RENEWAL: Duration = Duration::from_secs(1);
 const EXPIRY: Duration = Duration::from_secs(8);
@@ -33,7 +38,7 @@ pub struct Lock<'a> {
     holder: String,
     /// `None` where the caller may not have a Lease, or the namespace is gone.
     uid: Option<String>,
-    say: &'a dyn Fn(&str),
+    say: &'a dyn Fn(Progress, &str),
 }
 
 enum Renewal {
@@ -46,11 +51,11 @@ enum Renewal {
 
 impl<'a> Lock<'a> {
     pub fn id(namespace: &str, release: &str) -> ObjectId {
-        ObjectId::new("coordination.k8s.io/v1", "Lease", namespace, &format!("dunnage.lock.{release}"))
+        ObjectId::new("coordination.k8s.io/v1", "Lease", Some(namespace), &format!("dunnage.lock.{release}"))
     }
 
     /// Waits for a holder that still renews. Expiry is judged by our own clock, so that no skew matters.
-    pub async fn acquire(cluster: &'a Cluster, namespace: &str, release: &str, say: &'a dyn Fn(&str)) -> Result<Self> {
+    pub async fn acquire(cluster: &'a Cluster, namespace: &str, release: &str, say: &'a dyn Fn(Progress, &str)) -> Result<Self> {
         let holder = format!("dunnage-{}-{}", std::process::id(), Timestamp::now().as_microsecond());
         let mut lock = Self { cluster, id: Self::id(namespace, release), holder, uid: None, say };
         let mut lease = lock.lease();
@@ -75,7 +80,7 @@ impl<'a> Lock<'a> {
                         }
                         seen = (held["metadata"]["resourceVersion"].clone(), Instant::now());
                     }
-                    say("Waiting for another dunnage that is, or just was, changing this release");
+                    say(Progress::Waiting, "Waiting for another dunnage that is, or just was, changing this release");
                     sleep(RENEWAL / 4).await;
                     continue;
                 }
@@ -103,8 +108,8 @@ impl<'a> Lock<'a> {
     }
 
     fn warn_unlocked(&self, error: &ApiError) {
-        (self.say)(&format!(
-            "warning: going on without the lock, so start no other change to this release. Cannot write the {}: {error}",
+        (self.say)(Progress::Warning, &format!(
+            "going on without the lock, so start no other change to this release. Cannot write the {}: {error}",
             self.id
         ));
     }
@@ -159,7 +164,7 @@ impl<'a> Lock<'a> {
                         return format!("could not be renewed ({error})");
                     }
                     if !std::mem::replace(&mut has_warned, true) {
-                        (self.say)(&format!("warning: cannot renew the lock, the {}: {error}. Trying again", self.id));
+                        (self.say)(Progress::Warning, &format!("cannot renew the lock, the {}: {error}. Trying again", self.id));
                     }
                     continue;
                 }

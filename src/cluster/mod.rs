@@ -8,28 +8,38 @@ mod kubeconfig;
 mod listing;
 mod lock;
 mod memory_file;
-mod meta;
+mod error;
+mod session;
 pub mod readiness;
 mod request;
 mod waiting;
 
-use std::{sync::Mutex, time::Duration};
+use crate::object::kinds;
+use std::sync::Mutex;
+use std::time::Duration;
 
-use anyhow::{Result, anyhow};
-use futures::{StreamExt, stream};
+use anyhow::Result;
+use anyhow::anyhow;
+use futures::StreamExt;
+use futures::stream;
 use http::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
-pub use self::{
-    access::{Access, Choice},
-    discovery::{Discovery, Kind},
-    listing::{BlindSpot, Snapshot},
-    lock::Lock,
-    meta::{Meta, Owner},
-    request::{ApiError, Reply, absent_as_none, query},
-    waiting::Patience,
-};
-use crate::object::{json::Json, kinds::ObjectId};
+pub use crate::cluster::access::Access;
+pub use crate::cluster::access::Choice;
+pub use crate::cluster::lock::Lock;
+pub use crate::cluster::discovery::Discovery;
+pub use crate::cluster::error::ApiError;
+pub use crate::cluster::error::Refusal;
+pub use crate::cluster::error::Reply;
+pub use crate::cluster::error::absent_as_none;
+pub use crate::cluster::session::Progress;
+pub use crate::cluster::session::Session;
+use crate::cluster::request::query;
+pub use crate::cluster::waiting::Patience;
+use crate::object::json::Json;
+use crate::object::kinds::ObjectId;
 
 /// Requests in flight at once: enough to hide latency, and few enough for a busy API server.
 const CONCURRENCY: usize = 12;
@@ -92,10 +102,10 @@ impl Cluster {
     pub fn path(&self, id: &ObjectId) -> Reply<String> {
         let kind = self
             .kind(id.group(), &id.kind)
-            .ok_or_else(|| ApiError::new(404, format!("the cluster has no kind {}", id.kind)))?;
+            .ok_or_else(|| ApiError::unknown_kind(&id.kind))?;
         let version =
             id.api_version.rsplit('/').next().filter(|version| kind.versions.iter().any(|served| served == version));
-        let collection = kind.path_in(version.unwrap_or(kind.version()), &id.namespace);
+        let collection = discovery::collection_path(&kind, version.unwrap_or(kind.version()), id.namespace());
         Ok(format!("{collection}/{}", request::escape(&id.name)))
     }
 
@@ -148,10 +158,10 @@ impl Cluster {
         }
     }
 
-    /// Whether the caller may do this. `namespace` and `name` may be empty.
-    pub async fn allows(&self, verb: &str, group: &str, resource: &str, namespace: &str, name: &str) -> Reply<bool> {
+    /// Whether the caller may do this in a namespace, or with `None` everywhere.
+    pub async fn allows(&self, verb: &str, group: &str, resource: &str, namespace: Option<&str>) -> Reply<bool> {
         let attributes =
-            json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace, "name": name});
+            json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace});
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1",
             "kind": "SelfSubjectAccessReview",
@@ -166,7 +176,7 @@ impl Cluster {
         let options =
             query(&[("container", container), ("previous", &previous.to_string()), ("tailLines", &lines.to_string())]);
         let path =
-            format!("/api/v1/namespaces/{}/pods/{}/log?{options}", pod["metadata"]["namespace"].text(), pod.name());
+            format!("/api/v1/namespaces/{}/pods/{}/log?{options}", kinds::namespace_of(pod).unwrap_or_default(), pod.name());
         self.bytes(Method::GET, &path, "*/*", None)
             .await
             .map(|log| String::from_utf8_lossy(&log).into_owned())

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::object::{json::Json, kinds, kinds::group_of};
+use crate::object::json::Json;
+use crate::object::kinds;
+use crate::object::kinds::group_of;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -11,7 +13,9 @@ pub enum Readiness {
     Failed(String),
 }
 
-use Readiness::{Failed, Ready, Waiting};
+use Readiness::Failed;
+use Readiness::Ready;
+use Readiness::Waiting;
 
 pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a Value> {
     object["status"]["conditions"]

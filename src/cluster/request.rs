@@ -1,61 +1,26 @@
 //! One request, with retries that end.
 
-use std::{
-    fmt,
-    time::{Duration, Instant},
-};
+use crate::cluster::error::Reply;
+use crate::cluster::error::Refusal;
+use crate::cluster::error::NO_ANSWER;
+use crate::cluster::error::ApiError;
+use std::fmt;
+use std::time::Duration;
+use std::time::Instant;
 
-use anyhow::{Result, anyhow};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use anyhow::Result;
+use anyhow::anyhow;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{CONNECT_TIMEOUT, Cluster, client};
-use crate::object::{json::Json, redact};
-
-/// The code of an error without an answer.
-const NO_ANSWER: u16 = 0;
-
-#[derive(Clone, Debug)]
-pub struct ApiError {
-    pub code: u16,
-    /// Safe to print: the values that the server quoted are hidden.
-    pub message: String,
-    retry_after: Option<Duration>,
-}
-
-pub type Reply<T> = Result<T, ApiError>;
-
-impl ApiError {
-    pub fn new(code: u16, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), retry_after: None }
-    }
-
-    pub fn is_forbidden(&self) -> bool {
-        self.code == 403
-    }
-
-    /// The name of the admission webhook that could not be reached, if that is the cause.
-    pub fn dead_webhook(&self) -> Option<&str> {
-        self.message.split_once("failed calling webhook \"")?.1.split('"').next()
-    }
-}
-
-impl fmt::Display for ApiError {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for ApiError {}
-
-pub fn absent_as_none<T>(reply: Reply<T>) -> Reply<Option<T>> {
-    match reply {
-        Err(error) if error.code == 404 => Ok(None),
-        other => other.map(Some),
-    }
-}
+use crate::cluster::CONNECT_TIMEOUT;
+use crate::cluster::Cluster;
+use crate::cluster::client;
+use crate::object::json::Json;
+use crate::object::redact;
 
 /// A query string of the pairs that have a value.
 pub fn query(pairs: &[(&str, &str)]) -> String {
@@ -157,7 +122,7 @@ impl Cluster {
             interrupted |= error.code == NO_ANSWER;
             let worth_retrying = match error.code {
                 // A CRD whose conversion webhook is dead answers like this for ever.
-                429 if error.message.contains("conversion webhook") => false,
+                429 if error.refusal == Refusal::DeadConversion => false,
                 NO_ANSWER | 429 => true,
                 // A server that has just restarted refuses until it has read its roles.
                 403 | 503 if interrupted => pause < Duration::from_secs(2),
@@ -198,7 +163,7 @@ impl Cluster {
             let status: Value = serde_json::from_slice(&body).unwrap_or_default();
             let message = refusal(head.status, &status, content.map(|(_, sent)| sent));
             let retry_after = head.headers.get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            Err(ApiError { code: head.status.as_u16(), message, retry_after: retry_after.map(Duration::from_secs) })
+            Err(ApiError { code: head.status.as_u16(), refusal: Refusal::of(&status), message, retry_after: retry_after.map(Duration::from_secs) })
         };
         let late = || ApiError::new(NO_ANSWER, format!("no answer within {} s", limit.as_secs()));
         tokio::time::timeout(limit, exchange).await.unwrap_or_else(|_| Err(late()))

@@ -1,10 +1,14 @@
 //! Waiting: woken by watches, and ended by a lack of progress.
 
-use std::time::{Duration, Instant};
+use crate::cluster::discovery::collection_path;
+use std::time::Duration;
+use std::time::Instant;
 
-use futures::{AsyncBufReadExt, StreamExt, stream};
+use futures::AsyncBufReadExt;
+use futures::StreamExt;
+use futures::stream;
 
-use super::Cluster;
+use crate::cluster::Cluster;
 
 /// Runs out when the count of what is left has not fallen for the timeout: the operator sets the pace.
 pub struct Patience {
@@ -46,7 +50,7 @@ impl Cluster {
     /// second or two, so that a watch that is forbidden or has ended only slows the waiter.
     pub fn changes<'a>(
         &'a self,
-        watched: impl IntoIterator<Item = (&'a str, &'a str, &'a str)>,
+        watched: impl IntoIterator<Item = (&'a str, &'a str, Option<&'a str>)>,
     ) -> stream::LocalBoxStream<'a, ()> {
         let watch = |path: String| {
             let open = async move {
@@ -62,7 +66,7 @@ impl Cluster {
                 .boxed_local()
         };
         let paths = watched.into_iter().filter_map(|(group, kind, namespace)| {
-            self.kind(group, kind).map(|kind| kind.path_in(kind.version(), namespace) + "?watch=true")
+            self.kind(group, kind).map(|kind| collection_path(&kind, kind.version(), namespace) + "?watch=true")
         });
         let ticks = stream::unfold((), async |()| Some((tokio::time::sleep(Duration::from_millis(1500)).await, ())));
         stream::select_all(paths.map(watch).chain([ticks.boxed_local()])).ready_chunks(10_000).map(drop).boxed_local()

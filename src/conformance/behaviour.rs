@@ -1,22 +1,25 @@
 //! The checks of what the operator does with resources.
 
-use std::{
-    collections::BTreeSet,
-    time::{Duration, Instant},
-};
+use crate::object::meta::Meta;
+use crate::change::wait;
+use crate::object::kinds::some_of;
+use std::collections::BTreeSet;
+use std::time::Duration;
+use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 
-use super::{
-    leftovers::Baseline,
-    stage::{Ending, Stage},
-};
-use crate::{
-    cluster::{Meta, Patience},
-    lifecycle::{some_of, wait},
-    model::{Mode, OperandScope},
-    object::{json::Json, kinds, kinds::ObjectId},
-};
+use crate::conformance::leftovers::Baseline;
+use crate::conformance::stage::Ending;
+use crate::conformance::stage::Stage;
+use crate::cluster::Patience;
+use crate::model::Mode;
+use crate::model::OperandScope;
+use crate::object::json::Json;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
 
 /// How long an operator that has just shown that it works gets to do what it should not.
 const GRACE: Duration = Duration::from_secs(3);
@@ -60,7 +63,7 @@ impl Stage<'_> {
             .await_gone(&ignored, Duration::ZERO)
             .await?
             .into_iter()
-            .any(|sample| !sample.finalizers.is_empty() || !sample.status_authors.is_empty());
+            .any(|sample| !sample.finalizers.is_empty() || !sample.status_managers.is_empty());
         let is_served = !ignored.is_empty() && (touched || self.unreconciled(&ignored, &self.outside).await?.is_none());
         self.discard(&[probes, ignored.clone()].concat(), self.cluster().access.timeout).await?;
         ensure!(
@@ -190,7 +193,7 @@ impl Stage<'_> {
                 .any(|operand| operand.scope != OperandScope::Own && object.matches(&operand.labels))
         };
         let is_beside_samples = |object: &Meta| {
-            self.watched.contains(&object.id.namespace) && object.id.namespace != self.release.namespace
+            self.watched.iter().any(|namespace| object.id.is_in(namespace)) && !object.id.is_in(&self.release.namespace)
         };
         let has_resource_as_owner = |object: &Meta| {
             object.owners.iter().any(|owner| self.suite.model.crds.iter().any(|crd| crd.kind() == owner.kind))
@@ -209,7 +212,7 @@ impl Stage<'_> {
         loop {
             let left = self.operands(installed).await?;
             let is_invalid = |object: &Meta| {
-                object.id.namespace.is_empty()
+                object.id.namespace.is_none()
                     && object.owners.iter().any(|owner| {
                         self.cluster()
                             .kind(kinds::group_of(&owner.api_version), &owner.kind)
@@ -241,7 +244,7 @@ impl Stage<'_> {
                 some_of(stray.iter().map(|object| &object.id))
             };
             let inside: Vec<_> =
-                left.iter().filter(|object| self.namespaces().contains(&object.id.namespace)).cloned().collect();
+                left.iter().filter(|object| self.namespaces().iter().any(|namespace| object.id.is_in(namespace))).cloned().collect();
             self.discard(&inside, self.cluster().access.timeout).await?;
             bail!("{names} stayed, {cause}");
         }

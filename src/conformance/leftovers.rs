@@ -1,22 +1,23 @@
 //! The whole cluster, compared with how it was.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    time::{Duration, Instant},
-};
+use crate::object::meta::Meta;
+use crate::object::kinds::some_of;
+use crate::object::listing::Hidden;
+use std::collections::BTreeSet;
+use std::collections::HashSet;
+use std::time::Duration;
+use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
 use serde_json::json;
 
-use super::stage::Stage;
-use crate::{
-    cluster::{Meta, Patience},
-    lifecycle::some_of,
-    object::{
-        kinds,
-        kinds::{ObjectId, key},
-    },
-};
+use crate::conformance::stage::Stage;
+use crate::cluster::Patience;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
+use crate::object::kinds::key;
 
 /// Longer than garbage collection takes to begin.
 const SETTLING: Duration = Duration::from_secs(3);
@@ -30,19 +31,19 @@ pub struct Baseline {
 /// What Kubernetes makes and drops by itself.
 fn is_noise(object: &Meta) -> bool {
     let is_automatic =
-        object.id.kind == "APIService" && !object.label("kube-aggregator.kubernetes.io/automanaged").is_empty();
+        object.id.kind == "APIService" && object.label("kube-aggregator.kubernetes.io/automanaged").is_some();
     let is_heartbeat = object.id.kind == "Lease"
-        && (object.id.namespace == "kube-node-lease" || !object.label("apiserver.kubernetes.io/identity").is_empty());
+        && (object.id.is_in("kube-node-lease") || object.label("apiserver.kubernetes.io/identity").is_some());
     is_automatic
         || is_heartbeat
         || ["IPAddress", "CertificateSigningRequest", "CiliumIdentity"].contains(&object.id.kind.as_str())
 }
 
 async fn look(stage: &Stage<'_>) -> Result<Vec<Meta>> {
-    let snapshot = stage.cluster().snapshot(&[]).await?;
+    let snapshot = stage.cluster().list_everything(&[]).await?;
     // The release's own aggregated API may be down at this moment, and stores nothing in the cluster.
-    if let Some(spot) = snapshot.blind_spots.iter().find(|spot| !spot.what.contains('/')) {
-        bail!("{} cannot be listed ({}), so the cluster cannot be compared", spot.what, spot.cause);
+    if let Some(spot) = snapshot.blind_spots.iter().find(|spot| !matches!(spot.hidden, Hidden::GroupVersion(_))) {
+        bail!("{} cannot be listed ({}), so the cluster cannot be compared", spot.hidden.name(), spot.cause);
     }
     Ok(snapshot.objects.into_iter().filter(|object| !is_noise(object)).collect())
 }
@@ -56,7 +57,7 @@ impl Baseline {
             .map(|namespace| &namespace.id.name)
             .collect();
         let is_lasting =
-            |object: &&Meta| !object.deleting && !ending.contains(&object.id.namespace) && object.owners.is_empty();
+            |object: &&Meta| !object.deleting && object.id.namespace.as_ref().is_none_or(|namespace| !ending.contains(namespace)) && object.owners.is_empty();
         let lasting = objects.iter().filter(is_lasting).map(|object| (object.uid.clone(), object.id.clone())).collect();
         Ok(Self { lasting, uids: objects.into_iter().map(|object| object.uid).collect() })
     }
@@ -110,7 +111,7 @@ fn advice(stage: &Stage<'_>, left: &[&Meta]) -> String {
             .filter(|(label, _)| *label != key::INSTANCE)
             .map(|(label, value)| (label.into(), value.into()))
             .collect();
-        let is_nameable = object.id.namespace.is_empty() || object.id.namespace == stage.release.namespace;
+        let is_nameable = object.id.namespace().is_none_or(|namespace| namespace == stage.release.namespace);
         let selector = match (labels.is_empty(), is_nameable) {
             (false, _) => format!("labels: {}}}", json!(labels)),
             (true, true) => format!("name: {}}}", object.id.name),
@@ -120,7 +121,7 @@ fn advice(stage: &Stage<'_>, left: &[&Meta]) -> String {
     };
     let lines: BTreeSet<_> = left
         .iter()
-        .filter(|object| object.id.kind != kinds::CRD && object.annotation(key::HOOK).is_empty())
+        .filter(|object| object.id.kind != kinds::CRD && object.annotation(key::HOOK).is_none())
         .map(line)
         .collect();
     if lines.is_empty() {

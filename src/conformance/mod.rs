@@ -10,54 +10,70 @@ mod report;
 mod samples;
 mod stage;
 
+use crate::object::kinds::some_of;
+use crate::ops;
+use crate::stored::Via;
+use crate::installer::Values;
+use crate::cluster::Session;
+use crate::cluster::Progress;
+use crate::installer::Package;
+use crate::stored::marker::Marker;
+use crate::installer::Location;
+use crate::installer::helm::Helm;
+use crate::installer::helm::chart::Charts;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use anyhow::ensure;
 
-pub use self::report::{Check, Outcome, TestReport};
-use self::stage::Stage;
-use crate::{
-    lifecycle::{
-        Session, Via, change,
-        helm::{Helm, Values, chart::Package},
-        marker::Marker,
-        some_of,
-    },
-    model::{Mode, Model},
-    object::kinds::{ObjectId, key},
-};
+pub use crate::conformance::report::Check;
+pub use crate::conformance::report::Outcome;
+pub use crate::conformance::report::TestReport;
+use crate::conformance::stage::Stage;
+use crate::model::Mode;
+use crate::model::Model;
+use crate::object::kinds::ObjectId;
+use crate::object::kinds::key;
 
-#[derive(Clone, Debug, Default, clap::Args)]
+/// The flags of `dunnage test`.
 pub struct Options {
-    /// Test only this install mode [default: each that the spec claims]
-    #[arg(long = "mode", value_name = "MODE", value_delimiter = ',', ignore_case = true)]
+    /// With none, each that the spec claims.
     pub modes: Vec<Mode>,
-    /// Run only this check, and what it needs
-    #[arg(long = "check", value_name = "CHECK", value_delimiter = ',')]
+    /// With none, all.
     pub checks: Vec<Check>,
-    /// An earlier spec or chart to upgrade from
-    #[arg(long, value_name = "PATH")]
     pub from: Option<PathBuf>,
-    /// What installs it [default: helm]
-    #[arg(long, value_name = "INSTALLER")]
-    pub via: Option<Via>,
-    /// How many resources the churn creates and deletes [default: 20]
-    #[arg(long, value_name = "COUNT")]
+    pub via: Via,
     pub churn: Option<u16>,
-    /// The Pod Security level of the namespaces [default: the strictest that admits the spec's pods]
-    #[arg(long, value_name = "LEVEL", value_parser = ["restricted", "baseline", "privileged"])]
     pub pod_security: Option<String>,
-    #[command(flatten)]
     pub values: Values,
-    /// With --via olm: the image with which a pod serves the catalog
-    #[arg(long, value_name = "IMAGE")]
     pub opm_image: Option<String>,
 }
 
-/// One version of the package. With OLM it has no chart, and an earlier chart has no model.
-struct Version<'a> {
-    model: Option<&'a Model>,
-    chart: Option<Package>,
+/// One version of the package.
+enum Version<'a> {
+    Spec(&'a Model),
+    Chart { location: Location, is_ours: bool },
+}
+
+impl<'a> Version<'a> {
+    fn model(&self) -> Option<&'a Model> {
+        match self {
+            Self::Spec(model) => Some(model),
+            Self::Chart { .. } => None,
+        }
+    }
+
+    fn package(&self) -> Package<'_> {
+        match self {
+            Self::Spec(model) => Package::Spec(model),
+            Self::Chart { location, .. } => Package::Chart(location),
+        }
+    }
+
+    /// Whether it has the values `watch` and `crds`.
+    fn is_ours(&self) -> bool {
+        !matches!(self, Self::Chart { is_ours: false, .. })
+    }
 }
 
 /// What all the stages of a run share.
@@ -82,11 +98,8 @@ impl<'a> Suite<'a> {
         if let Some(mode) = options.modes.iter().find(|mode| !model.modes.contains(mode)) {
             anyhow::bail!("the spec does not claim {mode}: choose among {}", Mode::list(&model.modes));
         }
-        let markers = cluster
-            .list_as("", "ConfigMap", "", &format!("{},{}={name}", key::MARKER, key::PACKAGE), |marker| {
-                Marker::of(&marker)
-            })
-            .await?;
+        let selector = format!("{},{}={name}", key::MARKER, key::PACKAGE);
+        let markers = cluster.list_as("", "ConfigMap", None, Some(&selector), |marker| Marker::of(&marker)).await?;
         let mut users: Vec<_> = markers.iter().map(|marker| format!("the release {}", marker.release)).collect();
         for crd in model.crds.iter().chain(earlier.iter().flat_map(|earlier| &earlier.crds)) {
             users.extend(cluster.get(&ObjectId::crd(crd.name())).await?.map(|_| format!("the CRD {}", crd.name())));
@@ -98,23 +111,21 @@ impl<'a> Suite<'a> {
             cluster.server,
             some_of(&users)
         );
-        let helm = if options.via.unwrap_or_default() == Via::Helm { Some(Helm::find().await?) } else { None };
-        let version = |model| {
-            anyhow::Ok(Version {
-                model: Some(model),
-                chart: helm.as_ref().map(|_| Package::of_model(model)).transpose()?,
-            })
+        let helm = if options.via == Via::Helm { Some(Helm::find().await?) } else { None };
+        let earlier = match (earlier, &options.from) {
+            (Some(model), _) => Some(Version::Spec(model)),
+            (None, Some(chart)) => {
+                ensure!(helm.is_some(), "OLM installs no chart: give --from an earlier spec");
+                let location = Location::at(chart.to_string_lossy());
+                Some(Version::Chart { is_ours: Charts::fetch(&location).await?.main.is_ours(), location })
+            }
+            (None, None) => None,
         };
-        let earlier = match (earlier, &options.from, &helm) {
-            (Some(model), ..) => Some(version(model)?),
-            (None, Some(chart), Some(helm)) => Some(Version {
-                model: None,
-                chart: Some(Package::fetch(helm, &chart.to_string_lossy(), &Default::default()).await?),
-            }),
-            (None, Some(_), None) => anyhow::bail!("OLM installs no chart: give --from an earlier spec"),
-            (None, None, _) => None,
-        };
-        Ok(Self { session, model, options, current: version(model)?, earlier, helm })
+        if helm.is_some() {
+            // A spec without a chart is refused before the cluster is changed.
+            Charts::of(Package::Spec(model)).await?;
+        }
+        Ok(Self { session, model, options, current: Version::Spec(model), earlier, helm })
     }
 
     pub fn modes(&self) -> Vec<Mode> {
@@ -130,9 +141,9 @@ impl<'a> Suite<'a> {
         let mut report = TestReport::new(&self.model.spec.name);
         for (index, mode) in self.modes().into_iter().enumerate() {
             let mut stage = Stage::new(self, mode);
-            let played = change::unless_interrupted(stage.play(index == 0)).await;
-            self.session.say(format!("{mode}: cleaning up"));
-            let cleaned = stage.clear().await;
+            let played = ops::unless_interrupted(Box::pin(stage.play(index == 0))).await;
+            (self.session.progress)(Progress::Check, &format!("{mode}: cleaning up"));
+            let cleaned = Box::pin(stage.clear()).await;
             played?;
             report.checks.append(&mut stage.results);
             if let Err(error) = cleaned {

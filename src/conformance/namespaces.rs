@@ -1,13 +1,18 @@
 //! A stage's namespaces and objects: set up, and cleared away.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use crate::object::meta::Meta;
+use crate::cluster::Refusal;
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
+use serde_json::Value;
+use serde_json::json;
 
-use super::stage::Stage;
-use crate::{
-    cluster::{Meta, Patience},
-    object::{json::Json, kinds, kinds::ObjectId},
-};
+use crate::conformance::stage::Stage;
+use crate::cluster::Patience;
+use crate::object::json::Json;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
 
 impl Stage<'_> {
     pub async fn create(&mut self, object: &Value) -> Result<Meta> {
@@ -23,7 +28,7 @@ impl Stage<'_> {
     }
 
     /// Low default limits, a quota that demands limits, and Pod Security. Gives its level.
-    pub async fn furnish(&mut self) -> Result<String> {
+    pub async fn set_up_namespaces(&mut self) -> Result<String> {
         for name in self.namespaces() {
             self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
             let inside = |kind: &str, spec: Value| {
@@ -59,7 +64,7 @@ impl Stage<'_> {
                 [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ResourceQuota", "dunnage-test")]
             {
                 let is_there = |found: Value| kind != "ResourceQuota" || !found["status"]["used"].is_null();
-                while !self.cluster().get(&ObjectId::new("v1", kind, &name, object)).await?.is_some_and(is_there)
+                while !self.cluster().get(&ObjectId::core(kind, &name, object)).await?.is_some_and(is_there)
                     && patience.wait(1).await
                 {}
             }
@@ -69,7 +74,7 @@ impl Stage<'_> {
             for name in self.namespaces() {
                 self.cluster()
                     .patch(
-                        &ObjectId::new("v1", "Namespace", "", &name),
+                        &ObjectId::of_namespace(&name),
                         &json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}}),
                     )
                     .await?;
@@ -112,7 +117,7 @@ impl Stage<'_> {
                 .cluster()
                 .create(&pod, true)
                 .await
-                .is_err_and(|error| error.message.contains("violates PodSecurity"))
+                .is_err_and(|error| error.refusal == Refusal::PodSecurity)
             {
                 return false;
             }

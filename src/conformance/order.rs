@@ -4,17 +4,26 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::{
-    Check,
-    Check::{Admission, Churn, Delete, ExistingCrd, Install, Rbac, Reinstall, SharedCrd, Uninstall, Upgrade, Watch},
-    leftovers::Baseline,
-    stage::{Ending, Stage},
-};
+use crate::conformance::Check;
+use crate::conformance::Check::Admission;
+use crate::conformance::Check::Churn;
+use crate::conformance::Check::Delete;
+use crate::conformance::Check::ExistingCrd;
+use crate::conformance::Check::Install;
+use crate::conformance::Check::Rbac;
+use crate::conformance::Check::Reinstall;
+use crate::conformance::Check::SharedCrd;
+use crate::conformance::Check::Uninstall;
+use crate::conformance::Check::Upgrade;
+use crate::conformance::Check::Watch;
+use crate::conformance::leftovers::Baseline;
+use crate::conformance::stage::Ending;
+use crate::conformance::stage::Stage;
 
 impl Stage<'_> {
     /// `is_first` adds the checks that run once.
     pub async fn play(&mut self, is_first: bool) -> Result<()> {
-        let level = self.furnish().await?;
+        let level = self.set_up_namespaces().await?;
         let before = Baseline::take(self).await?;
         let with_release = [Watch, Admission, Delete, Rbac, Churn, Uninstall, Reinstall];
         if self.wants(Install) || with_release.iter().any(|check| self.wants(*check)) {
@@ -49,7 +58,7 @@ impl Stage<'_> {
         Ok(())
     }
 
-    /// Back to the furnished namespaces.
+    /// Back to the namespaces as they were set up.
     async fn reset(&mut self) -> Result<()> {
         let others: Vec<_> = self.made.extract_if(.., |object| object.id.kind != "Namespace").collect();
         self.discard(&others, Duration::from_secs(10)).await?;

@@ -1,22 +1,23 @@
 //! The checks of the package itself.
 
+use crate::object::meta::Meta;
+use crate::change::wait;
+use crate::object::kinds::some_of;
+use crate::object::release::ReleaseId;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use anyhow::ensure;
 use serde_json::json;
 
-use super::{
-    Check::Watch,
-    leftovers::Baseline,
-    stage::{Ending, Stage},
-};
-use crate::{
-    OnUninstall,
-    cluster::Meta,
-    lifecycle::{ReleaseId, wait},
-    model::Mode,
-    object::{json::Json, kinds::ObjectId},
-};
+use crate::conformance::Check::Watch;
+use crate::conformance::leftovers::Baseline;
+use crate::conformance::stage::Ending;
+use crate::conformance::stage::Stage;
+use crate::OnUninstall;
+use crate::model::Mode;
+use crate::object::json::Json;
+use crate::object::kinds::ObjectId;
 
 impl Stage<'_> {
     /// Reconciled samples in the watched namespaces, as far as that can be had.
@@ -65,12 +66,12 @@ impl Stage<'_> {
         let Some(earlier) = &self.suite.earlier else {
             return Ok(Ending::Skipped("there is no earlier version".into()));
         };
-        if earlier.model.is_some_and(|model| !model.modes.contains(&self.mode)) {
+        if earlier.model().is_some_and(|model| !model.modes.contains(&self.mode)) {
             return Ok(Ending::Skipped("the earlier version does not claim this mode".into()));
         }
         self.install(earlier).await?;
         // Those of the earlier version are what users have.
-        self.samples_of = earlier.model.filter(|model| model.crds.iter().any(|crd| !crd.samples.is_empty()));
+        self.samples_of = earlier.model().filter(|model| model.crds.iter().any(|crd| !crd.samples.is_empty()));
         let planted = self.live_samples().await;
         self.samples_of = None;
         let samples = planted?;
@@ -81,7 +82,7 @@ impl Stage<'_> {
             .filter(|sample| !left.iter().any(|live| live.uid == sample.uid && !live.deleting))
             .map(|sample| &sample.id)
             .collect();
-        ensure!(lost.is_empty(), "the upgrade deleted {}", crate::lifecycle::some_of(lost));
+        ensure!(lost.is_empty(), "the upgrade deleted {}", some_of(lost));
         if self.lack_of_signs().is_none() {
             self.await_reconciled(&samples, &self.watched).await?;
         }
@@ -161,7 +162,7 @@ impl Stage<'_> {
         ensure!(
             left.is_empty(),
             "the last release to leave did not remove {}",
-            crate::lifecycle::some_of(left.iter().map(|crd| &crd.id))
+            some_of(left.iter().map(|crd| &crd.id))
         );
         Ok(Ending::Passed("the CRDs stayed for the second release, and went with it".into()))
     }

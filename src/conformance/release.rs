@@ -1,25 +1,39 @@
 //! The release under test: installing it, reading its pods, and removing it.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use crate::change::wait;
+use crate::ops::uninstall;
+use crate::object::kinds::some_of;
+use crate::ownership;
+use crate::installer;
+use crate::ops::find;
+use crate::change;
+use crate::stored::Via;
+use crate::ownership::Verdict;
+use crate::installer::Values;
+use crate::ops::uninstall::Uninstall;
+use crate::installer::Request;
+use crate::object::release::ReleaseId;
+use crate::stored::marker::Marker;
+use crate::installer::helm::Helm;
+use crate::ops::find::Found;
+use crate::ownership::Decision;
+use crate::ownership::CrdDecision;
+use crate::ownership::Choices;
+use crate::ops::deploy::Change;
+use crate::installer::Catalog;
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
+use serde_json::Value;
+use serde_json::json;
 
-use super::{
-    Version,
-    stage::{RELEASE, Stage},
-};
-use crate::{
-    cluster::absent_as_none,
-    lifecycle::{
-        ReleaseId, Via, change, helm,
-        helm::Helm,
-        marker::Marker,
-        olm, removal,
-        removal::{Choices, CrdDecision, Decision, Removal, Verdict},
-        some_of, wait,
-    },
-    model::Mode,
-    object::{json::Json, kinds},
-};
+use crate::conformance::Version;
+use crate::conformance::stage::RELEASE;
+use crate::conformance::stage::Stage;
+use crate::cluster::absent_as_none;
+use crate::model::Mode;
+use crate::object::json::Json;
+use crate::object::kinds;
 
 impl Stage<'_> {
     /// Installs or upgrades. `watched` is empty for every namespace.
@@ -31,8 +45,7 @@ impl Stage<'_> {
         more: &[&str],
     ) -> Result<()> {
         let (suite, mut values) = (self.suite, self.suite.options.values.clone());
-        let takes_watch = version.chart.as_ref().is_none_or(|chart| chart.main.is_ours());
-        if takes_watch {
+        if version.is_ours() {
             values.set.extend(
                 [format!("watch.all={}", watched.is_empty())]
                     .into_iter()
@@ -40,35 +53,24 @@ impl Stage<'_> {
             );
             values.set.extend(more.iter().map(|setting| (*setting).to_owned()));
         } else {
-            values = helm::Values::default();
+            values = Values::default();
         }
-        let is_from_anothers_chart = suite
-            .earlier
-            .as_ref()
-            .is_some_and(|earlier| earlier.chart.as_ref().is_some_and(|chart| !chart.main.is_ours()));
-        let crds = (is_from_anothers_chart && !helm::Record::history(self.cluster(), release).await?.is_empty())
-            .then_some(change::CrdPolicy::Adopt);
-        let (release, options) =
-            (release.clone(), change::Options { keep_on_failure: true, crds, ..change::Options::default() });
-        match (&suite.helm, &version.chart, version.model) {
-            (Some(helm), Some(package), _) => {
-                let request = helm::deploy::Request { release, package, values, options, reset_values: true };
-                helm::deploy::Deployment::prepare(suite.session, helm, request).await?.run().await?
-            }
-            (.., model) => {
-                let catalog = olm::deploy::Catalog { opm_image: suite.options.opm_image.clone(), ..Default::default() };
-                let request = olm::deploy::Request {
-                    release,
-                    model: model.unwrap_or(suite.model),
-                    via: suite.options.via.unwrap_or(Via::Olm),
-                    values,
-                    options,
-                    catalog,
-                };
-                olm::deploy::Deployment::prepare(suite.session, request).await?.run().await?
-            }
+        let via = suite.options.via;
+        let is_from_anothers_chart = suite.earlier.as_ref().is_some_and(|earlier| !earlier.is_ours());
+        let adopts = is_from_anothers_chart && installer::of(via).has(self.cluster(), release).await?;
+        let request = Request {
+            release: release.clone(),
+            package: version.package(),
+            values,
+            options: change::Options {
+                keep_on_failure: true,
+                crds: adopts.then_some(change::CrdPolicy::Adopt),
+                ..change::Options::default()
+            },
+            catalog: Catalog { opm_image: suite.options.opm_image.clone().filter(|_| via != Via::Helm), ..Catalog::default() },
+            reset_values: true,
         };
-        Ok(())
+        Box::pin(Change::prepare(suite.session, Some(via), request).await?.run()).await.map(drop)
     }
 
     pub async fn install(&self, version: &Version<'_>) -> Result<()> {
@@ -79,17 +81,17 @@ impl Stage<'_> {
     /// As users without dunnage do, so that the hooks are what is tested. OLM has none, so there it is ours.
     pub async fn uninstall(&mut self, release: &ReleaseId) -> Result<()> {
         let session = self.suite.session;
-        let plan = removal::find(session, release, None).await?.context("the release is gone")?;
-        let options = removal::Options { no_backup: true, no_receipt: true, ..Default::default() };
-        let removal =
-            Removal::plan(session, plan, Choices { volumes: Some(Decision::Keep), ..Choices::default() }, options)
-                .await?;
-        self.plans.push(removal.plan.clone());
-        let Some(helm) = &self.suite.helm else { return removal.run().await.map(drop) };
+        let found = find::installed(self.cluster(), release, None).await?.context("the release is gone")?;
+        let options = uninstall::Options { no_backup: true, no_receipt: true, ..Default::default() };
+        let choices = Choices { volumes: Some(Decision::Keep), ..Choices::default() };
+        let (installer, uninstall) = (found.installer, Uninstall::plan(session, found, choices, options).await?);
+        let plan = &uninstall.removal.plan;
+        self.plans.push(Found { installer, plan: plan.clone() });
+        let Some(helm) = &self.suite.helm else { return uninstall.run().await.map(drop) };
         // The samples are in other namespaces too, and all are the suite's own.
         let consent = json!({"data": {"elsewhere": "delete"}});
         absent_as_none(self.cluster().patch(&Marker::id(release), &consent).await)?;
-        for name in [&release.name].into_iter().chain(&removal.plan.footprint.companions) {
+        for name in [&release.name].into_iter().chain(&plan.inventory.companions) {
             let mut access = self.cluster().access.clone();
             // The hook's own patience must run out first, so that it can say why.
             access.timeout = access.timeout.max(std::time::Duration::from_secs(300));
@@ -103,13 +105,13 @@ impl Stage<'_> {
         let session = self.suite.session;
         let mut plans = std::mem::take(&mut self.plans);
         for namespace in [&self.release.namespace, &self.outside] {
-            let installed = removal::find(session, &ReleaseId::new(namespace, RELEASE), None).await?;
-            plans.retain(|plan| {
-                installed.as_ref().is_none_or(|installed| installed.footprint.release != plan.footprint.release)
+            let installed = find::installed(self.cluster(), &ReleaseId::new(namespace, RELEASE), None).await?;
+            plans.retain(|found| {
+                installed.as_ref().is_none_or(|installed| installed.plan.inventory.release != found.plan.inventory.release)
             });
             plans.splice(0..0, installed);
         }
-        for plan in plans {
+        for found in plans {
             let all = Some(Decision::Delete);
             let choices = Choices {
                 crds: Some(CrdDecision::Delete),
@@ -119,23 +121,11 @@ impl Stage<'_> {
                 include_kept: true,
                 ..Choices::default()
             };
-            let removal = Removal::plan(
-                session,
-                plan,
-                choices,
-                removal::Options {
-                    strip_finalizers: true,
-                    no_backup: true,
-                    no_hooks: true,
-                    no_receipt: true,
-                    backup: None,
-                },
-            )
-            .await?;
-            if removal.report().verdict == Verdict::Leaked {
-                let report = removal.run().await?;
-                let leaked =
-                    report.objects.iter().filter(|line| line.outcome == removal::Outcome::Leaked).map(|line| &line.id);
+            let options = uninstall::Options { strip_finalizers: true, no_backup: true, no_hooks: true, no_receipt: true, backup: None };
+            let uninstall = Uninstall::plan(session, found, choices, options).await?;
+            if uninstall.removal.report().verdict == Verdict::Leaked {
+                let report = uninstall.run().await?;
+                let leaked = report.with(ownership::Outcome::Leaked).map(|line| &line.id);
                 ensure!(report.verdict != Verdict::Leaked, "these remain: {}", some_of(leaked));
             }
         }
@@ -144,10 +134,10 @@ impl Stage<'_> {
 
     /// The release's workloads.
     pub async fn workloads(&self) -> Vec<Value> {
-        let plan = removal::find(self.suite.session, &self.release, None).await.ok().flatten();
-        let shipped = plan
+        let found = find::installed(self.cluster(), &self.release, None).await.ok().flatten();
+        let shipped = found
             .into_iter()
-            .flat_map(|plan| plan.footprint.shipped)
+            .flat_map(|found| found.plan.inventory.shipped)
             .filter(|shipped| kinds::WORKLOADS.contains(&shipped.id.kind.as_str()));
         crate::cluster::concurrently(shipped.map(async |shipped| self.cluster().get(&shipped.id).await))
             .await

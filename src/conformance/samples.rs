@@ -1,14 +1,20 @@
 //! Creating samples, and seeing whether they are reconciled.
 
-use anyhow::{Result, bail, ensure};
-use serde_json::{Value, json};
+use crate::object::meta::Meta;
+use crate::cluster::Refusal;
+use crate::cluster::ApiError;
+use anyhow::Result;
+use anyhow::bail;
+use anyhow::ensure;
+use serde_json::Value;
+use serde_json::json;
 
-use super::stage::Stage;
-use crate::{
-    cluster::{Meta, Patience, readiness},
-    model::{Crd, OperandScope},
-    object::json::Json,
-};
+use crate::conformance::stage::Stage;
+use crate::cluster::Patience;
+use crate::cluster::readiness;
+use crate::model::Crd;
+use crate::model::OperandScope;
+use crate::object::json::Json;
 
 impl<'a> Stage<'a> {
     pub fn samples(&self) -> impl Iterator<Item = (&'a Crd, &'a Value)> + use<'a> {
@@ -40,15 +46,11 @@ impl<'a> Stage<'a> {
         object["metadata"]["name"] = json!(format!("{}{suffix}", sample.name()));
         object["metadata"]["namespace"] = json!(crd.namespaced().then_some(namespace));
         let mut patience = Patience::new(self.cluster().access.timeout);
+        // A pod is ready a moment before its Service routes to it.
+        let is_early = |error: &ApiError| matches!(error.refusal, Refusal::DeadWebhook(_) | Refusal::UnknownKind);
         loop {
             match self.create(&object).await {
-                // A pod is ready a moment before its Service routes to it.
-                Err(error)
-                    if ["failed calling webhook", "has no kind"]
-                        .iter()
-                        .any(|words| format!("{error:#}").contains(words))
-                        && patience.wait(1).await =>
-                {
+                Err(error) if error.downcast_ref().is_some_and(is_early) && patience.wait(1).await => {
                     self.cluster().rediscover().await?
                 }
                 result => return result,
@@ -73,7 +75,7 @@ impl<'a> Stage<'a> {
         let model = self.suite.model;
         let mut has_condition = false;
         for sample in samples.iter().filter(|sample| {
-            sample.id.namespace == namespace || (sample.id.namespace.is_empty() && self.watched[0] == namespace)
+            sample.id.namespace().unwrap_or(&self.watched[0]) == namespace
         }) {
             let Some(name) = model
                 .crds
@@ -105,7 +107,7 @@ impl<'a> Stage<'a> {
             if let Some(kind) = kind
                 && self
                     .cluster()
-                    .list_metadata(&kind, namespace, "")
+                    .list_metadata(&kind, Some(namespace), None)
                     .await?
                     .iter()
                     .any(|object| object.matches(&operand.labels))

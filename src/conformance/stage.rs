@@ -1,17 +1,23 @@
 //! One mode under test, and the results of its checks.
 
+use crate::object::meta::Meta;
+use crate::object::release::ReleaseId;
+use crate::cluster::Progress;
+use crate::ops::find::Found;
 use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Check, Outcome, Suite, report::CheckResult};
-use crate::{
-    cluster::{Cluster, Meta, readiness},
-    lifecycle::{ReleaseId, removal::Plan},
-    model::Mode,
-    object::{digest, json::Json},
-};
+use crate::conformance::Check;
+use crate::conformance::Outcome;
+use crate::conformance::Suite;
+use crate::conformance::report::CheckResult;
+use crate::cluster::Cluster;
+use crate::cluster::readiness;
+use crate::model::Mode;
+use crate::object::digest;
+use crate::object::json::Json;
 
 pub const RELEASE: &str = "test";
 const LOG_LINES: usize = 30;
@@ -34,7 +40,7 @@ pub struct Stage<'a> {
     /// What the stage itself created, and must remove.
     pub made: Vec<Meta>,
     /// What a release held before plain Helm destroyed its record.
-    pub plans: Vec<Plan>,
+    pub plans: Vec<Found>,
     /// An earlier version whose samples to use in place of the spec's.
     pub samples_of: Option<&'a crate::model::Model>,
     started: Instant,
@@ -77,7 +83,7 @@ impl<'a> Stage<'a> {
     }
 
     pub fn begin(&mut self, check: Check) {
-        self.suite.session.say(format!("{}: {check}", self.mode));
+        (self.suite.session.progress)(Progress::Check, &format!("{}: {check}", self.mode));
         self.started = Instant::now();
     }
 
@@ -122,7 +128,7 @@ impl<'a> Stage<'a> {
 
     pub async fn warnings(&self) -> Vec<Value> {
         let events = crate::cluster::concurrently(
-            self.namespaces().iter().map(|namespace| self.cluster().list("", "Event", namespace, "")),
+            self.namespaces().iter().map(|namespace| self.cluster().list("", "Event", Some(namespace), None)),
         )
         .await;
         events.into_iter().flatten().flatten().filter(|event| event["type"] == "Warning").collect()

@@ -16,6 +16,7 @@ pub trait Json {
     fn is_blank(&self) -> bool;
     fn kind(&self) -> &str;
     fn name(&self) -> &str;
+    fn uid(&self) -> &str;
     fn annotation(&self, key: &str) -> &str;
     /// Removes a key and keeps the order of the rest.
     fn take_key(&mut self, key: &str) -> Value;
@@ -56,6 +57,9 @@ impl Json for Value {
     }
     fn name(&self) -> &str {
         self["metadata"]["name"].text()
+    }
+    fn uid(&self) -> &str {
+        self["metadata"]["uid"].text()
     }
     fn annotation(&self, key: &str) -> &str {
         self["metadata"]["annotations"][key].text()

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::json::Json;
@@ -144,51 +144,98 @@ pub fn is_secret(object: &Value) -> bool {
     object["apiVersion"] == "v1" && object.kind() == "Secret"
 }
 
+pub fn is_hook(object: &Value) -> bool {
+    !object.annotation(key::HOOK).is_empty()
+}
+
 /// Whether `object` is a resource of `crd`.
 pub fn defines(crd: &Value, object: &Value) -> bool {
     crd["spec"]["group"] == group_of(object["apiVersion"].text()) && crd["spec"]["names"]["kind"] == object.kind()
 }
 
-/// An object's name in a cluster. The namespace is empty for a cluster-scoped one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+/// An object's name in a cluster.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectId {
     pub api_version: String,
     pub kind: String,
-    pub namespace: String,
+    /// `None` for a cluster-scoped object, which JSON output shows as an empty string.
+    #[serde(serialize_with = "empty_if_none")]
+    pub namespace: Option<String>,
     pub name: String,
 }
 
+/// The same for every API version of one object: group, kind, namespace and name.
+pub type Key<'a> = (&'a str, &'a str, Option<&'a str>, &'a str);
+
+fn empty_if_none<S: Serializer>(namespace: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(namespace.as_deref().unwrap_or_default())
+}
+
+pub fn namespace_of(object: &Value) -> Option<&str> {
+    object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
+}
+
 impl ObjectId {
-    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+    pub fn new(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
+        let namespace = namespace.map(str::to_owned);
+        Self { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
     }
 
     pub fn of(object: &Value) -> Self {
-        Self::new(object["apiVersion"].text(), object.kind(), object["metadata"]["namespace"].text(), object.name())
+        Self::new(object["apiVersion"].text(), object.kind(), namespace_of(object), object.name())
+    }
+
+    /// An object of the core API in a namespace.
+    pub fn core(kind: &str, namespace: &str, name: &str) -> Self {
+        Self::new("v1", kind, Some(namespace), name)
     }
 
     pub fn crd(name: &str) -> Self {
-        Self::new(CRD_API, CRD, "", name)
+        Self::new(CRD_API, CRD, None, name)
+    }
+
+    pub fn of_namespace(name: &str) -> Self {
+        Self::new("v1", "Namespace", None, name)
     }
 
     pub fn group(&self) -> &str {
         group_of(&self.api_version)
     }
 
+    pub fn namespace(&self) -> Option<&str> {
+        self.namespace.as_deref()
+    }
+
+    pub fn is_in(&self, namespace: &str) -> bool {
+        self.namespace() == Some(namespace)
+    }
+
     pub fn is(&self, group: &str, kind: &str) -> bool {
         self.kind == kind && self.group() == group
     }
 
-    /// The same for every API version of one object.
-    pub fn key(&self) -> (&str, &str, &str, &str) {
-        (self.group(), &self.kind, &self.namespace, &self.name)
+    pub fn key(&self) -> Key<'_> {
+        (self.group(), &self.kind, self.namespace(), &self.name)
     }
 }
 
 impl fmt::Display for ObjectId {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(formatter, "{} {}{slash}{}", self.kind, self.namespace, self.name)
+        match &self.namespace {
+            Some(namespace) => write!(formatter, "{} {namespace}/{}", self.kind, self.name),
+            None => write!(formatter, "{} {}", self.kind, self.name),
+        }
+    }
+}
+
+/// `a, b, c and 4 more`.
+pub fn some_of(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    const SHOWN: usize = 3;
+    let mut names = names.into_iter();
+    let first = names.by_ref().take(SHOWN).map(|name| name.to_string()).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => first,
+        more => format!("{first} and {more} more"),
     }
 }

@@ -11,6 +11,8 @@ pub const API: &str = "operators.coreos.com/v1alpha1";
 pub const CSV: &str = "ClusterServiceVersion";
 /// Lets `dunnage uninstall` find what a chart's marker would tell it.
 pub const FOOTPRINT: &str = "dunnage.dev/footprint";
+/// On a ClusterServiceVersion: the namespaces that its operator watches.
+pub const TARGETS: &str = "olm.targetNamespaces";
 /// The selector that leaves out the copies which OLM puts in each watched namespace.
 pub const ORIGINALS: &str = "!olm.copiedFrom";
 
@@ -54,6 +56,11 @@ pub fn installed_crd(csv: &Value, crd: &Value, namespace: &str) -> Value {
 
 pub fn samples(csv: &Value) -> serde_json::Result<Vec<Value>> {
     serde_json::from_str(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap_or("[]"))
+}
+
+/// The CRDs in its list `owned` or `required`.
+pub fn crd_names(csv: &Value, list: &str) -> Vec<String> {
+    csv["spec"]["customresourcedefinitions"][list].list().iter().map(|crd| crd["name"].text().to_owned()).collect()
 }
 
 /// Its name without the version.

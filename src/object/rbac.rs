@@ -1,30 +1,146 @@
-//! What a service account may do, worked out from roles and bindings.
+//! What a ServiceAccount may do, worked out from roles and bindings.
 
+use crate::object::kinds::namespace_of;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
+use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::json::Json;
 
-/// A policy rule, and the namespace where it holds: everywhere if that is empty.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Account {
     pub namespace: String,
-    pub rule: Value,
+    pub name: String,
+}
+
+impl Account {
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PolicyRule {
+    pub api_groups: Vec<String>,
+    pub resources: Vec<String>,
+    pub resource_names: Vec<String>,
+    pub non_resource_urls: Vec<String>,
+    pub verbs: Vec<String>,
+}
+
+impl PolicyRule {
+    pub fn of(rule: &Value) -> Self {
+        let list = |field: &str| rule[field].texts().map(str::to_owned).collect();
+        Self {
+            api_groups: list("apiGroups"),
+            resources: list("resources"),
+            resource_names: list("resourceNames"),
+            non_resource_urls: list("nonResourceURLs"),
+            verbs: list("verbs"),
+        }
+    }
+
+    pub fn all_of(role: &Value) -> Vec<Self> {
+        role["rules"].list().iter().map(Self::of).collect()
+    }
+
+    pub fn allows(&self, verb: &str, group: &str, resource: &str) -> bool {
+        let has = |list: &[String], wanted: &str| list.iter().any(|given| given == wanted || given == "*");
+        has(&self.verbs, verb) && has(&self.api_groups, group) && has(&self.resources, resource)
+    }
+
+    /// Whether it spells out the group, which a wildcard does not.
+    pub fn names_group(&self, group: &str) -> bool {
+        self.api_groups.iter().any(|given| given == group)
+    }
+}
+
+/// A rule, and where it holds.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grant {
+    /// `None` for everywhere.
+    pub namespace: Option<String>,
+    pub rule: PolicyRule,
 }
 
 impl Grant {
-    pub fn allows(&self, verb: &str, group: &str, resource: &str) -> bool {
-        let has = |field: &str, wanted: &str| self.rule[field].texts().any(|given| given == wanted || given == "*");
-        has("verbs", verb) && has("apiGroups", group) && has("resources", resource)
+    /// `None` asks about cluster-scoped objects.
+    pub fn reaches(&self, namespace: Option<&str>) -> bool {
+        self.namespace.is_none() || self.namespace.as_deref() == namespace
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Binding {
+    pub role: ObjectId,
+    /// `None` for a ClusterRoleBinding.
+    pub namespace: Option<String>,
+    /// `None` for each subject that is no ServiceAccount.
+    pub subjects: Vec<Option<Account>>,
+}
+
+impl Binding {
+    pub fn of(object: &Value) -> Option<Self> {
+        if !is_binding(object) {
+            return None;
+        }
+        let namespace = namespace_of(object).filter(|_| object.kind() == "RoleBinding");
+        let account = |subject| account_of(subject, object).map(|(namespace, name)| Account::new(namespace, name));
+        Some(Self {
+            role: role_id(object["roleRef"].kind(), namespace, object["roleRef"]["name"].text()),
+            namespace: namespace.map(str::to_owned),
+            subjects: object["subjects"].list().iter().map(account).collect(),
+        })
+    }
+}
+
+fn role_id(kind: &str, namespace: Option<&str>, name: &str) -> ObjectId {
+    ObjectId::new(kinds::RBAC_API, kind, namespace.filter(|_| kind == "Role"), name)
+}
+
+/// Roles and bindings, indexed by ServiceAccount.
+#[derive(Default)]
+pub struct Rbac {
+    roles: BTreeMap<ObjectId, Vec<PolicyRule>>,
+    /// Each role that is bound to the account, with the binding's namespace.
+    bound: BTreeMap<Account, BTreeSet<(ObjectId, Option<String>)>>,
+}
+
+impl Rbac {
+    /// Objects of other kinds are passed over.
+    pub fn of<'a>(objects: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut rbac = Self::default();
+        objects.into_iter().for_each(|object| rbac.add(object));
+        rbac
     }
 
-    /// Whether the rule spells out the group, which a wildcard does not.
-    pub fn names_group(&self, group: &str) -> bool {
-        self.rule["apiGroups"].texts().any(|given| given == group)
+    pub fn add(&mut self, object: &Value) {
+        if matches!(object.kind(), "Role" | "ClusterRole") {
+            self.roles.insert(role_id(object.kind(), namespace_of(object), object.name()), PolicyRule::all_of(object));
+        }
+        let Some(Binding { role, namespace, subjects }) = Binding::of(object) else { return };
+        for account in subjects.into_iter().flatten() {
+            self.bound.entry(account).or_default().insert((role.clone(), namespace.clone()));
+        }
     }
 
-    pub fn reaches(&self, namespace: &str) -> bool {
-        self.namespace.is_empty() || self.namespace == namespace
+    /// What is granted to the account by its name.
+    pub fn grants(&self, account: &Account) -> Vec<Grant> {
+        let mut grants = Vec::new();
+        for (role, namespace) in self.bound.get(account).into_iter().flatten() {
+            let rules = self.roles.get(role).into_iter().flatten();
+            grants.extend(rules.map(|rule| Grant { namespace: namespace.clone(), rule: rule.clone() }));
+        }
+        grants
+    }
+
+    /// The roles that are bound to the account, and have not been added.
+    pub fn missing_roles(&self, account: &Account) -> impl Iterator<Item = &ObjectId> {
+        let bound = self.bound.get(account).into_iter().flatten().map(|(role, _)| role);
+        bound.filter(|role| !self.roles.contains_key(role))
     }
 }
 
@@ -32,34 +148,17 @@ pub fn is_binding(object: &Value) -> bool {
     matches!(object.kind(), "RoleBinding" | "ClusterRoleBinding")
 }
 
-/// The namespace and name of a binding's subject, if it is a service account.
+/// The namespace and name of a binding's subject, if it is a ServiceAccount.
 pub fn account_of<'a>(subject: &'a Value, binding: &'a Value) -> Option<(&'a str, &'a str)> {
     let given = subject["namespace"].as_str().filter(|namespace| !namespace.is_empty());
     (subject.kind() == "ServiceAccount")
         .then(|| (given.unwrap_or(binding["metadata"]["namespace"].text()), subject["name"].text()))
 }
 
-/// What the bindings among `objects` grant to one service account by name.
-pub fn grants(objects: &[&Value], account: (&str, &str)) -> Vec<Grant> {
-    let binds = |binding: &Value| binding["subjects"].list().iter().any(|s| account_of(s, binding) == Some(account));
-    let mut grants = Vec::new();
-    for binding in objects.iter().filter(|object| is_binding(object) && binds(object)) {
-        let namespace = if binding.kind() == "RoleBinding" { binding["metadata"]["namespace"].text() } else { "" };
-        let role = objects.iter().find(|role| {
-            role.kind() == binding["roleRef"].kind()
-                && role.name() == binding["roleRef"]["name"].text()
-                && (role.kind() == "ClusterRole" || role["metadata"]["namespace"].text() == namespace)
-        });
-        let rules = role.into_iter().flat_map(|role| role["rules"].list());
-        grants.extend(rules.map(|rule| Grant { namespace: namespace.to_owned(), rule: rule.clone() }));
-    }
-    grants
-}
-
-/// Binds a service account to the role of that kind and name. Empty namespaces are left out.
+/// Binds a ServiceAccount to the role of that kind and name. Empty namespaces are left out.
 pub fn binding(role_kind: &str, name: &str, namespace: &str, account: (&str, &str)) -> Value {
     json!({
-        "apiVersion": super::kinds::RBAC_API,
+        "apiVersion": kinds::RBAC_API,
         "kind": format!("{role_kind}Binding"),
         "metadata": json!({"name": name, "namespace": namespace}).without_blanks(),
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role_kind, "name": name},

@@ -1,0 +1,162 @@
+//! Asks the API server, without changing anything, whether it will accept a release's objects.
+
+
+use crate::object::json;
+use crate::object::meta::Meta;
+use crate::object::kinds::is_hook;
+use crate::cluster::Refusal;
+use crate::change::intent::Intent;
+use crate::change::findings::Findings;
+use crate::change::diff::Difference;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use anyhow::bail;
+use serde_json::Value;
+use serde_json::json;
+
+use crate::check::resource::Validator;
+use crate::cluster::ApiError;
+use crate::cluster::Cluster;
+use crate::cluster::concurrently;
+use crate::object::json::Json;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
+use crate::object::kinds::key;
+use crate::object::olm;
+use crate::object::olm::ORIGINALS;
+use crate::object::rbac;
+
+/// A merge patch that makes `live` what `new` says, and removes what only `old` said.
+fn patch_between(old: &Value, new: &Value) -> Value {
+    let mut patch = new.clone();
+    if let Some(fields) = patch.as_object_mut() {
+        for (field, before) in old.entries() {
+            fields.insert(field.clone(), new.get(field).map_or(Value::Null, |after| patch_between(before, after)));
+        }
+    }
+    patch
+}
+
+impl Intent<'_> {
+    /// Gives how the cluster would differ.
+    pub(super) async fn check_objects(&self, cluster: &Cluster, findings: &mut Findings) -> Vec<Difference> {
+        let mut differences = Vec::new();
+        for (object, outcome) in self
+            .objects
+            .iter()
+            .zip(concurrently(self.objects.iter().map(|object| self.try_object(cluster, object))).await)
+        {
+            match outcome {
+                Ok(difference) => differences.extend(difference),
+                Err(cause) => findings.error(format!("{}: {cause}", ObjectId::of(object))),
+            }
+        }
+        // Helm also deletes what has become a hook.
+        let is_dropped = |old: &&Value| {
+            let stays = |new: &Value| !is_hook(new) && ObjectId::of(new).key() == ObjectId::of(old).key();
+            old.kind() != kinds::CRD && !self.objects.iter().any(stays)
+        };
+        for id in self.previous.iter().filter(is_dropped).map(ObjectId::of) {
+            match cluster.get(&id).await {
+                Ok(Some(live)) => differences.extend(self.check_dropped(&live, findings)),
+                Ok(None) => {}
+                Err(error) => findings.error(format!("{id}: it would be deleted, and cannot be read: {error}")),
+            }
+        }
+        differences
+    }
+
+    fn check_dropped(&self, live: &Value, findings: &mut Findings) -> Option<Difference> {
+        let (id, meta) = (ObjectId::of(live), Meta::of(live));
+        if meta.annotation(key::RESOURCE_POLICY) == Some("keep") {
+            if !meta.asks_to_be_kept() {
+                findings.warn(format!("{id} is no longer in the chart. It stays until you delete it, or uninstall"));
+            }
+            return None;
+        }
+        let remedy = format!("Delete it yourself, or annotate it {}=keep", key::RESOURCE_POLICY);
+        if kinds::holds_data(&id) {
+            findings.error(format!("{id}: the new version would delete it with its data. {remedy}"));
+        } else if self.is_anothers(&meta) {
+            findings
+                .error(format!("{id}: the new version would delete it, and {} has it now. {remedy}", meta.holder()));
+        }
+        Difference::between(Some(live), None)
+    }
+
+    fn is_anothers(&self, live: &Meta) -> bool {
+        live.release().is_some_and(|holder| holder != *self.release)
+    }
+
+    async fn try_object(&self, cluster: &Cluster, object: &Value) -> Result<Option<Difference>, String> {
+        let id = ObjectId::of(object);
+        let added = || Difference::between(None, Some(object)).filter(|_| !is_hook(object));
+        if let Some(crd) = self.crds.iter().find(|crd| kinds::defines(crd, object)) {
+            let validator = Validator::for_object(crd, object);
+            let (faults, dropped) = (validator.faults(object), validator.dropped(object));
+            if let Some(fault) = faults.iter().find(|fault| !dropped.contains(&fault.pointer)) {
+                return Err(format!("{}: {}", json::dotted(&fault.pointer), fault.cause));
+            }
+            if cluster.get(&id).await.is_ok_and(|live| live.is_none()) {
+                return Ok(added());
+            }
+        } else if !cluster
+            .kind(id.group(), &id.kind)
+            .is_some_and(|kind| kind.versions.iter().any(|version| kind.api_version(version) == id.api_version))
+        {
+            return Err(format!(
+                "the cluster does not serve {} {}. Install what provides it first",
+                id.api_version, id.kind
+            ));
+        }
+        if self.is_in_new_namespace(&id) || id.name.is_empty() {
+            return Ok(added());
+        }
+        let Some(live) = cluster.get(&id).await.map_err(|error| error.message)? else {
+            return self.excuse(object, cluster.create(object, true).await.map(drop)).map(|()| added());
+        };
+        let owner = Meta::of(&live);
+        let is_ours = owner.release().as_ref() == Some(self.release);
+        if is_hook(object) && (is_hook(&live) || is_ours) {
+            return Ok(None);
+        }
+        if !is_ours && (self.previous_of(&id).is_none() || self.is_anothers(&owner)) {
+            let holder = owner.holder();
+            return Err(format!("it exists, and belongs to {holder}. Remove it, or give this release other names"));
+        }
+        let mut patch = patch_between(self.previous_of(&id).unwrap_or(&Value::Null), object);
+        // Helm's own stay, whatever the chart drops.
+        json::merge(
+            &mut patch,
+            &json!({"metadata": {"labels": {key::MANAGED_BY: live["metadata"]["labels"][key::MANAGED_BY]}}}),
+        );
+        for name in [key::RELEASE_NAME, key::RELEASE_NAMESPACE] {
+            patch["metadata"]["annotations"][name] = live["metadata"]["annotations"][name].clone();
+        }
+        if self.previous_of(&id) == Some(object) && object.kind() == "Job" {
+            return Ok(None);
+        }
+        match cluster.patch_at(&id, "?dryRun=All", &patch).await {
+            Ok(changed) => Ok(Difference::between(Some(&live), Some(&changed))),
+            // The CRD that will allow it is not applied yet.
+            Err(_) if self.crds.iter().any(|crd| kinds::defines(crd, object)) => {
+                Ok(Difference::between(self.previous_of(&id), Some(object)))
+            }
+            Err(error) => self.excuse(object, Err(error)).map(|()| None),
+        }
+    }
+
+    /// Passes a refusal that comes only from something of the release that does not exist yet.
+    fn excuse(&self, object: &Value, reply: Result<(), ApiError>) -> Result<(), String> {
+        let Err(error) = reply else { return Ok(()) };
+        match error.refusal {
+            _ if rbac::is_binding(object) && error.code == 404 => Ok(()),
+            Refusal::Immutable(field) => Err(format!("{field} is immutable. Keep its old value, or delete the object first")),
+            Refusal::Rbac => Err(error.message),
+            // Admission is asked about pods by themselves.
+            _ if object.kind() == "Pod" && error.is_forbidden() => Ok(()),
+            _ => Err(error.message),
+        }
+    }
+}

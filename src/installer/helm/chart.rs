@@ -1,0 +1,127 @@
+//! A chart as a local folder, wherever it came from.
+
+use crate::installer::contract::Package;
+use crate::installer::contract::Location;
+use crate::installer::helm::command::Helm;
+use std::ffi::OsString;
+use std::path::Path;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::ensure;
+use serde_json::Value;
+
+use crate::files::scratch::Scratch;
+use crate::model::Model;
+use crate::object::json::Json;
+use crate::object::yaml;
+use crate::spec::Target;
+
+#[derive(Clone)]
+pub struct Chart {
+    pub folder: PathBuf,
+    /// `Chart.yaml`.
+    pub metadata: Value,
+}
+
+/// A chart, with the CRD charts that go before it.
+pub struct Charts {
+    pub main: Chart,
+    pub companions: Vec<Chart>,
+    _scratch: Scratch,
+}
+
+impl Charts {
+    pub async fn of(package: Package<'_>) -> Result<Self> {
+        match package {
+            Package::Spec(model) => Self::of_model(model),
+            Package::Chart(location) => Self::fetch(location).await,
+        }
+    }
+
+    fn of_model(model: &Model) -> Result<Self> {
+        ensure!(
+            model.spec.has_target(Target::Helm),
+            "the spec has no chart: add helm to its `targets`, or use --via olm"
+        );
+        let scratch = Scratch::new()?;
+        crate::render::chart::render(model)?.write(scratch.path())?;
+        let main = Chart::open(scratch.path().join("chart"))?;
+        let companions = (1..=main.companion_names().len())
+            .map(|number| Chart::open(scratch.path().join(format!("chart-crds-{number}"))))
+            .collect::<Result<_>>()?;
+        Ok(Self { main, companions, _scratch: scratch })
+    }
+
+    pub async fn fetch(location: &Location) -> Result<Self> {
+        let (scratch, reference) = (Scratch::new()?, &location.reference);
+        let main = Chart::fetch(location, &scratch.path().join("main")).await?;
+        let mut companions = Vec::new();
+        for (number, name) in (1..).zip(main.companion_names()) {
+            // They are published beside it, under their own names.
+            let sibling = match reference.rsplit_once(main.name()) {
+                Some((before, after)) if !Path::new(reference).is_dir() => format!("{before}{name}{after}"),
+                _ => main.folder.join(format!("../chart-crds-{number}")).display().to_string(),
+            };
+            let location = Location { reference: sibling, version: Some(main.version().into()), ..location.clone() };
+            let fetched = Chart::fetch(&location, &scratch.path().join(number.to_string())).await;
+            companions.push(fetched.with_context(|| format!("the chart needs its CRD chart {name}"))?);
+        }
+        Ok(Self { main, companions, _scratch: scratch })
+    }
+}
+
+impl Chart {
+    fn open(folder: PathBuf) -> Result<Self> {
+        let path = folder.join("Chart.yaml");
+        let text = yaml::read_text(&path).with_context(|| format!("{} is not a chart", folder.display()))?;
+        Ok(Self { metadata: yaml::parse(&text, &path.display().to_string())?.pop().unwrap_or_default(), folder })
+    }
+
+    async fn fetch(location: &Location, scratch: &Path) -> Result<Self> {
+        let reference = &location.reference;
+        let path = std::path::absolute(reference)?;
+        if path.is_dir() && location.repo.is_none() {
+            return Self::open(path);
+        }
+        if path.is_file() {
+            let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(std::fs::File::open(&path)?));
+            archive.unpack(scratch).with_context(|| format!("{reference} is not a chart's archive"))?;
+        } else {
+            ensure!(!reference.starts_with(['.', '/']), "there is no chart at {reference}");
+            let mut arguments: Vec<OsString> =
+                vec!["pull".into(), "--untar".into(), "--untardir".into(), scratch.into()];
+            arguments.extend(location.version.iter().map(|version| format!("--version={version}").into()));
+            arguments.extend(location.repo.iter().map(|repo| format!("--repo={repo}").into()));
+            arguments.extend(location.plain_http.then(|| "--plain-http".into()));
+            Helm::find().await?.run(arguments.into_iter().chain(["--".into(), reference.into()])).await?;
+        }
+        let inside = std::fs::read_dir(scratch)?
+            .flatten()
+            .map(|entry| entry.path())
+            .find(|folder| folder.join("Chart.yaml").is_file());
+        Self::open(inside.with_context(|| format!("{reference} holds no chart"))?)
+    }
+
+    pub fn name(&self) -> &str {
+        self.metadata["name"].text()
+    }
+
+    pub fn version(&self) -> &str {
+        self.metadata["version"].text()
+    }
+
+    /// Whether dunnage generated it, so that it has the values `watch` and `crds`.
+    pub fn is_ours(&self) -> bool {
+        ["templates/marker.yaml", "templates/_crds.tpl"].iter().all(|file| self.folder.join(file).is_file())
+    }
+
+    fn companion_names(&self) -> Vec<&str> {
+        self.metadata["annotations"][crate::render::chart::COMPANIONS]
+            .text()
+            .split(',')
+            .filter(|name| !name.is_empty())
+            .collect()
+    }
+}

@@ -1,0 +1,116 @@
+//! Runs `helm`. Arguments are passed as they are, never through a shell.
+
+use crate::object::release::ReleaseId;
+use std::ffi::OsString;
+use std::process::Stdio;
+
+use anyhow::Context;
+use anyhow::Result;
+use anyhow::anyhow;
+use anyhow::bail;
+use anyhow::ensure;
+use semver::Version;
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+use crate::cluster::Access;
+use crate::object::redact;
+
+/// Names the binary, if it is not the `helm` on the path.
+const PROGRAM_VARIABLE: &str = "DUNNAGE_HELM";
+const OLDEST: Version = Version::new(3, 17, 0);
+
+#[derive(Clone)]
+pub struct Helm {
+    program: OsString,
+    pub major: u64,
+    stdin: String,
+}
+
+impl Helm {
+    /// It is asked for its version once a process.
+    pub async fn find() -> Result<Self> {
+        static FOUND: tokio::sync::OnceCell<Helm> = tokio::sync::OnceCell::const_new();
+        FOUND.get_or_try_init(Self::probe).await.cloned()
+    }
+
+    async fn probe() -> Result<Self> {
+        let driver = std::env::var("HELM_DRIVER").unwrap_or_default();
+        ensure!(
+            ["", "secret", "secrets"].contains(&driver.as_str()),
+            "dunnage reads releases from Secrets only, and HELM_DRIVER is {driver}: unset it"
+        );
+        let helm = Self {
+            program: std::env::var_os(PROGRAM_VARIABLE).unwrap_or("helm".into()),
+            major: 0,
+            stdin: String::new(),
+        };
+        let printed = helm.run(["version", "--short"]).await?;
+        let remedy = format!("install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}");
+        let version =
+            printed.split(['+', ' ', '\n']).find_map(|word| Version::parse(word.trim_start_matches('v')).ok());
+        let version =
+            version.ok_or_else(|| anyhow!("{} does not tell its version: {remedy}", helm.program.display()))?;
+        ensure!((version.major, version.minor) >= (OLDEST.major, OLDEST.minor), "Helm {version} is too old: {remedy}");
+        Ok(Self { major: version.major, ..helm })
+    }
+
+    /// A Helm that reads this text wherever an argument names the file `-`. So it is never on a disk.
+    pub fn with_stdin(&self, text: String) -> Self {
+        Self { stdin: text, ..self.clone() }
+    }
+
+    /// Gives what it printed. Dropping the future ends the process.
+    pub async fn run(&self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Result<String> {
+        let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+        let mut command = Command::new(&self.program);
+        // These would send Helm to another cluster than the one that we check, or make it print what it renders.
+        for (variable, _) in std::env::vars_os() {
+            let name = variable.to_string_lossy();
+            if name.starts_with("HELM_KUBE") || name == "HELM_NAMESPACE" || name == "HELM_DEBUG" {
+                command.env_remove(&variable);
+            }
+        }
+        command.args(&arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.kill_on_drop(true).spawn().map_err(|error| {
+            anyhow!(
+                "cannot run {} ({error}): install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}",
+                self.program.display()
+            )
+        })?;
+        let stdin = child.stdin.take();
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // If Helm ends before it has read this, its own error says why.
+                let _ = stdin.write_all(self.stdin.as_bytes()).await;
+            }
+        };
+        let ((), output) = tokio::join!(feed, child.wait_with_output());
+        let output = output.context("cannot read what helm printed")?;
+        if !output.status.success() {
+            let verb = arguments.first().map(|verb| verb.to_string_lossy()).unwrap_or_default();
+            bail!("helm {verb} failed: {}", cause(&String::from_utf8_lossy(&output.stderr)));
+        }
+        String::from_utf8(output.stdout).context("helm printed something that is not UTF-8")
+    }
+
+    /// The start of a command on a release.
+    pub fn on(verb: &str, release: &ReleaseId, access: &Access) -> Vec<OsString> {
+        let mut arguments: Vec<OsString> =
+            [verb, &release.name, "--namespace", &release.namespace].map(Into::into).into();
+        arguments.push(format!("--timeout={}ms", access.timeout.as_millis()).into());
+        arguments.extend(access.kubeconfig().into_iter().flat_map(|path| ["--kubeconfig".into(), path.into()]));
+        arguments.extend(access.context.iter().map(|context| format!("--kube-context={context}").into()));
+        arguments.push(format!("--kube-apiserver={}", access.server).into());
+        // That flag makes Helm forget the kubeconfig's own.
+        arguments.extend(access.tls_server_name.iter().map(|name| format!("--kube-tls-server-name={name}").into()));
+        arguments
+    }
+}
+
+/// Helm's error, without values. The warnings before it are left out: they quote values in ways of their own.
+fn cause(stderr: &str) -> String {
+    let stderr = format!("\n{stderr}");
+    let error = stderr.split_once("\nError: ").map_or(stderr.as_str(), |(_, error)| error);
+    redact::message(error.replace("Use --debug flag to render out invalid YAML", "").trim())
+}

@@ -1,0 +1,121 @@
+//! Which of a chart's CRDs dunnage applies. Only CRDs are ever adopted, unlike with Helm's `--take-ownership`.
+
+use crate::object::meta::Meta;
+use crate::object::kinds::is_hook;
+use crate::installer::helm::rendering::is_claim_input;
+use crate::installer::helm::rendering::Rendering;
+use crate::object::release::ReleaseId;
+use crate::change::Findings;
+use crate::change::CrdPolicy;
+use crate::change::crds::CrdChange;
+use anyhow::Result;
+use serde_json::Value;
+use serde_json::json;
+
+use crate::cluster::Cluster;
+use crate::cluster::concurrently;
+use crate::object::json::Json;
+use crate::object::json::merge;
+use crate::object::json::strip_server_fields;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
+use crate::object::kinds::key;
+use crate::object::yaml;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Template,
+    /// A dunnage chart has decided to take it over.
+    Claim,
+    Folder,
+}
+
+/// The CRDs that a dunnage chart's hook would apply. Each is in ConfigMaps, under the keys `NAME.PART`.
+fn claimed(objects: &[Value]) -> Result<Vec<Value>> {
+    let inputs = objects.iter().filter(|object| is_claim_input(object));
+    let mut parts: Vec<_> = inputs
+        .flat_map(|input| input["data"].entries())
+        .filter_map(|(key, text)| {
+            key.rsplit_once('.').map(|(name, part)| (name, part.parse::<u32>().ok(), text.text()))
+        })
+        .filter(|(name, ..)| name.contains('.'))
+        .collect();
+    parts.sort();
+    let texts = parts.chunk_by(|a, b| a.0 == b.0).map(|parts| parts.iter().map(|part| part.2).collect::<String>());
+    Ok(texts.map(|text| yaml::parse_rendered(&text)).collect::<Result<Vec<_>>>()?.concat())
+}
+
+/// Whether the live CRD is from a later version of the same package.
+fn is_newer(live: &Value, new: &Value) -> bool {
+    let version = |crd: &Value| semver::Version::parse(crd.annotation(key::VERSION)).ok();
+    let package = |crd: &Value| Meta::of(crd).label(key::PACKAGE).map(str::to_owned);
+    package(live) == package(new) && version(live).zip(version(new)).is_some_and(|(live, new)| live > new)
+}
+
+pub async fn changes(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    rendering: &Rendering,
+    policy: Option<CrdPolicy>,
+    is_upgrade: bool,
+    findings: &mut Findings,
+) -> Result<Vec<CrdChange>> {
+    let policy = policy.unwrap_or(CrdPolicy::Auto);
+    let templated = rendering
+        .objects
+        .iter()
+        .filter(|object| object.kind() == kinds::CRD && !is_hook(object))
+        .map(|crd| (crd.clone(), Origin::Template));
+    let claimed = claimed(&rendering.objects)?.into_iter().map(|crd| (crd, Origin::Claim));
+    let folder =
+        rendering.folder_crds.iter().filter(|_| policy != CrdPolicy::Skip).map(|crd| (crd.clone(), Origin::Folder));
+    let wanted: Vec<(Value, Origin)> = templated.chain(claimed).chain(folder).collect();
+    let lives = concurrently(wanted.iter().map(async |(crd, _)| cluster.get(&ObjectId::of(crd)).await)).await;
+    let mut changes = Vec::new();
+    for ((mut new, origin), live) in wanted.into_iter().zip(lives) {
+        let id = ObjectId::of(&new);
+        let Ok(live) =
+            live.map_err(|error| findings.error(format!("{id}: {error}. If the CRD is in place, add --crds skip")))
+        else {
+            continue;
+        };
+        if let Some(live) = &live {
+            let meta = Meta::of(live);
+            let is_ours = meta.release().as_ref() == Some(release);
+            let owner = meta.holder();
+            let lacking: Vec<_> = kinds::served_versions(&new)
+                .filter(|version| !kinds::served_versions(live).any(|served| served == *version))
+                .collect();
+            match origin {
+                _ if is_newer(live, &new) => continue,
+                Origin::Claim => {}
+                _ if is_ours || policy == CrdPolicy::Adopt => {}
+                Origin::Template => {
+                    findings.error(format!("{id}: it exists, and belongs to {owner}. Take it over with --crds adopt, or leave it out with the chart's own value"));
+                    continue;
+                }
+                Origin::Folder if is_upgrade && meta.release().is_none() && meta.written_by_helm() => {}
+                Origin::Folder if lacking.is_empty() && live["spec"]["scope"] == new["spec"]["scope"] => {
+                    if is_upgrade {
+                        findings.warn(format!("{id} belongs to {owner}, so it is not upgraded (see --crds adopt)"));
+                    }
+                    continue;
+                }
+                Origin::Folder => {
+                    findings.error(format!("{id}: it belongs to {owner}, and differs in scope or lacks a version. Upgrade it there, or add --crds adopt"));
+                    continue;
+                }
+            }
+        }
+        strip_server_fields(&mut new);
+        if origin == Origin::Template && new.annotation(key::ARGO_HOOK) == "Skip" {
+            new["metadata"]["annotations"].take_key(key::ARGO_HOOK);
+        }
+        if origin != Origin::Folder {
+            let annotations = json!({key::RELEASE_NAME: release.name, key::RELEASE_NAMESPACE: release.namespace});
+            merge(&mut new, &json!({"metadata": {"labels": {key::MANAGED_BY: "Helm"}, "annotations": annotations}}));
+        }
+        changes.push(CrdChange { new, live });
+    }
+    Ok(changes)
+}

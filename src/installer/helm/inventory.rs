@@ -1,0 +1,129 @@
+//! What Helm's records say that a release holds.
+
+use crate::object::json::Json;
+use anyhow::Context;
+use crate::stored::marker;
+use crate::object::kinds;
+use crate::object::kinds::key;
+use serde_json::Value;
+use jiff::Timestamp;
+use crate::ownership::Source;
+use anyhow::Result;
+use crate::installer::helm::record::Record;
+use crate::object::rbac::Rbac;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::stored::marker::Marker;
+use crate::ownership::Job;
+use crate::ownership::Inventory;
+use crate::installer::helm::record::Hook;
+use crate::cluster::Cluster;
+use std::collections::BTreeSet;
+
+/// One revision, from its record or from rendering its chart.
+#[derive(Default)]
+pub struct Revision {
+    pub manifest: Vec<Value>,
+    pub folder_crds: Vec<Value>,
+    pub hooks: Vec<Hook>,
+    /// By the server's clock, if it has a record.
+    pub began: Option<Timestamp>,
+}
+
+impl Revision {
+    fn of(record: &Record, cluster: &Cluster) -> Result<Self> {
+        Ok(Self {
+            manifest: record.manifest(cluster)?,
+            folder_crds: record.folder_crds(),
+            hooks: record.hooks(cluster)?,
+            began: Some(record.meta().created),
+        })
+    }
+
+    /// `objects` include the hooks.
+    pub fn rendered(objects: Vec<Value>, folder_crds: Vec<Value>) -> Self {
+        let (hooks, manifest): (Vec<_>, _) = objects.into_iter().partition(kinds::is_hook);
+        let hooks = hooks.into_iter().map(|object| Hook { object, events: Vec::new(), ran: None }).collect();
+        Self { manifest, folder_crds, hooks, began: None }
+    }
+
+    /// Gives its marker, if it has one.
+    pub fn add_to(&self, inventory: &mut Inventory) -> Option<Marker> {
+        let marker = Marker::among(&self.manifest);
+        for crd in marker.iter().flat_map(|marker| marker.usage().manages) {
+            // A hook applied it, so no manifest holds it.
+            inventory.ship(ObjectId::crd(&crd), Source::Manifest, true);
+        }
+        let hooks: Vec<_> = self.hooks.iter().map(|hook| hook.object.clone()).collect();
+        inventory.add(&self.manifest, Source::Manifest);
+        inventory.add(&self.folder_crds, Source::Folder);
+        inventory.add(&hooks, Source::Hook);
+        let rbac = Rbac::of(self.manifest.iter().chain(&hooks));
+        for Hook { object, ran, .. } in &self.hooks {
+            inventory.add_job(Job::of(object).map(|job| match self.began {
+                Some(began) => job.run_as_hook(object, &rbac, began, *ran),
+                None => job,
+            }));
+        }
+        marker
+    }
+
+    /// The chart's own Jobs that an uninstall runs.
+    fn delete_hooks(&self) -> BTreeSet<String> {
+        let describe = |Hook { object, events, .. }: &Hook| {
+            let events: Vec<_> = events.iter().map(String::as_str).filter(|event| event.ends_with("-delete")).collect();
+            let is_the_charts = matches!(object.kind(), "Job" | "Pod") && Meta::of(object).label(key::OUR_HOOK).is_none();
+            (is_the_charts && !events.is_empty()).then(|| format!("{} ({})", ObjectId::of(object), events.join(", ")))
+        };
+        self.hooks.iter().filter_map(describe).collect()
+    }
+}
+
+/// Fills an empty inventory from every revision of the release and of its CRD charts.
+pub(super) async fn read(cluster: &Cluster, mut inventory: Inventory) -> Result<Option<Inventory>> {
+    let release = inventory.release.clone();
+    let history = Record::history(cluster, &release).await?;
+    let live = cluster.get(&marker::id(&release)).await.context("cannot read the release's marker")?;
+    let live = live.as_ref().and_then(Marker::of);
+    let companions = format!("owner=helm,{}={}", key::COMPANION_OF, release.name);
+    let companions = Record::list(cluster, Some(&release.namespace), &companions).await?;
+    if history.is_empty() && live.is_none() && companions.is_empty() {
+        return Ok(None);
+    }
+    inventory.installed_at = Record::installed_at(&history).or(live.as_ref().map(|marker| marker.meta().created));
+    inventory.package = history.last().map(|record| record.chart_name().to_owned());
+    inventory.identity.extend(live.as_ref().map(|marker| marker.meta().uid.clone()));
+    let mut recorded = None;
+    for record in &history {
+        let revision = add_record(&mut inventory, record, cluster)?;
+        inventory.hooks = revision.delete_hooks();
+        recorded = Marker::among(&revision.manifest).or(recorded);
+    }
+    for companion in Record::newest(&companions).into_keys() {
+        for record in Record::history(cluster, &companion).await? {
+            add_record(&mut inventory, &record, cluster)?;
+        }
+        inventory.companions.insert(companion.name);
+    }
+    if let Some(marker) = live.or(recorded) {
+        marker.declare_in(&mut inventory)?;
+    }
+    Ok(Some(inventory))
+}
+
+fn add_record(inventory: &mut Inventory, record: &Record, cluster: &Cluster) -> Result<Revision> {
+    let revision = Revision::of(record, cluster)?;
+    revision.add_to(inventory);
+    inventory.identity.insert(record.meta().uid);
+    inventory.has_subcharts |= record.has_subcharts();
+    Ok(revision)
+}
+
+/// The CRDs and hooks of another release, which this one's uninstall must leave to it.
+pub fn shared_objects(record: &Record, cluster: &Cluster) -> Result<Vec<ObjectId>> {
+    let Revision { manifest, folder_crds, hooks, .. } = Revision::of(record, cluster)?;
+    // A marker says more exactly whether a release of ours still uses a CRD.
+    let has_marker = Marker::among(&manifest).is_some();
+    let crds = manifest.iter().chain(&folder_crds).filter(|object| object.kind() == kinds::CRD && !has_marker);
+    Ok(crds.chain(hooks.iter().map(|hook| &hook.object)).map(ObjectId::of).collect())
+}

@@ -1,0 +1,100 @@
+//! The Helm installer: the real binary, and the records that it keeps.
+
+pub mod chart;
+mod command;
+mod crd_policy;
+mod deploy;
+mod failure;
+pub mod inventory;
+mod part;
+mod record;
+mod rendering;
+pub mod recovery;
+pub mod rollback;
+mod uninstall;
+
+use crate::object::json::Json;
+use anyhow::Result;
+use crate::object::kinds;
+use crate::cluster::concurrently;
+use async_trait::async_trait;
+use crate::stored::Via;
+use crate::installer::contract::Summary;
+use crate::cluster::Session;
+use crate::installer::contract::Request;
+use crate::object::release::ReleaseId;
+use crate::object::kinds::ObjectId;
+use crate::ownership::Inventory;
+use crate::installer::contract::Installer;
+use crate::installer::contract::Deployment;
+use crate::ownership::Conventions;
+use crate::cluster::Cluster;
+use std::collections::BTreeSet;
+
+pub use crate::installer::helm::command::Helm;
+pub use crate::installer::helm::record::Record;
+pub use crate::installer::helm::rendering::Rendering;
+
+pub struct HelmInstaller;
+
+#[async_trait(?Send)]
+impl Installer for HelmInstaller {
+    fn via(&self) -> Via {
+        Via::Helm
+    }
+
+    fn conventions(&self) -> Conventions {
+        Conventions { name: "Helm", annotates: true, ..Conventions::default() }
+    }
+
+    fn is_in(&self, _: &Cluster) -> bool {
+        true
+    }
+
+    async fn list(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Summary>> {
+        let secrets = Record::list(cluster, namespace, "owner=helm").await?;
+        let newest = Record::newest(&secrets);
+        let mut summaries = Vec::new();
+        for (release, secret) in newest.keys().zip(concurrently(newest.values().map(|it| cluster.get(&it.id))).await) {
+            summaries.extend(secret?.map(|secret| match Record::decode(secret) {
+                Ok(record) => {
+                    let (name, version) = (record.chart_name(), record.chart_version());
+                    let summary = Summary::new(release.clone(), Via::Helm, Some(name), Some(version), record.status());
+                    Summary { revision: Some(record.revision()), ..summary }
+                }
+                Err(_) => Summary::new(release.clone(), Via::Helm, None, None, "damaged"),
+            }));
+        }
+        Ok(summaries)
+    }
+
+    async fn has(&self, cluster: &Cluster, release: &ReleaseId) -> Result<bool> {
+        let selector = format!("owner=helm,name={}", release.name);
+        Ok(!Record::list(cluster, Some(&release.namespace), &selector).await?.is_empty())
+    }
+
+    async fn inventory(&self, cluster: &Cluster, release: &ReleaseId) -> Result<Option<Inventory>> {
+        inventory::read(cluster, Inventory::new(release, self.conventions())).await
+    }
+
+    async fn workloads(&self, cluster: &Cluster, inventory: &Inventory) -> Result<Vec<ObjectId>> {
+        let Some(newest) = Record::history(cluster, &inventory.release).await?.pop() else { return Ok(Vec::new()) };
+        let manifest = newest.manifest(cluster)?;
+        Ok(manifest.iter().filter(|object| kinds::WORKLOADS.contains(&object.kind())).map(ObjectId::of).collect())
+    }
+
+    async fn prepare<'a>(&self, session: &'a Session, request: Request<'a>) -> Result<Box<dyn Deployment + 'a>> {
+        Ok(Box::new(deploy::HelmDeployment::prepare(session, request).await?))
+    }
+
+    async fn check_removable(&self) -> Result<()> {
+        Helm::find().await.map(drop)
+    }
+
+    async fn remove(&self, session: &Session, inventory: &Inventory, allowed: &BTreeSet<ObjectId>, run_hooks: bool) -> Result<()> {
+        for name in [&inventory.release.name].into_iter().chain(&inventory.companions) {
+            uninstall::run(session, &ReleaseId::new(inventory.home(), name), allowed, run_hooks).await?;
+        }
+        Ok(())
+    }
+}

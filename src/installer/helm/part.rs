@@ -1,0 +1,261 @@
+//! One Helm release of a package: rendered, checked and applied. Most packages have only one.
+
+use anyhow::Context;
+use anyhow::Result;
+use crate::change::stranding;
+use crate::installer::helm::record::refuse_if_pending;
+use crate::change::others;
+use crate::object::kinds;
+use crate::object::kinds::key;
+use serde_json::json;
+use crate::installer::helm::record::current;
+use crate::change::crds;
+use crate::installer::helm::crd_policy;
+use crate::cluster::absent_as_none;
+use crate::change::wait::Waiter;
+use serde_json::Value;
+use crate::cluster::Session;
+use crate::installer::contract::Request;
+use crate::installer::helm::rendering::Rendering;
+use crate::object::release::ReleaseId;
+use crate::installer::helm::record::Record;
+use crate::render::chart::RECORD_LIMIT;
+use crate::change::Preview;
+use std::path::PathBuf;
+use std::ffi::OsString;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::stored::marker::Marker;
+use crate::object::json::Json;
+use crate::change::Intent;
+use crate::installer::helm::command::Helm;
+use crate::change::Findings;
+use crate::change::CrdPolicy;
+use crate::change::crds::CrdChange;
+use crate::cluster::Cluster;
+use crate::installer::helm::chart::Chart;
+use std::collections::BTreeSet;
+use crate::installer::helm::record::BEGUN_BY_US;
+use crate::cluster::Access;
+
+pub struct Part {
+    pub release: ReleaseId,
+    /// The release whose CRDs it holds, if it is a CRD chart.
+    companion_of: Option<String>,
+    folder: PathBuf,
+    pub history: Vec<Record>,
+    /// With the values of the current revision on its stdin.
+    helm: Helm,
+    arguments: Vec<OsString>,
+    /// With hooks, and without CRDs.
+    pub objects: Vec<Value>,
+    pub crds: Vec<CrdChange>,
+    /// CRDs that the new manifest drops, which Helm would delete.
+    dropped_crds: Vec<ObjectId>,
+}
+
+/// What the parts of one package share.
+pub struct Setting<'a> {
+    pub cluster: &'a Cluster,
+    pub request: &'a Request<'a>,
+    pub needs_namespace: bool,
+    /// Those that are applied before this one.
+    pub earlier: &'a [Part],
+}
+
+impl Part {
+    /// Changes nothing.
+    pub async fn prepare(setting: Setting<'_>, release: ReleaseId, chart: &Chart, preview: &mut Preview) -> Result<Self> {
+        let (cluster, request) = (setting.cluster, setting.request);
+        let history = Record::history(cluster, &release).await?;
+        refuse_if_pending(&release, &history)?;
+        let mut part = Self {
+            companion_of: Some(request.release.name.clone()).filter(|_| release != request.release),
+            folder: chart.folder.clone(),
+            helm: Helm::find().await?,
+            arguments: Vec::new(),
+            objects: Vec::new(),
+            crds: Vec::new(),
+            dropped_crds: Vec::new(),
+            release,
+            history,
+        };
+        let previous = current(&part.history).map(|record| record.manifest(cluster)).transpose()?.unwrap_or_default();
+        let rendering = part.render(&setting, chart, &previous, &mut preview.findings).await?;
+        part.check_crds(&setting, &rendering, &previous, preview).await?;
+        if let Some(record) = current(&part.history)
+            && let Some((held, given)) = other_package(record, &previous, chart, &rendering)
+        {
+            let finding = format!("the release {} holds {held}, and this is {given}", part.release);
+            let remedy = "Name the right release, or add --allow-breaking";
+            preview.findings.error_unless(request.options.allow_breaking, finding, remedy);
+        }
+        part.objects = rendering.objects;
+        // The CRD hook's work is done natively, and the rollback hook never runs under dunnage.
+        part.objects.retain(|object| {
+            object.kind() != kinds::CRD && matches!(Meta::of(object).label(key::OUR_HOOK), None | Some("uninstall"))
+        });
+        part.check_objects(&setting, &previous, preview).await;
+        Ok(part)
+    }
+
+    pub fn is_upgrade(&self) -> bool {
+        current(&self.history).is_some()
+    }
+
+    pub fn last_revision(&self) -> Option<u64> {
+        self.history.last().map(Record::revision)
+    }
+
+    /// Also sets the arguments with which Helm will apply the same.
+    async fn render(
+        &mut self,
+        setting: &Setting<'_>,
+        chart: &Chart,
+        previous: &[Value],
+        findings: &mut Findings,
+    ) -> Result<Rendering> {
+        let request = setting.request;
+        let earlier = current(&self.history).filter(|_| !request.reset_values).map(|it| carried_over(it, previous));
+        if let Some(earlier) = earlier.filter(|values| !values.is_blank()) {
+            self.helm = self.helm.with_stdin(earlier.to_string());
+            self.arguments.push("--values=-".into());
+        }
+        if self.companion_of.is_none() {
+            self.arguments.extend(request.values.arguments());
+        }
+        let mut arguments = self.arguments.clone();
+        if let Some(policy) = request.options.crds.filter(|_| chart.is_ours()) {
+            let set = |policy: CrdPolicy| OsString::from(format!("--set=crds.policy={policy:?}").to_lowercase());
+            arguments.push(set(policy));
+            // By the time Helm runs, the CRDs are adopted, so its record need not hold that consent.
+            self.arguments.push(set(if policy == CrdPolicy::Adopt { CrdPolicy::Auto } else { policy }));
+        }
+        if self.is_upgrade() {
+            arguments.push("--is-upgrade".into());
+        }
+        let rendering = chart.render(&self.helm, &self.release, Some(setting.cluster), &arguments).await?;
+        if let Some(cause) = &rendering.without_lookup {
+            findings.warn(format!("the chart was checked without `lookup`, so it may render otherwise: {cause}"));
+        }
+        let size = chart.record_size(&rendering)?;
+        if size > RECORD_LIMIT {
+            findings.error(format!(
+                "Helm's record of {} would take {size} bytes, and a Secret holds {RECORD_LIMIT}. Move the CRDs to a \
+                 chart of their own",
+                self.release
+            ));
+        }
+        Ok(rendering)
+    }
+
+    async fn check_crds(&mut self, setting: &Setting<'_>, rendering: &Rendering, previous: &[Value], preview: &mut Preview) -> Result<()> {
+        let (cluster, options, findings) = (setting.cluster, &setting.request.options, &mut preview.findings);
+        self.crds = crd_policy::changes(cluster, &self.release, rendering, options.crds, self.is_upgrade(), findings).await?;
+        for crd in &self.crds {
+            preview.differences.extend(crd.check(cluster, options.allow_breaking, findings).await);
+        }
+        let dropped = crd_names(previous).filter(|old| !crd_names(&rendering.objects).any(|new| new == *old));
+        self.dropped_crds = dropped.map(ObjectId::crd).collect();
+        Ok(())
+    }
+
+    async fn check_objects(&self, setting: &Setting<'_>, previous: &[Value], preview: &mut Preview) {
+        let (cluster, options) = (setting.cluster, &setting.request.options);
+        let mut new_namespaces = BTreeSet::from_iter(setting.needs_namespace.then(|| self.release.namespace.clone()));
+        for namespace in self.objects.iter().filter(|object| object.kind() == "Namespace") {
+            if let Ok(None) = cluster.get(&ObjectId::of(namespace)).await {
+                new_namespaces.insert(namespace.name().into());
+            }
+        }
+        let crds = setting.earlier.iter().chain([self]).flat_map(|part| &part.crds).map(|change| &change.new).collect();
+        let intent = Intent { release: &self.release, objects: &self.objects, previous, crds, new_namespaces };
+        preview.try_out(cluster, &intent).await;
+        stranding::check(cluster, previous, &self.objects, options.allow_breaking, &mut preview.findings).await;
+        if let Some(new) = Marker::among(&self.objects).map(|marker| marker.usage()) {
+            let was_accepted = Marker::among(previous).is_some_and(|old| old.usage().watched == new.watched);
+            others::check_overlap(cluster, &new, options.allow_overlap || was_accepted, &mut preview.findings).await;
+        }
+    }
+
+    pub async fn apply(&self, session: &Session, no_wait: bool) -> Result<()> {
+        crds::apply(session, &self.crds).await?;
+        for id in &self.dropped_crds {
+            let patch = json!({"metadata": {"annotations": {key::RESOURCE_POLICY: "keep"}}});
+            absent_as_none(session.cluster.patch_at(id, "?fieldManager=helm", &patch).await)
+                .with_context(|| format!("cannot protect the {id}"))?;
+        }
+        let ids = |of_hooks: bool| -> Vec<_> {
+            let objects = self.objects.iter().filter(|object| kinds::is_hook(object) == of_hooks);
+            objects.map(ObjectId::of).filter(|id| !id.name.is_empty()).collect()
+        };
+        let (hooks, objects) = (ids(true), ids(false));
+        let waiter = Waiter::new(session, &objects).await;
+        let verb = if self.is_upgrade() { "Upgrading" } else { "Installing" };
+        session.say(format!("{verb} the Helm release {}", self.release));
+        tokio::select! {
+            printed = self.helm.run(self.command(&session.cluster.access)) => drop(printed?),
+            error = waiter.hook_failure(&hooks) => return Err(error),
+        }
+        if no_wait { Ok(()) } else { waiter.until_ready(&objects).await }
+    }
+
+    fn command(&self, access: &Access) -> Vec<OsString> {
+        let mut labels = format!("--labels={BEGUN_BY_US}={}", self.last_revision().unwrap_or(0) + 1);
+        if let Some(main) = &self.companion_of {
+            labels += &format!(",{}={main}", key::COMPANION_OF);
+        }
+        let mut arguments = Helm::on(if self.is_upgrade() { "upgrade" } else { "install" }, &self.release, access);
+        arguments.extend([self.folder.clone().into(), "--skip-crds".into(), labels.into()]);
+        match current(&self.history) {
+            // The diff showed these fields changing, and Helm 3 would overwrite them too.
+            Some(record) if self.helm.major >= 4 && record.was_applied_server_side() => {
+                arguments.extend(["--reset-values".into(), "--force-conflicts".into()])
+            }
+            Some(_) => arguments.push("--reset-values".into()),
+            None if self.history.is_empty() => {}
+            None => arguments.push("--replace".into()),
+        }
+        [arguments, self.arguments.clone()].concat()
+    }
+}
+
+fn crd_names(objects: &[Value]) -> impl Iterator<Item = &str> {
+    objects.iter().filter(|object| object.kind() == kinds::CRD).map(Json::name)
+}
+
+/// An upgrade to another chart would delete all that the release holds, and CRDs belong to a package by its name.
+/// More likely, it is the wrong release or spec. A chart that has a CRD of the old one is that chart renamed.
+fn other_package(current: &Record, old: &[Value], chart: &Chart, new: &Rendering) -> Option<(String, String)> {
+    if let Some((old, new)) = Marker::among(old).zip(Marker::among(&new.objects)) {
+        return Some((old.usage().package, new.usage().package)).filter(|(old, new)| old != new);
+    }
+    let crds = |objects: &[Value], folder: &[Value]| -> BTreeSet<String> {
+        let used = Marker::among(objects).into_iter().flat_map(|marker| marker.usage().uses);
+        crd_names(objects).chain(crd_names(folder)).map(str::to_owned).chain(used).collect()
+    };
+    let is_renamed = !crds(old, &current.folder_crds()).is_disjoint(&crds(&new.objects, &new.folder_crds));
+    (current.chart_name() != chart.name() && !is_renamed).then(|| (current.chart_name().into(), chart.name().into()))
+}
+
+/// An earlier revision's values, without consent that held for that run alone.
+fn carried_over(record: &Record, manifest: &[Value]) -> Value {
+    let mut values = record.values().clone();
+    if Marker::among(manifest).is_none() {
+        return values;
+    }
+    let forget_adoption = |holder: &mut Value| {
+        if holder["policy"] == "adopt" {
+            holder["policy"] = "auto".into();
+        }
+    };
+    if let Some(crds) = values.get_mut("crds") {
+        forget_adoption(crds);
+        let overrides = crds.get_mut("overrides").and_then(Value::as_object_mut);
+        overrides.into_iter().flat_map(|by_name| by_name.values_mut()).for_each(forget_adoption);
+    }
+    if let Some(watch) = values.get_mut("watch") {
+        watch.take_key("abandon");
+    }
+    values
+}

@@ -1,0 +1,49 @@
+//! What puts a release into a cluster. Each installer finds its releases, gives their inventories, and removes them.
+
+mod contract;
+pub mod helm;
+mod olm;
+
+use anyhow::Context;
+use crate::stored::Via;
+use anyhow::Result;
+use crate::object::release::ReleaseId;
+use crate::cluster::Cluster;
+
+pub use crate::installer::contract::Catalog;
+pub use crate::installer::contract::Deployment;
+pub use crate::installer::contract::Installer;
+pub use crate::installer::contract::Location;
+pub use crate::installer::contract::Request;
+pub use crate::installer::contract::Package;
+pub use crate::installer::contract::Summary;
+pub use crate::installer::contract::Values;
+
+/// In the order in which they are asked for a release.
+pub const ALL: [&dyn Installer; 3] = [&helm::HelmInstaller, &olm::OlmV0, &olm::OlmV1];
+
+pub fn of(via: Via) -> &'static dyn Installer {
+    match via {
+        Via::Helm => &helm::HelmInstaller,
+        Via::Olm => &olm::OlmV0,
+        Via::OlmV1 => &olm::OlmV1,
+    }
+}
+
+/// Those that `--via` can mean. The two OLMs are one to their users.
+pub fn meant_by(via: Option<Via>) -> impl Iterator<Item = &'static dyn Installer> {
+    ALL.into_iter().filter(move |installer| via.is_none_or(|via| (via == Via::Helm) == (installer.via() == Via::Helm)))
+}
+
+/// The one that is to install or upgrade the release: the one that has it, or else the first that the cluster has.
+pub async fn for_deployment(cluster: &Cluster, release: &ReleaseId, via: Option<Via>) -> Result<&'static dyn Installer> {
+    if let Some(via @ (Via::Helm | Via::OlmV1)) = via {
+        return Ok(of(via));
+    }
+    for installer in meant_by(Some(Via::Olm)) {
+        if installer.has(cluster, release).await? {
+            return Ok(installer);
+        }
+    }
+    meant_by(via).find(|installer| installer.is_in(cluster)).context("the cluster has no OLM: install it, or use --via helm")
+}

@@ -1,0 +1,10 @@
+//! The OLM installers: v0's Subscriptions and v1's ClusterExtensions, through their real APIs.
+
+mod deploy;
+mod remnants;
+mod v0;
+mod v1;
+mod watch;
+
+pub use crate::installer::olm::v0::OlmV0;
+pub use crate::installer::olm::v1::OlmV1;

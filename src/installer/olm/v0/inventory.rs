@@ -1,0 +1,117 @@
+//! What OLM's objects say that an operator owns. They are read first, because they go with the Subscription.
+
+use crate::object::json::Json;
+use crate::object::olm;
+use crate::object::kinds::key;
+use crate::installer::olm::v0::views::done_steps;
+use crate::stored::annotation;
+use crate::object::release::Watched;
+use serde_json::Value;
+use crate::installer::olm::v0::views::Subscription;
+use crate::installer::olm::v0::views::Step;
+use crate::ownership::Source;
+use anyhow::Result;
+use crate::object::release::ReleaseId;
+use crate::object::kinds::ObjectId;
+use crate::installer::olm::v0::views::OWN_CRDS;
+use crate::object::meta::Meta;
+use crate::ownership::Inventory;
+use crate::cluster::Cluster;
+
+/// An OperatorGroup or CatalogSource made this shortly before the Subscription was made for it.
+const TOGETHER_SECONDS: i64 = 60;
+/// What comes with OLM itself, however shortly before.
+const OLMS_OWN: [&str; 4] = ["global-operators", "olm-operators", "olm", "openshift-marketplace"];
+
+/// Finds the release by the name of its Subscription, package or CSV. Says whether it is there.
+pub async fn read(cluster: &Cluster, inventory: &mut Inventory) -> Result<bool> {
+    let ReleaseId { namespace, name } = inventory.release.clone();
+    let subscriptions = Subscription::list(cluster, Some(&namespace)).await?;
+    let by_alias = |it: &&Subscription| it.package == name || it.installed_csv.as_ref() == Some(&name);
+    let subscription = subscriptions.iter().find(|it| it.meta.id.name == name).or(subscriptions.iter().find(by_alias));
+    let is_ours = |csv: &str| match subscription {
+        Some(it) => it.installed_csv.iter().chain(&it.current_csv).any(|known| olm::stem(known) == olm::stem(csv)),
+        None => csv == name || olm::stem(csv) == name,
+    };
+    let mut csvs = cluster.list(olm::GROUP, olm::CSV, Some(&namespace), Some(olm::ORIGINALS)).await?;
+    csvs.retain(|csv| is_ours(csv.name()));
+    let Some(package) = subscription.map(|it| it.package.as_str()).or(csvs.first().map(|csv| olm::stem(csv.name()))) else {
+        return Ok(false);
+    };
+    add_records(inventory, package, csvs.iter().map(Meta::of).chain(subscription.map(|it| it.meta.clone())));
+    for plan in cluster.list(olm::GROUP, "InstallPlan", Some(&namespace), None).await? {
+        done_steps(&plan).filter(|step| is_ours(step.csv)).for_each(|step| add_step(cluster, inventory, &step));
+    }
+    csvs.iter().try_for_each(|csv| add_csv(inventory, csv))?;
+    add_found_crds(cluster, inventory, subscription).await?;
+    add_group_and_catalog(cluster, inventory, subscription).await?;
+    Ok(true)
+}
+
+/// `records` are its Subscription and its CSVs.
+fn add_records(inventory: &mut Inventory, package: &str, records: impl Iterator<Item = Meta>) {
+    let operator = format!("{package}.{}", inventory.home());
+    let label: String = operator.chars().take(63).collect();
+    inventory.package = Some(package.into());
+    inventory.listing_label = Some(format!("{}/{}", olm::GROUP, label.trim_end_matches(['.', '-', '_'])));
+    inventory.ship(ObjectId::new("operators.coreos.com/v1", "Operator", None, &operator), Source::Installer, false);
+    for record in records {
+        inventory.installed_at = inventory.installed_at.into_iter().chain([record.created]).min();
+        inventory.identity.insert(record.uid);
+        inventory.ship(record.id, Source::Installer, false);
+    }
+}
+
+fn add_step(cluster: &Cluster, inventory: &mut Inventory, step: &Step) {
+    let kind = cluster.kind(step.group, step.kind).or_else(|| cluster.kind(olm::GROUP, step.kind));
+    let Some(kind) = kind.filter(|kind| kind.name != "Subscription") else { return };
+    let namespace = Some(inventory.home()).filter(|_| kind.namespaced);
+    let id = ObjectId::new(&kind.api_version(kind.version()), &kind.name, namespace, step.name);
+    inventory.ship(id, if kind.name == olm::CSV { Source::Installer } else { Source::Bundle }, false);
+}
+
+fn add_csv(inventory: &mut Inventory, csv: &Value) -> Result<()> {
+    inventory.add(&olm::deployments(csv, inventory.home()), Source::Bundle);
+    olm::crd_names(csv, "owned").iter().for_each(|crd| inventory.ship(ObjectId::crd(crd), Source::Bundle, false));
+    if let Some(targets) = csv["metadata"]["annotations"][olm::TARGETS].as_str() {
+        inventory.watched = Watched::parse(targets);
+    }
+    if let Some(declaration) = annotation::declaration(csv)? {
+        inventory.declare(declaration);
+    }
+    Ok(())
+}
+
+/// OLM labels any CRD that it finds, so only age tells which were someone else's.
+async fn add_found_crds(cluster: &Cluster, inventory: &mut Inventory, subscription: Option<&Subscription>) -> Result<()> {
+    let own: Vec<_> = subscription.and_then(|it| it.meta.annotation(OWN_CRDS)).unwrap_or_default().split(',').collect();
+    for crd in inventory.crds.iter().filter(|crd| !own.contains(&crd.name.as_str())) {
+        let may_be_older = match cluster.get(&ObjectId::crd(&crd.name)).await {
+            Err(error) if error.is_forbidden() => true,
+            reply => reply?.is_some_and(|live| Some(Meta::of(&live).created) < inventory.installed_at),
+        };
+        if may_be_older {
+            inventory.found_crds.insert(crd.name.clone());
+        }
+    }
+    Ok(())
+}
+
+async fn add_group_and_catalog(cluster: &Cluster, inventory: &mut Inventory, subscription: Option<&Subscription>) -> Result<()> {
+    let namespace = inventory.home().to_owned();
+    let mut needed = cluster.list(olm::GROUP, "OperatorGroup", Some(&namespace), None).await?;
+    if let Some(subscription) = subscription.filter(|it| it.catalog.is_in(&namespace)) {
+        needed.extend(cluster.get(&subscription.catalog).await?);
+    }
+    // What dunnage installed, it also marked.
+    let is_marked = |object: &Meta| object.annotation(key::CREATED_FOR).is_some();
+    for object in needed.iter().map(Meta::of) {
+        let lead = inventory.installed_at.map(|at| at.as_second() - object.created.as_second());
+        let came_along = lead.is_some_and(|lead| lead <= TOGETHER_SECONDS)
+            && !OLMS_OWN.contains(&object.id.name.as_str())
+            && !OLMS_OWN.contains(&namespace.as_str());
+        let is_for_it = is_marked(&object) || (came_along && !subscription.is_some_and(|it| is_marked(&it.meta)));
+        inventory.ship(object.id, if is_for_it { Source::Installer } else { Source::Bundle }, false);
+    }
+    Ok(())
+}

@@ -1,0 +1,47 @@
+//! A kind as a cluster serves it.
+
+use crate::object::json::Json;
+use crate::object::kinds;
+use serde_json::Value;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Kind {
+    pub group: String,
+    pub name: String,
+    pub plural: String,
+    /// The preferred one first.
+    pub versions: Vec<String>,
+    pub namespaced: bool,
+    /// Whether its objects are stored: they can be listed and deleted.
+    pub stored: bool,
+}
+
+impl Kind {
+    /// With the storage version first, which is read without conversion.
+    pub fn of_crd(crd: &Value) -> Self {
+        let mut versions: Vec<_> = kinds::served_versions(crd).map(str::to_owned).collect();
+        versions.sort_by_key(|version| version != kinds::storage_version(crd));
+        let spec = &crd["spec"];
+        Self {
+            group: spec["group"].text().into(),
+            name: spec["names"]["kind"].text().into(),
+            plural: spec["names"]["plural"].text().into(),
+            versions,
+            namespaced: spec["scope"] == "Namespaced",
+            stored: true,
+        }
+    }
+
+    pub fn version(&self) -> &str {
+        self.versions.first().map_or("", String::as_str)
+    }
+
+    pub fn api_version(&self, version: &str) -> String {
+        if self.group.is_empty() { version.to_owned() } else { format!("{}/{version}", self.group) }
+    }
+
+    /// Such as `deployments.apps`: also the name of its CRD, if it has one.
+    pub fn resource(&self) -> String {
+        if self.group.is_empty() { self.plural.clone() } else { format!("{}.{}", self.plural, self.group) }
+    }
+}

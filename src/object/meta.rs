@@ -1,0 +1,166 @@
+//! The metadata of one live object: all that a sweep holds of it. No Secret's data passes through here.
+
+use crate::object::kinds;
+use crate::object::release::ReleaseId;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::object::json::Json;
+use crate::object::json::Labels;
+use crate::object::kinds::ObjectId;
+use crate::object::kinds::key;
+
+#[derive(Clone, Debug, Default)]
+pub struct Meta {
+    pub id: ObjectId,
+    pub uid: String,
+    pub created: Timestamp,
+    /// The resourceVersion, which rises with each write, where it is a number.
+    pub version: Option<u64>,
+    pub deleting: bool,
+    labels: Pairs,
+    annotations: Pairs,
+    pub owners: Vec<Owner>,
+    pub finalizers: Vec<String>,
+    /// The field managers of the object itself, and not only a subresource.
+    pub managers: Vec<Manager>,
+    pub status_managers: Vec<Manager>,
+}
+
+/// A map's nodes would be most of a sweep's memory.
+type Pairs = Box<[(String, String)]>;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Owner {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+    pub uid: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Manager {
+    #[serde(rename = "manager")]
+    pub name: String,
+    pub time: Timestamp,
+    subresource: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Wire {
+    name: String,
+    namespace: Option<String>,
+    uid: String,
+    resource_version: String,
+    creation_timestamp: Option<Timestamp>,
+    deletion_timestamp: Option<Timestamp>,
+    labels: Labels,
+    annotations: Labels,
+    owner_references: Vec<Owner>,
+    finalizers: Vec<String>,
+    managed_fields: Vec<Manager>,
+}
+
+impl Wire {
+    pub fn into_meta(self, api_version: &str, kind: &str) -> Meta {
+        let (mut managers, mut status_managers): (Vec<_>, Vec<_>) =
+            self.managed_fields.into_iter().partition(|manager| manager.subresource.is_empty());
+        status_managers.retain(|manager| manager.subresource == "status");
+        managers.shrink_to_fit();
+        // Others can be large, and kubectl's holds a copy of a Secret's data.
+        let has_meaning = |(key, _): &(String, String)| {
+            ["helm.sh/", "dunnage.dev/", "argocd.argoproj.io/tracking-id"].iter().any(|part| key.contains(part))
+        };
+        Meta {
+            id: ObjectId {
+                api_version: api_version.into(),
+                kind: kind.into(),
+                namespace: self.namespace.filter(|namespace| !namespace.is_empty()),
+                name: self.name,
+            },
+            uid: self.uid,
+            created: self.creation_timestamp.unwrap_or_default(),
+            version: self.resource_version.parse().ok(),
+            deleting: self.deletion_timestamp.is_some(),
+            labels: self.labels.into_iter().collect(),
+            annotations: self.annotations.into_iter().filter(has_meaning).collect(),
+            owners: self.owner_references,
+            finalizers: self.finalizers,
+            managers,
+            status_managers,
+        }
+    }
+}
+
+fn look_up<'a>(pairs: &'a Pairs, wanted: &str) -> Option<&'a str> {
+    pairs.iter().find(|(key, _)| key == wanted).map(|(_, value)| value.as_str())
+}
+
+impl Owner {
+    pub fn group(&self) -> &str {
+        kinds::group_of(&self.api_version)
+    }
+}
+
+impl Meta {
+    pub fn of(object: &Value) -> Self {
+        Wire::deserialize(&object["metadata"]).unwrap_or_default().into_meta(object["apiVersion"].text(), object.kind())
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        look_up(&self.labels, key)
+    }
+
+    pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        look_up(&self.annotations, key)
+    }
+
+    /// An empty selector matches nothing.
+    pub fn matches(&self, selector: &Labels) -> bool {
+        !selector.is_empty() && selector.iter().all(|(key, value)| self.labels().any(|pair| pair == (key, value)))
+    }
+
+    /// The Helm release that its annotations name.
+    pub fn release(&self) -> Option<ReleaseId> {
+        let name = self.annotation(key::RELEASE_NAME).filter(|name| !name.is_empty())?;
+        Some(ReleaseId::new(self.annotation(key::RELEASE_NAMESPACE).unwrap_or_default(), name))
+    }
+
+    /// The Helm release of which this is a record.
+    pub fn record_of(&self) -> Option<ReleaseId> {
+        let is_record = self.id.is("", "Secret")
+            && self.label("owner") == Some("helm")
+            && self.id.name.starts_with("sh.helm.release.v1.");
+        let release = ReleaseId::new(self.id.namespace().filter(|_| is_record)?, self.label("name")?);
+        Some(release)
+    }
+
+    /// Whether dunnage created it for this release, beside what the installer did.
+    pub fn is_created_for(&self, release: &ReleaseId) -> bool {
+        self.annotation(key::CREATED_FOR).is_some_and(|named| named == release.to_string())
+    }
+
+    /// Whether its keep policy holds against an uninstall too.
+    pub fn asks_to_be_kept(&self) -> bool {
+        self.annotation(key::RESOURCE_POLICY) == Some("keep") && self.annotation(key::GOES_WITH_RELEASE).is_none()
+    }
+
+    /// Whose it is, for a message.
+    pub fn holder(&self) -> String {
+        self.release()
+            .map_or("something outside Helm".into(), |release| format!("the release {release}"))
+    }
+
+    /// Helm writes under the name of the program that holds it.
+    pub fn written_by_helm(&self) -> bool {
+        self.managers.iter().any(|manager| manager.name.to_lowercase().contains("helm"))
+    }
+}

@@ -1,0 +1,85 @@
+//! Where the plan for a release comes from: the cluster, or else what the user or this machine remembers.
+
+use crate::ops::plans;
+use crate::installer;
+use anyhow::ensure;
+use crate::stored::Via;
+use crate::installer::Values;
+use crate::stored::report::StoredReport;
+use crate::cluster::Session;
+use crate::installer::helm::inventory::Revision;
+use anyhow::Result;
+use crate::object::release::ReleaseId;
+use crate::ownership::Plan;
+use std::path::Path;
+use crate::installer::Package;
+use crate::ownership::Inventory;
+use crate::installer::helm::Helm;
+use crate::cluster::Cluster;
+use crate::installer::helm::chart::Charts;
+use crate::ownership::Action;
+
+pub use crate::ops::plans::Found;
+
+/// What is installed under this name, or is half removed.
+pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>) -> Result<Option<Found>> {
+    let stored = plans::load(cluster, release).await?;
+    for installer in installer::meant_by(via) {
+        let Some(inventory) = installer.inventory(cluster, release).await? else { continue };
+        // A stored plan is the fuller account, unless the release was installed again since.
+        let is_current = |stored: &Found| {
+            inventory.identity.is_empty() || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))
+        };
+        return Ok(Some(match stored.filter(is_current) {
+            Some(mut stored) => {
+                stored.plan.absorb(inventory);
+                stored
+            }
+            // Only a CRD chart or a catalog may be left, and those do not say what the release held.
+            None => Found { installer, plan: Plan { unrecorded: inventory.package.is_none(), ..Plan::new(inventory) } },
+        }));
+    }
+    Ok(stored)
+}
+
+/// From the saved JSON output of an uninstall or a verification.
+pub fn in_report(path: &Path, release: &ReleaseId) -> Result<Found> {
+    let mut found = Found::open(StoredReport::read_plan(path)?);
+    let (name, about) = (path.display(), &found.plan.inventory.release);
+    ensure!(about == release, "{name} is about the release {about}: name that one");
+    found.plan.rests_on = Some(format!("the report {name}"));
+    found.plan.choices.forget_consent();
+    Ok(found)
+}
+
+/// From its chart, rendered as an install would.
+pub async fn in_chart(cluster: &Cluster, release: &ReleaseId, package: Package<'_>, values: &Values) -> Result<Found> {
+    let (helm, charts, installer) = (Helm::find().await?, Charts::of(package).await?, installer::of(Via::Helm));
+    let rendering = charts.main.render(&helm, release, Some(cluster), &values.arguments()).await?;
+    let mut inventory = Inventory::new(release, installer.conventions());
+    inventory.package = Some(charts.main.name().into());
+    if let Some(marker) = Revision::rendered(rendering.objects, rendering.folder_crds).add_to(&mut inventory) {
+        marker.declare_in(&mut inventory)?;
+    }
+    Ok(Found { installer, plan: Plan { rests_on: Some("its chart".into()), ..Plan::new(inventory) } })
+}
+
+/// From this machine's last uninstall of it, or from its name alone.
+pub fn remembered(session: &Session, release: &ReleaseId) -> Found {
+    let receipt = plans::load_receipt(&session.cluster, release).unwrap_or_else(|error| {
+        session.warn(format!("this machine's record of its last uninstall cannot be used: {error:#}"));
+        None
+    });
+    let Some(Found { installer, mut plan }) = receipt else {
+        let installer = installer::of(Via::default());
+        let plan = Plan { unrecorded: true, ..Plan::new(Inventory::new(release, installer.conventions())) };
+        return Found { installer, plan };
+    };
+    plan.rests_on = Some("this machine's record of its uninstall".into());
+    plan.entries.retain(|entry| entry.action != Action::Suspect);
+    // The name may have had another life since, so its age decides nothing.
+    plan.inventory.earlier_install = plan.inventory.installed_at.take().or(plan.inventory.earlier_install);
+    plan.history = plan.entries.iter().map(|entry| entry.uid.clone()).collect();
+    plan.choices.forget_consent();
+    Found { installer, plan }
+}

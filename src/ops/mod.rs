@@ -1,0 +1,40 @@
+//! What the commands do, a file for each verb. State is read from the cluster each time, so any step can be run again.
+
+pub mod backup;
+pub mod deploy;
+pub mod find;
+pub mod list;
+mod plans;
+pub mod removal;
+pub mod restore;
+pub mod restored;
+mod revert;
+pub mod rollback;
+mod state;
+pub mod status;
+mod undo;
+pub mod uninstall;
+
+use anyhow::anyhow;
+use crate::cluster::Session;
+use anyhow::Result;
+use crate::object::release::ReleaseId;
+use crate::cluster::Lock;
+
+async fn lock<'a>(session: &'a Session, release: &ReleaseId) -> Result<Lock<'a>> {
+    // A question may have waited long before this.
+    session.cluster.access.ensure_unchanged()?;
+    session.name_the_cluster();
+    Lock::acquire(&session.cluster, &release.namespace, &release.name, &*session.progress).await
+}
+
+/// Ends with an error when the user presses Ctrl-C, so that the caller can clean up. A second press ends the process.
+pub async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::select! {
+        result = work => result,
+        Ok(()) = tokio::signal::ctrl_c() => {
+            tokio::spawn(async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(130)) });
+            Err(anyhow!("interrupted"))
+        }
+    }
+}

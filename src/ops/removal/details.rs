@@ -1,0 +1,90 @@
+//! Turns the few objects that are read whole into what a snapshot holds of them.
+
+use crate::object::json::Json;
+use crate::change::others;
+use crate::object::olm;
+use crate::object::kinds;
+use crate::object::kinds::key;
+use crate::object::workload::Workload;
+use serde_json::Value;
+use crate::ownership::Snapshot;
+use crate::ownership::Reference;
+use crate::object::rbac::PolicyRule;
+use crate::object::kinds::ObjectId;
+use crate::ownership::Need;
+use crate::object::meta::Meta;
+use crate::ownership::CrdUse;
+use crate::ownership::Conversion;
+use crate::object::rbac::Binding;
+
+/// Group, kind and label selector of what is read whole.
+pub const KINDS: [(&str, &str, Option<&str>); 12] = [
+    ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[0], None),
+    ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[1], None),
+    ("apiregistration.k8s.io", "APIService", Some("!kube-aggregator.kubernetes.io/automanaged")),
+    ("coordination.k8s.io", "Lease", None),
+    (kinds::RBAC, "RoleBinding", None),
+    (kinds::RBAC, "ClusterRoleBinding", None),
+    ("apps", "Deployment", None),
+    ("apps", "StatefulSet", None),
+    ("apps", "DaemonSet", None),
+    ("", "ConfigMap", Some(key::MARKER)),
+    (olm::GROUP, "Subscription", None),
+    (olm::GROUP, olm::CSV, Some(olm::ORIGINALS)),
+];
+
+pub fn add(snapshot: &mut Snapshot, object: &Value) {
+    snapshot.workloads.extend(Workload::of(object).map(|workload| (object.uid().to_owned(), workload)));
+    snapshot.references.extend(reference(object).map(|reference| (object.uid().to_owned(), reference)));
+    snapshot.conversions.extend(conversion(object).map(|conversion| (object.name().to_owned(), conversion)));
+    snapshot.usages.extend(others::usage(object));
+    snapshot.needs.extend(needs(object));
+    snapshot.rbac.add(object);
+}
+
+/// Whether a role could show a controller of one of these CRDs. Kubernetes's own `admin` and `edit` gather rules for
+/// people, and show none.
+pub fn is_about(role: &Value, crds: &[CrdUse]) -> bool {
+    let groups = || crds.iter().filter_map(|crd| Some(crd.name.split_once('.')?.1));
+    PolicyRule::all_of(role).iter().any(|rule| groups().any(|group| rule.names_group(group)))
+        && Meta::of(role).label("kubernetes.io/bootstrapping").is_none()
+}
+
+fn service(client: &Value) -> Option<ObjectId> {
+    Some(ObjectId::core("Service", client["service"]["namespace"].as_str()?, client["service"]["name"].as_str()?))
+}
+
+fn reference(object: &Value) -> Option<Reference> {
+    let webhook = |webhook: &Value| (webhook["name"].text().to_owned(), service(&webhook["clientConfig"]));
+    match object.kind() {
+        kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) => {
+            Some(Reference::Webhooks(object["webhooks"].list().iter().map(webhook).collect()))
+        }
+        "APIService" => service(&object["spec"]).map(Reference::Backend),
+        "Lease" => Some(Reference::Holder(object["spec"]["holderIdentity"].as_str()?.into())),
+        _ => Binding::of(object).map(|binding| Reference::Subjects(binding.subjects)),
+    }
+}
+
+fn conversion(crd: &Value) -> Option<Conversion> {
+    let service = service(&crd["spec"]["conversion"]["webhook"]["clientConfig"]).filter(|_| crd.kind() == kinds::CRD)?;
+    Some(Conversion { service, storage_version: kinds::storage_version(crd).into() })
+}
+
+/// An operator under OLM needs its namespace's OperatorGroup, and its Subscription needs its CatalogSource.
+fn needs(object: &Value) -> Vec<Need> {
+    let user = ObjectId::of(object);
+    let Some(namespace) = user.namespace().filter(|_| user.group() == olm::GROUP) else { return Vec::new() };
+    let need = |kind, namespace: &str, name: Option<&str>| Need {
+        user: user.clone(),
+        kind,
+        namespace: namespace.into(),
+        name: name.map(str::to_owned),
+    };
+    let (group, spec) = (need("OperatorGroup", namespace, None), &object["spec"]);
+    match user.kind.as_str() {
+        "Subscription" => vec![group, need("CatalogSource", spec["sourceNamespace"].text(), Some(spec["source"].text()))],
+        olm::CSV => vec![group],
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,127 @@
+//! Carries a plan out, and looks at the cluster again after each step. `ownership` decides what is deleted.
+
+mod delete;
+mod details;
+mod site;
+mod steps;
+mod survey;
+
+use anyhow::Result;
+use crate::object::kinds::some_of;
+use crate::ownership;
+use crate::ownership::Stage;
+use crate::ownership::Snapshot;
+use crate::ownership::Report;
+use crate::ownership::Relation;
+use crate::ownership::Questions;
+use crate::cluster::Progress;
+use crate::ownership::Plan;
+use std::path::PathBuf;
+use crate::object::meta::Meta;
+use crate::object::listing::Lookup;
+use std::collections::HashSet;
+use std::collections::HashMap;
+use crate::ownership::Entry;
+
+pub use crate::ops::removal::site::Pace;
+pub use crate::ops::removal::site::Site;
+pub use crate::ops::removal::survey::Surveyor;
+
+pub struct Removal<S> {
+    site: S,
+    pub plan: Plan,
+    snapshot: Snapshot,
+    strips_finalizers: bool,
+    backup: Option<PathBuf>,
+    /// By UID: why a deletion was refused.
+    failures: HashMap<String, String>,
+    /// UIDs that did not go within the timeout.
+    given_up: HashSet<String>,
+    /// UIDs of what is deleted and owned something that stays.
+    owners_of_kept: HashSet<String>,
+}
+
+impl<S: Site> Removal<S> {
+    /// Looks at the cluster and decides on each object. It changes nothing.
+    pub async fn plan(mut site: S, mut plan: Plan, strips_finalizers: bool) -> Result<Self> {
+        let mut snapshot = site.look(&plan).await?;
+        if ownership::learn(&mut plan.inventory, &snapshot) {
+            snapshot = site.look(&plan).await?;
+            ownership::learn(&mut plan.inventory, &snapshot);
+        }
+        let is_gone = |entry: &Entry| matches!(snapshot.look_up(&entry.id, &entry.uid), Lookup::Absent);
+        plan.entries.retain(|entry| entry.is_deleted() || !is_gone(entry));
+        plan.history.retain(|uid| snapshot.seen(uid).is_none());
+        ownership::update(&mut plan, &snapshot, Questions::Ask);
+        Ok(Self {
+            site,
+            plan,
+            snapshot,
+            strips_finalizers,
+            backup: None,
+            failures: HashMap::new(),
+            given_up: HashSet::new(),
+            owners_of_kept: HashSet::new(),
+        })
+    }
+
+    pub async fn look(&mut self) -> Result<()> {
+        // Two at once would double the peak of memory.
+        self.snapshot = Snapshot::default();
+        self.snapshot = self.site.look(&self.plan).await?;
+        ownership::learn(&mut self.plan.inventory, &self.snapshot);
+        ownership::update(&mut self.plan, &self.snapshot, Questions::Keep);
+        Ok(())
+    }
+
+    /// The state of things at the last look.
+    pub fn report(&self) -> Report {
+        Report { backup: self.backup.clone(), ..Report::new(&self.plan, &self.snapshot, &self.failures, false) }
+    }
+
+    /// As [`report`](Self::report), for a look that follows no removal.
+    pub fn verify(&self) -> Report {
+        let mut report = self.report();
+        if self.has_records() {
+            report.warnings.push("the release is still installed".into());
+        }
+        report
+    }
+
+    /// What running the plan would do.
+    pub fn forecast(&self) -> Report {
+        Report::new(&self.plan, &self.snapshot, &self.failures, true)
+    }
+
+    /// The entries whose objects exist.
+    pub fn present(&self) -> Vec<&Entry> {
+        self.plan.entries.iter().filter(|entry| self.snapshot.seen(&entry.uid).is_some()).collect()
+    }
+
+    /// Whether custom resources are to be deleted whose finalizers nothing would handle.
+    pub fn would_strand(&self) -> bool {
+        let finalized = self.pending(|entry, object| entry.is(Relation::Resource) && !object.finalizers.is_empty());
+        !finalized.is_empty() && !self.operator_runs() && !self.strips_finalizers
+    }
+
+    /// The live objects that are to be deleted and that `wanted` picks.
+    fn pending(&self, wanted: impl Fn(&Entry, &Meta) -> bool) -> Vec<Meta> {
+        let live = self.plan.deleted().filter_map(|entry| Some((entry, self.snapshot.seen(&entry.uid)?)));
+        live.filter(|(entry, object)| wanted(entry, object)).map(|(_, object)| object.clone()).collect()
+    }
+
+    fn has_records(&self) -> bool {
+        !self.pending(|entry, _| entry.is(Relation::Record)).is_empty()
+    }
+
+    /// Whether a workload of the release had a ready pod at the last look.
+    fn operator_runs(&self) -> bool {
+        let installed = self.plan.entries.iter().filter(|entry| entry.stage == Stage::Release);
+        installed.filter_map(|entry| self.snapshot.workloads.get(&entry.uid)).any(|workload| workload.has_ready_pod)
+    }
+
+    /// Such as "Removing a, b and 3 more".
+    fn announce(&self, verb: &str, objects: &[Meta]) {
+        self.site.tell(Progress::Step, &format!("{verb} {}", some_of(objects.iter().map(|object| &object.id))));
+    }
+}

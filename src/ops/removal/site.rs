@@ -1,0 +1,57 @@
+//! All that carrying out a plan needs from outside. Tests put a cluster here that fails on cue.
+
+use serde_json::Value;
+use crate::ownership::Snapshot;
+use anyhow::Result;
+use crate::cluster::Reply;
+use crate::object::release::ReleaseId;
+use crate::cluster::Progress;
+use crate::ownership::Plan;
+use std::path::PathBuf;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::ownership::Inventory;
+use std::time::Duration;
+use std::collections::BTreeSet;
+
+pub struct Pace {
+    /// The limit for each wait without progress.
+    pub timeout: Duration,
+    /// How long the cluster must stay free of the release before that is believed.
+    pub quiet: Duration,
+}
+
+pub trait Site {
+    fn pace(&self) -> Pace;
+
+    fn tell(&self, progress: Progress, what: &str);
+
+    async fn look(&mut self, plan: &Plan) -> Result<Snapshot>;
+
+    /// The objects of the same kind and namespace.
+    async fn list(&self, like: &ObjectId) -> Reply<Vec<Meta>>;
+
+    async fn get(&self, id: &ObjectId) -> Reply<Option<Value>>;
+
+    /// A merge patch. That the object is gone is no error.
+    async fn patch(&self, id: &ObjectId, patch: &Value) -> Reply<()>;
+
+    /// By its UID. That it is gone is no error.
+    async fn delete(&self, object: &Meta, orphan_dependents: bool) -> Reply<()>;
+
+    /// Saves those that are not saved yet, and those of `crds` that define them. Gives the file, if there is one.
+    async fn back_up(&mut self, objects: &[Meta], crds: &[&str]) -> Result<Option<PathBuf>>;
+
+    /// Keeps the plan where a rerun finds it.
+    async fn store(&self, plan: &Plan) -> Result<()>;
+
+    async fn forget(&self, release: &ReleaseId) -> Result<()>;
+
+    /// Lets a later `verify` know what the release held.
+    fn keep_receipt(&self, plan: &Plan) -> Result<()>;
+
+    async fn check_installer(&self) -> Result<()>;
+
+    /// Has the installer drop its records, and delete no object but `allowed`.
+    async fn run_installer(&self, inventory: &Inventory, allowed: &BTreeSet<ObjectId>) -> Result<()>;
+}

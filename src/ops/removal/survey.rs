@@ -1,0 +1,184 @@
+//! Takes a snapshot of a real cluster. What cannot be read becomes a blind spot.
+
+use crate::object::json::Json;
+use anyhow::Result;
+use crate::installer::helm::inventory::shared_objects;
+use crate::ownership;
+use crate::object::kinds;
+use std::fmt;
+use crate::ops::removal::details;
+use crate::cluster::concurrently;
+use serde_json::Value;
+use crate::ownership::Source;
+use crate::ownership::Snapshot;
+use crate::cluster::Reply;
+use crate::object::release::ReleaseId;
+use std::cell::RefCell;
+use crate::installer::helm::Record;
+use crate::ownership::Plan;
+use crate::object::meta::Owner;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::object::api_kind::Kind;
+use crate::ownership::Inventory;
+use std::collections::HashMap;
+use crate::cluster::Cluster;
+use std::collections::BTreeSet;
+
+/// Remembers what does not change between looks.
+pub struct Surveyor<'a> {
+    cluster: &'a Cluster,
+    /// By the UID of another release's record.
+    shipped: HashMap<String, Vec<ObjectId>>,
+    /// By UID, without their schemas.
+    crds: HashMap<String, Value>,
+}
+
+/// Notes a failure to read what the snapshot claims to have seen.
+fn hide(snapshot: &mut Snapshot, (group, kind): (&str, &str), namespace: Option<&str>, cause: impl fmt::Display) {
+    let resource = snapshot.resource(group, kind).filter(|resource| snapshot.covers(resource, namespace));
+    if let Some(resource) = resource.map(str::to_owned) {
+        snapshot.hide(&resource, format!("{cause:#}"));
+    }
+}
+
+impl<'a> Surveyor<'a> {
+    pub fn new(cluster: &'a Cluster) -> Self {
+        Self { cluster, shipped: HashMap::new(), crds: HashMap::new() }
+    }
+
+    pub async fn look(&mut self, plan: &Plan) -> Result<Snapshot> {
+        let (inventory, namespaces) = (&plan.inventory, plan.inventory.namespaces());
+        let mut snapshot = Snapshot::new(self.cluster.list_everything(&namespaces).await?);
+        self.ask_by_name(&mut snapshot, plan).await;
+        self.read_details(&mut snapshot, &namespaces).await;
+        self.read_crds(&mut snapshot, inventory).await;
+        self.read_other_records(&mut snapshot, inventory).await;
+        self.read_bare_pods(&mut snapshot, inventory).await;
+        self.read_roles(&mut snapshot, inventory).await;
+        Ok(snapshot)
+    }
+
+    /// One may be allowed to get what one may not list.
+    async fn ask_by_name(&self, snapshot: &mut Snapshot, plan: &Plan) {
+        let named = plan.inventory.shipped.iter().map(|it| &it.id).chain(plan.entries.iter().map(|entry| &entry.id));
+        let unseen: BTreeSet<_> = named.filter(|id| !snapshot.sees(id.group(), &id.kind, id.namespace())).collect();
+        for (id, reply) in unseen.iter().zip(concurrently(unseen.iter().map(|id| self.cluster.get(id))).await) {
+            match reply {
+                Ok(Some(object)) => snapshot.add(Meta::of(&object)),
+                // The kind of a group that does not answer is unknown, and its objects may be there.
+                Ok(None) if self.cluster.kind(id.group(), &id.kind).is_some() => {}
+                Ok(None) | Err(_) => drop(snapshot.unreadable.insert((*id).clone())),
+            }
+        }
+    }
+
+    async fn read_details(&self, snapshot: &mut Snapshot, namespaces: &[String]) {
+        let mut requests = Vec::new();
+        for (group, kind, selector) in details::KINDS {
+            if !snapshot.sees(group, kind, None) {
+                requests.extend(namespaces.iter().map(|namespace| (group, kind, Some(namespace.as_str()), selector)));
+            } else if snapshot.objects().iter().any(|object| object.id.is(group, kind)) {
+                requests.push((group, kind, None, selector));
+            }
+        }
+        // Each object is dropped as it is read, since these lists can be large.
+        let shared = RefCell::new(&mut *snapshot);
+        let add = |object: Value| details::add(&mut shared.borrow_mut(), &object);
+        let lists = requests.iter().map(|(group, kind, place, selector)| self.cluster.list_as(group, kind, *place, *selector, add));
+        let replies = concurrently(lists).await;
+        for ((group, kind, namespace, _), reply) in requests.into_iter().zip(replies) {
+            if let Err(error) = reply {
+                hide(snapshot, (group, kind), namespace, error);
+            }
+        }
+    }
+
+    async fn read_crds(&mut self, snapshot: &mut Snapshot, inventory: &Inventory) {
+        let is_used = |crd: &&Meta| crd.id.kind == kinds::CRD && inventory.crd(&crd.id.name).is_some();
+        let used: Vec<_> = snapshot.objects().iter().filter(is_used).cloned().collect();
+        let read = async |crd: &Meta| {
+            let mut definition = self.cluster.get(&crd.id).await?;
+            if let Some(definition) = &mut definition {
+                definition["spec"].list_mut("versions").iter_mut().for_each(|version| drop(version.take_key("schema")));
+            }
+            Reply::Ok(definition.map(|definition| (crd.uid.clone(), definition)))
+        };
+        for reply in concurrently(used.iter().filter(|crd| !self.crds.contains_key(&crd.uid)).map(&read)).await {
+            match reply {
+                Ok(definition) => self.crds.extend(definition),
+                Err(error) => hide(snapshot, ("apiextensions.k8s.io", kinds::CRD), None, error),
+            }
+        }
+        for definition in used.iter().filter_map(|crd| self.crds.get(&crd.uid)) {
+            details::add(snapshot, definition);
+            // So that requests go to the stored version, which needs no conversion webhook.
+            self.cluster.learn(Kind::of_crd(definition));
+        }
+    }
+
+    async fn read_other_records(&mut self, snapshot: &mut Snapshot, inventory: &Inventory) {
+        if inventory.crds.is_empty() && !inventory.shipped.iter().any(|shipped| shipped.source == Source::Hook) {
+            return;
+        }
+        let is_other = |(release, record): &(ReleaseId, &Meta)| {
+            !inventory.is_release(release) && !matches!(record.label("status"), Some("uninstalled" | "uninstalling"))
+        };
+        let others = Record::newest(snapshot.objects()).into_iter().filter(is_other);
+        let others: Vec<_> = others.map(|(release, record)| (release, record.clone())).collect();
+        let read = async |secret: &Meta| {
+            let Some(stored) = self.cluster.get(&secret.id).await? else { return Ok(None) };
+            anyhow::Ok(Some((secret.uid.clone(), shared_objects(&Record::decode(stored)?, self.cluster)?)))
+        };
+        let unread = others.iter().map(|(_, secret)| secret).filter(|secret| !self.shipped.contains_key(&secret.uid));
+        for reply in concurrently(unread.map(&read)).await {
+            match reply {
+                Ok(shipped) => self.shipped.extend(shipped),
+                Err(error) => snapshot.hide("secrets", format!("{error:#}")),
+            }
+        }
+        for (release, secret) in others {
+            let shipped = self.shipped.get(&secret.uid).into_iter().flatten();
+            snapshot.shipped_by_others.extend(shipped.map(|id| (release.clone(), id.clone())));
+        }
+    }
+
+    /// An operator that runs bare pods has no workload to say which Secrets go with a volume.
+    async fn read_bare_pods(&self, snapshot: &mut Snapshot, inventory: &Inventory) {
+        let claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM);
+        let with_claims: BTreeSet<_> = claims.map(|claim| claim.id.namespace()).collect();
+        let is_ours = |owner: &Owner| snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some());
+        let pods = snapshot.objects().iter().filter(|pod| {
+            pod.id.is("", "Pod") && with_claims.contains(&pod.id.namespace()) && pod.owners.iter().any(is_ours)
+        });
+        let pods = pods.map(|pod| pod.id.clone()).collect();
+        self.read_each(snapshot, pods).await;
+    }
+
+    /// The roles that name a group of the release's CRDs, and those of the ServiceAccounts that run its images.
+    async fn read_roles(&self, snapshot: &mut Snapshot, inventory: &Inventory) {
+        for kind in ["ClusterRole", "Role"] {
+            if inventory.crds.is_empty() || !snapshot.sees(kinds::RBAC, kind, None) {
+                continue;
+            }
+            let pick = |role: Value| Some(role).filter(|role| details::is_about(role, &inventory.crds));
+            match self.cluster.list_as(kinds::RBAC, kind, None, None, pick).await {
+                Ok(roles) => roles.iter().flatten().for_each(|role| details::add(snapshot, role)),
+                Err(error) => hide(snapshot, (kinds::RBAC, kind), None, error),
+            }
+        }
+        let running = snapshot.workloads.values().filter(|workload| ownership::runs_image_of(inventory, workload));
+        let accounts = running.map(|workload| &workload.account).chain(&inventory.accounts);
+        let missing = accounts.flat_map(|account| snapshot.rbac.missing_roles(account)).cloned().collect();
+        self.read_each(snapshot, missing).await;
+    }
+
+    async fn read_each(&self, snapshot: &mut Snapshot, ids: BTreeSet<ObjectId>) {
+        for (id, reply) in ids.iter().zip(concurrently(ids.iter().map(|id| self.cluster.get(id))).await) {
+            match reply {
+                Ok(object) => object.iter().for_each(|object| details::add(snapshot, object)),
+                Err(error) => hide(snapshot, (id.group(), &id.kind), id.namespace(), error),
+            }
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The way back from a change to a CRD that drops or rejects data.
+
+use crate::object::api_kind::Kind;
+use crate::change::crds;
+use crate::stored::backup::StoredBackup;
+use crate::cluster::Session;
+use crate::ops::restored::Restored;
+use crate::object::release::ReleaseId;
+use crate::change::crds::CrdChange;
+use crate::ops::backup::Backup;
+use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::time::Duration;
+
+use anyhow::Context;
+use anyhow::Result;
+use serde_json::Value;
+use serde_json::json;
+
+use crate::check::resource::Validator;
+use crate::cluster::ApiError;
+use crate::cluster::Cluster;
+use crate::cluster::Patience;
+use crate::cluster::Reply;
+use crate::cluster::concurrently;
+use crate::object::json::Json;
+use crate::object::kinds;
+use crate::object::kinds::ObjectId;
+
+/// An API server goes on pruning by the earlier schema for a moment.
+const SCHEMA_LAG: Duration = Duration::from_secs(10);
+
+/// Saves the CRDs that these changes could harm, with all their resources.
+pub async fn save<'a>(
+    session: &Session,
+    release: &ReleaseId,
+    changes: impl Iterator<Item = &'a CrdChange>,
+) -> Result<Option<Backup>> {
+    let mut backup = Backup::new(release, None);
+    for change in changes.filter(|change| change.is_breaking() || change.migrates()) {
+        let Some(live) = &change.live else { continue };
+        let kind = Kind::of_crd(live);
+        session.cluster.learn(kind.clone());
+        let mut resources = session.cluster.list(&kind.group, &kind.name, None, None).await.with_context(|| {
+            format!("nothing was changed, because the resources of the {} cannot be saved", change.id())
+        })?;
+        for resource in &mut resources {
+            resource["metadata"].take_key("managedFields");
+        }
+        backup.contents.items.extend(resources);
+        backup.contents.crds.push(live.clone());
+        backup.contents.replaced_by.push(change.new.clone());
+    }
+    if backup.contents.crds.is_empty() {
+        return Ok(None);
+    }
+    backup.write(session).await.context("nothing was changed, because the backup failed")?;
+    Ok(Some(backup))
+}
+
+/// The last line of a failure's message, where the change stays in place.
+pub fn advice(backup: Option<&Backup>) -> Option<String> {
+    let path = backup?.path.as_ref()?.display();
+    Some(format!("To put the old schemas and their fields back, run `dunnage restore {path}`."))
+}
+
+/// Puts the saved CRDs back, and the fields that their successors dropped. What that drops in turn is saved first.
+pub async fn revert(session: &Session, backup: &StoredBackup, dry_run: bool) -> Result<Vec<Restored>> {
+    let cluster = &session.cluster;
+    let mut changes = Vec::new();
+    let mut results = Vec::new();
+    for old in &backup.crds {
+        let live = cluster.get(&ObjectId::of(old)).await?;
+        if live.as_ref().is_some_and(|live| live["spec"] == old["spec"]) {
+            results.push(Restored::exists(ObjectId::of(old)));
+            continue;
+        }
+        results.push(Restored::new(ObjectId::of(old), "its earlier schema"));
+        changes.push(CrdChange { new: old.clone(), live });
+    }
+    if !dry_run {
+        save(session, &backup.release(), changes.iter()).await?;
+        crds::apply(session, &changes).await?;
+    }
+    for successor in &backup.replaced_by {
+        let mut validators = HashMap::new();
+        let mut cut = Vec::new();
+        for item in backup.items.iter().filter(|item| kinds::defines(successor, item)) {
+            let (served, stored) = validators.entry(item["apiVersion"].text()).or_insert_with(|| {
+                (Validator::for_object(successor, item), Validator::new(successor, kinds::storage_version(successor)))
+            });
+            let pointers: BTreeSet<_> = served.dropped(item).into_iter().chain(stored.dropped(item)).collect();
+            if !pointers.is_empty() {
+                cut.push((item, pointers));
+            }
+        }
+        let replies = concurrently(cut.iter().map(|(item, pointers)| refill(cluster, item, pointers, dry_run))).await;
+        results.extend(cut.iter().zip(replies).map(|((item, _), reply)| match reply {
+            Ok(true) => Restored::new(ObjectId::of(item), "the fields that it had lost"),
+            Ok(false) => Restored::exists(ObjectId::of(item)),
+            Err(error) => Restored::failed(ObjectId::of(item), error.message),
+        }));
+    }
+    Ok(results)
+}
+
+/// Gives the live resource those of the saved one's fields that it lacks. Says whether it lacked any.
+async fn refill(cluster: &Cluster, saved: &Value, pointers: &BTreeSet<String>, dry_run: bool) -> Reply<bool> {
+    let (id, mut patience, mut has_written) = (ObjectId::of(saved), Patience::new(SCHEMA_LAG), false);
+    loop {
+        let live = cluster.get(&id).await?.filter(|live| live.uid() == saved.uid());
+        let mut live = live.ok_or_else(|| ApiError::new(404, "it has been deleted since"))?;
+        let filled: Vec<_> = pointers.iter().filter(|pointer| fill(&mut live, saved, pointer)).collect();
+        if filled.is_empty() || dry_run {
+            return Ok(has_written || !filled.is_empty());
+        }
+        let mut reply = cluster.replace(&live).await;
+        if reply.is_ok() && filled.iter().any(|pointer| pointer.starts_with("/status")) {
+            reply = cluster.patch_at(&id, "/status", &json!({"status": live["status"]})).await;
+        }
+        has_written = true;
+        if !patience.wait(1).await {
+            return Err(reply.err().unwrap_or(ApiError::new(422, "the API server still drops its fields")));
+        }
+    }
+}
+
+/// Copies one field, if `live` has its parent and lacks it.
+fn fill(live: &mut Value, saved: &Value, pointer: &str) -> bool {
+    let Some(((parent, key), value)) = pointer.rsplit_once('/').zip(saved.pointer(pointer)) else { return false };
+    let key = key.replace("~1", "/").replace("~0", "~");
+    match live.pointer_mut(parent).and_then(Value::as_object_mut) {
+        Some(fields) if !fields.contains_key(&key) => fields.insert(key, value.clone()).is_none(),
+        _ => false,
+    }
+}

@@ -1,0 +1,156 @@
+//! `uninstall` and `verify`: a [`Removal`] in a real cluster.
+
+use crate::ops::lock;
+use anyhow::Result;
+use crate::ops::plans;
+use anyhow::ensure;
+use crate::cluster::absent_as_none;
+use serde_json::Value;
+use crate::ops::removal::Surveyor;
+use crate::ownership::Snapshot;
+use crate::ops::removal::Site;
+use crate::cluster::Session;
+use crate::ownership::Report;
+use crate::cluster::Reply;
+use crate::ops::removal::Removal;
+use crate::object::release::ReleaseId;
+use crate::cluster::Progress;
+use crate::ownership::Plan;
+use std::path::PathBuf;
+use crate::ops::removal::Pace;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::ownership::Inventory;
+use crate::installer::Installer;
+use crate::ops::plans::Found;
+use std::time::Duration;
+use crate::ownership::Choices;
+use crate::ops::backup::Backup;
+use std::collections::BTreeSet;
+
+/// How a plan is carried out.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub strip_finalizers: bool,
+    /// Where to save, if not in the state folder.
+    pub backup: Option<PathBuf>,
+    pub no_backup: bool,
+    pub no_hooks: bool,
+    /// Leaves no record of the uninstall on this machine.
+    pub no_receipt: bool,
+}
+
+pub struct Uninstall<'a> {
+    session: &'a Session,
+    pub removal: Removal<LiveSite<'a>>,
+}
+
+impl<'a> Uninstall<'a> {
+    /// Looks at the cluster and decides on each object. It changes nothing, and is all that `verify` needs.
+    pub async fn plan(session: &'a Session, found: Found, choices: Choices, options: Options) -> Result<Self> {
+        let Found { installer, mut plan } = found;
+        let release = &plan.inventory.release;
+        let is_valid = release.name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+        ensure!(is_valid, "the plan names no valid release");
+        let (backup, strips) = (Backup::new(release, options.backup.clone()), options.strip_finalizers);
+        plan.choose(choices);
+        let site = LiveSite { session, installer, surveyor: Surveyor::new(&session.cluster), backup, options };
+        Ok(Self { session, removal: Removal::plan(site, plan, strips).await? })
+    }
+
+    /// Carries the plan out under the release's lock.
+    pub async fn run(mut self) -> Result<Report> {
+        self.removal.plan.refuse_open_questions()?;
+        let lock = lock(self.session, &self.removal.plan.inventory.release).await?;
+        lock.during(Box::pin(async {
+            // The question, or the lock, may have taken long.
+            self.removal.look().await?;
+            self.removal.run().await
+        }))
+        .await
+    }
+
+    /// Ends an uninstall that has nothing left to remove.
+    pub async fn conclude(self) -> Result<Report> {
+        match plans::load(&self.session.cluster, &self.removal.plan.inventory.release).await? {
+            Some(_) => self.run().await,
+            None => Ok(self.removal.report()),
+        }
+    }
+}
+
+pub struct LiveSite<'a> {
+    session: &'a Session,
+    installer: &'static dyn Installer,
+    surveyor: Surveyor<'a>,
+    backup: Backup,
+    options: Options,
+}
+
+impl Site for LiveSite<'_> {
+    fn pace(&self) -> Pace {
+        Pace { timeout: self.session.cluster.access.timeout, quiet: Duration::from_secs(1) }
+    }
+
+    fn tell(&self, progress: Progress, what: &str) {
+        (self.session.progress)(progress, what);
+    }
+
+    async fn look(&mut self, plan: &Plan) -> Result<Snapshot> {
+        self.surveyor.look(plan).await
+    }
+
+    async fn list(&self, like: &ObjectId) -> Reply<Vec<Meta>> {
+        match self.session.cluster.kind(like.group(), &like.kind) {
+            Some(kind) => self.session.cluster.list_metadata(&kind, like.namespace(), None).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn get(&self, id: &ObjectId) -> Reply<Option<Value>> {
+        self.session.cluster.get(id).await
+    }
+
+    async fn patch(&self, id: &ObjectId, patch: &Value) -> Reply<()> {
+        absent_as_none(self.session.cluster.patch(id, patch).await).map(drop)
+    }
+
+    async fn delete(&self, object: &Meta, orphan_dependents: bool) -> Reply<()> {
+        let (cluster, mut id) = (&self.session.cluster, object.id.clone());
+        // The stored version needs no conversion webhook.
+        if let Some(kind) = cluster.kind(id.group(), &id.kind) {
+            id.api_version = kind.api_version(kind.version());
+        }
+        cluster.delete(&id, &object.uid, orphan_dependents).await
+    }
+
+    async fn back_up(&mut self, objects: &[Meta], crds: &[&str]) -> Result<Option<PathBuf>> {
+        if !self.options.no_backup {
+            self.backup.add(self.session, objects, crds).await?;
+        }
+        Ok(self.backup.path.clone())
+    }
+
+    async fn store(&self, plan: &Plan) -> Result<()> {
+        plans::save(&self.session.cluster, plan, self.installer.via()).await
+    }
+
+    async fn forget(&self, release: &ReleaseId) -> Result<()> {
+        plans::remove(&self.session.cluster, release).await
+    }
+
+    fn keep_receipt(&self, plan: &Plan) -> Result<()> {
+        if self.options.no_receipt || plan.unrecorded {
+            return Ok(());
+        }
+        plans::save_receipt(&self.session.cluster, plan, self.installer.via())
+    }
+
+    async fn check_installer(&self) -> Result<()> {
+        self.installer.check_removable().await
+    }
+
+    async fn run_installer(&self, inventory: &Inventory, allowed: &BTreeSet<ObjectId>) -> Result<()> {
+        self.installer.remove(self.session, inventory, allowed, !self.options.no_hooks).await
+    }
+}

@@ -1,0 +1,77 @@
+//! What the user lets go.
+
+use jiff::Timestamp;
+use crate::object::meta::Meta;
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Decision {
+    Keep,
+    Delete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CrdDecision {
+    Auto,
+    Keep,
+    Delete,
+}
+
+/// The flags of an uninstall. A run that resumes a stored plan inherits what it does not decide anew.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Choices {
+    pub crds: Option<CrdDecision>,
+    pub volumes: Option<Decision>,
+    pub resources: Option<Decision>,
+    pub elsewhere: Option<Decision>,
+    pub older: Option<Decision>,
+    pub include_kept: bool,
+    /// Set while a failed install is undone: the CRDs that it created.
+    pub undoing: Option<Vec<String>>,
+    /// Set while a failed install is undone that did not create its namespace.
+    pub keep_namespace: bool,
+    /// Set while a failed install is undone.
+    pub before: Option<Before>,
+}
+
+/// What was in the cluster when an install began.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Before {
+    /// By the server's clock.
+    pub began: Timestamp,
+    /// Those under the release's names. Timestamps have whole seconds, so age alone cannot tell them.
+    pub uids: BTreeSet<String>,
+}
+
+impl Before {
+    pub fn had(&self, object: &Meta) -> bool {
+        object.created < self.began || self.uids.contains(&object.uid)
+    }
+}
+
+impl Choices {
+    pub fn over(self, earlier: &Self) -> Self {
+        Self {
+            crds: self.crds.or(earlier.crds),
+            volumes: self.volumes.or(earlier.volumes),
+            resources: self.resources.or(earlier.resources),
+            elsewhere: self.elsewhere.or(earlier.elsewhere),
+            older: self.older.or(earlier.older),
+            include_kept: self.include_kept || earlier.include_kept,
+            ..self
+        }
+    }
+
+    pub fn is_undoing(&self) -> bool {
+        self.undoing.is_some()
+    }
+
+    /// Consent to delete more than the default holds for one uninstall, and not for a later one from a saved plan.
+    pub fn forget_consent(&mut self) {
+        for decision in [&mut self.volumes, &mut self.resources, &mut self.elsewhere, &mut self.older] {
+            decision.take_if(|decision| *decision == Decision::Delete);
+        }
+        self.crds.take_if(|decision| *decision == CrdDecision::Delete);
+        (self.include_kept, self.undoing) = (false, None);
+    }
+}

@@ -1,0 +1,235 @@
+//! What the rules may ask: of the inventory and the snapshot, and of what has been decided so far.
+
+use crate::ownership::reconciles::reconciles;
+use crate::ownership::other_installs;
+use crate::object::kinds;
+use crate::object::kinds::key;
+use crate::ownership::field_managers;
+use crate::object::release::Watched;
+use crate::ownership::usage::Usage;
+use crate::ownership::inventory::Source;
+use crate::ownership::snapshot::Snapshot;
+use crate::ownership::inventory::Shipped;
+use crate::object::release::ReleaseId;
+use crate::ownership::plan::Relation;
+use crate::ownership::reconciles::Reconciles;
+use crate::object::meta::Owner;
+use crate::ownership::other_installs::OtherInstall;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::object::listing::Lookup;
+use crate::object::kinds::Key;
+use crate::ownership::inventory::Inventory;
+use std::collections::HashSet;
+use std::collections::HashMap;
+use crate::object::rbac::Grant;
+use crate::ownership::plan::Entry;
+use crate::ownership::inventory::CrdUse;
+use crate::ownership::choices::Choices;
+
+/// Where releases say what they use.
+const MARKERS: [&str; 2] = ["configmaps", "clusterserviceversions.operators.coreos.com"];
+
+pub struct Facts<'a> {
+    pub inventory: &'a Inventory,
+    pub choices: &'a Choices,
+    pub snapshot: &'a Snapshot,
+    pub other_installs: Vec<OtherInstall<'a>>,
+    /// Every other release that says what it uses.
+    pub other_releases: Vec<&'a Usage>,
+    /// Secrets that pods read beside a volume that stays, each with that volume's description.
+    pub keys: HashMap<ObjectId, String>,
+    /// By UID: all that has been decided.
+    pub entries: HashMap<&'a str, Entry>,
+    /// Whether another namespace has a release of this name.
+    pub has_namesake: bool,
+    /// What is deleted, or has been.
+    deleted: HashMap<Key<'a>, &'a ObjectId>,
+    by_name: HashMap<Key<'a>, &'a Meta>,
+    shipped: HashMap<Key<'a>, Vec<&'a Shipped>>,
+    /// Where custom resources that the release reconciles stay; `None` for cluster-scoped ones.
+    occupied: HashSet<Option<&'a str>>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(inventory: &'a Inventory, choices: &'a Choices, snapshot: &'a Snapshot) -> Self {
+        let mut shipped = HashMap::<_, Vec<_>>::new();
+        inventory.shipped.iter().for_each(|one| shipped.entry(one.id.key()).or_default().push(one));
+        let is_other = |usage: &&Usage| !inventory.is_release(&usage.release) && !inventory.ships(&usage.source);
+        let mut other_releases: Vec<_> = snapshot.usages.iter().filter(is_other).collect();
+        other_releases.sort_by_key(|usage| &usage.source);
+        let recorded = snapshot.objects().iter().filter_map(Meta::record_of);
+        let mut releases = recorded.chain(other_releases.iter().map(|usage| usage.release.clone()));
+        // Only these are ever asked for by name.
+        let is_named = |object: &&Meta| {
+            ["Service", "ServiceAccount", "StatefulSet", kinds::CRD].contains(&object.id.kind.as_str())
+                || inventory.conventions.owner_labels.is_some()
+        };
+        Self {
+            has_namesake: releases.any(|other| other.name == inventory.release.name && other != inventory.release),
+            other_installs: other_installs::find(inventory, snapshot),
+            by_name: snapshot.objects().iter().filter(is_named).map(|object| (object.id.key(), object)).collect(),
+            keys: HashMap::new(),
+            entries: HashMap::new(),
+            deleted: HashMap::new(),
+            occupied: HashSet::new(),
+            inventory,
+            choices,
+            snapshot,
+            other_releases,
+            shipped,
+        }
+    }
+
+    pub fn record(&mut self, uid: &'a str, id: &'a ObjectId, entry: Entry) {
+        if entry.is_deleted() {
+            self.deleted.insert(id.key(), id);
+        }
+        self.entries.insert(uid, entry);
+    }
+
+    pub fn is_deleted(&self, uid: &str) -> bool {
+        self.entries.get(uid).is_some_and(Entry::is_deleted)
+    }
+
+    pub fn deleted_ids(&self) -> impl Iterator<Item = &ObjectId> {
+        self.deleted.values().copied()
+    }
+
+    fn named<'s>(&'s self, key @ (group, kind, namespace, _): Key<'s>) -> Lookup<&'s Meta> {
+        let by_name: &'s HashMap<Key<'s>, &'s Meta> = &self.by_name;
+        match by_name.get(&key) {
+            Some(object) => Lookup::Found(object),
+            None if self.snapshot.sees(group, kind, namespace) => Lookup::Absent,
+            None => Lookup::Unknown,
+        }
+    }
+
+    /// Whether the object of this name is the release's and is deleted, or was, and no other has the name now.
+    pub fn had(&self, id: &ObjectId) -> bool {
+        match self.named(id.key()) {
+            Lookup::Found(object) => self.is_deleted(&object.uid),
+            Lookup::Absent => {
+                let deleted: &HashMap<Key<'_>, &ObjectId> = &self.deleted;
+                deleted.contains_key(&id.key()) || self.shipped(id).any(|shipped| shipped.source != Source::Hook)
+            }
+            Lookup::Unknown => false,
+        }
+    }
+
+    pub fn shipped<'s>(&'s self, id: &'s ObjectId) -> impl Iterator<Item = &'s Shipped> {
+        let by_key: &'s HashMap<Key<'s>, Vec<&'s Shipped>> = &self.shipped;
+        by_key.get(&id.key()).into_iter().flatten().copied()
+    }
+
+    pub fn is_shipped_in(&self, id: &ObjectId, source: Source) -> bool {
+        self.shipped(id).any(|shipped| shipped.source == source)
+    }
+
+    /// An owner that is neither deleted nor known to be gone.
+    pub fn staying_owner<'m>(&self, object: &'m Meta) -> Option<&'m Owner> {
+        let stays = |owner: &&Owner| !matches!(self.snapshot.owner(owner), Lookup::Absent);
+        object.owners.iter().filter(|owner| !self.is_deleted(&owner.uid)).find(stays)
+    }
+
+    pub fn has_owner_in_plan(&self, object: &Meta) -> bool {
+        let mut entries = object.owners.iter().filter_map(|owner| self.entries.get(owner.uid.as_str()));
+        entries.any(|entry| !entry.is(Relation::Shared))
+    }
+
+    /// The other Helm release that says that it is theirs. Controllers copy annotations to what they make, so Helm
+    /// must have written it.
+    pub fn other_holder(&self, object: &Meta) -> Option<String> {
+        let release = object.release().filter(|release| !self.inventory.is_release(release))?;
+        (object.written_by_helm() || object.owners.is_empty()).then(|| format!("it belongs to the Helm release {release}"))
+    }
+
+    /// Timestamps have whole seconds. An object of the release's first second counts as older, unless only programs
+    /// wrote it and did so after the release had begun: an operator can start that fast.
+    pub fn is_old(&self, object: &Meta) -> bool {
+        let Some(installed_at) = self.inventory.installed_at else { return false };
+        let came_after = || {
+            self.inventory.early_version.is_some_and(|early| object.version > Some(early))
+                && field_managers::made_by_program(object)
+        };
+        object.created < installed_at || (object.created == installed_at && !came_after())
+    }
+
+    pub fn is_old_for_certain(&self, object: &Meta) -> bool {
+        self.inventory.installed_at.or(self.inventory.earlier_install).is_some_and(|at| object.created < at)
+    }
+
+    pub fn is_at_home(&self, object: &Meta) -> bool {
+        object.id.is_in(self.inventory.home())
+    }
+
+    /// The release's CRD that defines this kind.
+    pub fn crd_of(&self, group: &str, kind: &str) -> Option<&'a CrdUse> {
+        self.inventory.crd(self.snapshot.resource(group, kind)?)
+    }
+
+    pub fn live_crd<'s>(&'s self, name: &'s str) -> Lookup<&'s Meta> {
+        self.named(("apiextensions.k8s.io", kinds::CRD, None, name))
+    }
+
+    /// Whether a dunnage package created or adopted the CRD.
+    pub fn manages(&self, crd: &CrdUse) -> bool {
+        let Lookup::Found(live) = self.live_crd(&crd.name) else { return false };
+        let is_labelled = live.label(key::PACKAGE).is_some_and(|label| Some(label) == self.inventory.package.as_deref());
+        is_labelled && !crd.skipped && !self.inventory.found_crds.contains(&crd.name)
+    }
+
+    /// Other releases that would reconcile the same custom resources, where they watch.
+    pub fn overlapping_releases(&self) -> impl Iterator<Item = &'a Usage> {
+        self.other_releases.iter().copied().filter(|usage| {
+            usage.overlaps(self.inventory.package.as_deref(), |crd| self.inventory.crd(crd).is_some())
+                && usage.watched != Watched::Only(Vec::new())
+        })
+    }
+
+    pub fn other_watcher(&self, namespace: Option<&str>) -> Option<&'a ReleaseId> {
+        self.overlapping_releases().find(|other| other.watched.covers(namespace)).map(|other| &other.release)
+    }
+
+    /// What could not be listed, not even in the release's namespace, and might hide an overlapping release.
+    pub fn releases_hidden_by(&self) -> Option<&'static str> {
+        MARKERS.into_iter().find(|resource| !self.snapshot.covers(resource, Some(self.inventory.home())))
+    }
+
+    pub fn may_create(&self, grants: &[Grant], id: &ObjectId) -> bool {
+        let Some(plural) = self.snapshot.resource_of(id).and_then(|resource| resource.split('.').next()) else {
+            return false;
+        };
+        grants.iter().any(|grant| grant.reaches(id.namespace()) && grant.rule.allows("create", id.group(), plural))
+    }
+
+    /// Another install that could have made it; one in its own namespace first.
+    pub fn other_maker(&self, object: &Meta) -> Lookup<&ObjectId> {
+        let able = self.other_installs.iter().filter(|other| self.may_create(&other.grants, &object.id));
+        match able.map(|other| other.id).min_by_key(|other| other.namespace != object.id.namespace) {
+            Some(other) => Lookup::Found(other),
+            None if other_installs::hidden_by(self.snapshot).is_some() => Lookup::Unknown,
+            None => Lookup::Absent,
+        }
+    }
+
+    /// Call it again when more has been decided.
+    pub fn find_occupied_namespaces(&mut self) {
+        let stays = |resource: &&Meta| {
+            let Some(crd) = self.crd_of(resource.id.group(), &resource.id.kind) else { return false };
+            let namespace = resource.id.namespace();
+            !self.is_deleted(&resource.uid)
+                && (self.inventory.watched.covers(namespace)
+                    || reconciles(&self.inventory.grants, &crd.name, namespace) != Reconciles::No)
+        };
+        self.occupied = self.snapshot.objects().iter().filter(stays).map(|resource| resource.id.namespace()).collect();
+    }
+
+    /// A cluster-scoped resource may be served from anywhere, and a cluster-scoped operand may serve any resource.
+    pub fn resources_may_stay_in(&self, namespace: Option<&str>) -> bool {
+        self.occupied.contains(&namespace)
+            || self.occupied.contains(&None)
+            || (namespace.is_none() && !self.occupied.is_empty())
+            || self.inventory.crds.iter().any(|crd| !self.snapshot.covers(&crd.name, namespace))
+    }
+}

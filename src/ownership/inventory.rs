@@ -1,0 +1,239 @@
+//! What a release says of itself. It is stored with the plan, so it outlives the records that it came from, and
+//! it holds no object's content.
+
+use crate::object::kinds;
+use crate::object::workload::Workload;
+use crate::object::release::Watched;
+use serde_json::Value;
+use jiff::Timestamp;
+use crate::object::release::ReleaseId;
+use crate::object::rbac::Rbac;
+use crate::object::rbac::PolicyRule;
+use crate::model::Operand;
+use crate::spec::OnUninstall;
+use crate::object::kinds::ObjectId;
+use crate::object::workload::Mounts;
+use crate::object::meta::Meta;
+use crate::object::json::Labels;
+use crate::ownership::job::Job;
+use crate::object::rbac::Grant;
+use std::collections::BTreeSet;
+use crate::object::rbac::Account;
+
+/// The labels by which charts name themselves.
+const CHART_LABELS: [&str; 5] =
+    ["app.kubernetes.io/name", "app.kubernetes.io/part-of", "helm.sh/chart", "app", "chart"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Inventory {
+    pub release: ReleaseId,
+    pub conventions: Conventions,
+    /// `None` where only remnants of the release are left.
+    pub package: Option<String>,
+    /// Releases in the same namespace that hold this one's CRDs.
+    pub companions: BTreeSet<String>,
+    pub installed_at: Option<Timestamp>,
+    /// Where that is not known: when an earlier install was. What was older than that is older than this.
+    pub earlier_install: Option<Timestamp>,
+    /// A resourceVersion from after the install began, to order what happened within that second.
+    pub early_version: Option<u64>,
+    /// UIDs of the installer's records, which tell this install from a later one of the same name.
+    pub identity: BTreeSet<String>,
+    /// Whether dunnage generated the package, so that `crds` and `operands` are the author's word.
+    pub declared: bool,
+    pub watched: Watched,
+    /// The chart's value `uninstall.elsewhere` says keep.
+    pub keeps_elsewhere: bool,
+    pub shipped: Vec<Shipped>,
+    pub crds: Vec<CrdUse>,
+    /// Where its custom resources have been seen; `None` for cluster-scoped ones.
+    pub resource_namespaces: BTreeSet<Option<String>>,
+    pub operands: Vec<Operand>,
+    /// Labels that the installer puts on this release's objects and on no others.
+    pub installer_labels: Vec<Labels>,
+    /// The key of a label by which the installer lists an object under this release. Others may list it too.
+    pub listing_label: Option<String>,
+    pub chart_labels: BTreeSet<(String, String)>,
+    /// Those that its pods run as.
+    pub accounts: BTreeSet<Account>,
+    pub grants: Vec<Grant>,
+    /// The names of its workloads, images and commands, under which it may write objects.
+    pub field_managers: BTreeSet<String>,
+    /// Those that wrote the status of its custom resources, which is too little to delete on.
+    pub status_managers: BTreeSet<String>,
+    /// Without registry, tag or digest.
+    pub images: BTreeSet<String>,
+    pub mounts: BTreeSet<Mounts>,
+    pub jobs: Vec<Job>,
+    /// The chart's own delete hooks, as shown in the plan.
+    pub hooks: BTreeSet<String>,
+    pub has_subcharts: bool,
+    /// Whether any of its roles allows that.
+    pub may_create_secrets: bool,
+    /// CRDs that were someone else's when the release was installed, whatever labels they have got since.
+    pub found_crds: BTreeSet<String>,
+}
+
+/// How an installer marks and removes what it installs. This is all that the planner knows of it.
+#[derive(Clone, Debug, Default)]
+pub struct Conventions {
+    /// As a message calls it.
+    pub name: &'static str,
+    /// Its objects have Helm's ownership annotations, and it deletes them whatever else owns them.
+    pub annotates: bool,
+    /// How it names an owner where an owner reference cannot reach.
+    pub owner_labels: Option<OwnerLabels>,
+    /// A package holds only CRDs that it reconciles, and the installer creates those that are missing.
+    pub packages_own_crds: bool,
+    /// It deletes the CRDs that have its labels along with the release.
+    pub deletes_crds: bool,
+    /// Kinds that would put back whatever goes before them, in the order of their deletion.
+    pub deleted_first: &'static [&'static str],
+    /// Groups and kinds that it makes again for as long as a CRD of the release exists.
+    pub deleted_after_crds: &'static [(&'static str, &'static str)],
+    /// Kinds of which one object may serve several releases, each with the resources that can need it.
+    pub shared_kinds: &'static [(&'static str, &'static [&'static str])],
+}
+
+/// The keys of the labels that name an owner.
+#[derive(Clone, Debug)]
+pub struct OwnerLabels {
+    pub api_version: &'static str,
+    pub kind: &'static str,
+    pub namespace: &'static str,
+    pub name: &'static str,
+    /// On a copy: the namespace of its original, which has the same kind and name.
+    pub copied_from: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shipped {
+    pub id: ObjectId,
+    pub source: Source,
+    /// `helm.sh/resource-policy: keep`.
+    pub keep: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    Manifest,
+    Hook,
+    /// A chart's `crds/`.
+    Folder,
+    /// The installer applied it, and put nothing on it that names the release.
+    Bundle,
+    /// An object of the installer's own API that serves this release alone.
+    Installer,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CrdUse {
+    pub name: String,
+    /// The user told the chart to leave the CRD alone.
+    pub skipped: bool,
+    pub on_uninstall: OnUninstall,
+    pub order: i32,
+    pub finalizers: Vec<String>,
+}
+
+/// What a dunnage package says of its custom resources and operands.
+pub struct Declaration {
+    pub crds: Vec<CrdUse>,
+    pub operands: Vec<Operand>,
+}
+
+impl Inventory {
+    pub fn new(release: &ReleaseId, conventions: Conventions) -> Self {
+        Self { release: release.clone(), conventions, ..Self::default() }
+    }
+
+    pub fn home(&self) -> &str {
+        &self.release.namespace
+    }
+
+    /// Whether Helm's annotations or records, where they name `release`, mean this one.
+    pub fn is_release(&self, release: &ReleaseId) -> bool {
+        self.conventions.annotates
+            && release.namespace == self.release.namespace
+            && (release.name == self.release.name || self.companions.contains(&release.name))
+    }
+
+    pub fn is_annotated_on(&self, object: &Meta) -> bool {
+        object.release().is_some_and(|release| self.is_release(&release))
+    }
+
+    pub fn has_installer_labels(&self, object: &Meta) -> bool {
+        self.installer_labels.iter().any(|labels| object.matches(labels))
+    }
+
+    pub fn crd(&self, name: &str) -> Option<&CrdUse> {
+        self.crds.iter().find(|crd| crd.name == name)
+    }
+
+    pub fn ships(&self, id: &ObjectId) -> bool {
+        self.shipped.iter().any(|shipped| shipped.id.name == id.name && shipped.id.key() == id.key())
+    }
+
+    /// Objects that the release was installed from. Later revisions overrule earlier ones.
+    pub fn add(&mut self, objects: &[Value], source: Source) {
+        for object in objects {
+            let meta = Meta::of(object);
+            let chart_labels = meta.labels().filter(|(key, _)| CHART_LABELS.contains(key));
+            self.chart_labels.extend(chart_labels.map(|(key, value)| (key.to_owned(), value.to_owned())));
+            self.may_create_secrets |= PolicyRule::all_of(object).iter().any(|rule| rule.allows("create", "", "secrets"));
+            self.ship(ObjectId::of(object), source, meta.asks_to_be_kept());
+            let Some(workload) = Workload::of(object) else { continue };
+            self.mounts.extend(workload.mounts);
+            if source != Source::Hook {
+                self.add_job(Job::of(object));
+                self.accounts.insert(workload.account);
+                self.field_managers.extend(workload.programs.into_iter().chain([workload.id.name]));
+                self.images.extend(workload.images);
+            }
+        }
+        self.add_grants(&Rbac::of(objects));
+    }
+
+    pub fn ship(&mut self, id: ObjectId, source: Source, keep: bool) {
+        if id.kind == kinds::CRD && self.crd(&id.name).is_none() {
+            self.crds.push(CrdUse { name: id.name.clone(), ..CrdUse::default() });
+        }
+        let same = |earlier: &&mut Shipped| {
+            earlier.id.name == id.name && earlier.id.key() == id.key() && earlier.source == source
+        };
+        match self.shipped.iter_mut().find(same) {
+            Some(earlier) => earlier.keep = keep,
+            None => self.shipped.push(Shipped { id, source, keep }),
+        }
+    }
+
+    pub fn add_grants(&mut self, rbac: &Rbac) {
+        for grant in self.accounts.iter().flat_map(|account| rbac.grants(account)) {
+            if !self.grants.contains(&grant) {
+                self.grants.push(grant);
+            }
+        }
+    }
+
+    pub fn add_job(&mut self, job: Option<Job>) {
+        self.jobs.extend(job.filter(|job| !self.jobs.contains(job)));
+    }
+
+    /// Takes the package's word.
+    pub fn declare(&mut self, Declaration { crds, operands }: Declaration) {
+        // No declaration speaks for the resources of a CRD that only an earlier version had.
+        self.crds.retain(|earlier| !crds.iter().any(|crd| crd.name == earlier.name));
+        self.crds.iter_mut().for_each(|earlier| earlier.on_uninstall = OnUninstall::Keep);
+        self.crds.extend(crds);
+        (self.declared, self.operands) = (true, operands);
+    }
+
+    /// The namespaces to list where the caller may not list them all.
+    pub fn namespaces(&self) -> Vec<String> {
+        let mut namespaces = BTreeSet::from([self.release.namespace.clone()]);
+        if let Watched::Only(watched) = &self.watched {
+            namespaces.extend(watched.iter().cloned());
+        }
+        namespaces.into_iter().collect()
+    }
+}

@@ -1,0 +1,162 @@
+//! What belongs to a release, why, and what is to become of each object.
+
+use anyhow::Result;
+use crate::object::kinds::some_of;
+use anyhow::bail;
+use crate::object::kinds::ObjectId;
+use crate::ownership::inventory::Inventory;
+use std::collections::HashSet;
+use crate::ownership::choices::Choices;
+use std::collections::BTreeMap;
+
+/// What evidence shows an object to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    /// The installer's own bookkeeping.
+    Record,
+    /// The installer made it for this release.
+    Installed,
+    /// A hook or a bundle names it. Nothing on it names the release, so it counts only if it is younger.
+    Named,
+    /// A custom resource of one of the release's CRDs.
+    Resource,
+    Crd,
+    /// The operator made it, perhaps for a custom resource.
+    Operand,
+    /// It serves the release itself, or refers to it.
+    Attached,
+    /// All its owners are deleted.
+    Owned,
+    /// Its owners are deleted, but it was there before them and before the release.
+    Adopted,
+    /// The release's, and also that of something that stays.
+    Shared,
+    /// Not enough to delete on.
+    Weak,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evidence {
+    pub relation: Relation,
+    pub reason: String,
+}
+
+impl Relation {
+    pub(super) fn because(self, reason: impl Into<String>) -> Option<Evidence> {
+        Some(Evidence { relation: self, reason: reason.into() })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Delete,
+    /// With the rule that keeps it.
+    Keep(String),
+    Suspect,
+    /// With the question that the user must answer before anything is changed.
+    Ask(String),
+}
+
+/// In the order of removal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    Resource,
+    /// Webhooks and APIServices, which break the cluster if they outlive their backends.
+    Webhook,
+    Release,
+    Leftover,
+    Crd,
+    Namespace,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub id: ObjectId,
+    pub uid: String,
+    pub evidence: Evidence,
+    pub action: Action,
+    pub stage: Stage,
+    /// The UID of an owner that is in the plan.
+    pub owner: Option<String>,
+}
+
+impl Entry {
+    pub fn is_deleted(&self) -> bool {
+        self.action == Action::Delete
+    }
+
+    pub fn is_kept(&self) -> bool {
+        matches!(self.action, Action::Keep(_))
+    }
+
+    pub fn is(&self, relation: Relation) -> bool {
+        self.evidence.relation == relation
+    }
+
+    pub fn reason(&self) -> &str {
+        match &self.action {
+            Action::Keep(reason) | Action::Ask(reason) => reason,
+            Action::Delete | Action::Suspect => &self.evidence.reason,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub inventory: Inventory,
+    pub choices: Choices,
+    pub entries: Vec<Entry>,
+    /// Where the inventory came from, if not from the release itself.
+    pub rests_on: Option<String>,
+    /// Nothing says what the release held, so nothing can show that it is gone.
+    pub unrecorded: bool,
+    /// UIDs of what an earlier uninstall removed: still evidence, and no news.
+    pub history: HashSet<String>,
+}
+
+impl Plan {
+    pub fn new(inventory: Inventory) -> Self {
+        Self { inventory, ..Self::default() }
+    }
+
+    /// Lays this run's choices over those that the plan has.
+    pub fn choose(&mut self, choices: Choices) {
+        let choices = choices.over(&self.choices);
+        if choices != self.choices {
+            // What was kept under other choices is decided anew.
+            for entry in self.entries.iter_mut().filter(|entry| entry.is_kept()) {
+                entry.action = Action::Ask(entry.reason().to_owned());
+            }
+        }
+        self.choices = choices;
+    }
+
+    /// Adds what is left in the cluster to a plan from elsewhere.
+    pub fn absorb(&mut self, remnant: Inventory) {
+        self.inventory.companions.extend(remnant.companions);
+        remnant.shipped.into_iter().for_each(|shipped| self.inventory.ship(shipped.id, shipped.source, shipped.keep));
+    }
+
+    pub fn deleted(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_deleted())
+    }
+
+    pub fn kept(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_kept())
+    }
+
+    pub fn refuse_open_questions(&self) -> Result<()> {
+        let mut questions = BTreeMap::<_, Vec<_>>::new();
+        for entry in &self.entries {
+            if let Action::Ask(question) = &entry.action {
+                questions.entry(question).or_default().push(&entry.id);
+            }
+        }
+        if questions.is_empty() {
+            return Ok(());
+        }
+        let lines: String =
+            questions.into_iter().map(|(question, ids)| format!("\n  {}: {question}", some_of(ids))).collect();
+        bail!("nothing was changed, because these need your decision:{lines}")
+    }
+}

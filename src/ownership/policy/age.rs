@@ -1,0 +1,47 @@
+//! What is older than a release is not that release's work.
+
+use crate::ownership::policy::keep;
+use crate::ownership::policy::by_flag;
+use crate::object::kinds::key;
+use crate::ownership::plan::Relation;
+use crate::spec::OnUninstall;
+use crate::object::meta::Meta;
+use crate::object::listing::Lookup;
+use crate::ownership::facts::Facts;
+use crate::ownership::plan::Evidence;
+use crate::ownership::choices::Decision;
+use crate::ownership::inventory::CrdUse;
+use crate::ownership::learn::CRD_LEAD_SECONDS;
+use crate::ownership::plan::Action;
+
+/// What stands against deleting it for its age.
+pub fn objection(facts: &Facts, object: &Meta, evidence: &Evidence, crd: Option<&CrdUse>) -> Option<Action> {
+    let choices = facts.choices;
+    let is_old = match evidence.relation {
+        Relation::Installed if object.annotation(key::CREATED_FOR).is_some() => false,
+        Relation::Installed => choices.is_undoing() && facts.is_old_for_certain(object),
+        Relation::Owned => false,
+        Relation::Adopted => true,
+        Relation::Named => facts.is_old_for_certain(object),
+        _ if facts.inventory.installed_at.is_none() && !facts.is_old_for_certain(object) => {
+            let action = by_flag(choices.older, "older", "the release's age is not known, so this may be older");
+            return Some(action).filter(|action| *action != Action::Delete);
+        }
+        // Within the release's first second, a custom resource is younger only if its CRD is.
+        Relation::Resource if crd.is_some_and(|crd| came_with_release(facts, crd)) => facts.is_old_for_certain(object),
+        _ => facts.is_old(object) || facts.is_old_for_certain(object),
+    };
+    let blocks =
+        crd.is_some_and(|crd| crd.on_uninstall == OnUninstall::Block) && choices.resources.is_none() && !choices.is_undoing();
+    if !is_old || blocks || choices.older == Some(Decision::Delete) {
+        return None;
+    }
+    Some(keep("it is older than the release (see --older)"))
+}
+
+fn came_with_release(facts: &Facts, crd: &CrdUse) -> bool {
+    let (Lookup::Found(live), Some(installed_at)) = (facts.live_crd(&crd.name), facts.inventory.installed_at) else {
+        return false;
+    };
+    live.written_by_helm() && installed_at.as_second() - live.created.as_second() <= CRD_LEAD_SECONDS
+}

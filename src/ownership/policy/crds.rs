@@ -1,0 +1,89 @@
+//! A CRD takes all its resources along, so it is deleted only if it is the release's and nothing needs it.
+
+use crate::ownership::policy::keep;
+use crate::object::kinds::some_of;
+use crate::ownership::reconciles::reconciles;
+use crate::ownership::other_installs;
+use crate::ownership::usage::State;
+use crate::ownership::inventory::Source;
+use crate::ownership::reconciles::Reconciles;
+use crate::ownership::other_installs::OtherInstall;
+use crate::object::meta::Meta;
+use crate::ownership::facts::Facts;
+use crate::ownership::inventory::CrdUse;
+use crate::ownership::choices::CrdDecision;
+use std::collections::BTreeSet;
+use crate::ownership::plan::Action;
+
+/// Where other releases say that they use a CRD.
+const RECORDS: [&str; 3] = ["secrets", "configmaps", "clusterserviceversions.operators.coreos.com"];
+
+pub fn decide(facts: &Facts, crd: &Meta) -> Option<Action> {
+    let inventory = facts.inventory;
+    let used = inventory.crd(&crd.id.name)?;
+    let Some(rule) = not_ours(facts, crd, used).or_else(|| still_needed(facts, crd)) else {
+        return Some(Action::Delete);
+    };
+    if inventory.conventions.deletes_crds && inventory.has_installer_labels(crd) && !facts.choices.is_undoing() {
+        let installer = inventory.conventions.name;
+        return Some(Action::Ask(format!("{rule}, but {installer} deletes a CRD with its extension. Remove what keeps it")));
+    }
+    Some(keep(rule))
+}
+
+fn not_ours(facts: &Facts, crd: &Meta, used: &CrdUse) -> Option<String> {
+    let (inventory, choices) = (facts.inventory, facts.choices);
+    if let Some(created) = &choices.undoing {
+        return (!created.contains(&used.name)).then(|| "it was there before the install".into());
+    }
+    if choices.crds == Some(CrdDecision::Keep) {
+        return Some("--crds says keep".into());
+    }
+    if inventory.declared {
+        return (!facts.manages(used)).then(|| "this package neither created nor adopted it".into());
+    }
+    if let Some(holder) = facts.other_holder(crd) {
+        return Some(holder);
+    }
+    let is_annotated = inventory.is_annotated_on(crd);
+    if !is_annotated && facts.shipped(&crd.id).all(|shipped| shipped.source == Source::Manifest) {
+        return Some("the release does not own it".into());
+    }
+    if choices.crds == Some(CrdDecision::Delete) {
+        return None;
+    }
+    let came_with_package = inventory.conventions.packages_own_crds && !facts.is_old_for_certain(crd);
+    if !is_annotated && !came_with_package {
+        return Some("nothing shows that the release created it (see --crds)".into());
+    }
+    let has_keep_policy = crd.asks_to_be_kept() || facts.shipped(&crd.id).any(|shipped| shipped.keep);
+    (has_keep_policy && !choices.include_kept).then(|| "it has helm.sh/resource-policy: keep (see --crds)".into())
+}
+
+fn still_needed(facts: &Facts, crd: &Meta) -> Option<String> {
+    let (name, snapshot) = (crd.id.name.as_str(), facts.snapshot);
+    if let Some(user) = other_user(facts, crd) {
+        return Some(format!("{user} uses it"));
+    }
+    let staying = snapshot.resources_of(name).filter(|resource| !facts.is_deleted(&resource.uid));
+    let staying: BTreeSet<_> = staying.map(|resource| &resource.id).collect();
+    if !staying.is_empty() {
+        return Some(format!("resources of it stay: {}", some_of(staying)));
+    }
+    let hidden = [name].into_iter().chain(RECORDS).find(|resource| !snapshot.covers(resource, None));
+    Some(format!("{} could not be listed, so something may still need it", hidden.or(other_installs::hidden_by(snapshot))?))
+}
+
+fn other_user(facts: &Facts, crd: &Meta) -> Option<String> {
+    let name = &crd.id.name;
+    let users = facts.other_releases.iter().filter(|other| other.state != State::Done && other.uses.contains(name));
+    let shippers = facts.snapshot.shipped_by_others.iter().filter(|(_, id)| id.key() == crd.id.key());
+    if let Some(release) = users.map(|other| &other.release).chain(shippers.map(|(release, _)| release)).min() {
+        return Some(format!("the release {release}"));
+    }
+    let uses = |other: &&OtherInstall| {
+        other.grants.iter().any(|grant| reconciles(&other.grants, name, grant.namespace.as_deref()) != Reconciles::No)
+    };
+    let other = facts.other_installs.iter().filter(|other| !other.has_marker).find(uses)?;
+    Some(format!("the {}", other.id))
+}

@@ -1,0 +1,137 @@
+//! Objects of other kinds than the release's own: most are deleted, but some hold or unlock people's data.
+
+use crate::ownership::evidence::declared_operand;
+use crate::ownership::policy::elsewhere;
+use crate::ownership::policy::keep;
+use crate::ownership::policy::by_flag;
+use crate::object::kinds::some_of;
+use crate::object::kinds;
+use crate::object::kinds::key;
+use crate::ownership::usage::State;
+use crate::ownership::snapshot::Snapshot;
+use crate::ownership::plan::Relation;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::ownership::inventory::Inventory;
+use std::collections::HashSet;
+use std::collections::HashMap;
+use crate::ownership::facts::Facts;
+use crate::ownership::plan::Evidence;
+use crate::ownership::plan::Entry;
+use std::collections::BTreeSet;
+use crate::ownership::plan::Action;
+
+/// API groups and core kinds that are an operator's plumbing.
+const PLUMBING: [&str; 7] = [
+    "coordination.k8s.io",
+    "admissionregistration.k8s.io",
+    "apiregistration.k8s.io",
+    "discovery.k8s.io",
+    kinds::RBAC,
+    "Service",
+    "Endpoints",
+];
+
+pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
+    let is_operand = evidence.relation == Relation::Operand;
+    if object.id.is("", "Namespace") {
+        return namespace(facts, object);
+    }
+    if kinds::holds_data(&object.id) {
+        return volume(facts, object, evidence);
+    }
+    if is_operand && object.owners.is_empty() && facts.resources_may_stay_in(object.id.namespace()) {
+        return keep("it may serve a resource that stays");
+    }
+    if is_operand && may_be_users_data(facts, object) {
+        let situation = "the operator wrote it outside its namespace, where it may be its users' data";
+        return by_flag(facts.choices.elsewhere, "elsewhere", situation);
+    }
+    if object.id.kind == "ClusterRole" && evidence.relation == Relation::Installed {
+        return access_role(facts, object);
+    }
+    Action::Delete
+}
+
+/// The operator's own plumbing is deleted wherever it is. What else it wrote elsewhere, it may have written for others.
+fn may_be_users_data(facts: &Facts, object: &Meta) -> bool {
+    let sort = if object.id.group().is_empty() { &object.id.kind } else { object.id.group() };
+    !facts.is_at_home(object) && !PLUMBING.contains(&sort) && declared_operand(facts, object).is_none()
+}
+
+/// A namespace's admin has the package's kinds through the roles that one release adds to Kubernetes's own.
+fn access_role(facts: &Facts, role: &Meta) -> Action {
+    let is_aggregated = role.labels().any(|(key, _)| key.starts_with("rbac.authorization.k8s.io/aggregate-to-"));
+    if !is_aggregated || !facts.inventory.declared || facts.choices.is_undoing() {
+        return Action::Delete;
+    }
+    let others = || facts.other_releases.iter().filter(|other| other.state != State::Done && !other.has_own_roles);
+    let has_no_other_source = |name: &String| {
+        facts.inventory.crd(name).is_some_and(|crd| !crd.skipped) && !others().any(|other| other.manages.contains(name))
+    };
+    let tenants: Vec<_> =
+        others().filter(|other| other.uses.iter().any(has_no_other_source)).map(|other| &other.release).collect();
+    let situation = match facts.releases_hidden_by() {
+        _ if !tenants.is_empty() => format!("it gives access to the CRDs that these releases use: {}", some_of(tenants)),
+        Some(hidden) => format!("it gives access to the CRDs, and {hidden} could not be listed to see who needs that"),
+        None => return Action::Delete,
+    };
+    by_flag(elsewhere(facts), "elsewhere", &situation)
+}
+
+fn volume(facts: &Facts, volume: &Meta, evidence: &Evidence) -> Action {
+    let would_go_along = evidence.relation == Relation::Installed || !volume.owners.is_empty();
+    match facts.choices.volumes {
+        _ if facts.choices.is_undoing() => Action::Delete,
+        None if !would_go_along => keep("it holds data (see --volumes)"),
+        decision => by_flag(decision, "volumes", "it holds data that would go with the release"),
+    }
+}
+
+fn namespace(facts: &Facts, namespace: &Meta) -> Action {
+    let release = &facts.inventory.release;
+    if facts.choices.keep_namespace && namespace.id.name == release.namespace {
+        return keep("it was there before the install");
+    }
+    // Kubernetes puts the first two into every namespace, and the lock and the plan go with it.
+    let is_made_anyway = |object: &Meta| match (object.id.kind.as_str(), object.id.name.as_str()) {
+        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") => true,
+        _ => object.label(key::BOOKKEEPING) == Some(&release.name) && facts.is_at_home(object),
+    };
+    let inside = facts.snapshot.objects().iter().filter(|object| object.id.is_in(&namespace.id.name));
+    let staying = inside.filter(|object| !is_made_anyway(object) && !facts.is_deleted(&object.uid));
+    let staying: BTreeSet<_> = staying.map(|object| &object.id).collect();
+    if !staying.is_empty() {
+        return keep(format!("it still holds {}", some_of(staying)));
+    }
+    if !facts.snapshot.blind_spots().is_empty() {
+        return keep("not everything in it could be listed");
+    }
+    Action::Delete
+}
+
+/// The Secrets that pods read beside a PersistentVolumeClaim that stays, each with that volume's description.
+pub fn keys_to_kept_volumes(inventory: &Inventory, snapshot: &Snapshot, entries: &[Entry]) -> HashMap<ObjectId, String> {
+    let deleted: HashSet<_> = entries.iter().filter(|entry| entry.is_deleted()).map(|entry| &entry.uid).collect();
+    let claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM);
+    let staying: BTreeSet<_> = claims.filter(|claim| !deleted.contains(&claim.uid)).map(|claim| &claim.id).collect();
+    let mut keys = HashMap::new();
+    for mounts in &inventory.mounts {
+        let volume = match staying.iter().find(|claim| mounts.includes(claim)) {
+            Some(claim) => format!("the {claim}, which stays"),
+            None if snapshot.sees("", kinds::CLAIM, Some(&mounts.namespace)) => continue,
+            None => "a volume that could not be listed".to_owned(),
+        };
+        keys.extend(mounts.secrets.iter().map(|name| (ObjectId::core("Secret", &mounts.namespace, name), volume.clone())));
+    }
+    // Pods that could not be seen may read any Secret beside a volume.
+    let readers = [("apps", "StatefulSet"), ("apps", "Deployment"), ("apps", "DaemonSet"), ("", "Pod")];
+    let is_unseen = |namespace| readers.iter().any(|(group, kind)| !snapshot.sees(group, kind, namespace));
+    for claim in staying.iter().filter(|claim| is_unseen(claim.namespace())) {
+        let secrets = entries.iter().filter(|entry| entry.id.is("", "Secret") && entry.id.namespace == claim.namespace);
+        for secret in secrets {
+            keys.entry(secret.id.clone()).or_insert_with(|| format!("the {claim}, for all that could be listed"));
+        }
+    }
+    keys
+}

@@ -1,0 +1,87 @@
+//! Whether an object that evidence relates to the release is deleted. Every `Keep` gives its reason.
+
+mod age;
+mod crds;
+mod data;
+mod resources;
+
+use crate::ownership::plan::Relation;
+use crate::object::meta::Meta;
+use crate::ownership::facts::Facts;
+use crate::ownership::plan::Evidence;
+use crate::ownership::choices::Decision;
+use crate::ownership::plan::Action;
+
+pub use crate::ownership::policy::data::keys_to_kept_volumes;
+
+fn keep(rule: impl Into<String>) -> Action {
+    Action::Keep(rule.into())
+}
+
+/// What a flag says, or else the question.
+fn by_flag(decision: Option<Decision>, flag: &str, situation: &str) -> Action {
+    match decision {
+        Some(Decision::Delete) => Action::Delete,
+        Some(Decision::Keep) => keep(format!("{situation}, and --{flag} says keep")),
+        None => Action::Ask(format!("{situation}. Add --{flag} keep or --{flag} delete")),
+    }
+}
+
+/// The flag, or else the chart's value where that keeps.
+fn elsewhere(facts: &Facts) -> Option<Decision> {
+    facts.choices.elsewhere.or(facts.inventory.keeps_elsewhere.then_some(Decision::Keep))
+}
+
+/// `None` if the object is not the release's after all.
+pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Action> {
+    if facts.choices.before.as_ref().is_some_and(|before| before.had(object)) {
+        return Some(keep("it was there before the install"));
+    }
+    let has_staying_owner = facts.staying_owner(object).is_some();
+    let crd = facts.crd_of(object.id.group(), &object.id.kind);
+    match evidence.relation {
+        Relation::Record => return Some(Action::Delete),
+        Relation::Crd => return crds::decide(facts, object),
+        Relation::Shared => return Some(keep(&evidence.reason)),
+        // What an owner outside the release controls is that owner's.
+        Relation::Weak | Relation::Operand | Relation::Attached
+            if has_staying_owner && !facts.has_owner_in_plan(object) =>
+        {
+            return None;
+        }
+        Relation::Weak if !has_staying_owner => return Some(Action::Suspect),
+        Relation::Resource if crd.is_some_and(|crd| resources::is_bystander(facts, object, crd)) => return None,
+        _ => {}
+    }
+    if let Some(rule) = claim_to_stay(facts, object, evidence) {
+        return Some(keep(rule));
+    }
+    let action = match crd {
+        Some(crd) => resources::decide(facts, object, evidence, crd),
+        None => data::decide(facts, object, evidence),
+    };
+    if matches!(action, Action::Keep(_)) {
+        return Some(action);
+    }
+    Some(age::objection(facts, object, evidence, crd).unwrap_or(action))
+}
+
+/// Why an object of any kind stays, whatever else is known of it.
+fn claim_to_stay(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
+    if let Some(holder) = facts.other_holder(object) {
+        return Some(holder);
+    }
+    let ignores_owners = evidence.relation == Relation::Installed && facts.inventory.conventions.annotates;
+    if let Some(owner) = facts.staying_owner(object).filter(|_| !ignores_owners) {
+        return Some(format!("its owner, the {} {}, stays", owner.kind, owner.name));
+    }
+    if let Some(volume) = facts.keys.get(&object.id) {
+        return Some(format!("pods read it beside {volume}, and the data may need it (see --volumes)"));
+    }
+    let has_keep_policy = object.asks_to_be_kept() || facts.shipped(&object.id).any(|shipped| shipped.keep);
+    let is_from_failed_install = facts.choices.is_undoing() && !facts.is_old_for_certain(object);
+    if has_keep_policy && !facts.choices.include_kept && !is_from_failed_install {
+        return Some("it has helm.sh/resource-policy: keep (see --include-kept)".into());
+    }
+    None
+}

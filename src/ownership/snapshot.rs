@@ -1,0 +1,156 @@
+//! One look at the cluster: every object's metadata, and what the few kinds that can point at a release say.
+
+use crate::object::workload::Workload;
+use crate::ownership::usage::Usage;
+use crate::object::release::ReleaseId;
+use crate::object::rbac::Rbac;
+use crate::object::meta::Owner;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::object::listing::Lookup;
+use crate::object::listing::Listing;
+use crate::object::listing::Hidden;
+use std::collections::HashMap;
+use crate::object::listing::BlindSpot;
+use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use crate::object::rbac::Account;
+
+#[derive(Default)]
+pub struct Snapshot {
+    listing: Listing,
+    by_uid: HashMap<String, usize>,
+    /// By group, then kind: such as `deployments.apps`.
+    resources: HashMap<String, HashMap<String, String>>,
+    /// Objects in a blind spot that could not be read by name either.
+    pub unreadable: BTreeSet<ObjectId>,
+    /// By UID.
+    pub workloads: BTreeMap<String, Workload>,
+    /// By UID.
+    pub references: HashMap<String, Reference>,
+    pub rbac: Rbac,
+    /// By the name of a CRD that has a conversion webhook.
+    pub conversions: BTreeMap<String, Conversion>,
+    /// Of every release, this one included.
+    pub usages: Vec<Usage>,
+    /// The CRDs and hooks that other Helm releases ship.
+    pub shipped_by_others: Vec<(ReleaseId, ObjectId)>,
+    pub needs: Vec<Need>,
+}
+
+/// What an object points at, other than its owners.
+pub enum Reference {
+    /// Each webhook's name, and its Service unless it calls a URL.
+    Webhooks(Vec<(String, Option<ObjectId>)>),
+    /// An APIService's Service.
+    Backend(ObjectId),
+    /// A binding's; `None` for each that is no ServiceAccount.
+    Subjects(Vec<Option<Account>>),
+    /// A Lease's.
+    Holder(String),
+}
+
+pub struct Conversion {
+    pub service: ObjectId,
+    pub storage_version: String,
+}
+
+/// That one object of an installer's API cannot work without another.
+pub struct Need {
+    pub user: ObjectId,
+    pub kind: &'static str,
+    pub namespace: String,
+    /// `None` for whichever object of that kind the namespace has.
+    pub name: Option<String>,
+}
+
+impl Need {
+    pub fn is_of(&self, id: &ObjectId) -> bool {
+        id.kind == self.kind && id.is_in(&self.namespace) && self.name.as_ref().is_none_or(|name| *name == id.name)
+    }
+}
+
+impl Snapshot {
+    pub fn new(listing: Listing) -> Self {
+        let by_uid = listing.objects.iter().enumerate().map(|(index, object)| (object.uid.clone(), index)).collect();
+        let mut resources = HashMap::<_, HashMap<_, _>>::new();
+        for kind in &listing.kinds {
+            resources.entry(kind.group.clone()).or_default().insert(kind.name.clone(), kind.resource());
+        }
+        Self { listing, by_uid, resources, ..Self::default() }
+    }
+
+    /// Adds one that was read by name.
+    pub fn add(&mut self, object: Meta) {
+        if !self.by_uid.contains_key(&object.uid) {
+            self.by_uid.insert(object.uid.clone(), self.listing.objects.len());
+            self.listing.objects.push(object);
+        }
+    }
+
+    /// Notes that a resource could not be read after all.
+    pub fn hide(&mut self, resource: &str, cause: String) {
+        self.listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(resource.to_owned()), cause });
+    }
+
+    pub fn objects(&self) -> &[Meta] {
+        &self.listing.objects
+    }
+
+    pub fn blind_spots(&self) -> &[BlindSpot] {
+        &self.listing.blind_spots
+    }
+
+    pub fn scope(&self) -> Option<&[String]> {
+        self.listing.scope.as_deref()
+    }
+
+    /// One that was seen. To know whether another is gone, use [`look_up`](Self::look_up).
+    pub fn seen(&self, uid: &str) -> Option<&Meta> {
+        self.by_uid.get(uid).map(|index| &self.listing.objects[*index])
+    }
+
+    /// An object that was asked for by name if its kind could not be listed, as those of a plan are.
+    pub fn look_up(&self, id: &ObjectId, uid: &str) -> Lookup<&Meta> {
+        match self.seen(uid) {
+            Some(object) => Lookup::Found(object),
+            None if self.unreadable.contains(id) => Lookup::Unknown,
+            None => Lookup::Absent,
+        }
+    }
+
+    pub fn owner(&self, owner: &Owner) -> Lookup<&Meta> {
+        match self.seen(&owner.uid) {
+            Some(object) => Lookup::Found(object),
+            None if self.sees(owner.group(), &owner.kind, None) => Lookup::Absent,
+            None => Lookup::Unknown,
+        }
+    }
+
+    /// Such as `deployments.apps`, if the kind is served.
+    pub fn resource(&self, group: &str, kind: &str) -> Option<&str> {
+        self.resources.get(group)?.get(kind).map(String::as_str)
+    }
+
+    pub fn resource_of(&self, id: &ObjectId) -> Option<&str> {
+        self.resource(id.group(), &id.kind)
+    }
+
+    /// Whether every object of the resource in this namespace was seen, or with `None` every one in the cluster.
+    pub fn covers(&self, resource: &str, namespace: Option<&str>) -> bool {
+        self.listing.covers(resource, namespace)
+    }
+
+    /// The same for a kind. One that is not served has no objects, unless its whole group does not answer.
+    pub fn sees(&self, group: &str, kind: &str, namespace: Option<&str>) -> bool {
+        match self.resource(group, kind) {
+            Some(resource) => self.covers(resource, namespace),
+            None => self.covers(&format!("*.{group}"), namespace),
+        }
+    }
+
+    pub fn resources_of<'a>(&'a self, crd: &'a str) -> impl Iterator<Item = &'a Meta> {
+        let is_of = move |object: &&Meta| crd.ends_with(object.id.group()) && self.resource_of(&object.id) == Some(crd);
+        self.objects().iter().filter(is_of)
+    }
+}

@@ -1,0 +1,152 @@
+//! What became of each object, and the verdict.
+
+use crate::object::kinds;
+use crate::ownership::field_managers;
+use crate::ownership::plan::Stage;
+use crate::ownership::snapshot::Snapshot;
+use crate::ownership::plan::Relation;
+use crate::ownership::plan::Plan;
+use std::path::PathBuf;
+use crate::object::kinds::ObjectId;
+use crate::object::meta::Meta;
+use crate::object::listing::Lookup;
+use std::collections::HashMap;
+use crate::ownership::plan::Entry;
+use crate::ownership::snapshot::Conversion;
+use crate::ownership::plan::Action;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Clean,
+    Leaked,
+    Unverified,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Removed,
+    Kept,
+    Leaked,
+    Suspect,
+}
+
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub id: ObjectId,
+    pub outcome: Outcome,
+    pub reason: String,
+}
+
+pub struct Report {
+    pub verdict: Verdict,
+    /// Nothing was done, and `Removed` is what would be.
+    pub dry_run: bool,
+    /// The namespaces that were listed, if not all could be.
+    pub scope: Option<Vec<String>>,
+    pub objects: Vec<Line>,
+    /// What could not be seen, each with the cause.
+    pub blind_spots: Vec<(String, String)>,
+    pub warnings: Vec<String>,
+    pub backup: Option<PathBuf>,
+    pub plan: Plan,
+}
+
+/// Why an object that was to be deleted is still there, and who is likely to blame.
+pub fn why_stuck(object: &Meta) -> String {
+    let Some(first) = object.finalizers.first() else { return "it is still being deleted".into() };
+    let mut managers = object.status_managers.iter().chain(&object.managers).map(|manager| manager.name.as_str());
+    let controller = match managers.find(|name| !field_managers::is_human(name)) {
+        Some(name) => format!("`{name}`"),
+        None => format!("the controller of {}", first.split('/').next().unwrap_or(first)),
+    };
+    let finalizers = object.finalizers.join(", ");
+    format!("held by the finalizer {finalizers}, which {controller} should remove (see --strip-finalizers)")
+}
+
+impl Report {
+    /// `failures` say, by UID, why a deletion was refused. With `dry_run`, what is to be deleted counts as removed.
+    pub fn new(plan: &Plan, snapshot: &Snapshot, failures: &HashMap<String, String>, dry_run: bool) -> Self {
+        let is_news = |entry: &&Entry| !plan.history.contains(&entry.uid) || snapshot.unreadable.contains(&entry.id);
+        let line = |entry: &Entry| {
+            let (outcome, reason) = outcome(entry, snapshot, failures.get(&entry.uid), dry_run);
+            Line { id: entry.id.clone(), outcome, reason }
+        };
+        let objects: Vec<_> = plan.entries.iter().filter(is_news).map(line).collect();
+        let blind_spots = blind_spots(plan, snapshot);
+        let has = |outcome| objects.iter().any(|line| line.outcome == outcome);
+        let verdict = match (has(Outcome::Leaked), has(Outcome::Suspect) || !blind_spots.is_empty() || dry_run) {
+            (true, _) => Verdict::Leaked,
+            (false, true) => Verdict::Unverified,
+            (false, false) => Verdict::Clean,
+        };
+        Self {
+            scope: snapshot.scope().map(<[_]>::to_vec),
+            warnings: warnings(plan, snapshot),
+            backup: None,
+            plan: plan.clone(),
+            verdict,
+            dry_run,
+            objects,
+            blind_spots,
+        }
+    }
+
+    pub fn with(&self, outcome: Outcome) -> impl Iterator<Item = &Line> {
+        self.objects.iter().filter(move |line| line.outcome == outcome)
+    }
+}
+
+fn outcome(entry: &Entry, snapshot: &Snapshot, failure: Option<&String>, dry_run: bool) -> (Outcome, String) {
+    let reason = entry.reason().to_owned();
+    match (snapshot.look_up(&entry.id, &entry.uid), &entry.action) {
+        (Lookup::Unknown, _) => (Outcome::Suspect, "it could not be read".into()),
+        (Lookup::Absent, Action::Delete) => (Outcome::Removed, reason),
+        (Lookup::Absent, _) => (Outcome::Removed, "something else deleted it".into()),
+        (Lookup::Found(_), Action::Delete) if dry_run => (Outcome::Removed, reason),
+        (Lookup::Found(object), Action::Delete) => match failure {
+            Some(failure) => (Outcome::Leaked, failure.clone()),
+            None if object.deleting => (Outcome::Leaked, why_stuck(object)),
+            None => (Outcome::Leaked, format!("still there: {reason}")),
+        },
+        (Lookup::Found(_), Action::Keep(_)) => (Outcome::Kept, reason),
+        (Lookup::Found(_), Action::Suspect | Action::Ask(_)) => (Outcome::Suspect, reason),
+    }
+}
+
+fn blind_spots(plan: &Plan, snapshot: &Snapshot) -> Vec<(String, String)> {
+    let mut spots: Vec<_> =
+        snapshot.blind_spots().iter().map(|spot| (spot.hidden.name().to_owned(), spot.cause.clone())).collect();
+    if plan.unrecorded {
+        let cause = "nothing says what it held. If it was installed, give a saved report with --report, or its chart \
+                     with --chart or -f";
+        spots.push((format!("the release {}", plan.inventory.release), cause.into()));
+    }
+    spots
+}
+
+/// What is kept, but will be of less use without what is deleted, or has not stayed.
+fn warnings(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
+    let mut warnings = Vec::new();
+    for kept in plan.kept() {
+        let id = &kept.id;
+        let conversion = snapshot.conversions.get(&id.name).filter(|_| kept.is(Relation::Crd));
+        if let Some(Conversion { service, storage_version }) = conversion
+            && plan.deleted().any(|entry| entry.id.key() == service.key())
+        {
+            warnings.push(format!(
+                "the CRD {} stays and its conversion webhook goes: its resources can then be read only as {storage_version}",
+                id.name
+            ));
+        }
+        if kept.stage == Stage::Webhook && !kept.is(Relation::Shared) {
+            warnings.push(format!("the {id} stays without its backend, and may reject requests"));
+        }
+        let held_data = id.kind == kinds::CLAIM || kept.is(Relation::Resource) || kept.is(Relation::Crd);
+        if held_data && matches!(snapshot.look_up(id, &kept.uid), Lookup::Absent) && !plan.history.contains(&kept.uid) {
+            warnings.push(format!("the {id} was to be kept, but something else deleted it"));
+        }
+    }
+    let rests_on = |source| format!("the release has no record in the cluster, so this rests on {source}");
+    warnings.extend(plan.rests_on.iter().map(rests_on));
+    warnings
+}

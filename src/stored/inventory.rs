@@ -1,0 +1,247 @@
+//! The inventory within a stored plan, which calls it the footprint.
+
+use crate::object::json::Json;
+use crate::ownership::Source;
+use crate::stored::common::words;
+use crate::stored::common::unless_empty;
+use serde_json::json;
+use crate::stored::common::convert;
+use crate::object::release::Watched;
+use crate::stored::common::Via;
+use serde_json::Value;
+use jiff::Timestamp;
+use crate::stored::common::StoredRelease;
+use crate::stored::common::StoredOperand;
+use crate::stored::common::StoredId;
+use crate::stored::common::StoredCrdUse;
+use crate::ownership::Shipped;
+use serde::Serialize;
+use crate::object::rbac::PolicyRule;
+use crate::object::workload::Mounts;
+use crate::object::json::Labels;
+use crate::ownership::Job;
+use crate::ownership::Inventory;
+use crate::object::rbac::Grant;
+use serde::Deserialize;
+use crate::ownership::Conventions;
+use std::collections::BTreeSet;
+use crate::object::rbac::Account;
+
+words!(StoredSource for Source {
+    "manifest" = Manifest, "hook" = Hook, "folder" = Folder, "bundle" = Bundle, "installer" = Installer
+});
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredInventory {
+    release: StoredRelease,
+    pub via: Via,
+    package: String,
+    companions: BTreeSet<String>,
+    born: Option<Timestamp>,
+    earlier_birth: Option<Timestamp>,
+    early_version: Option<u64>,
+    identity: BTreeSet<String>,
+    declared: bool,
+    watched: StoredWatched,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    keeps_elsewhere: bool,
+    shipped: Vec<StoredShipped>,
+    crds: Vec<StoredCrdUse>,
+    resource_namespaces: Vec<String>,
+    operands: Vec<StoredOperand>,
+    installer_labels: Vec<Labels>,
+    operator_label: Option<String>,
+    chart_labels: BTreeSet<(String, String)>,
+    accounts: Vec<(String, String)>,
+    grants: Vec<StoredGrant>,
+    programs: BTreeSet<String>,
+    kindred_programs: BTreeSet<String>,
+    images: BTreeSet<String>,
+    stateful_sets: Vec<StoredMounts>,
+    jobs: Vec<StoredJob>,
+    hooks: BTreeSet<String>,
+    has_subcharts: bool,
+    job_creates_secrets: bool,
+    found_crds: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum StoredWatched {
+    Unknown,
+    All,
+    Only(Vec<String>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredShipped {
+    #[serde(flatten)]
+    id: StoredId,
+    source: StoredSource,
+    keep: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredGrant {
+    namespace: String,
+    /// As a Role has it.
+    rule: Value,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredMounts {
+    namespace: String,
+    name: String,
+    claim_templates: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    claims: BTreeSet<String>,
+    secrets: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredJob {
+    name: String,
+    words: BTreeSet<String>,
+    ran: Option<(Timestamp, Timestamp)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    creates_secrets_from: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    programs: BTreeSet<String>,
+}
+
+impl StoredInventory {
+    pub fn new(inventory: Inventory, via: Via) -> Self {
+        Self {
+            release: inventory.release.into(),
+            via,
+            package: inventory.package.unwrap_or_default(),
+            companions: inventory.companions,
+            born: inventory.installed_at,
+            earlier_birth: inventory.earlier_install,
+            early_version: inventory.early_version,
+            identity: inventory.identity,
+            declared: inventory.declared,
+            watched: match inventory.watched {
+                Watched::Unknown => StoredWatched::Unknown,
+                Watched::All => StoredWatched::All,
+                Watched::Only(namespaces) => StoredWatched::Only(namespaces),
+            },
+            keeps_elsewhere: inventory.keeps_elsewhere,
+            shipped: convert(inventory.shipped),
+            crds: convert(inventory.crds),
+            resource_namespaces: inventory.resource_namespaces.into_iter().map(Option::unwrap_or_default).collect(),
+            operands: convert(inventory.operands),
+            installer_labels: inventory.installer_labels,
+            operator_label: inventory.listing_label,
+            chart_labels: inventory.chart_labels,
+            accounts: inventory.accounts.into_iter().map(|account| (account.namespace, account.name)).collect(),
+            grants: convert(inventory.grants),
+            programs: inventory.field_managers,
+            kindred_programs: inventory.status_managers,
+            images: inventory.images,
+            stateful_sets: convert(inventory.mounts),
+            jobs: convert(inventory.jobs),
+            hooks: inventory.hooks,
+            has_subcharts: inventory.has_subcharts,
+            job_creates_secrets: inventory.may_create_secrets,
+            found_crds: inventory.found_crds,
+        }
+    }
+
+    /// `conventions` are those of the installer that `via` names.
+    pub fn open(self, conventions: Conventions) -> Inventory {
+        Inventory {
+            release: self.release.into(),
+            conventions,
+            package: unless_empty(self.package),
+            companions: self.companions,
+            installed_at: self.born,
+            earlier_install: self.earlier_birth,
+            early_version: self.early_version,
+            identity: self.identity,
+            declared: self.declared,
+            watched: match self.watched {
+                StoredWatched::Unknown => Watched::Unknown,
+                StoredWatched::All => Watched::All,
+                StoredWatched::Only(namespaces) => Watched::Only(namespaces),
+            },
+            keeps_elsewhere: self.keeps_elsewhere,
+            shipped: convert(self.shipped),
+            crds: convert(self.crds),
+            resource_namespaces: self.resource_namespaces.into_iter().map(unless_empty).collect(),
+            operands: convert(self.operands),
+            installer_labels: self.installer_labels,
+            listing_label: self.operator_label,
+            chart_labels: self.chart_labels,
+            accounts: self.accounts.into_iter().map(|(namespace, name)| Account { namespace, name }).collect(),
+            grants: convert(self.grants),
+            field_managers: self.programs,
+            status_managers: self.kindred_programs,
+            images: self.images,
+            mounts: convert(self.stateful_sets),
+            jobs: convert(self.jobs),
+            hooks: self.hooks,
+            has_subcharts: self.has_subcharts,
+            may_create_secrets: self.job_creates_secrets,
+            found_crds: self.found_crds,
+        }
+    }
+}
+
+impl From<Shipped> for StoredShipped {
+    fn from(Shipped { id, source, keep }: Shipped) -> Self {
+        Self { id: id.into(), source: source.into(), keep }
+    }
+}
+
+impl From<StoredShipped> for Shipped {
+    fn from(StoredShipped { id, source, keep }: StoredShipped) -> Self {
+        Self { id: id.into(), source: source.into(), keep }
+    }
+}
+
+impl From<Grant> for StoredGrant {
+    fn from(Grant { namespace, rule }: Grant) -> Self {
+        let rule = json!({
+            "apiGroups": rule.api_groups,
+            "resources": rule.resources,
+            "resourceNames": rule.resource_names,
+            "nonResourceURLs": rule.non_resource_urls,
+            "verbs": rule.verbs,
+        });
+        Self { namespace: namespace.unwrap_or_default(), rule: rule.without_blanks() }
+    }
+}
+
+impl From<StoredGrant> for Grant {
+    fn from(StoredGrant { namespace, rule }: StoredGrant) -> Self {
+        Self { namespace: unless_empty(namespace), rule: PolicyRule::of(&rule) }
+    }
+}
+
+impl From<Mounts> for StoredMounts {
+    fn from(Mounts { namespace, name, claim_templates, claims, secrets }: Mounts) -> Self {
+        Self { namespace, name, claim_templates, claims, secrets }
+    }
+}
+
+impl From<StoredMounts> for Mounts {
+    fn from(StoredMounts { namespace, name, claim_templates, claims, secrets }: StoredMounts) -> Self {
+        Self { namespace, name, claim_templates, claims, secrets }
+    }
+}
+
+impl From<Job> for StoredJob {
+    fn from(Job { name, words, ran, creates_secrets_from, programs }: Job) -> Self {
+        Self { name, words, ran, creates_secrets_from, programs }
+    }
+}
+
+impl From<StoredJob> for Job {
+    fn from(StoredJob { name, words, ran, creates_secrets_from, programs }: StoredJob) -> Self {
+        Self { name, words, ran, creates_secrets_from, programs }
+    }
+}
