@@ -15,20 +15,16 @@ use crate::{
 const TEMPLATES: &[(&str, &str)] =
     embed!("init/": "dunnage.yaml", "crd.yaml", "sample.yaml", "xtask.toml", "xtask.rs.tera", "workflow.yaml");
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug)]
 pub struct Options {
-    /// The package's name [default: the crate's, or the folder's]
-    #[arg(long)]
-    name: Option<String>,
-    /// Add an xtask to the Cargo package in the folder, with the spec in Rust
-    #[arg(long)]
+    /// The package's name. By default, the crate's, or the folder's.
+    pub name: Option<String>,
+    /// Add an xtask to the Cargo package in the folder, with the spec in Rust.
     pub rust: bool,
-    /// Also write a GitHub Actions workflow that checks, tests on kind, and publishes on a tag
-    #[arg(long)]
-    workflow: bool,
-    /// Take dunnage from this git repository, and not from the crate registry
-    #[arg(long, value_name = "URL")]
-    git: Option<String>,
+    /// Also write a GitHub Actions workflow that checks, tests on kind, and publishes on a tag.
+    pub workflow: bool,
+    /// Take dunnage from this git repository, and not from the crate registry.
+    pub git: Option<String>,
 }
 
 /// Gives the paths that it wrote. It overwrites nothing, and adds to Cargo's two files.

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::{
-    model::Mode,
     object::{
+        install_mode::Mode,
         json::{Json, child_pointer},
         olm,
         olm::{ANNOTATION, CSV},

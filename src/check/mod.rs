@@ -4,15 +4,15 @@ mod bundle;
 pub mod change;
 mod objects;
 pub mod package;
-pub mod resource;
+
 pub mod rules;
 pub mod secrets;
-pub mod structure;
 
 use serde::Serialize;
 use serde_json::Value;
 
 use self::rules::{Rule, Severity};
+pub use crate::model::validation::{resource, structure};
 use crate::{
     object::json::{Json, Labels},
     problem::Place,
@@ -20,19 +20,6 @@ use crate::{
 
 /// With a rule's name after it: an object's annotation that allows the rule for that object.
 pub const ALLOW: &str = "dunnage.dev/allow-";
-
-/// What is wrong with one node of an object.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
-    pub pointer: String,
-    pub cause: String,
-}
-
-impl Fault {
-    pub fn new(pointer: &str, cause: &str) -> Self {
-        Self { pointer: pointer.into(), cause: cause.into() }
-    }
-}
 
 #[derive(Serialize)]
 pub struct Finding {

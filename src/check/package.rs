@@ -10,6 +10,7 @@ use crate::{
     model::{Mode, Model, placeholder},
     object::{json::Json, kinds, kinds::ObjectId, olm, rbac::Grant},
     problem::Place,
+    render,
 };
 
 /// What is checked, read and rendered already.
@@ -45,7 +46,7 @@ impl Package {
                 objects::check_sizes(&all, findings);
                 objects::check_watch(&all, findings);
                 objects::check_chart(&chart.templated, &chart.folder_crds, &chart.other_release, findings);
-                if chart.record_size > crate::render::chart::RECORD_LIMIT {
+                if chart.record_size > render::chart::RECORD_LIMIT {
                     findings.add(
                         rules::SIZE_LIMIT,
                         &Value::Null,
@@ -53,7 +54,7 @@ impl Package {
                         format!(
                             "Helm's record would take {} bytes, and a Secret holds {}",
                             chart.record_size,
-                            crate::render::chart::RECORD_LIMIT
+                            render::chart::RECORD_LIMIT
                         ),
                     );
                 }
@@ -97,7 +98,7 @@ impl Package {
 }
 
 fn crds_of_spec(spec: &Spec) -> Result<Vec<Located>> {
-    let (model, _) = Model::resolve_leniently(spec)?;
+    let (model, _) = render::resolve_leniently(spec)?;
     let converted: Vec<_> =
         model.webhooks.iter().chain(&model.bundle_webhooks).flat_map(|webhook| &webhook.crds).collect();
     let mut crds = Vec::new();
@@ -112,7 +113,7 @@ fn crds_of_spec(spec: &Spec) -> Result<Vec<Located>> {
 }
 
 fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
-    let (model, problems) = Model::resolve_leniently(spec)?;
+    let (model, problems) = render::resolve_leniently(spec)?;
     for problem in &problems.errors {
         findings.add(
             rules::INVALID_SPEC,
@@ -121,7 +122,7 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
             format!("{}. {}", problem.cause, problem.remedy),
         );
     }
-    if let Some(Err(error)) = problems.errors.is_empty().then(|| model.render()) {
+    if let Some(Err(error)) = problems.errors.is_empty().then(|| render::all(&model)) {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
     }
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });

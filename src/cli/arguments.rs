@@ -49,7 +49,7 @@ impl SpecFile {
     }
 
     pub fn model(&self, context: &Context) -> Result<Model> {
-        let model = Model::resolve(&self.spec(context)?)?;
+        let model = crate::render::resolve(&self.spec(context)?)?;
         model.warnings.iter().for_each(|warning| context.terminal.warn(warning));
         Ok(model)
     }

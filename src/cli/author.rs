@@ -10,7 +10,7 @@ use super::{
     arguments::SpecFile,
     terminal::{count, paint_diff},
 };
-use crate::{Target, init, model::Mode};
+use crate::{Target, init, model::Mode, render};
 
 /// Write a starter spec, or add an xtask to a kube-rs project
 #[derive(clap::Args)]
@@ -20,13 +20,37 @@ pub struct Init {
     #[arg(long, value_name = "DIR", default_value = ".")]
     out: PathBuf,
     #[command(flatten)]
-    options: init::Options,
+    options: InitArguments,
+}
+
+#[derive(clap::Args)]
+struct InitArguments {
+    /// The package's name [default: the crate's, or the folder's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Add an xtask to the Cargo package in the folder, with the spec in Rust
+    #[arg(long)]
+    rust: bool,
+    /// Also write a GitHub Actions workflow that checks, tests on kind, and publishes on a tag
+    #[arg(long)]
+    workflow: bool,
+    /// Take dunnage from this git repository, and not from the crate registry
+    #[arg(long, value_name = "URL")]
+    git: Option<String>,
+}
+
+impl From<InitArguments> for init::Options {
+    fn from(arguments: InitArguments) -> Self {
+        let InitArguments { name, rust, workflow, git } = arguments;
+        Self { name, rust, workflow, git }
+    }
 }
 
 impl Init {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let written = init::write(&self.out, &self.options)?;
-        let next = if self.options.rust {
+        let options = init::Options::from(self.options);
+        let written = init::write(&self.out, &options)?;
+        let next = if options.rust {
             "Edit xtask/src/main.rs, then run `cargo xtask generate`."
         } else {
             "Edit them, then run `dunnage generate` in that folder."
@@ -55,7 +79,7 @@ pub struct Generate {
 impl Generate {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let model = self.spec.model(context)?;
-        let (files, out) = (model.render()?, self.out.display());
+        let (files, out) = (render::all(&model)?, self.out.display());
         if self.check {
             // Beside the author's sources, only our own subfolders count.
             let inside = |path: &std::path::Path| {
@@ -77,7 +101,7 @@ impl Generate {
         }
         files.write(&self.out)?;
         let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
-        let obstacles = model.spec.has_target(Target::Olm).then(|| crate::render::bundle::obstacles_to_v1(&model));
+        let obstacles = model.spec.has_target(Target::Olm).then(|| render::bundle::obstacles_to_v1(&model));
         let document = json!({
             "files": paths,
             "installModes": model.modes,

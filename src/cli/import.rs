@@ -2,18 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::{Context, Exit, terminal::count};
 use crate::{
     Files, import,
-    import::Identity,
+    import::{Identity, Imported},
     input::Input,
-    lifecycle::helm::{
-        Helm, Values,
-        chart::{Location, Package},
+    lifecycle::{
+        ReleaseId,
+        helm::{
+            Helm, Values,
+            chart::{Location, Package},
+        },
     },
+    object::chart::ChartMetadata,
 };
 
 /// Write a spec from manifests, a chart or a bundle, and list what differs
@@ -31,7 +35,7 @@ pub struct Import {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    identity: Identity,
+    identity: IdentityArguments,
     /// For a chart: fix its names to those of this release, in place of placeholders
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
@@ -39,18 +43,32 @@ pub struct Import {
     values: Values,
 }
 
+/// What the author says, where the input does not.
+#[derive(Clone, clap::Args)]
+struct IdentityArguments {
+    /// The package's name [default: from the input]
+    #[arg(long)]
+    name: Option<String>,
+    /// The package's version [default: from the input]
+    #[arg(long = "package-version", value_name = "VERSION")]
+    package_version: Option<String>,
+}
+
+impl From<IdentityArguments> for Identity {
+    fn from(arguments: IdentityArguments) -> Self {
+        let IdentityArguments { name, package_version } = arguments;
+        Self { name, package_version }
+    }
+}
+
 impl Import {
     pub async fn run(self, context: &Context) -> Result<Exit> {
+        let identity = Identity::from(self.identity.clone());
         let imported = match Input::read(&self.path)? {
             Input::Spec(path) => bail!("{} is a spec already: name manifests, a chart or a bundle", path.display()),
-            Input::Manifests(objects) => import::from_manifests(objects, &self.identity)?,
-            Input::Bundle(bundle) => import::from_bundle(&bundle, &self.identity)?,
-            Input::Chart(reference) => {
-                let helm = Helm::find().await?;
-                let package = Package::fetch(&helm, &reference, &Location::default()).await?;
-                import::chart::import(&helm, &package.main, &self.values, self.release.as_deref(), &self.identity)
-                    .await?
-            }
+            Input::Manifests(objects) => import::from_manifests(objects, &identity)?,
+            Input::Bundle(bundle) => import::from_bundle(&bundle, &identity)?,
+            Input::Chart(reference) => self.import_chart(&reference, &identity).await?,
         };
         self.spare_input(&imported.files)?;
         imported.files.write_new(&self.out, self.force)?;
@@ -64,6 +82,20 @@ impl Import {
             )
         })?;
         Ok(Exit::Success)
+    }
+
+    async fn import_chart(&self, reference: &str, identity: &Identity) -> Result<Imported> {
+        let helm = Helm::find().await?;
+        let package = Package::fetch(&helm, reference, &Location::default()).await?;
+        let (chart, arguments) = (&package.main, self.values.arguments());
+        let metadata = ChartMetadata(&chart.metadata);
+        ensure!(!chart.is_ours(), "dunnage generated the chart {}: use the spec that it came from", metadata.name());
+        let render = async |release: &str, namespace: &str| {
+            let rendering = chart.render(&helm, &ReleaseId::new(namespace, release), None, &arguments).await?;
+            Ok([rendering.folder_crds, rendering.objects].concat())
+        };
+        let source = import::chart::Source { metadata, has_crd_folder: chart.folder.join("crds").is_dir() };
+        import::chart::import(source, render, self.release.as_deref(), identity).await
     }
 
     /// The spec does not hold all that the input did, so the input must outlive even `--force`.

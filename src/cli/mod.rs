@@ -7,6 +7,7 @@ mod check_text;
 mod deploy;
 mod import;
 mod inspect;
+mod install_mode;
 mod manual;
 mod publish;
 mod removal_text;

@@ -10,7 +10,6 @@ use crate::{
     cluster::{Choice, Cluster},
     conformance::{Options, Suite, TestReport},
     lifecycle::Session,
-    model::Model,
 };
 
 /// `dunnage test` for `cargo test`. It installs and deletes things, so the cluster must be disposable.
@@ -58,7 +57,7 @@ impl Test {
         let matches = <Options as clap::Args>::augment_args(clap::Command::new("test").no_binary_name(true))
             .try_get_matches_from(self.arguments)?;
         let options = <Options as clap::FromArgMatches>::from_arg_matches(&matches)?;
-        let (model, earlier) = (Model::resolve(&self.spec)?, earlier_model(&options)?);
+        let (model, earlier) = (crate::render::resolve(&self.spec)?, earlier_model(&options)?);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(Box::pin(async {
             let session = Session { cluster: Cluster::connect(self.cluster).await?, progress: Box::new(|_| {}) };
             Suite::prepare(&session, &model, earlier.as_ref(), &options).await?.run().await

@@ -1,19 +1,17 @@
 //! A chart, through Helm. It is rendered under marked names, so that each use of them becomes a placeholder.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{Draft, Identity, Imported, Need, escape_placeholders};
 use crate::{
-    lifecycle::{
-        ReleaseId,
-        helm::{Helm, Values, chart::Chart},
-    },
     model::placeholder::NAMESPACE,
     object::{
-        json::{Json, merge, visit_texts},
+        chart::ChartMetadata,
+        json::{Json, merge, object, visit_texts},
         kinds,
         kinds::ObjectId,
+        meta::{Object, take_namespace},
     },
 };
 
@@ -21,106 +19,115 @@ use crate::{
 const MARKS: [(&str, &str); 2] = [("zqrl", "zqns"), ("zxre", "zxna")];
 const FULLNAME: &str = "${dunnage.fullname}";
 
-/// `pinned` is a release name to keep as it is.
+/// What is known of a chart without rendering it.
+pub struct Source<'a> {
+    pub metadata: ChartMetadata<'a>,
+    /// Whether it has `crds/`.
+    pub has_crd_folder: bool,
+}
+
+/// `render` gives the objects of a release, by its name and namespace. `pinned` is a release name to keep as it is.
 pub async fn import(
-    helm: &Helm,
-    chart: &Chart,
-    values: &Values,
+    chart: Source<'_>,
+    render: impl AsyncFn(&str, &str) -> Result<Vec<Value>>,
     pinned: Option<&str>,
     identity: &Identity,
 ) -> Result<Imported> {
-    let (metadata, arguments) = (&chart.metadata, values.arguments());
-    let name = metadata["name"].text();
-    ensure!(!chart.is_ours(), "dunnage generated the chart {name}: use the spec that it came from");
+    let name = chart.metadata.name();
     let render = async |(release, namespace): (&str, &str)| {
-        let rendering = chart.render(helm, &ReleaseId::new(namespace, release), None, &arguments).await?;
-        let mut objects = [rendering.folder_crds, rendering.objects].concat();
-        objects.retain(|object| object["metadata"].is_object());
+        let mut objects = render(release, namespace).await?;
+        objects.retain(|object| Object(object).metadata().is_object());
         anyhow::Ok(objects)
     };
     let [first, second] = MARKS.map(|(release, namespace)| (pinned.unwrap_or(release), namespace));
     let (mut objects, mut again, mut other, as_itself) =
         futures::try_join!(render(first), render(first), render(second), render((name, first.1)))?;
     let mut draft = Draft::default();
-    draft.identify(identity, Some(name), metadata["version"].as_str());
+    draft.identify(identity, Some(name), chart.metadata.version());
     // Ours is made from the package's name.
-    let fullname_of = Some(name).filter(|name| draft.spec["name"] == *name);
+    let fullname_of = Some(name).filter(|name| draft.name() == *name);
     for (objects, marks) in [(&mut objects, MARKS[0]), (&mut again, MARKS[0]), (&mut other, MARKS[1])] {
         for (index, object) in objects.iter_mut().enumerate() {
             unmark(object, marks, fullname_of, as_itself.get(index).unwrap_or(&Value::Null));
         }
     }
-    let as_rendered = objects.clone();
-    let pairs = || as_rendered.iter().zip(&again);
-    let random_names: Vec<_> =
-        pairs().filter(|(first, second)| first.name() != second.name()).map(|(first, _)| first.name()).collect();
-    draft.withhold_secrets(&mut objects);
-    for (index, (object, pair)) in objects.iter_mut().zip(pairs()).enumerate() {
-        if pair.0 != pair.1 {
-            draft.withhold_random(object, pair, &random_names);
-        } else if other.get(index).is_none_or(|other| carried(other) != carried(pair.0)) {
-            let what = format!(
-                "These use the release's name or namespace in a way that no placeholder can: in a key, hashed, encoded \
-                 or in capitals. They now hold what the release {} in {} would have: mend them before any upgrade.",
-                first.0, first.1
-            );
-            draft.note(Need::Decide, what, Some(object));
-        }
-        if object.name().contains(FULLNAME) {
-            let what = "The names of these are cut where the release's and the chart's together pass 40 characters. \
-                        For such a release, import with --release.";
-            draft.note(Need::Changed, what, Some(object));
-        }
-    }
+    draft.compare_renderings(&mut objects, &again, &other, first);
     let mut seen = std::collections::BTreeSet::new();
     // Subcharts may each bring the same CRD.
     objects.retain(|object| object.kind() != kinds::CRD || seen.insert(ObjectId::of(object)));
-    let maintainers = crate::object::json::object(
-        metadata["maintainers"]
-            .list()
-            .iter()
-            .filter(|one| !one["email"].is_blank())
-            .map(|one| (one["name"].text(), one["email"].clone())),
-    );
-    let listing = json!({
-        "keywords": metadata["keywords"],
-        "repository": metadata["sources"][0],
-        "maintainers": maintainers,
-        "links": json!({"Home": metadata["home"]}).without_blanks(),
-    });
-    let app_version = Some(&metadata["appVersion"])
-        .filter(|version| !version.is_null())
-        .map(|version| version.as_str().map_or(version.to_string(), str::to_owned));
-    merge(
-        &mut draft.spec,
-        &json!({
-            "description": metadata["description"].text().trim(),
-            "appVersion": app_version,
-            "listing": listing.without_blanks(),
-        })
-        .without_blanks(),
-    );
-    draft.decide("The chart was rendered once, with the values given. Its other values and its conditions are gone: bring back those that users need under `values`.");
-    if chart.folder.join("crds").is_dir() {
-        draft.decide("Releases of the old chart do not own the CRDs of its crds/. They upgrade once with --set crds.policy=adopt.");
-    }
-    if let Some(range) = metadata["kubeVersion"].as_str() {
-        draft.decide(format!("The chart needed Kubernetes {range}: set listing.minKubeVersion."));
-    }
+    draft.describe_chart(&chart);
     draft.absorb(objects)?;
     draft.finish()
 }
 
+impl Draft {
+    /// `again` is the same release rendered once more, and `other` is a release of other names.
+    fn compare_renderings(
+        &mut self,
+        objects: &mut [Value],
+        again: &[Value],
+        other: &[Value],
+        (release, namespace): (&str, &str),
+    ) {
+        let as_rendered = objects.to_vec();
+        let pairs = || as_rendered.iter().zip(again);
+        let random_names: Vec<_> =
+            pairs().filter(|(first, second)| first.name() != second.name()).map(|(first, _)| first.name()).collect();
+        self.withhold_secrets(objects);
+        for (index, (object, pair)) in objects.iter_mut().zip(pairs()).enumerate() {
+            if pair.0 != pair.1 {
+                self.withhold_random(object, pair, &random_names);
+            } else if other.get(index).is_none_or(|other| carried(other) != carried(pair.0)) {
+                let what = format!(
+                    "These use the release's name or namespace in a way that no placeholder can: in a key, hashed, \
+                     encoded or in capitals. They now hold what the release {release} in {namespace} would have: \
+                     mend them before any upgrade."
+                );
+                self.note(Need::Decide, what, Some(object));
+            }
+            if object.name().contains(FULLNAME) {
+                let what = "The names of these are cut where the release's and the chart's together pass 40 \
+                            characters. For such a release, import with --release.";
+                self.note(Need::Changed, what, Some(object));
+            }
+        }
+    }
+
+    fn describe_chart(&mut self, chart: &Source) {
+        let metadata = chart.metadata;
+        let maintainers = metadata.maintainers().into_iter().filter(|one| !one.email().is_blank());
+        let listing = json!({
+            "keywords": metadata.keywords(),
+            "repository": metadata.sources()[0],
+            "maintainers": object(maintainers.map(|one| (one.name(), one.email().clone()))),
+            "links": json!({"Home": metadata.home()}).without_blanks(),
+        });
+        let description = json!({
+            "description": metadata.description().map(str::trim),
+            "appVersion": metadata.app_version(),
+            "listing": listing.without_blanks(),
+        });
+        merge(&mut self.spec, &description.without_blanks());
+        self.decide("The chart was rendered once, with the values given. Its other values and its conditions are gone: bring back those that users need under `values`.");
+        if chart.has_crd_folder {
+            self.decide("Releases of the old chart do not own the CRDs of its crds/. They upgrade once with --set crds.policy=adopt.");
+        }
+        if let Some(range) = metadata.kube_version() {
+            self.decide(format!("The chart needed Kubernetes {range}: set listing.minKubeVersion."));
+        }
+    }
+}
+
 /// The part of an object that reaches the spec.
 fn carried(object: &Value) -> &Value {
-    if kinds::is_secret(object) { &object["metadata"] } else { object }
+    if kinds::is_secret(object) { Object(object).metadata() } else { object }
 }
 
 /// Turns the marks into placeholders. `as_itself` is the same object in a release that has the chart's name.
 fn unmark(object: &mut Value, (release, namespace): (&str, &str), chart: Option<&str>, as_itself: &Value) {
     escape_placeholders(object);
-    if object["metadata"]["namespace"] == namespace {
-        object["metadata"].take_key("namespace");
+    if Object(object).namespace() == Some(namespace) {
+        take_namespace(object);
     }
     visit_texts(object, "", &mut |text, pointer| {
         // The usual helper does not repeat the chart's name, and ours does not either.

@@ -12,11 +12,11 @@ use super::{
 };
 use crate::{
     Spec, Target,
-    model::Model,
     object::{
         json::{Json, strip_server_fields},
         kinds, names, rbac, yaml,
     },
+    render,
 };
 
 const NOTES_FILE: &str = "IMPORT.md";
@@ -35,7 +35,7 @@ impl Draft {
             let spec = serde_json::from_value::<Spec>(spec.clone())
                 .context("the input is malformed")?
                 .relative_to(scratch.path());
-            anyhow::Ok((Model::resolve_leniently(&spec)?, spec))
+            anyhow::Ok((render::resolve_leniently(&spec)?, spec))
         };
         let ((_, problems), _) = attempt(&self.spec)?;
         for field in problems
@@ -55,13 +55,13 @@ impl Draft {
         let ((model, problems), _) = attempt(&for_helm)?;
         problems
             .finish()
-            .and_then(|_| model.render())
+            .and_then(|_| render::all(&model))
             .map_err(|error| anyhow::anyhow!("the input cannot be made a chart: {}", relative(format!("{error:#}"))))?;
         if self.spec["targets"].is_null() {
             let ((model, problems), _) = attempt(&self.spec)?;
             let causes: std::collections::BTreeSet<_> =
                 problems.errors.iter().map(|problem| problem.cause.clone()).collect();
-            match crate::render::bundle::render(&model) {
+            match render::bundle::render(&model) {
                 _ if !causes.is_empty() => self.helm_only(&Vec::from_iter(causes).join("; ")),
                 Err(error) => self.helm_only(error.to_string().split(':').next().unwrap_or_default()),
                 Ok(_) => {}

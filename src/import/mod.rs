@@ -35,13 +35,11 @@ use crate::{
 };
 
 /// What the author says, where the input does not.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 pub struct Identity {
-    /// The package's name [default: from the input]
-    #[arg(long)]
+    /// The package's name. By default, from the input.
     pub name: Option<String>,
-    /// The package's version [default: from the input]
-    #[arg(long = "package-version", value_name = "VERSION")]
+    /// The package's version. By default, from the input.
     pub package_version: Option<String>,
 }
 
@@ -115,6 +113,11 @@ fn escape_placeholders(object: &mut Value) {
 }
 
 impl Draft {
+    /// The package's.
+    fn name(&self) -> &str {
+        self.spec["name"].text()
+    }
+
     /// As with `kubectl apply`, the later of two objects of one name counts.
     fn without_repeats(&mut self, objects: Vec<Value>) -> Vec<Value> {
         let mut kept: Vec<Value> = Vec::new();

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::Resolver;
+use super::{Resolver, validation};
 use crate::{
-    check,
     object::{
         json::{Json, strip_server_fields},
         kinds,
@@ -108,7 +107,7 @@ impl Resolver<'_> {
             let cause = format!("{} is cluster-scoped, so no namespace can hold its resources", definition.name());
             self.problems.error(place.at("spec/scope"), cause, remedy);
         }
-        let faults = check::structure::faults(&definition);
+        let faults = validation::structure::faults(&definition);
         for fault in &faults {
             self.problems.error(
                 place.at(&fault.pointer),
@@ -152,7 +151,7 @@ impl Resolver<'_> {
                 if sample.name().is_empty() {
                     self.problems.error(place.at("metadata"), "the sample has no name", "Add metadata.name.");
                 }
-                for fault in check::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
+                for fault in validation::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
                     self.problems.error(
                         place.at(&fault.pointer),
                         fault.cause,

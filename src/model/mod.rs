@@ -1,4 +1,5 @@
 //! The spec resolved once: files read, defaults filled, references checked. Both renderers read only this.
+//! `render::resolve` gives one that each target can also express.
 
 mod crds;
 mod objects;
@@ -7,6 +8,7 @@ pub mod placeholder;
 mod resolver;
 pub mod resources;
 mod rules;
+pub mod validation;
 pub mod values;
 mod watch;
 mod webhooks;
@@ -21,12 +23,11 @@ pub use self::{
     crds::Crd,
     objects::Object,
     operands::{Operand, OperandScope},
-    watch::Mode,
     webhooks::{CERTIFICATE_FOLDER, Webhook},
     workloads::Workload,
 };
+pub use crate::object::install_mode::Mode;
 use crate::{
-    files::Files,
     object::json::Labels,
     problem::{Place, Problems},
     spec,
@@ -58,13 +59,8 @@ pub struct Icon {
 }
 
 impl Model {
-    pub fn resolve(spec: &Spec) -> Result<Self> {
-        let (model, problems) = Self::resolve_leniently(spec)?;
-        Ok(Self { warnings: problems.finish()?, ..model })
-    }
-
     /// As much of the model as there is, with its problems.
-    pub fn resolve_leniently(spec: &Spec) -> Result<(Self, Problems)> {
+    pub fn from_spec(spec: &Spec) -> Result<(Self, Problems)> {
         let (spec, problems) = spec.well_formed()?;
         // Real CRDs are megabytes, and parsing them is most of the work.
         let files = spec.crds.par_iter().filter_map(|crd| crd.file.as_deref());
@@ -93,15 +89,8 @@ impl Model {
             crds,
             workloads,
         };
-        let mut problems = resolver.problems;
+        let problems = resolver.problems;
         model.spec = spec;
-        if model.spec.has_target(spec::Target::Helm) {
-            crate::render::chart::check_expressible(&model, &mut problems);
-        }
-        if model.spec.has_target(spec::Target::Olm) {
-            values::check_bundle_needs_none(&model, &mut problems);
-            crate::render::bundle::check_expressible(&model, &mut problems);
-        }
         Ok((model, problems))
     }
 
@@ -140,21 +129,6 @@ impl Model {
         let standard = [("name", self.spec.name.as_str()), ("instance", instance), ("component", &workload.spec.name)];
         let standard = standard.map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.to_owned()));
         if workload.spec.selector.is_empty() { standard.into() } else { workload.spec.selector.clone() }
-    }
-
-    /// Every target's files.
-    pub fn render(&self) -> Result<Files> {
-        let render = |target, render: fn(&Self) -> Result<Files>| {
-            if self.spec.has_target(target) { render(self) } else { Ok(Files::default()) }
-        };
-        let (chart, bundle) = rayon::join(
-            || render(spec::Target::Helm, crate::render::chart::render),
-            || render(spec::Target::Olm, crate::render::bundle::render),
-        );
-        let mut files = chart?;
-        files.extend(bundle?);
-        crate::files::paths::check_distinct(files.iter().map(|(path, _)| path))?;
-        Ok(files)
     }
 
     pub fn serves_webhooks(&self, workload: &Workload) -> bool {

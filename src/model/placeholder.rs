@@ -2,12 +2,6 @@
 
 use serde_json::Value;
 
-use super::Resolver;
-use crate::{
-    object::json::visit_texts,
-    problem::{Place, suggest},
-};
-
 const OPENING: &str = "${dunnage.";
 pub const NAMESPACE: &str = "${dunnage.namespace}";
 
@@ -80,40 +74,4 @@ pub fn values_used(value: &Value) -> Vec<String> {
         if let Part::Value(name) | Part::EncodedValue(name) = part { Some(name.to_owned()) } else { None }
     });
     names.collect::<std::collections::BTreeSet<_>>().into_iter().collect()
-}
-
-impl Resolver<'_> {
-    pub(super) fn check_placeholders(&mut self, value: &mut Value, place: &Place) {
-        let spec = self.spec;
-        let workloads = || spec.workloads.iter().map(|workload| workload.name.as_str());
-        visit_texts(value, "", &mut |text, pointer| {
-            for part in parts(text) {
-                let (name, remedy) = match part {
-                    Part::Value(name) | Part::EncodedValue(name) if !spec.values.contains_key(name) => {
-                        (name, suggest(name, spec.values.keys().map(String::as_str)))
-                    }
-                    Part::ServiceAccount(name) if !workloads().any(|known| known == name) => {
-                        (name, suggest(name, workloads()))
-                    }
-                    Part::Unknown(name) => {
-                        let known = [
-                            "namespace",
-                            "release",
-                            "fullname",
-                            "clustername",
-                            "serviceAccount.WORKLOAD",
-                            "values.NAME",
-                        ];
-                        (name, suggest(name, known) + " Write $${dunnage. for the text itself.")
-                    }
-                    _ => continue,
-                };
-                self.problems.error(
-                    place.at(pointer),
-                    format!("a placeholder names `{name}`, which is not known"),
-                    remedy,
-                );
-            }
-        });
-    }
 }

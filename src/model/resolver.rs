@@ -8,14 +8,14 @@ use std::{
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Icon, placeholder};
+use super::{Icon, placeholder, placeholder::Part};
 use crate::{
     input,
     object::{
-        json::{Json, Labels, child_pointer},
+        json::{Json, Labels, child_pointer, visit_texts},
         names, yaml,
     },
-    problem::{Place, Problems},
+    problem::{Place, Problems, suggest},
     spec::Spec,
 };
 
@@ -74,6 +74,40 @@ impl Resolver<'_> {
                 self.problems.error(place, format!("`{key}: {value}` is not a valid label"), remedy);
             }
         }
+    }
+
+    pub(super) fn check_placeholders(&mut self, value: &mut Value, place: &Place) {
+        let spec = self.spec;
+        let workloads = || spec.workloads.iter().map(|workload| workload.name.as_str());
+        visit_texts(value, "", &mut |text, pointer| {
+            for part in placeholder::parts(text) {
+                let (name, remedy) = match part {
+                    Part::Value(name) | Part::EncodedValue(name) if !spec.values.contains_key(name) => {
+                        (name, suggest(name, spec.values.keys().map(String::as_str)))
+                    }
+                    Part::ServiceAccount(name) if !workloads().any(|known| known == name) => {
+                        (name, suggest(name, workloads()))
+                    }
+                    Part::Unknown(name) => {
+                        let known = [
+                            "namespace",
+                            "release",
+                            "fullname",
+                            "clustername",
+                            "serviceAccount.WORKLOAD",
+                            "values.NAME",
+                        ];
+                        (name, suggest(name, known) + " Write $${dunnage. for the text itself.")
+                    }
+                    _ => continue,
+                };
+                self.problems.error(
+                    place.at(pointer),
+                    format!("a placeholder names `{name}`, which is not known"),
+                    remedy,
+                );
+            }
+        });
     }
 
     fn read<T>(&mut self, path: &Path, place: Place, read: impl FnOnce(&Path) -> Result<T>) -> Option<T> {

@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Model, Resolver, placeholder};
+use super::{Model, Resolver, placeholder, validation::resource::fault_in_default};
 use crate::{
-    check::resource::fault_in_default,
     object::json::{Json, child_pointer},
     problem::{Place, Problems},
     spec::Target,
@@ -50,7 +49,7 @@ impl Resolver<'_> {
 }
 
 /// A bundle holds each value's default, so a required one would ship as an empty password.
-pub(super) fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
+pub fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
     let values = &model.spec.values;
     if !values.values().any(is_required) {
         return;

@@ -1,48 +1,13 @@
 //! Install modes, and how a pod is told what to watch.
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Resolver;
+use super::{Mode, Resolver};
 use crate::{
     object::json::Json,
     problem::Place,
     spec::{Namespaces, Watch},
 };
-
-/// OLM's install modes, as it spells them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[value(rename_all = "verbatim")]
-pub enum Mode {
-    OwnNamespace,
-    SingleNamespace,
-    MultiNamespace,
-    AllNamespaces,
-}
-
-impl Mode {
-    pub const ALL: [Self; 4] = [Self::OwnNamespace, Self::SingleNamespace, Self::MultiNamespace, Self::AllNamespaces];
-
-    pub fn list(modes: &[Self]) -> String {
-        modes.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
-    }
-
-    /// The mode of an operator in `own` that watches `watched`; an empty list is every namespace.
-    pub fn of(own: &str, watched: &[String]) -> Self {
-        match watched {
-            [] => Self::AllNamespaces,
-            [only] if only == own => Self::OwnNamespace,
-            [_] => Self::SingleNamespace,
-            _ => Self::MultiNamespace,
-        }
-    }
-}
-
-impl std::fmt::Display for Mode {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.pad(&format!("{self:?}"))
-    }
-}
 
 impl Resolver<'_> {
     pub(super) fn modes(&mut self) -> Vec<Mode> {

@@ -5,6 +5,7 @@ mod archive;
 mod breaking;
 mod catalog_history;
 mod catalog_image;
+mod descriptor;
 mod destination;
 mod folder;
 mod image;
@@ -25,41 +26,30 @@ use serde::Serialize;
 use self::destination::Destination;
 use crate::model::Model;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug)]
 pub struct Options {
-    /// oci://HOST/PATH, or a folder
-    #[arg(long, value_name = "DESTINATION")]
+    /// oci://HOST/PATH, or a folder.
     pub to: String,
-    /// Show what would be published, and change nothing
-    #[arg(long)]
+    /// Show what would be published, and change nothing.
     pub dry_run: bool,
-    /// Publish even if a CRD breaks the users of the next lower published version
-    #[arg(long)]
-    allow_breaking: bool,
-    /// For a folder: the URL that serves it [default: relative links]
-    #[arg(long)]
-    url: Option<String>,
-    /// Reach the destination's registry without TLS
-    #[arg(long)]
-    plain_http: bool,
-    /// Also trust this certificate authority
-    #[arg(long, value_name = "PEM")]
-    ca_file: Option<PathBuf>,
-    /// Build the catalog on this opm image, for each of its platforms [default: data only]
-    #[arg(long, value_name = "IMAGE")]
-    catalog_base: Option<String>,
-    /// Pin the workloads' and the related images to their digests
-    #[arg(long)]
-    pin_images: bool,
-    /// Sign what is pushed with cosign and this key
-    #[arg(long, value_name = "KEY")]
-    cosign_key: Option<String>,
-    /// A further argument for `cosign sign`
-    #[arg(long, value_name = "ARGUMENT", requires = "cosign_key", allow_hyphen_values = true)]
-    cosign_arg: Vec<String>,
-    /// Write Helm's provenance file, signed by gpg with this key
-    #[arg(long, value_name = "KEY")]
-    gpg_key: Option<String>,
+    /// Publish even if a CRD breaks the users of the next lower published version.
+    pub allow_breaking: bool,
+    /// For a folder: the URL that serves it. By default, relative links.
+    pub url: Option<String>,
+    /// Reach the destination's registry without TLS.
+    pub plain_http: bool,
+    /// Also trust this certificate authority.
+    pub ca_file: Option<PathBuf>,
+    /// Build the catalog on this opm image, for each of its platforms. By default, data only.
+    pub catalog_base: Option<String>,
+    /// Pin the workloads' and the related images to their digests.
+    pub pin_images: bool,
+    /// Sign what is pushed with cosign and this key.
+    pub cosign_key: Option<String>,
+    /// A further argument for `cosign sign`.
+    pub cosign_arg: Vec<String>,
+    /// Write Helm's provenance file, signed by gpg with this key.
+    pub gpg_key: Option<String>,
 }
 
 #[derive(Serialize)]

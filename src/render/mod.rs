@@ -2,3 +2,44 @@
 
 pub mod bundle;
 pub mod chart;
+mod spec_methods;
+
+use anyhow::Result;
+
+use crate::{
+    files::{Files, paths},
+    model::{Model, values},
+    problem::Problems,
+    spec::{Spec, Target},
+};
+
+/// The model of a spec that each of its targets can express.
+pub fn resolve(spec: &Spec) -> Result<Model> {
+    let (model, problems) = resolve_leniently(spec)?;
+    Ok(Model { warnings: problems.finish()?, ..model })
+}
+
+/// As much of the model as there is, with its problems and with what a target cannot express.
+pub fn resolve_leniently(spec: &Spec) -> Result<(Model, Problems)> {
+    let (model, mut problems) = Model::from_spec(spec)?;
+    if model.spec.has_target(Target::Helm) {
+        chart::check_expressible(&model, &mut problems);
+    }
+    if model.spec.has_target(Target::Olm) {
+        values::check_bundle_needs_none(&model, &mut problems);
+        bundle::check_expressible(&model, &mut problems);
+    }
+    Ok((model, problems))
+}
+
+/// Every target's files.
+pub fn all(model: &Model) -> Result<Files> {
+    let render = |target, render: fn(&Model) -> Result<Files>| {
+        if model.spec.has_target(target) { render(model) } else { Ok(Files::default()) }
+    };
+    let (chart, bundle) = rayon::join(|| render(Target::Helm, chart::render), || render(Target::Olm, bundle::render));
+    let mut files = chart?;
+    files.extend(bundle?);
+    paths::check_distinct(files.iter().map(|(path, _)| path))?;
+    Ok(files)
+}

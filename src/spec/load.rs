@@ -17,16 +17,6 @@ use crate::{
 static SCHEMA: LazyLock<Value> = LazyLock::new(schema::schema_of::<Spec>);
 
 impl Spec {
-    /// Reads a `dunnage.yaml`, or the same in JSON.
-    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        let spec = Self::load_leniently(path.as_ref())?;
-        if spec.origin.problems.as_ref().is_some_and(|problems| !problems.errors.is_empty()) {
-            // Fails, and adds the problems of meaning to those of shape.
-            crate::model::Model::resolve(&spec)?;
-        }
-        Ok(spec)
-    }
-
     /// Without its malformed parts, which resolving it reports.
     pub(crate) fn load_leniently(path: &Path) -> Result<Self> {
         let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });

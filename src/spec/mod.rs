@@ -208,11 +208,6 @@ impl Spec {
         self
     }
 
-    /// Checks the spec, and gives its chart, bundle and catalog. The same spec always gives the same bytes.
-    pub fn render(&self) -> anyhow::Result<crate::Files> {
-        crate::model::Model::resolve(self)?.render()
-    }
-
     pub(crate) fn has_target(&self, target: Target) -> bool {
         self.targets.is_empty() || self.targets.contains(&target)
     }

@@ -1,0 +1,56 @@
+//! A CustomResourceDefinition.
+
+use serde_json::Value;
+
+use super::{schema::Schema, view::view, webhook::ClientConfig};
+
+view! {
+    Crd<'a> {
+        name: &'a str = "metadata" / "name";
+        group: &'a str = "spec" / "group";
+        kind: &'a str = "spec" / "names" / "kind";
+        plural: &'a str = "spec" / "names" / "plural";
+        scope: &'a str = "spec" / "scope";
+        versions: Vec<Version<'a>> = "spec" / "versions";
+        conversion: Conversion<'a> = "spec" / "conversion";
+        preserves_unknown_fields: bool = "spec" / "preserveUnknownFields";
+        /// Only a live CRD has them.
+        stored_versions: Vec<&'a str> = "status" / "storedVersions";
+    }
+
+    Version<'a> {
+        name: &'a str = "name";
+        is_served: bool = "served";
+        is_storage: bool = "storage";
+        schema: Schema<'a> = "schema" / "openAPIV3Schema";
+        subresources: &'a Value = "subresources";
+    }
+
+    Conversion<'a> {
+        strategy: Option<&'a str> = "strategy";
+        client: ClientConfig<'a> = "webhook" / "clientConfig";
+        review_versions: &'a Value = "webhook" / "conversionReviewVersions";
+    }
+}
+
+impl<'a> Crd<'a> {
+    pub fn is_cluster_scoped(self) -> bool {
+        self.scope() == "Cluster"
+    }
+
+    pub fn has_conversion_webhook(self) -> bool {
+        self.conversion().strategy() == Some("Webhook")
+    }
+
+    pub fn version(self, name: &str) -> Option<Version<'a>> {
+        self.versions().into_iter().find(|version| version.name() == name)
+    }
+
+    pub fn storage_version(self) -> Option<Version<'a>> {
+        self.versions().into_iter().find(|version| version.is_storage())
+    }
+
+    pub fn serves(self, name: &str) -> bool {
+        self.versions().iter().any(|version| version.is_served() && version.name() == name)
+    }
+}

@@ -1,0 +1,119 @@
+//! Workloads, their pods and their containers.
+
+use serde_json::Value;
+
+use super::{json::Json, kinds, meta::Object, view::view};
+
+view! {
+    /// A Deployment, DaemonSet or StatefulSet.
+    Workload<'a> {
+        pod: Pod<'a> = "spec" / "template" / "spec";
+        match_labels: &'a Value = "spec" / "selector" / "matchLabels";
+        match_expressions: &'a Value = "spec" / "selector" / "matchExpressions";
+        volume_claim_templates: Vec<Object<'a>> = "spec" / "volumeClaimTemplates";
+    }
+
+    /// A PodSpec.
+    Pod<'a> {
+        containers: Vec<Container<'a>> = "containers";
+        init_containers: Vec<Container<'a>> = "initContainers";
+        resources: Resources<'a> = "resources";
+        service_account_name: Option<&'a str> = "serviceAccountName";
+    }
+
+    Container<'a> {
+        name: &'a str = "name";
+        image: Option<&'a str> = "image";
+        args: Vec<&'a str> = "args";
+        env: Vec<Variable<'a>> = "env";
+        ports: Vec<Port<'a>> = "ports";
+        volume_mounts: Vec<Mount<'a>> = "volumeMounts";
+        resources: Resources<'a> = "resources";
+    }
+
+    Resources<'a> {
+        requests: &'a Value = "requests";
+        limits: &'a Value = "limits";
+    }
+
+    /// An entry of a container's `env`.
+    Variable<'a> {
+        name: &'a str = "name";
+        value: Option<&'a str> = "value";
+        value_from: &'a Value = "valueFrom";
+        field_path: Option<&'a str> = "valueFrom" / "fieldRef" / "fieldPath";
+    }
+
+    Port<'a> {
+        name: &'a Value = "name";
+        number: Option<u64> = "containerPort";
+    }
+
+    Mount<'a> {
+        name: &'a Value = "name";
+        path: &'a str = "mountPath";
+    }
+}
+
+impl<'a> Pod<'a> {
+    /// The pod of any kind that runs one.
+    pub fn of(object: &'a Value) -> Option<Self> {
+        kinds::pod_template(object).map(|template| Self(&template["spec"]))
+    }
+
+    /// The init containers first.
+    pub fn all_containers(self) -> Vec<Container<'a>> {
+        [self.init_containers(), self.containers()].concat()
+    }
+
+    /// As [`Self::all_containers`], each with its pointer within the pod.
+    pub fn located_containers(self) -> Vec<(String, Container<'a>)> {
+        let mut located = Vec::new();
+        for (list, containers) in [("initContainers", self.init_containers()), ("containers", self.containers())] {
+            located.extend(containers.into_iter().enumerate().map(|(index, one)| (format!("{list}/{index}"), one)));
+        }
+        located
+    }
+
+    /// Of all its containers.
+    pub fn variables(self) -> impl Iterator<Item = Variable<'a>> {
+        self.all_containers().into_iter().flat_map(Container::env)
+    }
+
+    /// The ServiceAccount that it runs as.
+    pub fn service_account(self) -> &'a str {
+        kinds::service_account_of(self.0)
+    }
+}
+
+impl Container<'_> {
+    pub fn mounts(self, path: &str) -> bool {
+        self.volume_mounts().iter().any(|mount| mount.path() == path)
+    }
+
+    /// The number of the port with this name.
+    pub fn named_port(self, name: &Value) -> Option<u64> {
+        self.ports().into_iter().find(|port| port.name() == name)?.number()
+    }
+}
+
+impl Resources<'_> {
+    pub fn are_unset(self) -> bool {
+        self.requests().is_blank() && self.limits().is_blank()
+    }
+}
+
+impl Variable<'_> {
+    pub fn is_empty(self) -> bool {
+        self.0["value"].is_blank() && self.value_from().is_null()
+    }
+
+    pub fn reads_own_namespace(self) -> bool {
+        self.field_path() == Some("metadata.namespace")
+    }
+}
+
+/// Puts a variable first, where the others can refer to it.
+pub fn prepend_variable(container: &mut Value, variable: Value) {
+    container["env"] = [&variable].into_iter().chain(container["env"].list()).cloned().collect();
+}

@@ -1,0 +1,43 @@
+//! A JSON Schema: a node of a CRD's `openAPIV3Schema`, or the schema of a chart value.
+
+use serde_json::Value;
+
+use super::{json::Json, view::view};
+
+view! {
+    Schema<'a> {
+        /// Of any JSON type, since a malformed one must be reported.
+        declared_type: &'a Value = "type";
+        description: &'a Value = "description";
+        default: &'a Value = "default";
+        pattern: Option<&'a str> = "pattern";
+        properties: &'a Value = "properties";
+        additional_properties: &'a Value = "additionalProperties";
+        items: &'a Value = "items";
+        required: Vec<&'a str> = "required";
+        allowed_values: Vec<&'a Value> = "enum";
+        has_unique_items: bool = "uniqueItems";
+        list_type: Option<&'a str> = "x-kubernetes-list-type";
+        list_map_keys: &'a Value = "x-kubernetes-list-map-keys";
+        validations: Vec<Validation<'a>> = "x-kubernetes-validations";
+        is_int_or_string: bool = "x-kubernetes-int-or-string";
+        is_embedded_resource: bool = "x-kubernetes-embedded-resource";
+        preserves_unknown_fields: bool = "x-kubernetes-preserve-unknown-fields";
+    }
+
+    /// A CEL rule.
+    Validation<'a> {
+        rule: &'a str = "rule";
+        has_optional_old_self: bool = "optionalOldSelf";
+    }
+}
+
+impl<'a> Schema<'a> {
+    pub fn property(self, name: &str) -> Option<Self> {
+        self.properties().get(name).map(Self)
+    }
+
+    pub fn property_names(self) -> impl Iterator<Item = &'a str> {
+        self.properties().entries().map(|(name, _)| name.as_str())
+    }
+}
