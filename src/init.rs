@@ -29,12 +29,53 @@ pub struct Options {
 
 /// Gives the paths that it wrote. It overwrites nothing, and adds to Cargo's two files.
 pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
-    let read = |path: &str| {
-        yaml::read_text(&folder.join(path))?.parse::<DocumentMut>().with_context(|| format!("cannot read {path}"))
+    let manifest = if options.rust {
+        Some(read_toml(folder, "Cargo.toml").context("--rust needs a Cargo package")?)
+    } else {
+        None
     };
-    let manifest = options.rust.then(|| read("Cargo.toml")).transpose().context("--rust needs a Cargo package")?;
+    let context = template_context(folder, options, manifest.as_ref())?;
+    let mut wanted = match options.rust {
+        true => vec![("xtask/Cargo.toml", "xtask.toml"), ("xtask/src/main.rs", "xtask.rs.tera")],
+        false => {
+            vec![("dunnage.yaml", "dunnage.yaml"), ("widgets.crd.yaml", "crd.yaml"), ("widget.yaml", "sample.yaml")]
+        }
+    };
+    if options.workflow {
+        // A project that has its spec gets only the workflow.
+        if folder.join(wanted[0].0).exists() {
+            wanted.clear();
+        }
+        wanted.push((".github/workflows/dunnage.yaml", "workflow.yaml"));
+    }
+    let (templates, mut files) = (Templates::new(TEMPLATES)?, Files::default());
+    for (path, template) in &wanted {
+        files.add(*path, templates.render(template, &context)?)?;
+    }
+    let mut edits = Vec::new();
+    if let Some(manifest) = manifest.filter(|_| files.get("xtask/Cargo.toml").is_some()) {
+        let configuration = if folder.join(".cargo/config.toml").exists() {
+            read_toml(folder, ".cargo/config.toml")?
+        } else {
+            DocumentMut::new()
+        };
+        edits = vec![("Cargo.toml", with_member(manifest)?), (".cargo/config.toml", with_alias(configuration)?)];
+    }
+    files.check_absent(folder)?;
+    // In the same write, so that a failure leaves neither half a Cargo.toml nor an xtask that Cargo does not know.
+    for (path, document) in &edits {
+        files.add(*path, document.to_string())?;
+    }
+    files.write_new(folder, true)?;
+    Ok(wanted.iter().map(|(path, _)| *path).chain(edits.iter().map(|(path, _)| *path)).map(str::to_owned).collect())
+}
+
+fn read_toml(folder: &Path, path: &str) -> Result<DocumentMut> {
+    yaml::read_text(&folder.join(path))?.parse().with_context(|| format!("cannot read {path}"))
+}
+
+fn template_context(folder: &Path, options: &Options, manifest: Option<&DocumentMut>) -> Result<serde_json::Value> {
     let krate = manifest
-        .as_ref()
         .map(|manifest| {
             manifest
                 .get("package")
@@ -42,6 +83,29 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
                 .context("Cargo.toml has no package: name the operator's own folder with --out")
         })
         .transpose()?;
+    let name = package_name(folder, options, krate)?;
+    // The operator's own requirement, so that its types and the xtask's trait are of one version.
+    let kube = manifest.and_then(|manifest| manifest.get("dependencies")?.get("kube")).and_then(|kube| {
+        match kube.as_str().or(kube.get("version").and_then(Item::as_str)) {
+            Some(version) => Some(format!("{{ version = {}, default-features = false }}", json!(version))),
+            None => kube.get("workspace").map(|_| "{ workspace = true }".to_owned()),
+        }
+    });
+    Ok(json!({
+        "name": name,
+        "quoted_name": yaml::write(&json!(name))?.trim_end(),
+        "rust": options.rust,
+        "crate": krate,
+        "has_library": folder.join("src/lib.rs").exists() || manifest.is_some_and(|manifest| manifest.contains_key("lib")),
+        "git": options.git.as_ref().map(|url| json!(url).to_string()),
+        "shell_git": options.git.as_ref().map(|url| json!(url.replace("${{", "%24{{")).to_string()),
+        "version": env!("CARGO_PKG_VERSION"),
+        "resource": first_resource(&folder.join("src")).filter(|_| kube.is_some()),
+        "kube": kube,
+    }))
+}
+
+fn package_name(folder: &Path, options: &Options, krate: Option<&str>) -> Result<String> {
     let from_folder = || {
         std::path::absolute(folder)
             .ok()?
@@ -62,55 +126,7 @@ pub fn write(folder: &Path, options: &Options) -> Result<Vec<String>> {
         .or_else(from_folder)
         .filter(is_name)
         .unwrap_or("my-operator".into());
-    // The operator's own requirement, so that its types and the xtask's trait are of one version.
-    let kube = manifest.as_ref().and_then(|manifest| manifest.get("dependencies")?.get("kube")).and_then(|kube| {
-        match kube.as_str().or(kube.get("version").and_then(Item::as_str)) {
-            Some(version) => Some(format!("{{ version = {}, default-features = false }}", json!(version))),
-            None => kube.get("workspace").map(|_| "{ workspace = true }".to_owned()),
-        }
-    });
-    let context = json!({
-        "name": name,
-        "quoted_name": yaml::write(&json!(name))?.trim_end(),
-        "rust": options.rust,
-        "crate": krate,
-        "has_library": folder.join("src/lib.rs").exists() || manifest.as_ref().is_some_and(|manifest| manifest.contains_key("lib")),
-        "git": options.git.as_ref().map(|url| json!(url).to_string()),
-        "shell_git": options.git.as_ref().map(|url| json!(url.replace("${{", "%24{{")).to_string()),
-        "version": env!("CARGO_PKG_VERSION"),
-        "resource": first_resource(&folder.join("src")).filter(|_| kube.is_some()),
-        "kube": kube,
-    });
-    let mut wanted = match options.rust {
-        true => vec![("xtask/Cargo.toml", "xtask.toml"), ("xtask/src/main.rs", "xtask.rs.tera")],
-        false => {
-            vec![("dunnage.yaml", "dunnage.yaml"), ("widgets.crd.yaml", "crd.yaml"), ("widget.yaml", "sample.yaml")]
-        }
-    };
-    if options.workflow {
-        // A project that has its spec gets only the workflow.
-        if folder.join(wanted[0].0).exists() {
-            wanted.clear();
-        }
-        wanted.push((".github/workflows/dunnage.yaml", "workflow.yaml"));
-    }
-    let (templates, mut files) = (Templates::new(TEMPLATES)?, Files::default());
-    for (path, template) in &wanted {
-        files.add(*path, templates.render(template, &context)?)?;
-    }
-    let mut edits = Vec::new();
-    if let Some(manifest) = manifest.filter(|_| files.get("xtask/Cargo.toml").is_some()) {
-        let configuration =
-            if folder.join(".cargo/config.toml").exists() { read(".cargo/config.toml")? } else { DocumentMut::new() };
-        edits = vec![("Cargo.toml", with_member(manifest)?), (".cargo/config.toml", with_alias(configuration)?)];
-    }
-    files.check_absent(folder)?;
-    // In the same write, so that a failure leaves neither half a Cargo.toml nor an xtask that Cargo does not know.
-    for (path, document) in &edits {
-        files.add(*path, document.to_string())?;
-    }
-    files.write_new(folder, true)?;
-    Ok(wanted.iter().map(|(path, _)| *path).chain(edits.iter().map(|(path, _)| *path)).map(str::to_owned).collect())
+    Ok(name)
 }
 
 fn table<'a>(document: &'a mut DocumentMut, name: &str) -> Result<&'a mut dyn toml_edit::TableLike> {

@@ -10,8 +10,10 @@ use serde_json::Value;
 
 use crate::{
     object::{
+        csv::{Csv, Property},
         install_mode::Mode,
         json::{Json, child_pointer},
+        meta::Object,
         olm,
         olm::{ANNOTATION, CSV},
         yaml,
@@ -114,7 +116,7 @@ impl Input {
             if text.contains("dunnage/v")
                 && yaml::parse(&text, reference)?
                     .first()
-                    .is_some_and(|first| first["apiVersion"].text().starts_with("dunnage/"))
+                    .is_some_and(|first| Object(first).api_version().starts_with("dunnage/"))
             {
                 return Ok(Self::Spec(path.into()));
             }
@@ -142,7 +144,7 @@ impl Bundle {
             let file = document(&folder.join(format!("{name}.yaml")))?;
             // As properties, these say what the bundle provides.
             let is_own =
-                |entry: &&Value| name == "properties" && ["olm.package", "olm.gvk"].contains(&entry["type"].text());
+                |entry: &&Value| name == "properties" && ["olm.package", "olm.gvk"].contains(&Property(entry).name());
             dependencies
                 .extend(file.iter().flat_map(|file| file.object[name].list()).filter(|entry| !is_own(entry)).cloned());
         }
@@ -164,18 +166,17 @@ impl Bundle {
     }
 
     /// Such as `package` or `channels`.
-    pub fn annotation(&self, name: &str) -> &str {
-        self.annotations.as_ref().map_or("", |file| file.object["annotations"][format!("{ANNOTATION}{name}.v1")].text())
+    pub fn annotation(&self, name: &str) -> Option<&str> {
+        self.raw_annotation(&format!("{ANNOTATION}{name}.v1"))?.as_str().filter(|text| !text.is_empty())
+    }
+
+    /// By its whole key.
+    pub fn raw_annotation(&self, key: &str) -> Option<&Value> {
+        self.annotations.as_ref()?.object["annotations"].get(key)
     }
 
     pub fn modes(&self) -> Vec<Mode> {
-        let claimed = |mode: &Mode| {
-            self.csv()["spec"]["installModes"]
-                .list()
-                .iter()
-                .any(|entry| entry["type"] == mode.to_string() && entry["supported"] == true)
-        };
-        Mode::ALL.into_iter().filter(claimed).collect()
+        Csv(self.csv()).modes()
     }
 
     /// Whether any pod reads what its OperatorGroup targets.

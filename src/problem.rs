@@ -40,6 +40,12 @@ impl Place {
         dotted(&self.pointer)
     }
 
+    /// The key or the index of this node in its parent.
+    pub fn last_step(&self) -> Option<String> {
+        let (_, step) = self.pointer.rsplit_once('/')?;
+        Some(step.replace("~1", "/").replace("~0", "~"))
+    }
+
     fn contains(&self, other: &Place) -> bool {
         self.source.as_ref().map(Arc::as_ptr) == other.source.as_ref().map(Arc::as_ptr)
             && self.document == other.document
@@ -70,6 +76,21 @@ impl fmt::Display for Problem {
         write!(formatter, "{}: {}. {}", self.place, self.cause.trim_end_matches('.'), self.remedy)
     }
 }
+
+/// An error that has no place in the input. Its cause stays apart, for a caller that has another remedy.
+#[derive(Debug)]
+pub struct Refusal {
+    pub cause: String,
+    pub remedy: &'static str,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}: {}", self.cause, self.remedy)
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 #[derive(Clone, Debug, Default)]
 pub struct Problems {

@@ -7,7 +7,17 @@ use super::{Findings, objects, rules, secrets};
 use crate::{
     input::{Bundle, Located},
     model::Mode,
-    object::{json::Json, kinds, names, olm, olm::ANNOTATION, rbac::Grant, yaml},
+    object::{
+        crd::Crd,
+        csv::{Csv, rules_of},
+        json::{Json, dotted},
+        kinds,
+        meta::Object,
+        names, olm,
+        olm::ANNOTATION,
+        pod::Pod,
+        yaml,
+    },
     render::{
         bundle,
         bundle::{
@@ -22,15 +32,24 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     objects::check(&bundle.objects[1..], findings);
     for (index, deployment) in olm::deployments(csv, "").iter_mut().enumerate() {
         // They have no annotations of their own to allow a rule with.
-        deployment["metadata"]["annotations"] = csv["metadata"]["annotations"].clone();
+        deployment["metadata"]["annotations"] = Object(csv).annotations().clone();
         objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
     }
     for Located { object, place } in &bundle.objects {
         secrets::check_object(object, place, &serde_json::Map::new(), findings);
     }
     check_modes(bundle, findings);
-    check_structure(bundle, findings);
+    check_csv(bundle, findings);
+    check_annotations(bundle, findings);
+    check_kinds(bundle, findings);
     check_permissions(bundle, findings);
+    check_samples(bundle, findings);
+    check_listing(bundle, findings);
+    check_size(bundle, findings)
+}
+
+fn check_samples(bundle: &Bundle, findings: &mut Findings) {
+    let Located { object: csv, place } = &bundle.objects[0];
     let samples = place.at("metadata/annotations/alm-examples");
     match olm::samples(csv) {
         Err(error) => {
@@ -44,6 +63,10 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
             }
         }
     }
+}
+
+fn check_listing(bundle: &Bundle, findings: &mut Findings) {
+    let Located { object: csv, place } = &bundle.objects[0];
     for (field, known) in [("categories", &CATEGORIES[..]), ("capabilities", &CAPABILITIES)] {
         for word in
             csv.annotation(field).split(',').map(str::trim).filter(|word| !word.is_empty() && !known.contains(word))
@@ -56,6 +79,10 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
             );
         }
     }
+}
+
+fn check_size(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
+    let Located { object: csv, place } = &bundle.objects[0];
     let size = bundle
         .objects
         .iter()
@@ -79,10 +106,8 @@ fn crds(bundle: &Bundle) -> impl Iterator<Item = &Value> {
 fn check_modes(bundle: &Bundle, findings: &mut Findings) {
     let (Located { object: csv, place }, modes) = (&bundle.objects[0], bundle.modes());
     let place = place.at("spec/installModes");
-    let mut variables = olm::pods(csv).flat_map(kinds::containers).flat_map(|container| container["env"].list());
-    let watches_own = variables.any(|entry| {
-        entry["name"] == "WATCH_NAMESPACE" && entry["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace"
-    });
+    let mut variables = olm::pods(csv).map(Pod).flat_map(Pod::variables);
+    let watches_own = variables.any(|variable| variable.name() == "WATCH_NAMESPACE" && variable.reads_own_namespace());
     // Untold, an operator watches either its own namespace or all.
     let is_unhonoured = |mode: &&Mode| {
         matches!(mode, Mode::SingleNamespace | Mode::MultiNamespace) || (**mode == Mode::AllNamespaces && watches_own)
@@ -100,131 +125,88 @@ fn check_modes(bundle: &Bundle, findings: &mut Findings) {
     }
 }
 
-fn check_structure(bundle: &Bundle, findings: &mut Findings) {
+fn check_csv(bundle: &Bundle, findings: &mut Findings) {
     let Located { object: csv, place } = &bundle.objects[0];
-    let spec = &csv["spec"];
-    let mut require = |holds: bool, pointer: &str, cause: String| {
-        if !holds {
-            findings.add(rules::OLM_BUNDLE, csv, place.at(pointer), cause);
-        }
-    };
-    require(
-        csv.name().len() <= 63 && names::is_dns_name(csv.name()),
-        "metadata/name",
-        "its name must be a DNS name of at most 63 characters".into(),
-    );
-    for pointer in ["/spec/displayName", "/spec/provider/name", "/spec/version"] {
-        require(
-            csv.pointer(pointer).is_some_and(|given| !given.is_blank()),
-            pointer,
-            format!("it lacks {}", crate::object::json::dotted(pointer)),
-        );
+    let mut refuse = |pointer: &str, cause: &str| findings.add(rules::OLM_BUNDLE, csv, place.at(pointer), cause);
+    if csv.name().len() > 63 || !names::is_dns_name(csv.name()) {
+        refuse("metadata/name", "its name must be a DNS name of at most 63 characters");
     }
-    for field in ["version", "minKubeVersion"].into_iter().filter(|field| !spec[field].is_blank()) {
-        require(
-            semver::Version::parse(spec[field].text()).is_ok(),
-            &format!("spec/{field}"),
-            format!("{field} is not full semver"),
-        );
+    for pointer in ["/spec/displayName", "/spec/provider/name", "/spec/version"] {
+        if csv.pointer(pointer).is_none_or(Json::is_blank) {
+            refuse(pointer, &format!("it lacks {}", dotted(pointer)));
+        }
+    }
+    for field in ["version", "minKubeVersion"] {
+        let given = &Object(csv).spec()[field];
+        if !given.is_blank() && semver::Version::parse(given.text()).is_err() {
+            refuse(&format!("spec/{field}"), &format!("{field} is not full semver"));
+        }
     }
     let skip_range = csv.annotation("olm.skipRange");
-    require(
-        skip_range.is_empty() || range::is_valid(skip_range),
-        "metadata/annotations/olm.skipRange",
-        format!("OLM cannot read the range `{skip_range}`"),
-    );
-    for (index, owned) in spec["customresourcedefinitions"]["owned"].list().iter().enumerate() {
-        let is_shipped = crds(bundle)
-            .any(|crd| owned["name"] == crd.name() && kinds::crd_version(crd, owned["version"].text()).is_some());
-        require(
-            is_shipped,
-            &format!("spec/customresourcedefinitions/owned/{index}"),
-            format!("it owns {} {}, which the bundle lacks", owned["name"].text(), owned["version"].text()),
-        );
+    if !skip_range.is_empty() && !range::is_valid(skip_range) {
+        refuse("metadata/annotations/olm.skipRange", &format!("OLM cannot read the range `{skip_range}`"));
     }
-    for (index, webhook) in spec["webhookdefinitions"].list().iter().enumerate() {
-        let pointer = format!("spec/webhookdefinitions/{index}");
-        require(
-            webhook["type"] != "ConversionWebhook" || bundle.modes() == [Mode::AllNamespaces],
-            &pointer,
-            "a conversion webhook needs AllNamespaces as the only mode".into(),
-        );
-        webhook["rules"]
-            .list()
-            .iter()
-            .filter_map(fault_in_webhook_rule)
-            .for_each(|fault| require(false, &pointer, fault.into()));
-    }
-    if let Some(file) = &bundle.annotations {
-        for name in ["mediatype", "manifests", "metadata", "package", "channels"]
-            .into_iter()
-            .filter(|name| bundle.annotation(name).is_empty())
-        {
-            findings.add(
-                rules::OLM_BUNDLE,
-                csv,
-                file.place.clone(),
-                format!("the annotation {ANNOTATION}{name}.v1 is missing"),
-            );
+    for (index, owned) in Csv(csv).owned_crds().into_iter().enumerate() {
+        let (name, version) = (owned.name().text(), owned.version().text());
+        if !crds(bundle).map(Crd).any(|crd| crd.name() == name && crd.version(version).is_some()) {
+            let pointer = format!("spec/customresourcedefinitions/owned/{index}");
+            refuse(&pointer, &format!("it owns {name} {version}, which the bundle lacks"));
         }
     }
-    let declared = |name: &str| {
-        ["permissions", "clusterPermissions"]
-            .iter()
-            .flat_map(|field| spec["install"]["spec"][field].list())
-            .any(|entry| entry["serviceAccountName"] == name)
-    };
+    for (index, webhook) in Csv(csv).webhooks().into_iter().enumerate() {
+        let pointer = format!("spec/webhookdefinitions/{index}");
+        if webhook.kind() == "ConversionWebhook" && bundle.modes() != [Mode::AllNamespaces] {
+            refuse(&pointer, "a conversion webhook needs AllNamespaces as the only mode");
+        }
+        for fault in webhook.rules().into_iter().filter_map(fault_in_webhook_rule) {
+            refuse(&pointer, fault);
+        }
+    }
+}
+
+fn check_annotations(bundle: &Bundle, findings: &mut Findings) {
+    let Some(file) = &bundle.annotations else { return };
+    for name in ["mediatype", "manifests", "metadata", "package", "channels"] {
+        if bundle.annotation(name).is_none() {
+            let message = format!("the annotation {ANNOTATION}{name}.v1 is missing");
+            findings.add(rules::OLM_BUNDLE, bundle.csv(), file.place.clone(), message);
+        }
+    }
+}
+
+fn check_kinds(bundle: &Bundle, findings: &mut Findings) {
+    let declared = Csv(bundle.csv()).service_accounts();
     for Located { object, place } in &bundle.objects[1..] {
         if !KINDS.contains(&object.kind()) && object.kind() != "ConsolePlugin" {
-            findings.add(
-                rules::OLM_BUNDLE,
-                object,
-                place.at("kind"),
-                format!("a bundle cannot hold {}", kinds::with_article(object.kind())),
-            );
-        } else if object.kind() == "ServiceAccount" && declared(object.name()) {
-            findings.add(
-                rules::OLM_BUNDLE,
-                object,
-                place.clone(),
-                "the ClusterServiceVersion declares this account too",
-            );
+            let message = format!("a bundle cannot hold {}", kinds::with_article(object.kind()));
+            findings.add(rules::OLM_BUNDLE, object, place.at("kind"), message);
+        } else if object.kind() == "ServiceAccount" && declared.contains(&object.name()) {
+            let message = "the ClusterServiceVersion declares this ServiceAccount too";
+            findings.add(rules::OLM_BUNDLE, object, place.clone(), message);
         }
     }
 }
 
 fn check_permissions(bundle: &Bundle, findings: &mut Findings) {
+    // There OLM grants `permissions` cluster-wide.
+    if bundle.modes() == [Mode::AllNamespaces] {
+        return;
+    }
     let Located { object: csv, place } = &bundle.objects[0];
-    let install = &csv["spec"]["install"]["spec"];
-    for (index, entry) in
-        install["permissions"].list().iter().enumerate().filter(|_| bundle.modes() != [Mode::AllNamespaces])
-    {
-        let wide = install["clusterPermissions"]
-            .list()
-            .iter()
-            .filter(|wide| wide["serviceAccountName"] == entry["serviceAccountName"]);
-        let wide: Vec<_> = wide
-            .flat_map(|wide| wide["rules"].list())
-            .map(|rule| Grant { namespace: String::new(), rule: rule.clone() })
-            .collect();
-        for (number, rule) in entry["rules"].list().iter().enumerate() {
-            let pairs = rule["apiGroups"]
-                .texts()
-                .flat_map(|group| rule["resources"].texts().map(move |resource| (group, resource)));
-            // A Role does let one read its own namespace.
-            let idle = pairs.filter(|(group, resource)| {
-                kinds::is_cluster_scoped_resource(group, resource) && *resource != "namespaces"
-            });
-            for (_, resource) in idle.filter(|(group, resource)| {
-                !rule["verbs"].texts().all(|verb| wide.iter().any(|grant| grant.allows(verb, group, resource)))
-            }) {
-                let place = place.at(format!("spec/install/spec/permissions/{index}/rules/{number}"));
-                findings.add(
-                    rules::OLM_PERMISSION_SCOPE,
-                    csv,
-                    place,
-                    format!("the rule of {} on {resource} grants nothing", entry["serviceAccountName"].text()),
-                );
+    for (index, entry) in Csv(csv).permissions().into_iter().enumerate() {
+        let cluster_rules = rules_of(&Csv(csv).cluster_permissions(), entry.service_account());
+        for (number, rule) in entry.rules().into_iter().enumerate() {
+            for (group, resource) in rule.targets() {
+                // A Role does let one read its own namespace.
+                if !kinds::is_cluster_scoped_resource(group, resource) || resource == "namespaces" {
+                    continue;
+                }
+                let is_granted = |verb| cluster_rules.iter().any(|wide| wide.allows(verb, group, resource));
+                if !rule.verbs().into_iter().all(is_granted) {
+                    let place = place.at(format!("spec/install/spec/permissions/{index}/rules/{number}"));
+                    let message = format!("the rule of {} on {resource} grants nothing", entry.service_account());
+                    findings.add(rules::OLM_PERMISSION_SCOPE, csv, place, message);
+                }
             }
         }
     }

@@ -7,12 +7,15 @@ use serde_json::Value;
 use super::{Findings, resource::Validator, rules, structure};
 use crate::{
     input::Located,
-    model::resources::CONTAINER_LISTS,
     object::{
+        crd::Crd,
         json::{Json, child_pointer, dotted},
         kinds,
         kinds::{ObjectId, key},
-        quantity, rbac,
+        meta::Object,
+        pod::{Container, Pod, Workload},
+        quantity,
+        roles::{Binding, Subject},
     },
     problem::Place,
 };
@@ -34,20 +37,20 @@ pub fn check(objects: &[Located], findings: &mut Findings) {
         if !events.is_empty()
             && !events.starts_with("test")
             && !policy.contains("hook-succeeded")
-            && object["spec"]["ttlSecondsAfterFinished"].is_null()
+            && Object(object).spec()["ttlSecondsAfterFinished"].is_null()
         {
             findings.add(
                 rules::HOOK_DEBRIS,
                 object,
                 place.at("metadata/annotations"),
-                "this hook stays after an uninstall",
+                "this hook outlives an uninstall",
             );
         }
     }
 }
 
 fn check_crd(crd: &Value, place: &Place, findings: &mut Findings) {
-    if crd["apiVersion"] != kinds::CRD_API {
+    if Object(crd).api_version() != kinds::CRD_API {
         return findings.add(
             rules::INVALID_CRD,
             crd,
@@ -58,7 +61,7 @@ fn check_crd(crd: &Value, place: &Place, findings: &mut Findings) {
     for fault in structure::faults(crd) {
         findings.add(rules::INVALID_CRD, crd, place.at(&fault.pointer), fault.cause);
     }
-    if crd["spec"]["scope"] == "Cluster" {
+    if Crd(crd).is_cluster_scoped() {
         findings.add(rules::CLUSTER_SCOPED_CRD, crd, place.at("spec/scope"), "its resources are cluster-scoped");
     }
 }
@@ -77,70 +80,64 @@ pub fn check_sizes(objects: &[Located], findings: &mut Findings) {
 
 pub fn check_resource(crd: &Value, resource: &Value, place: &Place, findings: &mut Findings) {
     for fault in Validator::for_object(crd, resource).faults(resource) {
-        let cause = format!("{}: {}", dotted(&fault.pointer), fault.cause);
-        findings.add(rules::INVALID_SAMPLE, resource, place.at(&fault.pointer), cause.trim_start_matches(": "));
+        let path = dotted(&fault.pointer);
+        let cause = if path.is_empty() { fault.cause } else { format!("{path}: {}", fault.cause) };
+        findings.add(rules::INVALID_SAMPLE, resource, place.at(&fault.pointer), cause);
     }
 }
 
-pub fn check_resources_given(owner: &Value, pod: &Value, place: &Place, findings: &mut Findings) {
-    for list in CONTAINER_LISTS {
-        for (index, container) in pod[list].list().iter().enumerate() {
-            let given = [&container["resources"], &pod["resources"]];
-            if given.iter().all(|resources| resources["requests"].is_blank() && resources["limits"].is_blank()) {
-                let message = format!("the container {} has no requests and no limits", container["name"].text());
-                findings.add(rules::NO_RESOURCES, owner, place.at(format!("{list}/{index}")), message);
-            }
+pub fn check_resources_given(owner: &Value, pod: Pod, place: &Place, findings: &mut Findings) {
+    for (pointer, container) in pod.located_containers() {
+        if container.resources().are_unset() && pod.resources().are_unset() {
+            let message = format!("the container {} has no requests and no limits", container.name());
+            findings.add(rules::NO_RESOURCES, owner, place.at(pointer), message);
         }
     }
 }
 
 pub fn check_workload(object: &Value, place: &Place, findings: &mut Findings) {
-    let Some((pointer, template)) = kinds::pod_template_pointer(object).zip(kinds::pod_template(object)) else {
-        return;
-    };
-    check_resources_given(object, &template["spec"], &place.at(format!("{pointer}/spec")), findings);
-    for list in CONTAINER_LISTS {
-        for (index, container) in template["spec"][list].list().iter().enumerate() {
-            let (resources, name) = (&container["resources"], container["name"].text());
-            let place = place.at(format!("{pointer}/spec/{list}/{index}/resources"));
-            let mut unlimited = Vec::new();
-            for (resource, request) in resources["requests"].entries() {
-                match quantity::parse(&resources["limits"][resource]) {
-                    None if quantity::parse(request) > Some(0) => unlimited.push(resource.as_str()),
-                    Some(limit) if quantity::parse(request) > Some(limit) => findings.add(
-                        rules::REQUEST_ABOVE_LIMIT,
-                        object,
-                        place.clone(),
-                        format!("the container {name} requests more {resource} than its limit"),
-                    ),
-                    _ => {}
-                }
-            }
-            if !unlimited.is_empty() {
-                findings.add(
-                    rules::REQUEST_WITHOUT_LIMIT,
-                    object,
-                    place,
-                    format!("the container {name} requests {} without a limit", unlimited.join(" and ")),
-                );
-            }
-        }
+    let Some((template, pod)) = kinds::pod_template_pointer(object).zip(Pod::of(object)) else { return };
+    let pod_place = place.at(format!("{template}/spec"));
+    check_resources_given(object, pod, &pod_place, findings);
+    for (pointer, container) in pod.located_containers() {
+        check_limits(object, container, pod_place.at(format!("{pointer}/resources")), findings);
     }
     if kinds::WORKLOADS.contains(&object.kind()) && object.annotation(key::HOOK).is_empty() {
-        let claims = (0..object["spec"]["volumeClaimTemplates"].list().len())
-            .map(|index| format!("/spec/volumeClaimTemplates/{index}/metadata/labels"));
-        for pointer in claims.chain(["/spec/selector/matchLabels".to_owned()]) {
+        check_immutable_labels(object, place, findings);
+    }
+}
+
+fn check_limits(owner: &Value, container: Container, place: Place, findings: &mut Findings) {
+    let (resources, name) = (container.resources(), container.name());
+    let mut unlimited = Vec::new();
+    for (resource, request) in resources.requests().entries() {
+        match quantity::parse(&resources.limits()[resource]) {
+            None if quantity::parse(request) > Some(0) => unlimited.push(resource.as_str()),
+            Some(limit) if quantity::parse(request) > Some(limit) => {
+                let message = format!("the container {name} requests more {resource} than its limit");
+                findings.add(rules::REQUEST_ABOVE_LIMIT, owner, place.clone(), message);
+            }
+            _ => {}
+        }
+    }
+    if !unlimited.is_empty() {
+        let message = format!("the container {name} requests {} without a limit", unlimited.join(" and "));
+        findings.add(rules::REQUEST_WITHOUT_LIMIT, owner, place, message);
+    }
+}
+
+fn check_immutable_labels(object: &Value, place: &Place, findings: &mut Findings) {
+    let (workload, mut fields) = (Workload(object), Vec::new());
+    for (index, template) in workload.volume_claim_templates().into_iter().enumerate() {
+        fields.push((format!("/spec/volumeClaimTemplates/{index}/metadata/labels"), template.labels()));
+    }
+    fields.push(("/spec/selector/matchLabels".to_owned(), workload.match_labels()));
+    for (pointer, labels) in fields {
+        for (label, value) in labels.entries() {
             // Some charts put only their name in `chart`.
-            let changes = |(label, value): &(&String, &Value)| {
-                VERSION_LABELS.contains(&label.as_str()) && (*label != "chart" || value.text().contains('.'))
-            };
-            for (label, _) in object.pointer(&pointer).into_iter().flat_map(Json::entries).filter(changes) {
-                findings.add(
-                    rules::VERSION_IN_SELECTOR,
-                    object,
-                    place.at(child_pointer(&pointer, label)),
-                    format!("{label} is in an immutable field"),
-                );
+            if VERSION_LABELS.contains(&label.as_str()) && (label != "chart" || value.text().contains('.')) {
+                let message = format!("{label} is in an immutable field");
+                findings.add(rules::VERSION_IN_SELECTOR, object, place.at(child_pointer(&pointer, label)), message);
             }
         }
     }
@@ -148,32 +145,21 @@ pub fn check_workload(object: &Value, place: &Place, findings: &mut Findings) {
 
 /// An empty watch variable means every namespace, which Roles cannot serve.
 pub fn check_watch(objects: &[Located], findings: &mut Findings) {
-    let all: Vec<_> = objects.iter().map(|located| &located.object).collect();
-    for Located { object, place } in objects.iter().filter(|located| kinds::WORKLOADS.contains(&located.object.kind()))
-    {
-        let pod = &object["spec"]["template"]["spec"];
-        let mut variables = kinds::containers(pod).flat_map(|container| container["env"].list());
-        let account = kinds::service_account_of(pod);
-        let binds = |kind: &str| {
-            all.iter().any(|binding| {
-                binding.kind() == kind
-                    && binding["subjects"]
-                        .list()
-                        .iter()
-                        .any(|subject| rbac::account_of(subject, binding).is_some_and(|(_, name)| name == account))
-            })
+    for Located { object, place } in objects {
+        if !kinds::WORKLOADS.contains(&object.kind()) {
+            continue;
+        }
+        let pod = Workload(object).pod();
+        let is_ours = |subject: &Subject| subject.kind() == "ServiceAccount" && subject.name() == pod.service_account();
+        let is_bound_by = |kind: &str| {
+            let mut bindings = objects.iter().filter(|located| located.object.kind() == kind);
+            bindings.any(|binding| Binding(&binding.object).subjects().iter().any(is_ours))
         };
-        if variables.any(|entry| {
-            entry["name"] == "WATCH_NAMESPACE" && entry["value"].is_blank() && entry["valueFrom"].is_null()
-        }) && binds("RoleBinding")
-            && !binds("ClusterRoleBinding")
-        {
-            findings.add(
-                rules::INSTALL_MODE,
-                object,
-                place.clone(),
-                "WATCH_NAMESPACE is empty, which means every namespace, and its account has only Roles",
-            );
+        let watches_all = pod.variables().any(|variable| variable.name() == "WATCH_NAMESPACE" && variable.is_empty());
+        if watches_all && is_bound_by("RoleBinding") && !is_bound_by("ClusterRoleBinding") {
+            let message =
+                "WATCH_NAMESPACE is empty, which means every namespace, and its ServiceAccount has only Roles";
+            findings.add(rules::INSTALL_MODE, object, place.clone(), message);
         }
     }
 }
@@ -190,7 +176,7 @@ pub fn check_chart(templated: &[Located], folder_crds: &[Located], other: &[Valu
     for Located { object, place } in templated {
         let id = ObjectId::of(object);
         let is_cluster_scoped = kinds::is_cluster_scoped(id.group(), &id.kind)
-            || crds.iter().any(|crd| kinds::defines(crd, object) && crd["spec"]["scope"] == "Cluster");
+            || crds.iter().any(|crd| kinds::defines(crd, object) && Crd(crd).is_cluster_scoped());
         if id.kind == kinds::CRD {
             if object.annotation(key::RESOURCE_POLICY) != "keep" && object.annotation(key::HOOK).is_empty() {
                 findings.add(

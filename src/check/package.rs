@@ -1,6 +1,6 @@
 //! Runs the rules that fit each kind of input.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{Findings, bundle, change, change::Impact, objects, rules, secrets};
@@ -8,7 +8,7 @@ use crate::{
     Spec, Target,
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
-    object::{json::Json, kinds, kinds::ObjectId, olm, rbac::Grant},
+    object::{json::Json, kinds, olm, pod::Pod, roles::PolicyRule},
     problem::Place,
     render,
 };
@@ -82,6 +82,9 @@ impl Package {
 
     pub fn compare(&self, earlier: &Self, findings: &mut Findings) -> Result<()> {
         let crds = self.crds()?;
+        if let Self::Spec(spec) = earlier {
+            refuse_lost_crds(spec)?;
+        }
         for old in earlier.crds()? {
             let Some(new) = crds.iter().find(|new| new.object.name() == old.object.name()) else {
                 findings.add(rules::BREAKING_CHANGE, &old.object, old.place, "the CRD is removed");
@@ -97,8 +100,17 @@ impl Package {
     }
 }
 
+/// Nothing else reports the problems of an earlier spec, and a CRD that cannot be read would pass as unchanged.
+fn refuse_lost_crds(earlier: &Spec) -> Result<()> {
+    let (model, problems) = Model::from_spec(earlier)?;
+    if model.crds.len() < earlier.crds.len() {
+        problems.finish().context("cannot read the CRDs of the earlier spec")?;
+    }
+    Ok(())
+}
+
 fn crds_of_spec(spec: &Spec) -> Result<Vec<Located>> {
-    let (model, _) = render::resolve_leniently(spec)?;
+    let (model, _) = Model::from_spec(spec)?;
     let converted: Vec<_> =
         model.webhooks.iter().chain(&model.bundle_webhooks).flat_map(|webhook| &webhook.crds).collect();
     let mut crds = Vec::new();
@@ -122,13 +134,22 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
             format!("{}. {}", problem.cause, problem.remedy),
         );
     }
-    if let Some(Err(error)) = problems.errors.is_empty().then(|| render::all(&model)) {
+    if problems.errors.is_empty()
+        && let Err(error) = render::all(&model)
+    {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
     }
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
     let extras = model.objects.iter().map(|extra| Located { object: extra.object.clone(), place: extra.place.clone() });
     objects::check(&crds.chain(extras).collect::<Vec<_>>(), findings);
     secrets::check_model(&model, findings);
+    check_pods(&model, findings);
+    check_fixed_names(&model, findings);
+    check_own_rules(&model, findings);
+    Ok(())
+}
+
+fn check_pods(model: &Model, findings: &mut Findings) {
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
         crate::object::json::merge(&mut body, &workload.spec.spec);
@@ -139,43 +160,42 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
             "spec": body,
         });
         objects::check_workload(&object, &workload.place, findings);
-        objects::check_resources_given(&object, &workload.spec.pod, &workload.place.at("pod"), findings);
+        objects::check_resources_given(&object, Pod(&workload.spec.pod), &workload.place.at("pod"), findings);
     }
     for (index, hook) in model.hooks.iter().enumerate() {
         let job = json!({"kind": "Job", "metadata": {"name": hook.name}});
-        objects::check_resources_given(&job, &hook.pod, &model.place(format!("hooks/{index}/pod")), findings);
+        objects::check_resources_given(&job, Pod(&hook.pod), &model.place(format!("hooks/{index}/pod")), findings);
     }
-    for extra in model.objects_for(Target::Helm).filter(|extra| {
-        !extra.namespaced && !placeholder::occurs_in(extra.object.name()) && model.modes != [Mode::AllNamespaces]
-    }) {
-        if ObjectId::of(&extra.object).kind != "APIService" {
-            findings.add(
-                rules::NAME_COLLISION,
-                &extra.object,
-                extra.place.at("metadata/name"),
-                "a second release would have one of this name too",
-            );
+}
+
+fn check_fixed_names(model: &Model, findings: &mut Findings) {
+    // Such an operator is installed once.
+    if model.modes == [Mode::AllNamespaces] {
+        return;
+    }
+    for extra in model.objects_for(Target::Helm) {
+        // An APIService must be named for its API.
+        if !extra.namespaced && !placeholder::occurs_in(extra.object.name()) && extra.object.kind() != "APIService" {
+            let message = "a second release would have one of this name too";
+            findings.add(rules::NAME_COLLISION, &extra.object, extra.place.at("metadata/name"), message);
         }
     }
-    for crd in model.crds.iter().filter(|crd| crd.namespaced() && model.modes != [Mode::OwnNamespace]) {
+}
+
+fn check_own_rules(model: &Model, findings: &mut Findings) {
+    if model.modes == [Mode::OwnNamespace] {
+        return;
+    }
+    let workloads = || model.workloads.iter().map(|workload| &workload.spec);
+    for crd in model.crds.iter().filter(|crd| crd.namespaced()) {
         let watches = |rules: &[crate::Rule]| {
-            rules.iter().any(|rule| {
-                Grant { namespace: String::new(), rule: json!(rule) }.allows("watch", crd.group(), crd.plural())
-            })
+            rules.iter().any(|rule| PolicyRule(&json!(rule)).allows("watch", crd.group(), crd.plural()))
         };
-        let is_confined = model.workloads.iter().any(|workload| watches(&workload.spec.own_rules))
-            && !model
-                .workloads
-                .iter()
-                .any(|workload| watches(&workload.spec.rules) || watches(&workload.spec.cluster_rules));
-        if is_confined {
-            findings.add(
-                rules::INSTALL_MODE,
-                &crd.definition,
-                model.place("watch"),
-                "`watch` claims other namespaces, and only `ownRules` let the operator watch this kind",
-            );
+        let at_home = workloads().any(|workload| watches(&workload.own_rules));
+        let elsewhere = workloads().any(|workload| watches(&workload.rules) || watches(&workload.cluster_rules));
+        if at_home && !elsewhere {
+            let message = "`watch` claims other namespaces, and only `ownRules` let the operator watch this kind";
+            findings.add(rules::INSTALL_MODE, &crd.definition, model.place("watch"), message);
         }
     }
-    Ok(())
 }

@@ -12,7 +12,9 @@ use crate::{
     model::{Model, placeholder, placeholder::Part},
     object::{
         json::{Json, child_pointer, dotted, visit_texts},
-        kinds, yaml,
+        kinds,
+        schema::Schema,
+        yaml,
     },
     problem::Place,
 };
@@ -92,8 +94,11 @@ fn literal_entries(secret: &Value, values: &Map<String, Value>) -> Vec<(String, 
     let cause = |part| match part {
         Part::Text(text) if text.contains(char::is_alphanumeric) => Some("is written out".to_owned()),
         Part::Value(name) | Part::EncodedValue(name) => {
-            let default = &values.get(name)?["default"];
-            (!default.is_blank() && !default.is_boolean()).then(|| format!("holds the default of the value `{name}`"))
+            let default = Schema(values.get(name)?).default();
+            if default.is_blank() || default.is_boolean() {
+                return None;
+            }
+            Some(format!("holds the default of the value `{name}`"))
         }
         _ => None,
     };
@@ -132,6 +137,7 @@ fn check_chart_file(path: &str, text: &str, place: &Place, findings: &mut Findin
     let marked = TEMPLATE_ACTION.replace_all(text, regex::NoExpand(placeholder::NAMESPACE));
     let lines =
         marked.lines().filter(|line| !line.replace(placeholder::NAMESPACE, "").trim().is_empty() || line.is_empty());
+    // The file need not be YAML. Then it is searched only for private keys.
     let objects = yaml::parse(&lines.collect::<Vec<_>>().join("\n"), path).unwrap_or_default();
     let before = findings.list.len();
     for secret in objects.iter().filter(|object| kinds::is_secret(object)) {

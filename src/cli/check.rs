@@ -57,6 +57,10 @@ pub struct Check {
 
 fn allowance(text: &str) -> Result<(String, String)> {
     let (rule, reason) = text.split_once('=').unwrap_or((text, ""));
+    checked_allowance(rule, reason)
+}
+
+fn checked_allowance(rule: &str, reason: &str) -> Result<(String, String)> {
     let names = || rules::ALL.iter().map(|rule| rule.name);
     ensure!(names().any(|name| name == rule), "there is no rule `{rule}`. {}", suggest(rule, names()));
     ensure!(!reason.trim().is_empty(), "give the reason for which `{rule}` is allowed");
@@ -130,11 +134,8 @@ impl Check {
         };
         let mut findings = Findings::default();
         if let Package::Spec(spec) = &package {
-            findings.allow = spec
-                .allow
-                .iter()
-                .map(|(rule, reason)| allowance(&format!("{rule}={reason}")))
-                .collect::<Result<_>>()?;
+            findings.allow =
+                spec.allow.iter().map(|(rule, reason)| checked_allowance(rule, reason)).collect::<Result<_>>()?;
         }
         findings.allow.extend(self.allow);
         package.check(&mut findings)?;

@@ -6,10 +6,16 @@ use serde_json::{Value, json};
 use super::{Draft, Identity, Imported, Need, escape_placeholders, workload};
 use crate::{
     input::Bundle,
-    model::{CERTIFICATE_FOLDER, Mode, placeholder, placeholder::NAMESPACE},
+    model::{Mode, placeholder, placeholder::NAMESPACE},
     object::{
+        crd::Crd,
+        csv::{Csv, Permission, rules_of},
         json::{Json, dotted, merge, strip_server_fields},
-        kinds, names, olm,
+        kinds,
+        meta::{Object, take_namespace},
+        olm,
+        pod::{Variable, Workload},
+        roles::{Binding, PolicyRule, Subject},
     },
 };
 
@@ -17,80 +23,89 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
     super::check_shapes(&bundle.objects)?;
     let mut draft = Draft::default();
     let mut csv = bundle.csv().clone();
-    ensure!(csv["spec"].is_object(), "{}: the ClusterServiceVersion has no spec", bundle.objects[0].place);
+    ensure!(Object(&csv).spec().is_object(), "{}: the ClusterServiceVersion has no spec", bundle.objects[0].place);
     csv["spec"].get_mut("install").into_iter().for_each(escape_placeholders);
-    let package = Some(bundle.annotation("package")).filter(|name| !name.is_empty()).or(csv.name().split('.').next());
-    draft.identify(identity, package, csv["spec"]["version"].as_str());
+    let package = bundle.annotation("package").or(csv.name().split('.').next());
+    draft.identify(identity, package, Csv(&csv).version());
     draft.listing(&csv, bundle)?;
     draft.catalog(&csv, bundle);
     let mut objects: Vec<_> = bundle.objects[1..].iter().map(|located| located.object.clone()).collect();
     objects.iter_mut().for_each(escape_placeholders);
     // Its pods may hold a copy of a Secret's data.
-    objects.push(json!({"kind": csv.kind(), "metadata": {"name": csv.name()}, "install": csv["spec"]["install"]}));
+    objects.push(json!({"kind": csv.kind(), "metadata": {"name": csv.name()}, "install": Csv(&csv).install()}));
     draft.withhold_secrets(&mut objects);
     csv["spec"]["install"] = objects.pop().unwrap_or_default().take_key("install");
     draft.crds = objects.extract_if(.., |object| object.kind() == kinds::CRD).collect();
     draft.install(&csv, bundle, &mut objects)?;
-    draft.webhooks(&csv);
-    for mut object in draft.without_repeats(objects) {
-        strip_server_fields(&mut object);
-        if !object["metadata"].take_key("namespace").is_null() {
-            draft.changed("Its namespace is dropped, as OLM ignores it.", &object);
-        }
-        let is_ours = |name: &str| {
-            draft.spec["workloads"].list().iter().any(|workload| workload["pod"]["serviceAccountName"] == name)
-                || draft.spec["accounts"].list().iter().any(|account| account["name"] == name)
-        };
-        if object["subjects"]
-            .list()
-            .iter()
-            .any(|subject| is_ours(subject["name"].text()) && !subject["namespace"].is_blank())
-        {
-            draft.note(Need::Decide, format!("These bind the operator's account in a fixed namespace, so they work only there. In a RoleBinding, or for Helm only, write {NAMESPACE}."), Some(&object));
-        }
-        let needs_values = !placeholder::values_used(&object).is_empty();
-        if needs_values {
-            let what = "A bundle cannot ask for values, so these are now in the chart only. Whoever installs or upgrades \
-                        the bundle must create them in the operator's namespace: say so in `listing`.";
-            draft.note(Need::Decide, what, Some(&object));
-        }
-        draft.objects.push((object, needs_values.then_some(crate::Target::Helm)));
+    draft.csv_webhooks(Csv(&csv));
+    for object in draft.without_repeats(objects) {
+        draft.carry_object(object);
     }
     match olm::samples(&csv) {
         Ok(samples) => draft.samples = samples,
         Err(error) => draft.decide(format!("alm-examples is not a JSON list ({error}), so there are no samples.")),
     }
-    let carried = "apiservicedefinitions cleanup customresourcedefinitions description displayName icon install installModes keywords links \
-                   maintainers minKubeVersion provider relatedImages replaces skips version webhookdefinitions";
-    for (field, _) in csv["spec"]
-        .entries()
-        .filter(|(field, value)| !carried.split_whitespace().any(|known| known == *field) && !value.is_blank())
-    {
-        draft.note(Need::Changed, format!("The CSV's spec.{field} is not carried over."), None);
-    }
-    if !csv["spec"]["apiservicedefinitions"].clone().without_blanks().is_blank() {
-        draft.decide("The CSV's apiservicedefinitions are not carried over, so the package lacks its aggregated API: add an APIService, its Service and its certificate under `objects`, for Helm only.");
-    }
-    draft.note(
-        Need::Changed,
-        "The CSV's descriptors and descriptions of its CRDs are now derived from their schemas.",
-        None,
-    );
+    draft.note_dropped_fields(&csv);
     draft.finish()
 }
 
 impl Draft {
+    fn carry_object(&mut self, mut object: Value) {
+        strip_server_fields(&mut object);
+        if !take_namespace(&mut object).is_null() {
+            self.changed("Its namespace is dropped, as OLM ignores it.", &object);
+        }
+        let is_fixed = |subject: Subject| subject.namespace().is_some() && self.has_service_account(subject.name());
+        if Binding(&object).subjects().into_iter().any(is_fixed) {
+            let what = format!(
+                "These bind the operator's ServiceAccount in a fixed namespace, so they work only there. In a \
+                 RoleBinding, or for Helm only, write {NAMESPACE}."
+            );
+            self.note(Need::Decide, what, Some(&object));
+        }
+        if placeholder::values_used(&object).is_empty() {
+            self.objects.push((object, None));
+            return;
+        }
+        let what = "A bundle cannot ask for values, so these are now in the chart only. Whoever installs or upgrades \
+                    the bundle must create them in the operator's namespace: say so in `listing`.";
+        self.note(Need::Decide, what, Some(&object));
+        self.objects.push((object, Some(crate::Target::Helm)));
+    }
+
+    fn has_service_account(&self, name: &str) -> bool {
+        self.view().workloads().iter().any(|workload| workload.pod().service_account() == name)
+            || self.view().accounts().iter().any(|account| account.name() == name)
+    }
+
+    fn note_dropped_fields(&mut self, csv: &Value) {
+        let carried = "apiservicedefinitions cleanup customresourcedefinitions description displayName icon install installModes keywords links \
+                   maintainers minKubeVersion provider relatedImages replaces skips version webhookdefinitions";
+        for (field, _) in Object(csv)
+            .spec()
+            .entries()
+            .filter(|(field, value)| !carried.split_whitespace().any(|known| known == *field) && !value.is_blank())
+        {
+            self.note(Need::Changed, format!("The CSV's spec.{field} is not carried over."), None);
+        }
+        if !Csv(csv).api_services().clone().without_blanks().is_blank() {
+            self.decide("The CSV's apiservicedefinitions are not carried over, so the package lacks its aggregated API: add an APIService, its Service and its certificate under `objects`, for Helm only.");
+        }
+        self.note(
+            Need::Changed,
+            "The CSV's descriptors and descriptions of its CRDs are now derived from their schemas.",
+            None,
+        );
+    }
+
     /// A claim counts only as far as the pods could honour it.
-    fn watch_of(&mut self, bundle: &Bundle, deployments: &[Value]) -> Option<Value> {
+    fn watch_of<'a>(&mut self, bundle: &Bundle, deployments: &'a [Value]) -> Option<Variable<'a>> {
         let claimed = bundle.modes();
         let variable = deployments
             .iter()
             .filter_map(workload::watch_variable)
-            .find(|entry| entry.to_string().contains("olm.targetNamespaces"));
-        let watches_own = deployments
-            .iter()
-            .filter_map(workload::watch_variable)
-            .any(|entry| entry["valueFrom"]["fieldRef"]["fieldPath"] == "metadata.namespace");
+            .find(|entry| entry.0.to_string().contains("olm.targetNamespaces"));
+        let watches_own = deployments.iter().filter_map(workload::watch_variable).any(Variable::reads_own_namespace);
         let all = claimed.contains(&Mode::AllNamespaces);
         let (level, all) = match variable {
             Some(_) => (Mode::ALL[..3].iter().take_while(|mode| claimed.contains(mode)).count(), all),
@@ -101,9 +116,12 @@ impl Draft {
         self.spec["watch"] = json!({
             "namespaces": (["none", "own", "single", "list"][level]),
             "all": all,
-            "env": variable.map(|entry| &entry["name"]),
+            "env": variable.map(Variable::name),
         });
-        let kept: Vec<_> = Mode::ALL[..level].iter().copied().chain(all.then_some(Mode::AllNamespaces)).collect();
+        let mut kept = Mode::ALL[..level].to_vec();
+        if all {
+            kept.push(Mode::AllNamespaces);
+        }
         let cause = if variable.is_some() {
             "a spec's modes build on each other"
         } else {
@@ -113,11 +131,10 @@ impl Draft {
             let change = if kept.contains(&mode) { "now claims" } else { "no longer claims" };
             self.decide(format!("The spec {change} {mode}, because {cause}. Set `watch` to what the operator can do, and run `dunnage test`."));
         }
-        variable.cloned()
+        variable
     }
 
     fn install(&mut self, csv: &Value, bundle: &Bundle, objects: &mut Vec<Value>) -> Result<()> {
-        let install = &csv["spec"]["install"]["spec"];
         let mut deployments = olm::deployments(csv, "");
         for (deployment, entry) in deployments.iter_mut().zip(olm::entries(csv)) {
             deployment["metadata"]["labels"] = entry["label"].clone();
@@ -126,153 +143,66 @@ impl Draft {
             !deployments.is_empty() && deployments.iter().all(workload::can_be_one),
             "the ClusterServiceVersion needs deployments, each with a pod template and matchLabels"
         );
-        let wired = self.watch_of(bundle, &deployments);
-        let rules_of = |field: &str, account: &str| {
-            install[field]
-                .list()
-                .iter()
-                .filter(|entry| entry["serviceAccountName"] == account)
-                .flat_map(|entry| entry["rules"].list().to_vec())
-                .collect::<Vec<_>>()
-        };
-        let mut unplaced: Vec<_> = ["permissions", "clusterPermissions"]
-            .iter()
-            .flat_map(|field| install[field].list())
-            .map(|entry| entry["serviceAccountName"].text())
-            .collect();
-        unplaced.sort_unstable();
-        unplaced.dedup();
-        for deployment in deployments {
-            let mut entry = self.workload(deployment, wired.as_ref());
-            let account = entry["pod"]["serviceAccountName"].text().to_owned();
-            if unplaced.extract_if(.., |name| *name == account).count() > 0 {
-                merge(
-                    &mut entry,
-                    &json!({
-                        "rules": rules_of("permissions", &account),
-                        "clusterRules": rules_of("clusterPermissions", &account),
-                    }),
-                );
-                if account != "default"
-                    && !objects.iter().any(|object| object.kind() == "ServiceAccount" && object.name() == account)
-                {
-                    objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": account}}));
+        let (csv, wired) = (Csv(csv), self.watch_of(bundle, &deployments));
+        let mut unplaced = csv.service_accounts();
+        for deployment in &deployments {
+            let mut entry = self.workload(deployment.clone(), wired);
+            let name = Workload(deployment).pod().service_account();
+            // Of the workloads that share a ServiceAccount, the first gets its rules.
+            if let Some(index) = unplaced.iter().position(|known| *known == name) {
+                unplaced.remove(index);
+                self.give_rules(&mut entry, csv, name);
+                if name != "default" && !objects.iter().any(|object| is_service_account(object, name)) {
+                    objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}));
                 }
-            }
-            let is_cluster_scoped = |group: &str, resource: &str| {
-                kinds::is_cluster_scoped_resource(group, resource.split('/').next().unwrap_or(resource))
-                    || self.crds.iter().any(|crd| {
-                        crd["spec"]["scope"] == "Cluster"
-                            && crd.name() == format!("{}.{group}", resource.split('/').next().unwrap_or(resource))
-                    })
-            };
-            if entry["rules"].list().iter().any(|rule| {
-                rule["apiGroups"]
-                    .texts()
-                    .any(|group| rule["resources"].texts().any(|resource| is_cluster_scoped(group, resource)))
-            }) {
-                entry["keepRuleScope"] = json!(true);
-                self.decide("Some `rules` are on cluster-scoped kinds, where a Role grants nothing. `keepRuleScope` leaves them so; remove it to grant them cluster-wide.");
             }
             self.spec.push_to("workloads", entry);
         }
-        for account in unplaced {
-            for given in objects.extract_if(.., |object| object.kind() == "ServiceAccount" && object.name() == account)
-            {
-                let fields =
-                    ["/metadata/annotations", "/imagePullSecrets", "/secrets", "/automountServiceAccountToken"];
-                for (field, value) in fields.into_iter().filter_map(|field| Some((field, given.pointer(field)?))) {
-                    let what = format!("An entry of `accounts` has no {}, so {value} is dropped.", dotted(field));
-                    self.note(Need::Decide, what, Some(&given));
-                }
-            }
-            self.spec.push_to(
-                "accounts",
-                json!({
-                    "name": account,
-                    "rules": rules_of("permissions", account),
-                    "clusterRules": rules_of("clusterPermissions", account),
-                }),
-            );
+        for name in unplaced {
+            self.add_service_account(csv, name, objects);
         }
         Ok(())
     }
 
-    fn webhooks(&mut self, csv: &Value) {
-        for mut options in csv["spec"]["webhookdefinitions"].list().to_vec() {
-            let (deployment, service_port) = (options.take_key("deploymentName"), options.take_key("containerPort"));
-            let Some(workload) =
-                self.spec.list_mut("workloads").iter_mut().find(|workload| workload["objectName"] == deployment)
-            else {
-                self.decide(format!(
-                    "The webhook {} names no deployment of the CSV, so it is dropped.",
-                    options["generateName"]
-                ));
-                continue;
-            };
-            let port = options.take_key("targetPort");
-            let named = kinds::containers(&workload["pod"])
-                .flat_map(|container| container["ports"].list())
-                .find(|named| !port.is_null() && named["name"] == port);
-            let port = port
-                .as_u64()
-                .or(named.and_then(|named| named["containerPort"].as_u64()))
-                .or(service_port.as_u64())
-                .unwrap_or(443);
-            let mut unmounted = Vec::new();
-            for container in workload["pod"].list_mut("containers") {
-                let mounts = container.get_mut("volumeMounts").and_then(Value::as_array_mut);
-                unmounted.extend(mounts.into_iter().flat_map(|mounts| {
-                    mounts.extract_if(.., |mount| mount["mountPath"] == CERTIFICATE_FOLDER).collect::<Vec<_>>()
-                }));
-            }
-            if let Some(volumes) = workload["pod"].get_mut("volumes").and_then(Value::as_array_mut) {
-                volumes.retain(|volume| !unmounted.iter().any(|mount| mount["name"] == volume["name"]));
-            }
-            let workload = workload["name"].clone();
-            if !unmounted.is_empty() {
-                self.note(
-                    Need::Changed,
-                    "The pod's own mount of the webhook certificate is dropped: OLM and the chart each mount theirs.",
-                    None,
-                );
-            }
-            let kind = options
-                .take_key("type")
-                .text()
-                .trim_end_matches("Webhook")
-                .trim_end_matches("Admission")
-                .to_lowercase();
-            let given = options.take_key("generateName").text().to_owned();
-            let stem = if given.split('.').count() >= 3 {
-                given.clone()
-            } else {
-                format!("{}.{}.webhook", names::file_stem(&given), self.spec["name"].text())
-            };
-            let is_free = |name: &String| {
-                !self.spec["webhooks"].list().iter().any(|earlier| earlier["name"] == *name && earlier["type"] == kind)
-            };
-            let name = [stem.clone()]
-                .into_iter()
-                .chain((2..).map(|number| format!("{number}-{stem}")))
-                .find(is_free)
-                .unwrap_or_default();
-            if name != given {
-                self.note(Need::Changed, format!("The webhook {given} is now named {name}."), None);
-            }
-            let (path, rules, crds) =
-                (options.take_key("webhookPath"), options.take_key("rules"), options.take_key("conversionCRDs"));
-            let entry = json!({
-                "name": name,
-                "type": kind,
-                "workload": workload,
-                "port": port,
-                "path": path.as_str().unwrap_or("/"),
-                "rules": rules,
-                "crds": crds,
-                "options": options,
-            });
-            self.spec.push_to("webhooks", entry.without_blanks());
+    fn give_rules(&mut self, workload: &mut Value, csv: Csv, service_account: &str) {
+        merge(workload, &rule_fields(csv, service_account));
+        let mut targets = rules_of(&csv.permissions(), service_account).into_iter().flat_map(PolicyRule::targets);
+        if targets.any(|(group, resource)| self.is_cluster_scoped(group, resource)) {
+            workload["keepRuleScope"] = json!(true);
+            self.decide("Some `rules` are on cluster-scoped kinds, where a Role grants nothing. `keepRuleScope` leaves them so; remove it to grant them cluster-wide.");
         }
     }
+
+    fn is_cluster_scoped(&self, group: &str, resource: &str) -> bool {
+        let plural = resource.split('/').next().unwrap_or(resource);
+        let name = format!("{plural}.{group}");
+        kinds::is_cluster_scoped_resource(group, plural)
+            || self.crds.iter().map(Crd).any(|crd| crd.is_cluster_scoped() && crd.name() == name)
+    }
+
+    /// One that has rules and no workload. The entry takes the place of its object.
+    fn add_service_account(&mut self, csv: Csv, name: &str, objects: &mut Vec<Value>) {
+        for given in objects.extract_if(.., |object| is_service_account(object, name)) {
+            for field in ["/metadata/annotations", "/imagePullSecrets", "/secrets", "/automountServiceAccountToken"] {
+                let Some(value) = given.pointer(field) else { continue };
+                let what = format!("An entry of `accounts` has no {}, so {value} is dropped.", dotted(field));
+                self.note(Need::Decide, what, Some(&given));
+            }
+        }
+        let mut entry = json!({"name": name});
+        merge(&mut entry, &rule_fields(csv, name));
+        self.spec.push_to("accounts", entry);
+    }
+}
+
+fn is_service_account(object: &Value, name: &str) -> bool {
+    object.kind() == "ServiceAccount" && object.name() == name
+}
+
+/// The spec's `rules` and `clusterRules` for one ServiceAccount.
+fn rule_fields(csv: Csv, service_account: &str) -> Value {
+    let rules = |entries: Vec<Permission>| -> Value {
+        rules_of(&entries, service_account).iter().map(|rule| rule.0.clone()).collect()
+    };
+    json!({"rules": rules(csv.permissions()), "clusterRules": rules(csv.cluster_permissions())})
 }

@@ -45,7 +45,7 @@ pub async fn import(
     let mut draft = Draft::default();
     draft.identify(identity, Some(name), chart.metadata.version());
     // Ours is made from the package's name.
-    let fullname_of = Some(name).filter(|name| draft.name() == *name);
+    let fullname_of = Some(name).filter(|name| draft.view().name() == *name);
     for (objects, marks) in [(&mut objects, MARKS[0]), (&mut again, MARKS[0]), (&mut other, MARKS[1])] {
         for (index, object) in objects.iter_mut().enumerate() {
             unmark(object, marks, fullname_of, as_itself.get(index).unwrap_or(&Value::Null));

@@ -1,21 +1,29 @@
 //! From a draft to the spec's files.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
-    Draft, Imported,
+    Draft, Imported, newer_fields,
     notes::{Need, Note, stub},
     notes_text,
 };
 use crate::{
     Spec, Target,
+    model::Model,
     object::{
+        crd::Crd,
         json::{Json, strip_server_fields},
-        kinds, names, rbac, yaml,
+        kinds,
+        meta::Object,
+        names, rbac, yaml,
     },
+    problem::Refusal,
     render,
 };
 
@@ -25,47 +33,19 @@ impl Draft {
     /// Writes the files, and proves that they generate.
     pub(super) fn finish(mut self) -> Result<Imported> {
         self.add_crds()?;
+        self.set_aside_samples()?;
         self.add_objects()?;
         self.spec["chart"] = json!({"aggregateRoles": false});
         self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component.", None);
         self.decide("Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` finds it.");
         let scratch = crate::files::scratch::Scratch::new()?;
         self.files.write_new(scratch.path(), false)?;
-        let attempt = |spec: &Value| {
-            let spec = serde_json::from_value::<Spec>(spec.clone())
-                .context("the input is malformed")?
-                .relative_to(scratch.path());
-            anyhow::Ok((render::resolve_leniently(&spec)?, spec))
-        };
-        let ((_, problems), _) = attempt(&self.spec)?;
-        for field in problems
-            .errors
-            .iter()
-            .filter_map(|problem| problem.cause.strip_prefix("unknown field `")?.strip_suffix('`'))
+        self.pass_newer_fields(scratch.path())?;
+        self.prove_chart(scratch.path())?;
+        if self.view().targets().is_empty()
+            && let Some(cause) = self.obstacle_to_bundle(scratch.path())?
         {
-            if !self.spec["newerFields"].texts().any(|known| known == field) {
-                self.spec.push_to("newerFields", json!(field));
-                self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
-            }
-        }
-        let relative =
-            |text: String| text.replace(&format!("{}{}", scratch.path().display(), std::path::MAIN_SEPARATOR), "");
-        let mut for_helm = self.spec.clone();
-        for_helm["targets"] = json!([Target::Helm]);
-        let ((model, problems), _) = attempt(&for_helm)?;
-        problems
-            .finish()
-            .and_then(|_| render::all(&model))
-            .map_err(|error| anyhow::anyhow!("the input cannot be made a chart: {}", relative(format!("{error:#}"))))?;
-        if self.spec["targets"].is_null() {
-            let ((model, problems), _) = attempt(&self.spec)?;
-            let causes: std::collections::BTreeSet<_> =
-                problems.errors.iter().map(|problem| problem.cause.clone()).collect();
-            match render::bundle::render(&model) {
-                _ if !causes.is_empty() => self.helm_only(&Vec::from_iter(causes).join("; ")),
-                Err(error) => self.helm_only(error.to_string().split(':').next().unwrap_or_default()),
-                Ok(_) => {}
-            }
+            self.helm_only(&cause);
         }
         let spec = serde_json::from_value::<Spec>(self.spec)?;
         self.files.add("dunnage.yaml", spec.to_yaml()?)?;
@@ -81,19 +61,56 @@ impl Draft {
         Ok(Imported { files: self.files, notes })
     }
 
+    fn pass_newer_fields(&mut self, folder: &Path) -> Result<()> {
+        let check = |newer: &[String]| {
+            let spec = Spec { newer_fields: newer.to_vec(), ..self.to_spec(folder)? };
+            Ok(Model::from_spec(&spec)?.1)
+        };
+        for field in newer_fields::sort(check)?.newer_fields {
+            self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
+            self.spec.push_to("newerFields", json!(field));
+        }
+        Ok(())
+    }
+
+    fn prove_chart(&self, folder: &Path) -> Result<()> {
+        let (model, problems) = render::resolve_leniently(&self.to_spec(folder)?.only(Target::Helm))?;
+        let Err(error) = problems.finish().and_then(|_| render::all(&model)) else { return Ok(()) };
+        // The scratch folder means nothing to the author.
+        let prefix = format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR);
+        anyhow::bail!("the input cannot be made a chart: {}", format!("{error:#}").replace(&prefix, ""))
+    }
+
+    /// Why the spec gives no bundle.
+    fn obstacle_to_bundle(&self, folder: &Path) -> Result<Option<String>> {
+        let (model, problems) = render::resolve_leniently(&self.to_spec(folder)?)?;
+        let causes: BTreeSet<_> = problems.errors.into_iter().map(|problem| problem.cause).collect();
+        if !causes.is_empty() {
+            return Ok(Some(Vec::from_iter(causes).join("; ")));
+        }
+        let Err(error) = render::bundle::render(&model) else { return Ok(None) };
+        Ok(Some(error.downcast::<Refusal>().map_or_else(|other| format!("{other:#}"), |refusal| refusal.cause)))
+    }
+
+    /// `folder` holds the files that it names.
+    fn to_spec(&self, folder: &Path) -> Result<Spec> {
+        let spec = serde_json::from_value::<Spec>(self.spec.clone()).context("the input is malformed")?;
+        Ok(spec.relative_to(folder))
+    }
+
     fn add_crds(&mut self) -> Result<()> {
         for mut crd in std::mem::take(&mut self.crds) {
             let remedy = "Kubernetes has served only v1 since 1.22: convert it first";
             anyhow::ensure!(
-                crd["apiVersion"] == kinds::CRD_API,
+                Object(&crd).api_version() == kinds::CRD_API,
                 "the CRD {} is of {}, and {remedy}",
                 crd.name(),
-                crd["apiVersion"].text()
+                Object(&crd).api_version()
             );
             strip_server_fields(&mut crd);
             let stem = names::file_stem(crd.name());
             let mut entry = json!({"file": format!("crds/{stem}.yaml"), "onUninstall": "block"});
-            if crd["spec"]["scope"] == "Cluster" {
+            if Crd(&crd).is_cluster_scoped() {
                 entry["clusterScoped"] = json!(true);
             }
             let (samples, others): (Vec<_>, _) =
@@ -118,6 +135,11 @@ impl Draft {
             );
             self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
         }
+        Ok(())
+    }
+
+    /// Those that no CRD took.
+    fn set_aside_samples(&mut self) -> Result<()> {
         for secret in self.samples.extract_if(.., |sample| kinds::is_secret(sample)).collect::<Vec<_>>() {
             self.changed("A Secret among the samples is dropped, with its data.", &secret);
         }

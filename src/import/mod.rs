@@ -2,11 +2,15 @@
 //! a note.
 
 mod bundle;
+mod bundle_webhooks;
 pub mod chart;
+mod draft;
 mod finish;
 mod listing;
+mod manifest_webhooks;
 mod manifests;
 mod namespace;
+mod newer_fields;
 mod notes;
 mod random;
 mod secrets;
@@ -28,6 +32,7 @@ use crate::{
         json::{Json, strip_server_fields, visit_texts},
         kinds,
         kinds::ObjectId,
+        meta::Object,
         names, olm,
     },
     problem::{Place, Problems},
@@ -64,6 +69,11 @@ pub struct Draft {
 
 /// Refuses what Kubernetes would refuse, while its place in the input is still known.
 fn check_shapes(objects: &[Located]) -> Result<()> {
+    // Newer fields become notes later.
+    newer_fields::sort(|newer| Ok(shape_problems(objects, newer)))?.rest.finish().map(drop)
+}
+
+fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
     let (mut problems, mut schemas) = (Problems::default(), BTreeMap::new());
     let mut check = |object: &Value, place: &Place| {
         let id = ObjectId::of(object);
@@ -71,12 +81,12 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
             .entry((id.api_version.clone(), id.kind.clone()))
             .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
         let mut object = object.clone();
-        if !object["metadata"].is_object() {
+        if !Object(&object).metadata().is_object() {
             return problems.error(place.at("metadata"), "the object has no metadata", "Give it a name.");
         }
         strip_server_fields(&mut object);
         match schema.as_ref().filter(|_| id.kind != kinds::CRD) {
-            Some(schema) => shape::check(&mut object, schema, place, &[], &mut problems),
+            Some(schema) => shape::check(&mut object, schema, place, newer_fields, &mut problems),
             None if id.kind == kinds::CRD && id.api_version == kinds::CRD_API => {
                 let faults = crate::check::structure::faults(&object);
                 faults.into_iter().for_each(|fault| {
@@ -96,9 +106,7 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
             check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
         }
     }
-    // These may be newer than this build, and become notes.
-    problems.errors.retain(|problem| !problem.cause.starts_with("unknown field"));
-    problems.finish().map(drop)
+    problems
 }
 
 /// An input's text stays text in the spec.
@@ -113,11 +121,6 @@ fn escape_placeholders(object: &mut Value) {
 }
 
 impl Draft {
-    /// The package's.
-    fn name(&self) -> &str {
-        self.spec["name"].text()
-    }
-
     /// As with `kubectl apply`, the later of two objects of one name counts.
     fn without_repeats(&mut self, objects: Vec<Value>) -> Vec<Value> {
         let mut kept: Vec<Value> = Vec::new();

@@ -9,38 +9,46 @@ use crate::{
     model::placeholder::NAMESPACE,
     object::{
         json::{Json, visit_texts},
-        kinds, rbac,
+        kinds,
+        meta::{Object, take_namespace},
+        pod::{Pod, Variable, Workload},
+        roles::Binding,
     },
 };
 
-/// Where the workloads run, or else where most bindings expect their accounts.
+/// Where the workloads run, or else where most bindings expect their ServiceAccounts.
 pub fn home(objects: &[Value]) -> Option<String> {
-    let most_common = |names: Vec<&str>| {
-        let mut counts = BTreeMap::<_, usize>::new();
-        names.iter().filter(|name| !name.is_empty()).for_each(|name| *counts.entry(*name).or_default() += 1);
-        names
-            .iter()
-            .rev()
-            .filter(|name| !name.is_empty())
-            .max_by_key(|name| counts[*name])
-            .map(|name| (*name).to_owned())
-    };
     let workloads = || objects.iter().filter(|object| kinds::WORKLOADS.contains(&object.kind()));
-    let accounts: Vec<_> =
-        workloads().map(|workload| kinds::service_account_of(&workload["spec"]["template"]["spec"])).collect();
-    let subjects = objects.iter().flat_map(|binding| {
-        binding["subjects"].list().iter().filter_map(move |subject| rbac::account_of(subject, binding))
-    });
-    most_common(workloads().map(|workload| workload["metadata"]["namespace"].text()).collect())
-        .or(most_common(subjects.filter(|(_, name)| accounts.contains(name)).map(|(namespace, _)| namespace).collect()))
+    if let Some(namespace) = most_common(workloads().filter_map(|workload| Object(workload).namespace()).collect()) {
+        return Some(namespace);
+    }
+    let service_accounts: Vec<_> = workloads().map(|workload| Workload(workload).pod().service_account()).collect();
+    let mut expected = Vec::new();
+    for binding in objects {
+        for subject in Binding(binding).subjects() {
+            if subject.kind() == "ServiceAccount" && service_accounts.contains(&subject.name()) {
+                expected.extend(subject.namespace().or(Object(binding).namespace()));
+            }
+        }
+    }
+    most_common(expected)
+}
+
+/// The first of them, if several are as common.
+fn most_common(names: Vec<&str>) -> Option<String> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for name in &names {
+        *counts.entry(*name).or_default() += 1;
+    }
+    names.into_iter().rev().max_by_key(|name| counts[name]).map(str::to_owned)
 }
 
 /// Says whether it changed more than the object's own namespace.
 pub fn rewrite(object: &mut Value, home: &str) -> bool {
     // Kubernetes has this Role in kube-system alone, wherever the operator is.
-    let stays = object["roleRef"]["name"] == "extension-apiserver-authentication-reader";
-    if object["metadata"]["namespace"] == home && !stays {
-        object["metadata"].take_key("namespace");
+    let is_pinned = Binding(object).role_name() == "extension-apiserver-authentication-reader";
+    if Object(object).namespace() == Some(home) && !is_pinned {
+        take_namespace(object);
     }
     let original = object.clone();
     let name = regex::escape(home);
@@ -57,28 +65,10 @@ pub fn rewrite(object: &mut Value, home: &str) -> bool {
         let Some(value) = object.pointer_mut(part) else { continue };
         visit_texts(value, part, &mut |text, pointer| {
             let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
-            let beside = |steps: &str| original.pointer(&format!("{parent}/{steps}")).map_or("", Json::text);
-            let previous = field
-                .parse::<usize>()
-                .ok()
-                .and_then(|index| index.checked_sub(1))
-                .map_or("", |index| beside(&index.to_string()));
-            let is_flag = |flag: &str| flag.starts_with('-') && flag.to_lowercase().ends_with("namespace");
-            let selects_by_name = || {
-                parent
-                    .strip_suffix("/values")
-                    .and_then(|term| original.pointer(term))
-                    .is_some_and(|term| term["key"] == "kubernetes.io/metadata.name")
-            };
-            let is_reference = (field == "namespace" && pointer != "/metadata/namespace" && !parent.ends_with("abels"))
-                || field == "kubernetes.io~1metadata.name"
-                || parent.ends_with("/matchNames")
-                || (field == "value" && beside("name").to_uppercase().ends_with("NAMESPACE"))
-                || is_flag(previous)
-                || selects_by_name();
-            if text == home && is_reference {
+
+            if text == home && names_a_namespace(&original, pointer) {
                 *text = NAMESPACE.into();
-            } else if let Some(flag) = text.strip_suffix(&format!("={home}")).filter(|flag| is_flag(flag)) {
+            } else if let Some(flag) = text.strip_suffix(&format!("={home}")).filter(|flag| is_namespace_flag(flag)) {
                 *text = format!("{flag}={NAMESPACE}");
             } else if let Some(name) =
                 text.strip_prefix(&format!("{home}/")).filter(|_| field.contains("inject-ca-from"))
@@ -101,6 +91,24 @@ pub fn rewrite(object: &mut Value, home: &str) -> bool {
     *object != original
 }
 
+fn is_namespace_flag(flag: &str) -> bool {
+    flag.starts_with('-') && flag.to_lowercase().ends_with("namespace")
+}
+
+/// Whether the text at this pointer is the name of a namespace, going by its field and its neighbours.
+fn names_a_namespace(object: &Value, pointer: &str) -> bool {
+    let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
+    let beside = |step: &str| object.pointer(&format!("{parent}/{step}"))?.as_str();
+    let previous = field.parse::<usize>().ok().and_then(|index| beside(&index.checked_sub(1)?.to_string()));
+    let term = parent.strip_suffix("/values").and_then(|term| object.pointer(term));
+    (field == "namespace" && pointer != "/metadata/namespace" && !parent.ends_with("abels"))
+        || field == "kubernetes.io~1metadata.name"
+        || parent.ends_with("/matchNames")
+        || (field == "value" && beside("name").is_some_and(|name| name.to_uppercase().ends_with("NAMESPACE")))
+        || previous.is_some_and(is_namespace_flag)
+        || term.is_some_and(|term| term["key"] == "kubernetes.io/metadata.name")
+}
+
 /// A webhook that spares Kubernetes's own namespace must go on sparing it, wherever the operator moves.
 fn keep_exemption(object: &mut Value, original: &Value, home: &str) {
     for (webhook, before) in object.list_mut("webhooks").iter_mut().zip(original["webhooks"].list()) {
@@ -116,15 +124,14 @@ fn keep_exemption(object: &mut Value, original: &Value, home: &str) {
     }
 }
 
-/// Whether settings that only a program reads still hold the namespace's name, as a word.
+/// Whether settings that only the operator reads still hold the namespace's name, as a word.
 pub fn is_mentioned(object: &Value, home: &str) -> bool {
-    let containers = kinds::pod_template(object).into_iter().flat_map(|template| kinds::containers(&template["spec"]));
+    let containers = Pod::of(object).into_iter().flat_map(Pod::all_containers);
     let settings = containers.flat_map(|container| {
-        let variables = container["env"].list().iter().map(|entry| entry["value"].text());
-        container["args"].texts().chain(variables)
+        let variables = container.env().into_iter().filter_map(Variable::value);
+        container.args().into_iter().chain(variables)
     });
-    let data =
-        ["data", "stringData"].into_iter().flat_map(|field| object[field].entries()).map(|(_, text)| text.text());
+    let data = kinds::SECRET_FIELDS.into_iter().flat_map(|field| object[field].entries()).map(|(_, text)| text.text());
     let mut words = settings.chain(data).flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-'));
     words.any(|word| word == home)
 }

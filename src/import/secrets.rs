@@ -203,7 +203,7 @@ impl Draft {
             name = format!("{stem}{number}");
         }
         self.spec["values"][&name] = json!({"type": "string", "required": true, "description": purpose});
-        if is_distinctive(text.trim()) && self.spec["name"] != text {
+        if is_distinctive(text.trim()) && self.view().name() != text {
             self.withheld.push(Withheld { text: text.to_owned(), value: name.clone() });
             // One secret may hold another, as a URL holds its password.
             self.withheld.sort_by_key(|known| std::cmp::Reverse(known.text.len()));
@@ -214,14 +214,14 @@ impl Draft {
     /// No standard value of a chart starts with `secret`.
     fn stem(&self, about: &Value, key: &str) -> String {
         let name = self.plain_name(about);
-        let short = name.strip_prefix(self.spec["name"].text()).filter(|rest| rest.is_empty() || rest.starts_with('-'));
+        let short = name.strip_prefix(self.view().name()).filter(|rest| rest.is_empty() || rest.starts_with('-'));
         camel_case(&format!("secret {} {key}", short.unwrap_or(&name)))
     }
 
     fn plain_name(&self, about: &Value) -> String {
         let text = |part| match part {
             Part::Text(text) => text,
-            Part::Fullname => self.spec["name"].text(),
+            Part::Fullname => self.view().name(),
             _ => "",
         };
         placeholder::parts(about.name()).into_iter().map(text).collect::<String>().trim_matches('-').to_owned()

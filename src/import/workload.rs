@@ -5,7 +5,14 @@ use serde_json::{Value, json};
 use super::{Draft, Need, stub};
 use crate::{
     model::resources::CONTAINER_LISTS,
-    object::{json::Json, kinds, names, quantity},
+    object::{
+        json::Json,
+        kinds,
+        meta::Object,
+        names,
+        pod::{Container, Pod, Resources, Variable, Workload},
+        quantity,
+    },
 };
 
 /// The least limit for a request that has none.
@@ -14,29 +21,26 @@ const LEAST_LIMITS: [(&str, &str); 2] = [("cpu", "1"), ("memory", "1Gi")];
 const HEADROOM: i128 = 4;
 
 /// A variable that tells an operator what to watch.
-pub fn is_watch_variable(entry: &Value) -> bool {
-    let name = entry["name"].text();
-    entry["valueFrom"]["fieldRef"]["fieldPath"].text().contains("olm.targetNamespaces")
+pub fn is_watch_variable(variable: Variable) -> bool {
+    let name = variable.name();
+    variable.field_path().is_some_and(|path| path.contains("olm.targetNamespaces"))
         || (name.contains("WATCH") && (name.ends_with("NAMESPACE") || name.ends_with("NAMESPACES")))
 }
 
-pub fn watch_variable(workload: &Value) -> Option<&Value> {
-    workload["spec"]["template"]["spec"]["containers"]
-        .list()
-        .iter()
-        .flat_map(|container| container["env"].list())
-        .find(|entry| is_watch_variable(entry))
+pub fn watch_variable(workload: &Value) -> Option<Variable<'_>> {
+    let containers = Workload(workload).pod().containers();
+    containers.into_iter().flat_map(Container::env).find(|variable| is_watch_variable(*variable))
 }
 
 pub fn can_be_one(object: &Value) -> bool {
-    let spec = &object["spec"];
+    let workload = Workload(object);
     kinds::WORKLOADS.contains(&object.kind())
-        && object["apiVersion"] == "apps/v1"
-        && object["metadata"]["namespace"].is_null()
+        && Object(object).api_version() == "apps/v1"
+        && !Object(object).has_namespace_field()
         && object.annotation(kinds::key::HOOK).is_empty()
-        && spec["selector"]["matchExpressions"].is_blank()
-        && !spec["selector"]["matchLabels"].is_blank()
-        && spec["template"]["spec"].is_object()
+        && workload.match_expressions().is_blank()
+        && !workload.match_labels().is_blank()
+        && workload.pod().0.is_object()
 }
 
 impl Draft {
@@ -45,14 +49,13 @@ impl Draft {
     pub(super) fn set_limits(&mut self, pod: &mut Value, about: &Value) {
         for list in CONTAINER_LISTS {
             for container in pod.list_mut(list).iter_mut().filter(|container| container.is_object()) {
-                let about = stub(about.kind(), &format!("{}/{}", about.name(), container["name"].text()));
-                let given = container["resources"].clone();
-                if !given["limits"].is_object() && !given["limits"].is_null() {
+                let about = stub(about.kind(), &format!("{}/{}", about.name(), Container(container).name()));
+                let given = Container(container).resources().0.clone();
+                let (requests, limits) = (Resources(&given).requests(), Resources(&given).limits());
+                if !limits.is_object() && !limits.is_null() {
                     continue;
                 }
-                for (resource, request) in
-                    given["requests"].entries().filter(|(name, _)| given["limits"][name].is_null())
-                {
+                for (resource, request) in requests.entries().filter(|(name, _)| limits[name].is_null()) {
                     let Some((_, least)) = LEAST_LIMITS.into_iter().find(|(known, _)| known == resource) else {
                         self.note(
                             Need::Decide,
@@ -78,38 +81,20 @@ impl Draft {
     }
 
     /// `wired` is the variable that the spec's `watch` now fills.
-    pub(super) fn workload(&mut self, mut object: Value, wired: Option<&Value>) -> Value {
+    pub(super) fn workload(&mut self, mut object: Value, wired: Option<Variable>) -> Value {
         let about = stub(object.kind(), object.name());
         let (mut metadata, mut spec) = (object.take_key("metadata"), object.take_key("spec"));
         let (mut template, selector) = (spec.take_key("template"), spec.take_key("selector").take_key("matchLabels"));
         let (mut pod, mut pod_metadata) = (template.take_key("spec"), template.take_key("metadata"));
         self.set_limits(&mut pod, &about);
-        if pod["serviceAccountName"].is_blank() {
-            self.changed("Its pods name the service account that they had by default.", &about);
+        if Pod(&pod).service_account_name().is_none() {
+            self.changed("Its pods name the ServiceAccount that they had by default.", &about);
         }
         pod["serviceAccountName"] = json!(kinds::service_account_of(&pod));
-        let is_wired = |entry: &Value| {
-            wired.is_some_and(|wired| {
-                entry["name"] == wired["name"]
-                    && is_watch_variable(entry)
-                    && entry["value"].text() == wired["value"].text()
-                    && entry["valueFrom"].is_null() == wired["valueFrom"].is_null()
-            })
-        };
-        let watcher =
-            pod["containers"].list().iter().position(|container| container["env"].list().iter().any(is_wired));
-        if let Some(container) = watcher.map(|index| &mut pod["containers"][index]) {
-            container["env"] = container["env"].list().iter().filter(|entry| !is_wired(entry)).cloned().collect();
-            self.changed(
-                format!(
-                    "{} is now set from `watch`, as the first variable.",
-                    wired.map_or("", |wired| wired["name"].text())
-                ),
-                &about,
-            );
-        }
+        let watcher = wired.and_then(|wired| self.unwire(&mut pod, wired, &about));
+        let containers = Pod(&pod).containers();
         let main = watcher
-            .or(pod["containers"].list().iter().position(|container| container["name"] == "manager"))
+            .or(containers.iter().position(|container| container.name() == "manager"))
             .filter(|index| *index > 0);
         let mut pod_labels = pod_metadata.take_key("labels");
         selector.entries().for_each(|(key, _)| drop(pod_labels.take_key(key)));
@@ -120,8 +105,8 @@ impl Draft {
             "name": self.short_name(about.name()),
             "kind": about.kind(),
             "replicas": spec.take_key("replicas"),
-            "watches": (wired.is_some() && watcher.is_none()).then_some(false),
-            "container": main.map(|index| &pod["containers"][index]["name"]),
+            "watches": if wired.is_some() && watcher.is_none() { Some(false) } else { None },
+            "container": main.map(|index| containers[index].name()),
             "labels": metadata.take_key("labels"),
             "annotations": metadata.take_key("annotations"),
             "podLabels": pod_labels,
@@ -140,9 +125,25 @@ impl Draft {
         entry.without_blanks()
     }
 
+    /// Takes the variable out of the first container that has it, and gives that container's index.
+    fn unwire(&mut self, pod: &mut Value, wired: Variable, about: &Value) -> Option<usize> {
+        let is_wired = |variable: &Variable| {
+            variable.name() == wired.name()
+                && is_watch_variable(*variable)
+                && variable.value() == wired.value()
+                && variable.value_from().is_null() == wired.value_from().is_null()
+        };
+        let containers = Pod(pod).containers();
+        let index = containers.iter().position(|container| container.env().iter().any(is_wired))?;
+        let others = containers[index].env().into_iter().filter(|variable| !is_wired(variable));
+        pod["containers"][index]["env"] = others.map(|variable| variable.0.clone()).collect();
+        self.changed(format!("{} is now set from `watch`, as the first variable.", wired.name()), about);
+        Some(index)
+    }
+
     /// The object's name without the package's.
     fn short_name(&self, name: &str) -> String {
-        let package = self.spec["name"].text();
+        let package = self.view().name();
         let plain = names::file_stem(&name.replace("${dunnage.fullname}", "").replace("${dunnage.release}", ""))
             .replace('.', "-");
         let rest =
@@ -154,7 +155,7 @@ impl Draft {
             .take(40)
             .collect();
         let stem = stem.trim_end_matches('-');
-        let is_free = |name: &String| !self.spec["workloads"].list().iter().any(|workload| workload["name"] == *name);
+        let is_free = |name: &String| !self.view().workloads().iter().any(|workload| workload.name() == name);
         [stem.to_owned()]
             .into_iter()
             .chain((2..).map(|number| format!("{stem}-{number}")))

@@ -5,9 +5,11 @@ use serde_json::Value;
 use super::{Resolver, validation};
 use crate::{
     object::{
+        crd,
         json::{Json, strip_server_fields},
         kinds,
         kinds::{CRD, CRD_API},
+        meta::Object,
         names,
     },
     problem::Place,
@@ -26,24 +28,28 @@ pub struct Crd {
 }
 
 impl Crd {
+    pub fn view(&self) -> crd::Crd<'_> {
+        crd::Crd(&self.definition)
+    }
+
     pub fn name(&self) -> &str {
         self.definition.name()
     }
 
     pub fn group(&self) -> &str {
-        self.definition["spec"]["group"].text()
+        self.view().group()
     }
 
     pub fn kind(&self) -> &str {
-        self.definition["spec"]["names"]["kind"].text()
+        self.view().kind()
     }
 
     pub fn plural(&self) -> &str {
-        self.definition["spec"]["names"]["plural"].text()
+        self.view().plural()
     }
 
     pub fn namespaced(&self) -> bool {
-        self.definition["spec"]["scope"] != "Cluster"
+        !self.view().is_cluster_scoped()
     }
 }
 
@@ -92,7 +98,8 @@ impl Resolver<'_> {
     }
 
     fn crd(&mut self, entry: &spec::Crd, mut definition: Value, place: Place) -> Option<Crd> {
-        if definition.kind() != CRD || definition["apiVersion"] != CRD_API || !definition["spec"].is_object() {
+        let object = Object(&definition);
+        if definition.kind() != CRD || object.api_version() != CRD_API || !object.spec().is_object() {
             let cause = format!("{} {} is not a CRD of {CRD_API}", definition.kind(), definition.name());
             self.problems.error(place, cause, "Move other objects to `objects`; convert v1beta1 CRDs to v1.");
             return None;

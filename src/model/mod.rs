@@ -28,7 +28,7 @@ pub use self::{
 };
 pub use crate::object::install_mode::Mode;
 use crate::{
-    object::json::Labels,
+    object::{json::Labels, schema::Schema},
     problem::{Place, Problems},
     spec,
     spec::Spec,
@@ -118,6 +118,17 @@ impl Model {
 
     pub fn description(&self) -> String {
         if self.spec.description.is_empty() { self.display_name() } else { self.spec.description.clone() }
+    }
+
+    /// The objects of a bundle, which has each value at its default.
+    pub fn bundle_objects(&self) -> impl Iterator<Item = &Object> {
+        let is_on = |when: &String| self.spec.values.get(when).is_some_and(|schema| Schema(schema).default() == true);
+        self.objects_for(spec::Target::Olm).filter(move |extra| extra.when.as_ref().is_none_or(is_on))
+    }
+
+    /// Whether a webhook of the bundle converts this CRD. OLM then replaces the CRD's own conversion.
+    pub fn bundle_converts(&self, crd: &Crd) -> bool {
+        self.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()))
     }
 
     pub fn objects_for(&self, target: spec::Target) -> impl Iterator<Item = &Object> {

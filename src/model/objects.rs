@@ -10,6 +10,8 @@ use crate::{
         json::{Json, strip_server_fields},
         kinds,
         kinds::ObjectId,
+        meta,
+        schema::Schema,
     },
     problem::{Place, suggest},
     spec::{Target, schema, shape},
@@ -24,25 +26,17 @@ pub struct Object {
     pub place: Place,
 }
 
+/// By apiVersion and kind; `None` for a kind that is not Kubernetes's own. Each is costly to make.
+type Schemas = BTreeMap<(String, String), Option<Value>>;
+
 impl Resolver<'_> {
     pub(super) fn objects(&mut self, crds: &[Crd]) -> Vec<Object> {
         let mut objects: Vec<Object> = Vec::new();
-        let mut schemas = BTreeMap::new();
+        let mut schemas = Schemas::new();
         for (index, entry) in self.spec.objects.iter().enumerate() {
             let entry_place = self.at(format!("objects/{index}"));
-            let switches = || {
-                self.spec
-                    .values
-                    .iter()
-                    .filter(|(_, schema)| schema["default"].is_boolean())
-                    .map(|(name, _)| name.as_str())
-            };
-            if let Some(when) = entry.when.as_ref().filter(|when| !switches().any(|name| name == *when)) {
-                self.problems.error(
-                    entry_place.at("when"),
-                    format!("`{when}` is not a boolean among `values`"),
-                    suggest(when, switches()),
-                );
+            if let Some(when) = &entry.when {
+                self.check_switch(when, entry_place.at("when"));
             }
             for (mut object, place) in
                 self.file_or_inline(entry.file.as_deref(), ("object", &entry.object), &entry_place)
@@ -57,31 +51,15 @@ impl Resolver<'_> {
                     continue;
                 }
                 if id.kind == kinds::CRD {
-                    self.problems.error(
-                        place,
-                        "a CRD here would go, with its data, at any uninstall",
-                        "Move it to `crds`.",
-                    );
+                    let cause = "a CRD here would be deleted, with its data, at any uninstall";
+                    self.problems.error(place, cause, "Move it to `crds`.");
                     continue;
                 }
-                strip_server_fields(&mut object);
-                let schema = schemas
-                    .entry((id.api_version.clone(), id.kind.clone()))
-                    .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
-                if let Some(schema) = schema {
-                    shape::check(&mut object, schema, &place, &self.spec.newer_fields, &mut self.problems);
-                }
-                self.check_labels(&object["metadata"]["labels"].labels(), &place.at("metadata/labels"));
-                self.check_placeholders(&mut object, &place);
-                if let Some(pointer) = kinds::pod_template_pointer(&object).map(|template| format!("{template}/spec"))
-                    && let Some(pod) = object.pointer_mut(&pointer).filter(|_| schema.is_some())
-                {
-                    resources::settle(pod, &place.at(&pointer), &mut self.problems);
-                    resources::fill_limits(pod);
-                }
+                let is_at_home = meta::Object(&object).namespace().is_none_or(|given| given == placeholder::NAMESPACE);
+                self.settle_object(&mut object, &id, &place, &mut schemas);
                 let namespaced = !entry.cluster_scoped && !is_cluster_scoped(crds, &id.api_version, &id.kind);
-                if !namespaced || id.namespace.is_empty() || id.namespace == placeholder::NAMESPACE {
-                    object["metadata"].take_key("namespace");
+                if !namespaced || is_at_home {
+                    meta::take_namespace(&mut object);
                 }
                 let same = |other: &Object| {
                     ObjectId::of(&other.object).key() == ObjectId::of(&object).key()
@@ -94,5 +72,31 @@ impl Resolver<'_> {
             }
         }
         objects
+    }
+
+    fn check_switch(&mut self, when: &str, place: Place) {
+        let booleans = self.spec.values.iter().filter(|(_, schema)| Schema(schema).default().is_boolean());
+        let switches: Vec<_> = booleans.map(|(name, _)| name.as_str()).collect();
+        if !switches.contains(&when) {
+            self.problems.error(place, format!("`{when}` is not a boolean among `values`"), suggest(when, switches));
+        }
+    }
+
+    fn settle_object(&mut self, object: &mut Value, id: &ObjectId, place: &Place, schemas: &mut Schemas) {
+        strip_server_fields(object);
+        let schema = schemas
+            .entry((id.api_version.clone(), id.kind.clone()))
+            .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
+        if let Some(schema) = schema {
+            shape::check(object, schema, place, &self.spec.newer_fields, &mut self.problems);
+        }
+        self.check_labels(&meta::Object(object).labels().labels(), &place.at("metadata/labels"));
+        self.check_placeholders(object, place);
+        if let Some(pointer) = kinds::pod_template_pointer(object).map(|template| format!("{template}/spec"))
+            && let Some(pod) = object.pointer_mut(&pointer).filter(|_| schema.is_some())
+        {
+            resources::settle(pod, &place.at(&pointer), &mut self.problems);
+            resources::fill_limits(pod);
+        }
     }
 }

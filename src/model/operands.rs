@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder};
-use crate::object::{json::Labels, kinds, names};
+use crate::{
+    object::{json::Labels, kinds, names},
+    problem::Place,
+    spec,
+};
 
 /// Objects that the operator makes. Exactly one of `labels` and `name` is given.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,21 +32,7 @@ impl Resolver<'_> {
         let mut operands = Vec::new();
         for (index, entry) in self.spec.operands.iter().enumerate() {
             let place = self.at(format!("operands/{index}"));
-            if entry.labels.is_empty() == entry.name.is_none() {
-                let cause = "an operand needs either `labels` or a `name`: an empty selector would match everything";
-                self.problems.error(place.at("labels"), cause, "Give exactly one.");
-            }
-            self.check_labels(&entry.labels, &place.at("labels"));
-            if entry.labels.values().any(|value| placeholder::occurs_in(value)) {
-                self.problems.error(
-                    place.at("labels"),
-                    "operand labels are the same in every release",
-                    "Remove the placeholder.",
-                );
-            }
-            if let Some(name) = entry.name.as_ref().filter(|name| !names::is_dns_name(&name.replace(':', "-"))) {
-                self.problems.error(place.at("name"), format!("`{name}` is not an object's name"), "Mend it.");
-            }
+            self.check_selection(entry, &place);
             let group = kinds::group_of(&entry.api_version);
             let own = crds
                 .iter()
@@ -78,5 +68,23 @@ impl Resolver<'_> {
             }
         }));
         operands
+    }
+
+    fn check_selection(&mut self, entry: &spec::Operand, place: &Place) {
+        if entry.labels.is_empty() == entry.name.is_none() {
+            let cause = "an operand needs either `labels` or a `name`: an empty selector would match everything";
+            self.problems.error(place.at("labels"), cause, "Give exactly one.");
+        }
+        self.check_labels(&entry.labels, &place.at("labels"));
+        if entry.labels.values().any(|value| placeholder::occurs_in(value)) {
+            self.problems.error(
+                place.at("labels"),
+                "operand labels are the same in every release",
+                "Remove the placeholder.",
+            );
+        }
+        if let Some(name) = entry.name.as_ref().filter(|name| !names::is_dns_name(&name.replace(':', "-"))) {
+            self.problems.error(place.at("name"), format!("`{name}` is not an object's name"), "Mend it.");
+        }
     }
 }

@@ -12,7 +12,8 @@ use super::{Icon, placeholder, placeholder::Part};
 use crate::{
     input,
     object::{
-        json::{Json, Labels, child_pointer, visit_texts},
+        catalog,
+        json::{Labels, child_pointer, visit_texts},
         names, yaml,
     },
     problem::{Place, Problems, suggest},
@@ -178,7 +179,7 @@ impl Resolver<'_> {
         let Some(path) = &self.spec.olm.previous_catalog else { return Vec::new() };
         let read = |path: &Path| {
             let entries = yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?;
-            let is_catalog = entries.iter().all(|entry| !entry["schema"].text().is_empty());
+            let is_catalog = entries.iter().all(|entry| catalog::Entry(entry).schema().is_some());
             anyhow::ensure!(is_catalog, "{} is not a file-based catalog: name an earlier catalog.yaml", path.display());
             Ok(entries)
         };

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     object::{
         json::{Json, child_pointer},
+        pod::{Container, Resources},
         quantity,
     },
     problem::{Place, Problems},
@@ -32,8 +33,8 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
                 }
             }
             let given = resources.clone().without_blanks();
-            for (name, request) in given["requests"].entries() {
-                let limit = &given["limits"][name];
+            for (name, request) in Resources(&given).requests().entries() {
+                let limit = &Resources(&given).limits()[name];
                 if quantity::parse(limit).is_some_and(|limit| quantity::parse(request) > Some(limit)) {
                     let cause = format!("the request {request} is above the limit {limit}");
                     problems.error(
@@ -51,7 +52,7 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
 pub fn fill_limits(pod: &mut Value) {
     for list in CONTAINER_LISTS {
         for container in pod.list_mut(list) {
-            for (name, request) in container["resources"].get("requests").cloned().unwrap_or_default().entries() {
+            for (name, request) in Container(container).resources().requests().clone().entries() {
                 let limit = &mut container["resources"]["limits"][name];
                 if limit.is_null() {
                     *limit = request.clone();

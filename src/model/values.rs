@@ -4,9 +4,11 @@ use serde_json::{Value, json};
 
 use super::{Model, Resolver, placeholder, validation::resource::fault_in_default};
 use crate::{
-    object::json::{Json, child_pointer},
+    object::{
+        json::{Json, child_pointer},
+        meta::Object,
+    },
     problem::{Place, Problems},
-    spec::Target,
 };
 
 /// JSON Schema's own `required` is a list, so `true` cannot be mistaken for it.
@@ -61,18 +63,16 @@ pub fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
             problems.error(place.clone(), format!("a bundle cannot ask for the required value `{name}`"), remedy);
         }
     };
-    let is_on = |when: &String| values.get(when).is_some_and(|schema| schema["default"] == true);
-    for extra in model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)) {
+    for extra in model.bundle_objects() {
         check(&extra.object, extra.place.clone());
     }
     for workload in &model.workloads {
         check(&json!(workload.spec), workload.place.clone());
     }
     for crd in &model.crds {
-        check(&crd.definition["metadata"], crd.place.at("metadata"));
-        // OLM replaces the conversion of a CRD that one of its webhooks converts.
-        if !model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name())) {
-            check(&crd.definition["spec"]["conversion"], crd.place.at("spec/conversion"));
+        check(Object(&crd.definition).metadata(), crd.place.at("metadata"));
+        if !model.bundle_converts(crd) {
+            check(crd.view().conversion().0, crd.place.at("spec/conversion"));
         }
     }
     check(&json!(model.spec.accounts), model.place("accounts"));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Mode, Resolver};
 use crate::{
-    object::json::Json,
+    object::{json::Json, pod::Container},
     problem::Place,
     spec::{Namespaces, Watch},
 };
@@ -33,7 +33,7 @@ impl Resolver<'_> {
         if let Some(arg) = arg.as_ref().filter(|arg| !is_word(arg) || !arg.starts_with('-')) {
             self.problems.error(self.at("watch/arg"), format!("`{arg}` is not a flag"), "Write it like --namespaces.");
         }
-        Mode::ALL.into_iter().zip(supported).filter_map(|(mode, supported)| supported.then_some(mode)).collect()
+        Mode::ALL.into_iter().zip(supported).filter(|(_, supported)| *supported).map(|(mode, _)| mode).collect()
     }
 
     /// Adds the flag, if there is one, and gives the variable that each target must fill.
@@ -45,7 +45,7 @@ impl Resolver<'_> {
             (None, None) if modes.len() > 1 => "WATCH_NAMESPACE",
             (None, None) => return None,
         };
-        if let Some(index) = container["env"].list().iter().position(|entry| entry["name"] == variable) {
+        if let Some(index) = Container(container).env().iter().position(|entry| entry.name() == variable) {
             let cause = format!("{variable} is set from `watch`, and this would contradict it");
             self.problems.error(place.at(format!("env/{index}")), cause, "Remove it here.");
         }

@@ -11,7 +11,7 @@ use crate::{
         names,
     },
     problem::{Place, suggest},
-    spec::{WebhookType, schema, shape},
+    spec::{self, WebhookType, schema, shape},
 };
 
 /// Where OLM mounts the certificate, so the chart does too.
@@ -33,64 +33,30 @@ pub struct Webhook {
 
 impl Resolver<'_> {
     pub(super) fn webhooks(&mut self, crds: &[Crd]) -> Vec<Webhook> {
-        let workloads: Vec<_> = self.spec.workloads.iter().map(|workload| workload.name.as_str()).collect();
-        let mut names = BTreeSet::new();
+        let spec = self.spec;
+        let mut seen = BTreeSet::new();
         let mut webhooks = Vec::new();
-        for (index, entry) in self.spec.webhooks.iter().enumerate() {
-            let place = self.at(format!("webhooks/{index}"));
-            let mut require = |holds: bool, field: &str, cause: String, remedy: &str| {
-                if !holds {
-                    self.problems.error(place.at(field), cause, remedy);
-                }
-            };
-            let name = &entry.name;
-            let is_name = names::is_dns_name(name) && name.split('.').count() >= 3;
-            require(
-                is_name,
-                "name",
-                format!("`{name}` is not a webhook's name"),
-                "Write it like validate.widgets.example.com.",
-            );
-            require(names.insert((name, entry.r#type as u8)), "name", format!("`{name}` is used twice"), "Rename one.");
-            require(entry.path.starts_with('/'), "path", "a path starts with /".into(), "Write it like /validate.");
-            let workload = entry.workload.as_deref().or(workloads.first().copied()).unwrap_or_default();
-            require(
-                workloads.contains(&workload),
-                "workload",
-                format!("there is no workload `{workload}`"),
-                &suggest(workload, workloads.iter().copied()),
-            );
-            let converts = entry.r#type == WebhookType::Conversion;
-            require(
-                converts == entry.rules.is_empty(),
-                "rules",
-                "admission webhooks have `rules`, and only they".into(),
-                "Add or remove them.",
-            );
-            require(
-                converts != entry.crds.is_empty(),
-                "crds",
-                "conversion webhooks have `crds`, and only they".into(),
-                "Add or remove them.",
-            );
-            for wanted in &entry.crds {
-                let remedy = suggest(wanted, crds.iter().map(Crd::name));
-                require(
-                    crds.iter().any(|crd| crd.name() == wanted),
-                    "crds",
-                    format!("the package has no CRD `{wanted}`"),
-                    &remedy,
-                );
+        for (index, entry) in spec.webhooks.iter().enumerate() {
+            let (name, place) = (&entry.name, self.at(format!("webhooks/{index}")));
+            if !names::is_dns_name(name) || name.split('.').count() < 3 {
+                let remedy = "Write it like validate.widgets.example.com.";
+                self.problems.error(place.at("name"), format!("`{name}` is not a webhook's name"), remedy);
             }
+            if !seen.insert((name, entry.r#type as u8)) {
+                self.problems.error(place.at("name"), format!("`{name}` is used twice"), "Rename one.");
+            }
+            let workload = entry.workload.as_ref().or(spec.workloads.first().map(|first| &first.name));
+            let workload = workload.cloned().unwrap_or_default();
+            self.check_webhook(entry, &workload, crds, &place);
             let mut fields = json!({"admissionReviewVersions": ["v1"], "sideEffects": "None"});
             merge(&mut fields, &self.webhook_options(entry.options.clone(), &place.at("options")));
-            if !converts {
+            if entry.r#type != WebhookType::Conversion {
                 merge(&mut fields, &json!({"rules": entry.rules}));
             }
             webhooks.push(Webhook {
                 name: name.clone(),
                 r#type: entry.r#type,
-                workload: workload.to_owned(),
+                workload,
                 port: entry.port.unwrap_or(9443),
                 path: entry.path.clone(),
                 crds: entry.crds.clone(),
@@ -100,6 +66,30 @@ impl Resolver<'_> {
             });
         }
         webhooks
+    }
+
+    fn check_webhook(&mut self, entry: &spec::Webhook, workload: &str, crds: &[Crd], place: &Place) {
+        let workloads: Vec<_> = self.spec.workloads.iter().map(|workload| workload.name.as_str()).collect();
+        let mut refuse = |field: &str, cause: &str, remedy: &str| self.problems.error(place.at(field), cause, remedy);
+        if !entry.path.starts_with('/') {
+            refuse("path", "a path starts with /", "Write it like /validate.");
+        }
+        if !workloads.contains(&workload) {
+            refuse("workload", &format!("there is no workload `{workload}`"), &suggest(workload, workloads));
+        }
+        let converts = entry.r#type == WebhookType::Conversion;
+        if converts != entry.rules.is_empty() {
+            refuse("rules", "admission webhooks have `rules`, and only they", "Add or remove them.");
+        }
+        if converts == entry.crds.is_empty() {
+            refuse("crds", "conversion webhooks have `crds`, and only they", "Add or remove them.");
+        }
+        for wanted in &entry.crds {
+            if !crds.iter().any(|crd| crd.name() == wanted) {
+                let remedy = suggest(wanted, crds.iter().map(Crd::name));
+                refuse("crds", &format!("the package has no CRD `{wanted}`"), &remedy);
+            }
+        }
     }
 
     fn webhook_options(&mut self, mut options: Value, place: &Place) -> Value {

@@ -6,7 +6,11 @@ use serde_json::{Value, json};
 
 use super::{Crd, Mode, Resolver, placeholder, resources};
 use crate::{
-    object::{json::Json, names},
+    object::{
+        json::Json,
+        names,
+        pod::{Container, Pod, prepend_variable},
+    },
     problem::{Place, suggest},
     spec,
     spec::{WorkloadKind, schema, shape},
@@ -39,9 +43,14 @@ impl Workload {
         format!("{:?}", self.spec.kind)
     }
 
-    /// The account that the author named, for which none is generated.
+    /// The ServiceAccount that the author named, for which none is generated.
     pub fn given_account(&self) -> Option<&str> {
-        self.spec.pod["serviceAccountName"].as_str().filter(|name| !name.is_empty())
+        Pod(&self.spec.pod).service_account_name()
+    }
+
+    /// `None` only in a model with problems.
+    pub fn main_container(&self) -> Option<Container<'_>> {
+        Pod(&self.spec.pod).containers().get(self.main).copied()
     }
 
     /// The pod with the watch variable first, where the author's own variables can refer to it.
@@ -51,7 +60,7 @@ impl Workload {
         {
             let mut entry = json!({"name": variable});
             crate::object::json::merge(&mut entry, &source);
-            container["env"] = [entry].iter().chain(container["env"].list()).cloned().collect();
+            prepend_variable(container, entry);
         }
         pod
     }
@@ -112,25 +121,25 @@ impl Resolver<'_> {
     }
 
     fn settle_pod(&mut self, pod: &mut Value, place: &Place) {
-        if pod["containers"].is_blank() {
+        if Pod(pod).containers().is_empty() {
             self.problems.error(place.at("containers"), "the pod has no container", "Add one.");
             *pod = json!({});
         }
         let original = pod.clone();
         let mut names = BTreeSet::new();
-        for list in resources::CONTAINER_LISTS {
-            for (index, container) in original[list].list().iter().enumerate() {
-                let place = place.at(format!("{list}/{index}"));
-                self.check_short_name(container["name"].text(), place.at("name"), &mut names);
-                if container["image"].is_blank() {
-                    self.problems.error(place.at("image"), "the container has no image", "Add it.");
-                } else if placeholder::occurs_within(&container["image"]) {
+        for (pointer, container) in Pod(&original).located_containers() {
+            let place = place.at(pointer);
+            self.check_short_name(container.name(), place.at("name"), &mut names);
+            match container.image() {
+                None => self.problems.error(place.at("image"), "the container has no image", "Add it."),
+                Some(image) if placeholder::occurs_in(image) => {
                     self.problems.error(
                         place.at("image"),
                         "an image is a chart value already",
                         "Remove the placeholder.",
                     );
                 }
+                Some(_) => {}
             }
         }
         self.check_placeholders(pod, place);
@@ -139,7 +148,7 @@ impl Resolver<'_> {
 
     fn main_container(&mut self, spec: &spec::Workload, place: &Place) -> usize {
         let Some(wanted) = &spec.container else { return 0 };
-        let names = || spec.pod["containers"].list().iter().map(|container| container["name"].text());
+        let names = || Pod(&spec.pod).containers().into_iter().map(Container::name);
         names().position(|name| name == wanted).unwrap_or_else(|| {
             self.problems.error(
                 place.at("container"),

@@ -10,7 +10,7 @@ use crate::{
     Target,
     files::Files,
     model::Model,
-    object::{digest, json::Json, yaml},
+    object::{chart::ChartMetadata, digest, yaml},
 };
 
 /// The most that a published archive may expand to, as in Helm.
@@ -85,17 +85,20 @@ impl PackedChart {
             let metadata = yaml::parse(str::from_utf8(chart.get("Chart.yaml").unwrap_or_default())?, "Chart.yaml")?
                 .pop()
                 .context("Chart.yaml is empty")?;
-            Ok(Self { bytes: digest::gzip(&tar(&chart, &format!("{}/", metadata["name"].text()), false)?)?, metadata })
+            Ok(Self {
+                bytes: digest::gzip(&tar(&chart, &format!("{}/", ChartMetadata(&metadata).name()), false)?)?,
+                metadata,
+            })
         };
         companions.chain([files.folder("chart")]).map(pack).collect()
     }
 
     pub fn name(&self) -> &str {
-        self.metadata["name"].text()
+        ChartMetadata(&self.metadata).name()
     }
 
     pub fn file_name(&self) -> String {
-        format!("{}-{}.tgz", self.name(), self.metadata["version"].text())
+        format!("{}-{}.tgz", self.name(), ChartMetadata(&self.metadata).version().unwrap_or_default())
     }
 
     /// By content, so that another version of the compressor makes no difference.

@@ -8,7 +8,7 @@ use crate::{
     check::{change, change::Impact},
     files::Files,
     model::Model,
-    object::{json::Json, yaml},
+    object::{chart::ChartMetadata, json::Json, yaml},
     render::chart::COMPANIONS,
 };
 
@@ -64,7 +64,7 @@ async fn chart_crds(name: &str, version: &str, published: &impl Published) -> Re
     let mut crds = shipped_crds::of_chart(&chart)?;
     let metadata = String::from_utf8_lossy(chart.get("Chart.yaml").unwrap_or_default());
     let metadata = yaml::parse(&metadata, "Chart.yaml")?.pop().unwrap_or_default();
-    for companion in metadata["annotations"][COMPANIONS].text().split_terminator(',') {
+    for companion in ChartMetadata(&metadata).annotations()[COMPANIONS].text().split_terminator(',') {
         let chart = published.chart(companion, version).await?;
         crds.extend(shipped_crds::of_chart(&chart.ok_or_else(|| anyhow!("its CRD chart {companion} is missing"))?)?);
     }

@@ -7,12 +7,16 @@ use serde_json::Value;
 use super::{
     archive,
     breaking::lower_versions,
+    descriptor::ManifestContent,
     parse_version, refuse_change,
     registry::{Manifest, Registry, reference},
 };
 use crate::{
     model::Model,
-    object::{json::Json, yaml},
+    object::{
+        catalog::{BUNDLE, Entry},
+        yaml,
+    },
     render::{bundle, bundle::catalog},
 };
 
@@ -37,7 +41,7 @@ impl Earlier {
             )
         };
         let platforms = registry.platforms(&tag, &manifest).await?;
-        let layers = platforms.first().map_or(&[][..], |platform| platform["layers"].list());
+        let layers = platforms.first().map(|platform| ManifestContent(platform).layers()).unwrap_or_default();
         let layer = registry.blob(&tag, layers.last().with_context(foreign)?).await?;
         let files = archive::unpack(&layer).with_context(foreign)?;
         // Any other file would be missing from the next version.
@@ -88,7 +92,7 @@ impl Earlier {
     }
 
     fn bundles(&self) -> impl Iterator<Item = &str> {
-        self.entries.iter().filter(|entry| entry["schema"] == "olm.bundle").map(|entry| entry["name"].text())
+        self.entries.iter().map(Entry).filter(|entry| entry.schema() == Some(BUNDLE)).map(Entry::name)
     }
 
     fn has_bundle(&self, name: &str) -> bool {
@@ -98,14 +102,14 @@ impl Earlier {
     /// Whether it holds this version already. What publishing would lose, or could not add, is refused.
     pub fn holds(&self, model: &Model, bundle: &str, wants_base: bool) -> Result<bool> {
         let (package, own) = (&model.spec.name, bundle::csv_name(&model.spec.name, &model.spec.version));
-        let (tag, find) = (&self.tag, |name: &str| catalog::find(&self.entries, "olm.bundle", package, name));
+        let (tag, find) = (&self.tag, |name: &str| catalog::find(&self.entries, BUNDLE, package, name));
         let Some(entry) = find(&own) else {
             ensure!(
                 wants_base || !self.has_base,
                 "{tag} is built on an opm image, and would lose it: add --catalog-base"
             );
-            let bundles = model.previous_catalog.iter().filter(|entry| entry["schema"] == "olm.bundle");
-            let mut names = bundles.filter(|entry| entry["package"] == *package).map(|entry| entry["name"].text());
+            let bundles = model.previous_catalog.iter().map(Entry).filter(|entry| entry.is(BUNDLE, package));
+            let mut names = bundles.map(Entry::name);
             if let Some(name) = names.find(|name| *name != own && find(name).is_none()) {
                 bail!("olm.previousCatalog has {name}, and {tag} does not: publish that version first");
             }
@@ -113,11 +117,11 @@ impl Earlier {
         };
         // One registry may have several names.
         let digest = |image| crate::object::image::Image::parse(image).digest;
-        ensure!(digest(entry["image"].text()) == digest(bundle), refuse_change(&format!("{own} in {tag}")));
+        ensure!(digest(entry.image()) == digest(bundle), refuse_change(&format!("{own} in {tag}")));
         let later = "a published version's catalog never changes, so";
         ensure!(self.has_base || !wants_base, "{later} --catalog-base must wait for the next `version`");
         let deprecated = catalog::find_deprecations(&self.entries, package).len();
-        let wanted = catalog::deprecations(model, &self.entries).map_or(0, |all| all["entries"].list().len());
+        let wanted = catalog::deprecations(model, &self.entries).map_or(0, |all| Entry(&all).deprecations().len());
         ensure!(wanted == deprecated, "{later} a new entry of olm.deprecations must wait for the next `version`");
         Ok(true)
     }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::{
     Artifact,
     catalog_history::{Earlier, catalog_path, refuse_new_start},
+    descriptor::{Descriptor, ManifestContent},
     image::{Blob, INDEX, Image, LAYER},
     registry::{Registry, reference},
 };
@@ -25,6 +26,29 @@ struct Platform {
     image: Image,
     platform: Value,
     base_layers: Vec<Value>,
+}
+
+impl Platform {
+    /// `manifest` is that of one platform of `base`.
+    async fn on_base(
+        registry: &Registry,
+        base: &Reference,
+        manifest: ManifestContent<'_>,
+        files: &Files,
+        labels: &Labels,
+    ) -> Result<Self> {
+        let mut config: Value = serde_json::from_slice(&registry.blob(base, manifest.config()).await?)?;
+        merge(&mut config, &json!({"config": {"Entrypoint": ["/bin/opm"], "Cmd": ["serve", "/configs"]}}));
+        let as_oci = |layer: Descriptor| {
+            let media_type = if layer.media_type().contains("docker") { LAYER } else { layer.media_type() };
+            json!({"mediaType": media_type, "digest": layer.digest(), "size": layer.size()})
+        };
+        let base_layers: Vec<_> = manifest.layers().into_iter().map(Descriptor).map(as_oci).collect();
+        let platform =
+            json!({"architecture": config["architecture"], "os": config["os"], "variant": config["variant"]})
+                .without_blanks();
+        Ok(Self { image: Image::on(config, &base_layers, files, labels)?, platform, base_layers })
+    }
 }
 
 pub struct Catalog {
@@ -78,24 +102,8 @@ impl Catalog {
         };
         let top = registry.manifest(base).await?.with_context(|| format!("the base image {base} does not exist"))?;
         for manifest in registry.platforms(base, &top).await? {
-            let mut config: Value = serde_json::from_slice(&registry.blob(base, &manifest["config"]).await?)?;
-            merge(&mut config, &json!({"config": {"Entrypoint": ["/bin/opm"], "Cmd": ["serve", "/configs"]}}));
-            let as_oci = |layer: &Value| {
-                json!({
-                    "mediaType": if layer["mediaType"].text().contains("docker") { LAYER } else { layer["mediaType"].text() },
-                    "digest": layer["digest"],
-                    "size": layer["size"],
-                })
-            };
-            let base_layers: Vec<_> = manifest["layers"].list().iter().map(as_oci).collect();
-            let platform =
-                json!({"architecture": config["architecture"], "os": config["os"], "variant": config["variant"]})
-                    .without_blanks();
-            catalog.platforms.push(Platform {
-                image: Image::on(config, &base_layers, &files, &labels)?,
-                platform,
-                base_layers,
-            });
+            let platform = Platform::on_base(registry, base, ManifestContent(&manifest), &files, &labels).await?;
+            catalog.platforms.push(platform);
         }
         ensure!(!catalog.platforms.is_empty(), "the base image {base} has no platform: give another --catalog-base");
         Ok(catalog)
@@ -144,7 +152,7 @@ impl Catalog {
     async fn push_platform(&self, registry: &Registry, platform: &Platform) -> Result<()> {
         if let Some(base) = &self.base {
             for layer in &platform.base_layers {
-                if !registry.has_blob(&self.latest, layer["digest"].text()).await? {
+                if !registry.has_blob(&self.latest, Descriptor(layer).digest()).await? {
                     registry.push_blob(&self.latest, &registry.blob(base, layer).await?).await?;
                 }
             }

@@ -19,7 +19,7 @@ use crate::{
     Target,
     files::Files,
     model::Model,
-    object::{digest, json::Json, yaml},
+    object::{chart::ChartMetadata, digest, yaml},
     render::bundle,
 };
 
@@ -101,9 +101,10 @@ impl Repository<'_> {
         if !is_present {
             self.new_archives.add(&file, chart.bytes.clone())?;
         }
-        let listed = index.entries(chart.name()).iter().find(|entry| entry["version"] == chart.metadata["version"]);
+        let version = ChartMetadata(&chart.metadata).version();
+        let listed = index.entries(chart.name()).iter().map(ChartMetadata).find(|entry| entry.version() == version);
         let is_listed = listed.is_some();
-        ensure!(listed.is_none_or(|entry| entry["digest"] == digest::sha256(&chart.bytes)), refuse_change(&file));
+        ensure!(listed.is_none_or(|entry| entry.digest() == Some(&digest::sha256(&chart.bytes))), refuse_change(&file));
         if !is_listed {
             index.add(&chart.metadata, &file, &chart.bytes)?;
         }
@@ -183,7 +184,7 @@ impl Repository<'_> {
 impl Published for Repository<'_> {
     async fn chart_versions(&self, name: &str) -> Result<Vec<String>> {
         let entries = self.index.iter().flat_map(|index| index.entries(name));
-        Ok(entries.map(|entry| entry["version"].text().to_owned()).collect())
+        Ok(entries.filter_map(|entry| ChartMetadata(entry).version()).map(str::to_owned).collect())
     }
 
     async fn chart(&self, name: &str, version: &str) -> Result<Option<Files>> {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{archive, names_in, parse_version, yaml_edit, yaml_edit::Node};
 use crate::object::{
+    chart::ChartMetadata,
     digest,
     json::{Json, merge, object},
     yaml,
@@ -63,7 +64,7 @@ impl<'a> Index<'a> {
 
     /// Adds a version before the lower ones.
     pub fn add(&mut self, metadata: &Value, file: &str, archive: &[u8]) -> Result<()> {
-        let (chart, entry) = (metadata["name"].text(), self.entry(metadata, file, archive));
+        let (chart, entry) = (ChartMetadata(metadata).name(), self.entry(metadata, file, archive));
         let mut entries = self.entries(chart).to_vec();
         let position = entries.iter().position(|other| version_of(other) < version_of(&entry)).unwrap_or(entries.len());
         let edited = yaml_edit::insert(&self.text, &["entries", chart], position, &entry)
@@ -99,15 +100,15 @@ impl<'a> Index<'a> {
                 Err(error) => progress(&format!("Leaving {} out of the new index: {error:#}", path.display())),
             }
         }
-        entries.sort_by_cached_key(|entry| (entry["name"].text().to_owned(), Reverse(version_of(entry))));
-        let charts = entries.chunk_by(|one, other| one["name"] == other["name"]);
-        let charts = object(charts.map(|versions| (versions[0]["name"].text(), json!(versions))));
+        entries.sort_by_cached_key(|entry| (ChartMetadata(entry).name().to_owned(), Reverse(version_of(entry))));
+        let charts = entries.chunk_by(|one, other| ChartMetadata(one).name() == ChartMetadata(other).name());
+        let charts = object(charts.map(|versions| (ChartMetadata(&versions[0]).name(), json!(versions))));
         Ok(json!({"apiVersion": "v1", "entries": charts, "generated": self.now}))
     }
 }
 
 fn version_of(entry: &Value) -> Option<semver::Version> {
-    parse_version(entry["version"].text())
+    parse_version(ChartMetadata(entry).version()?)
 }
 
 fn metadata_of(archive: &[u8]) -> Result<Value> {

@@ -10,6 +10,7 @@ use super::{
     breaking,
     breaking::Published,
     catalog_image::Catalog,
+    descriptor::{Descriptor, ManifestContent},
     destination::Destination,
     image::{Blob, Image},
     refuse_change,
@@ -65,9 +66,11 @@ async fn settle(registry: &Registry, kind: &'static str, tag: &Reference, image:
         Some(published) if published.digest == image.manifest.digest() => (published.digest, false),
         Some(published) => {
             // A signature, or another version of the compressor, changes the digest and not the content.
-            let layer = published.content["layers"].get(0).ok_or_else(|| refuse_change(&tag.whole()))?;
-            let content = digest::gunzip(&registry.blob(tag, layer).await?).ok();
-            ensure!(content == digest::gunzip(&image.blobs[1].bytes).ok(), refuse_change(&tag.whole()));
+            let layers = ManifestContent(&published.content).layers();
+            let layer = layers.first().ok_or_else(|| refuse_change(&tag.whole()))?;
+            let ours = digest::gunzip(&image.blobs[1].bytes)?;
+            let is_same = digest::gunzip(&registry.blob(tag, layer).await?).is_ok_and(|theirs| theirs == ours);
+            ensure!(is_same, refuse_change(&tag.whole()));
             (published.digest, false)
         }
     };
@@ -81,7 +84,7 @@ async fn push_new(registry: &Registry, tag: &Reference, image: &Image) -> Result
     }
     ensure!(
         registry.manifest(tag).await?.is_none_or(|now| now.digest == image.manifest.digest()),
-        "something else published {tag} meanwhile, and it stays: run this again to see whether it is the same"
+        "something else published {tag} meanwhile, and it is kept: run this again to see whether it is the same"
     );
     registry.push_manifest(tag, &image.manifest).await
 }
@@ -92,13 +95,7 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     let published = Repositories { registry: &registry, path, package: name };
     let (charts, mut planned) = (PackedChart::all(model)?, Vec::new());
     for chart in &charts {
-        let signature = options.gpg_key.as_ref().map(|key| signing::provenance(chart, key)).transpose()?;
-        let layers = [Some((CHART, chart.bytes.clone())), signature.map(|signature| (PROVENANCE, signature))];
-        let image = Image::new(
-            Blob::json(CHART_CONFIG, &chart.metadata),
-            &[],
-            layers.into_iter().flatten().map(|(media_type, bytes)| Blob { media_type, bytes }).collect(),
-        );
+        let image = chart_image(chart, options)?;
         let tag = reference(&format!("{path}/{}:{version}", chart.name()))?;
         planned.push((settle(&registry, "chart", &tag, &image).await?, tag, image));
     }
@@ -107,12 +104,7 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     }
     let mut catalog = None;
     if model.spec.has_target(Target::Olm) {
-        let mut files = Files::default();
-        crate::render::bundle::render(model)?
-            .folder("bundle")
-            .iter()
-            .filter(|(path, _)| *path != "Dockerfile")
-            .try_for_each(|(path, content)| files.add(path, content))?;
+        let files = bundle_files(model)?;
         let (tag, image) = (
             reference(&format!("{path}/{name}-bundle:v{version}"))?,
             Image::of_data(&files, &crate::render::bundle::labels(model))?,
@@ -133,20 +125,33 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     if let Some(catalog) = catalog {
         artifacts.push(catalog.publish(&registry, options.dry_run, progress).await?);
     }
-    for (key, artifact) in options
-        .cosign_key
-        .iter()
-        .filter(|_| !options.dry_run)
-        .flat_map(|key| artifacts.iter().map(move |artifact| (key, artifact)))
+    if let Some(key) = &options.cosign_key
+        && !options.dry_run
     {
-        progress(&format!("Signing {}", artifact.reference));
-        signing::cosign(
-            &reference(&artifact.reference)?.clone_with_digest(artifact.digest.clone()).whole(),
-            key,
-            options,
-        )?;
+        for artifact in &artifacts {
+            progress(&format!("Signing {}", artifact.reference));
+            let pinned = reference(&artifact.reference)?.clone_with_digest(artifact.digest.clone());
+            signing::cosign(&pinned.whole(), key, options)?;
+        }
     }
     Ok(artifacts)
+}
+
+fn chart_image(chart: &PackedChart, options: &Options) -> Result<Image> {
+    let mut layers = vec![Blob { media_type: CHART, bytes: chart.bytes.clone() }];
+    if let Some(key) = &options.gpg_key {
+        layers.push(Blob { media_type: PROVENANCE, bytes: signing::provenance(chart, key)? });
+    }
+    Ok(Image::new(Blob::json(CHART_CONFIG, &chart.metadata), &[], layers))
+}
+
+/// What the bundle's image holds.
+fn bundle_files(model: &Model) -> Result<Files> {
+    let (bundle, mut files) = (crate::render::bundle::render(model)?.folder("bundle"), Files::default());
+    for (path, content) in bundle.iter().filter(|(path, _)| *path != "Dockerfile") {
+        files.add(path, content)?;
+    }
+    Ok(files)
 }
 
 /// A package's repositories under `HOST/PATH`.
@@ -176,7 +181,8 @@ impl Published for Repositories<'_> {
         let tag = self.tag(name, version)?;
         let Some(manifest) = self.registry.manifest(&tag).await? else { return Ok(None) };
         // The operator's image may share the repository.
-        let Some(layer) = manifest.content["layers"].list().iter().find(|layer| layer["mediaType"] == CHART) else {
+        let layers = ManifestContent(&manifest.content).layers();
+        let Some(layer) = layers.into_iter().find(|layer| Descriptor(layer).media_type() == CHART) else {
             return Ok(None);
         };
         archive::unpack_chart(&self.registry.blob(&tag, layer).await?).map(Some)
@@ -190,7 +196,7 @@ impl Published for Repositories<'_> {
         let tag = self.tag(&format!("{}-bundle", self.package), version)?;
         let Some(manifest) = self.registry.manifest(&tag).await? else { return Ok(None) };
         let (platforms, mut files) = (self.registry.platforms(&tag, &manifest).await?, Files::default());
-        for layer in platforms.iter().take(1).flat_map(|platform| platform["layers"].list()) {
+        for layer in platforms.iter().take(1).flat_map(|platform| ManifestContent(platform).layers()) {
             files.extend(archive::unpack(&self.registry.blob(&tag, layer).await?)?);
         }
         Ok(Some(files))

@@ -19,11 +19,11 @@ use serde_json::Value;
 
 use super::{
     Options,
+    descriptor::{Descriptor, ManifestContent},
     destination::Destination,
     image::{Blob, INDEX, Image, MANIFEST, digest_of},
     reply,
 };
-use crate::object::json::Json;
 
 const ACCEPTED: [&str; 4] = [
     MANIFEST,
@@ -215,7 +215,10 @@ impl Registry {
         let content: Value =
             serde_json::from_slice(&bytes).with_context(|| format!("the manifest of {image} is not JSON"))?;
         let by_shape = if content["manifests"].is_array() { INDEX } else { MANIFEST };
-        let media_type = ACCEPTED.into_iter().find(|known| content["mediaType"] == *known).unwrap_or(by_shape);
+        let media_type = ACCEPTED
+            .into_iter()
+            .find(|known| ManifestContent(&content).media_type() == Some(known))
+            .unwrap_or(by_shape);
         Ok(Some(Manifest { digest: digest_of(&bytes), content, blob: Blob { media_type, bytes: bytes.to_vec() } }))
     }
 
@@ -225,8 +228,9 @@ impl Registry {
             return Ok(vec![top.content.clone()]);
         }
         let mut manifests = Vec::new();
-        for entry in top.content["manifests"].list().iter().filter(|entry| entry["platform"]["os"] != "unknown") {
-            let manifest = self.manifest(&image.clone_with_digest(entry["digest"].text().into())).await?;
+        for entry in ManifestContent(&top.content).manifests().into_iter().filter(|entry| entry.os() != Some("unknown"))
+        {
+            let manifest = self.manifest(&image.clone_with_digest(entry.digest().into())).await?;
             manifests.push(manifest.with_context(|| format!("{image} lacks one of its platforms"))?.content);
         }
         Ok(manifests)
@@ -258,7 +262,7 @@ impl Registry {
     pub async fn blob(&self, image: &Reference, descriptor: &Value) -> Result<Vec<u8>> {
         let pull = async |_: &RegistryAuth| {
             let mut bytes = Vec::new();
-            self.client.pull_blob(image, descriptor["digest"].text(), &mut bytes).await.map(|()| bytes)
+            self.client.pull_blob(image, Descriptor(descriptor).digest(), &mut bytes).await.map(|()| bytes)
         };
         self.attempt(image, pull).await
     }

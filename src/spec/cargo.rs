@@ -1,12 +1,31 @@
 //! A spec's identity from a crate's manifest.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::Spec;
-use crate::object::json::Json;
+
+/// What is read of the output of `cargo metadata`.
+#[derive(Deserialize)]
+struct Metadata {
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    name: String,
+    version: String,
+    manifest_path: PathBuf,
+    description: Option<String>,
+    license: Option<String>,
+    repository: Option<String>,
+    homepage: Option<String>,
+    documentation: Option<String>,
+    keywords: Vec<String>,
+    authors: Vec<String>,
+}
 
 impl Spec {
     /// A package with the name, version, description, licence, authors, keywords and links of a crate. Its paths
@@ -26,27 +45,19 @@ impl Spec {
             path.display(),
             String::from_utf8_lossy(&output.stderr)
         );
-        let metadata: Value = serde_json::from_slice(&output.stdout)?;
-        let is_it = |package: &&Value| {
-            Path::new(package["manifest_path"].text()).canonicalize().is_ok_and(|known| known == path)
-        };
-        let package = metadata["packages"]
-            .list()
-            .iter()
-            .find(is_it)
-            .with_context(|| format!("{} has no package", path.display()))?;
-        let text = |field: &str| package[field].as_str().map(str::to_owned);
-        let mut spec = Self::new(package["name"].text().to_lowercase().replace('_', "-"), package["version"].text());
-        spec.description = package["description"].text().split_whitespace().collect::<Vec<_>>().join(" ");
+        let metadata: Metadata = serde_json::from_slice(&output.stdout)?;
+        let is_it = |package: &Package| package.manifest_path.canonicalize().is_ok_and(|known| known == path);
+        let package =
+            metadata.packages.into_iter().find(is_it).with_context(|| format!("{} has no package", path.display()))?;
+        let mut spec = Self::new(package.name.to_lowercase().replace('_', "-"), package.version);
+        spec.description = package.description.unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
         spec.origin.folder = path.parent().map(Path::to_owned).unwrap_or_default();
         let listing = &mut spec.listing;
-        (listing.license, listing.repository) = (text("license"), text("repository"));
-        listing.keywords = package["keywords"].texts().map(str::to_owned).collect();
-        listing.links = [("Home", "homepage"), ("Documentation", "documentation")]
-            .into_iter()
-            .filter_map(|(title, field)| Some((title.into(), text(field)?)))
-            .collect();
-        let addressed = package["authors"].texts().filter_map(|author| author.strip_suffix('>')?.split_once(" <"));
+        (listing.license, listing.repository, listing.keywords) =
+            (package.license, package.repository, package.keywords);
+        let links = [("Home", package.homepage), ("Documentation", package.documentation)];
+        listing.links = links.into_iter().filter_map(|(title, url)| Some((title.into(), url?))).collect();
+        let addressed = package.authors.iter().filter_map(|author| author.strip_suffix('>')?.split_once(" <"));
         listing.maintainers = addressed.map(|(name, email)| (name.into(), email.into())).collect();
         Ok(spec)
     }

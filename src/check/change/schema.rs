@@ -5,14 +5,17 @@ use std::{borrow::Cow, collections::BTreeSet};
 use serde_json::{Value, json};
 
 use super::{Change, Impact};
-use crate::object::json::{Json, merge};
+use crate::object::{
+    json::{Json, merge},
+    schema::{Schema, Validation},
+};
 
 const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 
 /// The changes from one `openAPIV3Schema` to another, named as fields of `version`.
-pub fn compare(version: &str, old: &Value, new: &Value) -> Vec<Change> {
+pub fn compare(version: &str, old: Schema, new: Schema) -> Vec<Change> {
     let mut walk = Walk { version, changes: Vec::new() };
     walk.schema(old, new, "");
     walk.changes
@@ -27,27 +30,27 @@ enum Slot<'a> {
 }
 
 impl<'a> Slot<'a> {
-    fn field(parent: &'a Value, name: &str, is_root: bool) -> Self {
-        let declared = parent["properties"].get(name);
-        if let Some(mut schema) = built_in_field(name).filter(|_| is_root || parent[EMBEDDED] == true) {
+    fn field(parent: Schema<'a>, name: &str, is_root: bool) -> Self {
+        let declared = parent.properties().get(name);
+        if let Some(mut schema) = built_in_field(name).filter(|_| is_root || parent.is_embedded_resource()) {
             merge(&mut schema, declared.unwrap_or(&Value::Null));
             return Self::Declared(Cow::Owned(schema));
         }
         declared.map_or_else(|| Self::other_fields(parent), |schema| Self::Declared(Cow::Borrowed(schema)))
     }
 
-    fn other_fields(parent: &'a Value) -> Self {
-        match &parent["additionalProperties"] {
+    fn other_fields(parent: Schema<'a>) -> Self {
+        match parent.additional_properties() {
             schema @ Value::Object(_) => Self::Declared(Cow::Borrowed(schema)),
             // Any value passes, but the fields inside it are pruned.
             Value::Bool(true) => Self::Declared(Cow::Owned(json!({}))),
-            Value::Null if parent[PRESERVES] == true => Self::Unknown,
+            Value::Null if parent.preserves_unknown_fields() => Self::Unknown,
             _ => Self::Pruned,
         }
     }
 
-    fn items(parent: &'a Value) -> Self {
-        match (parent.get("items").filter(|items| items.is_object()), parent[PRESERVES] == true) {
+    fn items(parent: Schema<'a>) -> Self {
+        match (Some(parent.items()).filter(|items| items.is_object()), parent.preserves_unknown_fields()) {
             (None, false) => Self::Pruned,
             (None, true) => Self::Unknown,
             (Some(items), false) => Self::Declared(Cow::Borrowed(items)),
@@ -74,30 +77,30 @@ fn built_in_field(name: &str) -> Option<Value> {
 }
 
 /// The types that a schema admits; none means all.
-fn types(schema: &Value) -> Vec<&str> {
-    if schema[INT_OR_STRING] == true {
+fn types(schema: Schema<'_>) -> Vec<&str> {
+    if schema.is_int_or_string() {
         return vec!["integer", "string"];
     }
-    schema["type"].as_str().into_iter().collect()
+    schema.declared_type().as_str().into_iter().collect()
 }
 
-fn admits(schema: &Value, wanted: &str) -> bool {
+fn admits(schema: Schema, wanted: &str) -> bool {
     let types = types(schema);
     types.is_empty() || types.contains(&wanted)
 }
 
-fn loses_a_type(old: &Value, new: &Value) -> bool {
+fn loses_a_type(old: Schema, new: Schema) -> bool {
     let all = ["object", "array", "string", "integer", "number", "boolean"];
     all.into_iter().any(|one| admits(old, one) && !admits(new, one))
 }
 
-fn cel_rules(schema: &Value) -> BTreeSet<(String, bool)> {
-    let essence = |rule: &Value| {
-        let words: Vec<_> = rule["rule"].text().split_whitespace().collect();
+fn cel_rules(schema: Schema) -> BTreeSet<(String, bool)> {
+    let essence = |rule: Validation| {
+        let words: Vec<_> = rule.rule().split_whitespace().collect();
         // With `optionalOldSelf`, a rule on updates also runs where there was no value.
-        (words.join(" "), rule["optionalOldSelf"] == true)
+        (words.join(" "), rule.has_optional_old_self())
     };
-    schema["x-kubernetes-validations"].list().iter().map(essence).collect()
+    schema.validations().into_iter().map(essence).collect()
 }
 
 fn shown(value: &Value) -> String {
@@ -112,11 +115,11 @@ struct Walk<'a> {
 impl Walk<'_> {
     fn note(&mut self, impact: Impact, path: &str, what: impl Into<String>) {
         let field = format!("{} {}", self.version, path.trim_start_matches('.'));
-        self.changes.push(Change { impact, field: field.trim_end().into(), what: what.into() });
+        self.changes.push(Change { impact, field: Some(field.trim_end().into()), what: what.into() });
     }
 
-    fn schema(&mut self, old: &Value, new: &Value, path: &str) {
-        if old == new {
+    fn schema(&mut self, old: Schema, new: Schema, path: &str) {
+        if old.0 == new.0 {
             return;
         }
         self.keywords(old, new, path);
@@ -129,14 +132,13 @@ impl Walk<'_> {
         }
     }
 
-    fn fields(&mut self, old: &Value, new: &Value, path: &str) {
-        let declared = old["properties"].entries().chain(new["properties"].entries());
-        let names: BTreeSet<_> =
-            declared.map(|(name, _)| name.as_str()).chain(["apiVersion", "kind", "metadata"]).collect();
+    fn fields(&mut self, old: Schema, new: Schema, path: &str) {
+        let declared = old.property_names().chain(new.property_names());
+        let names: BTreeSet<_> = declared.chain(["apiVersion", "kind", "metadata"]).collect();
         let is_root = path.is_empty();
-        let is_resource = is_root || old[EMBEDDED] == true;
+        let is_resource = is_root || old.is_embedded_resource();
         for name in names {
-            if is_resource || old["properties"].get(name).is_some() || new["properties"].get(name).is_some() {
+            if is_resource || old.property(name).is_some() || new.property(name).is_some() {
                 self.slot(Slot::field(old, name, is_root), Slot::field(new, name, is_root), &format!("{path}.{name}"));
             }
         }
@@ -148,10 +150,10 @@ impl Walk<'_> {
             (Slot::Pruned, _) | (_, Slot::Unknown) => {}
             (Slot::Declared(_), Slot::Pruned) => self.note(Impact::Breaking, path, "the field is removed"),
             (Slot::Unknown, Slot::Pruned) => self.note(Impact::Breaking, path, "unknown fields are no longer kept"),
-            (Slot::Declared(old), Slot::Declared(new)) => self.schema(&old, &new, path),
+            (Slot::Declared(old), Slot::Declared(new)) => self.schema(Schema(&old), Schema(&new), path),
             (Slot::Unknown, Slot::Declared(new)) => {
                 let mut inner = Walk { version: self.version, changes: Vec::new() };
-                inner.schema(&json!({PRESERVES: true}), &new, path);
+                inner.schema(Schema(&json!({PRESERVES: true})), Schema(&new), path);
                 if inner.changes.iter().any(|change| change.impact > Impact::Harmless) {
                     let what = "any value was kept here as an unknown field, and the new schema rejects or prunes some";
                     self.note(Impact::Breaking, path, what);
@@ -160,14 +162,15 @@ impl Walk<'_> {
         }
     }
 
-    fn constraints(&mut self, old: &Value, new: &Value, path: &str) {
-        let allowed = new["enum"].list();
-        for value in old["enum"].list().iter().filter(|value| !allowed.is_empty() && !allowed.contains(value)) {
+    fn constraints(&mut self, old: Schema, new: Schema, path: &str) {
+        let allowed = new.allowed_values();
+        for value in old.allowed_values().into_iter().filter(|value| !allowed.is_empty() && !allowed.contains(value)) {
             self.note(Impact::Breaking, path, format!("the value {value} is no longer allowed"));
         }
-        for name in new["required"].texts().filter(|name| !old["required"].texts().any(|known| known == *name)) {
+        for name in new.required().into_iter().filter(|name| !old.required().contains(name)) {
             // The API server fills in a default before it validates.
-            let impact = if new["properties"][name]["default"].is_null() { Impact::Breaking } else { Impact::Harmless };
+            let has_default = new.property(name).is_some_and(|field| !field.default().is_null());
+            let impact = if has_default { Impact::Harmless } else { Impact::Breaking };
             self.note(impact, &format!("{path}.{name}"), "it is now required");
         }
         for (rule, _) in cel_rules(new).difference(&cel_rules(old)) {
@@ -175,10 +178,11 @@ impl Walk<'_> {
         }
     }
 
-    fn keywords(&mut self, old: &Value, new: &Value, path: &str) {
-        let keywords: BTreeSet<_> = old.entries().chain(new.entries()).map(|(keyword, _)| keyword.as_str()).collect();
-        for keyword in keywords.into_iter().filter(|keyword| old[keyword] != new[keyword]) {
-            let (before, after) = (&old[keyword], &new[keyword]);
+    fn keywords(&mut self, old: Schema, new: Schema, path: &str) {
+        let keywords: BTreeSet<_> =
+            old.0.entries().chain(new.0.entries()).map(|(keyword, _)| keyword.as_str()).collect();
+        for keyword in keywords.into_iter().filter(|keyword| old.0[keyword] != new.0[keyword]) {
+            let (before, after) = (&old.0[keyword], &new.0[keyword]);
             let breaks = match keyword {
                 "type" | INT_OR_STRING => loses_a_type(old, new),
                 "default" => true,

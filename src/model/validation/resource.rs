@@ -1,4 +1,4 @@
-//! Whether a custom resource fits its CRD, as the API server would judge it.
+//! Whether a custom resource fits its CRD, as the API server would decide it.
 
 use kube::core::cel;
 use serde_json::{Value, json};
@@ -6,17 +6,20 @@ use serde_json::{Value, json};
 use super::Fault;
 use crate::{
     object::{
+        crd::Crd,
         json::{Json, child_pointer},
-        kinds,
+        meta::Object,
+        schema::Schema,
     },
     problem::nearest,
 };
 
 pub fn fault_in_default(schema: &Value) -> Option<String> {
     match jsonschema::draft7::new(schema) {
-        Ok(validator) => {
-            validator.iter_errors(&schema["default"]).next().map(|error| format!("the default does not fit: {error}"))
-        }
+        Ok(validator) => validator
+            .iter_errors(Schema(schema).default())
+            .next()
+            .map(|error| format!("the default does not fit: {error}")),
         Err(error) => Some(format!("this is not a JSON Schema: {error}")),
     }
 }
@@ -29,13 +32,14 @@ pub struct Validator {
 
 impl Validator {
     pub fn for_object(crd: &Value, object: &Value) -> Self {
-        Self::new(crd, object["apiVersion"].text().rsplit('/').next().unwrap_or_default())
+        Self::new(crd, Object(object).api_version().rsplit('/').next().unwrap_or_default())
     }
 
     pub fn new(crd: &Value, version: &str) -> Self {
-        let schema = kinds::crd_version(crd, version).map(|version| version["schema"]["openAPIV3Schema"].clone());
+        let schema = Crd(crd).version(version).map(|version| version.schema().0.clone());
         let compiled = schema.clone().and_then(|mut schema| {
             to_draft4(&mut schema);
+            // A schema that only this engine refuses proves nothing against a resource. Pruning and CEL still run.
             jsonschema::draft4::options().should_validate_formats(false).build(&schema).ok()
         });
         Self { schema, compiled }
@@ -45,7 +49,7 @@ impl Validator {
     pub fn dropped(&self, object: &Value) -> Vec<String> {
         let mut faults = Vec::new();
         if let Some(schema) = &self.schema {
-            prune(&mut object.clone(), schema, "", &mut faults);
+            prune(&mut object.clone(), Schema(schema), "", &mut faults);
         }
         faults.into_iter().map(|fault| fault.pointer).collect()
     }
@@ -54,7 +58,7 @@ impl Validator {
         let Some(schema) = &self.schema else { return vec![Fault::new("/apiVersion", "the CRD has no such version")] };
         let mut object = object.clone();
         let mut faults = Vec::new();
-        prune(&mut object, schema, "", &mut faults);
+        prune(&mut object, Schema(schema), "", &mut faults);
         let object = cel::apply_defaults(schema, &object);
         let errors = self.compiled.iter().flat_map(|compiled| compiled.iter_errors(&object));
         // Masked, because a resource can hold a password.
@@ -80,15 +84,14 @@ fn to_draft4(schema: &mut Value) {
     if !schema.is_object() {
         return;
     }
-    if schema["x-kubernetes-int-or-string"] == true {
+    if Schema(schema).is_int_or_string() {
         schema["type"] = json!(["integer", "string"]);
     }
     // Go's patterns can hold what this engine refuses, and one such must not silence the rest.
-    if schema["pattern"].as_str().is_some_and(|pattern| jsonschema::draft4::new(&json!({"pattern": pattern})).is_err())
-    {
+    if Schema(schema).pattern().is_some_and(|pattern| jsonschema::draft4::new(&json!({"pattern": pattern})).is_err()) {
         schema.take_key("pattern");
     }
-    if schema["required"].is_blank() {
+    if Schema(schema).required().is_empty() {
         schema.take_key("required");
     }
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
@@ -103,24 +106,24 @@ fn to_draft4(schema: &mut Value) {
 }
 
 /// Drops nulls as the API server does, and reports the fields that it would drop.
-fn prune(value: &mut Value, schema: &Value, pointer: &str, faults: &mut Vec<Fault>) {
+fn prune(value: &mut Value, schema: Schema, pointer: &str, faults: &mut Vec<Fault>) {
     match value {
-        Value::Array(items) if schema["items"].is_object() => {
+        Value::Array(items) if schema.items().is_object() => {
             items.retain(|item| !item.is_null());
             for (index, item) in items.iter_mut().enumerate() {
-                prune(item, &schema["items"], &format!("{pointer}/{index}"), faults);
+                prune(item, Schema(schema.items()), &format!("{pointer}/{index}"), faults);
             }
         }
         Value::Object(entries) => {
             entries.retain(|_, entry| !entry.is_null());
-            let is_resource = pointer.is_empty() || schema["x-kubernetes-embedded-resource"] == true;
+            let is_resource = pointer.is_empty() || schema.is_embedded_resource();
             for (key, entry) in entries {
                 let pointer = child_pointer(pointer, key);
-                match schema["properties"].get(key).or(schema.get("additionalProperties")) {
+                match schema.properties().get(key).or(schema.0.get("additionalProperties")) {
                     _ if is_resource && ["apiVersion", "kind", "metadata"].contains(&key.as_str()) => {}
-                    Some(inner) if inner.is_object() => prune(entry, inner, &pointer, faults),
-                    None if schema["x-kubernetes-preserve-unknown-fields"] != true => {
-                        let known = schema["properties"].entries().map(|(known, _)| known.as_str());
+                    Some(inner) if inner.is_object() => prune(entry, Schema(inner), &pointer, faults),
+                    None if !schema.preserves_unknown_fields() => {
+                        let known = schema.property_names();
                         let hint =
                             nearest(key, known).map(|known| format!(" (did you mean `{known}`?)")).unwrap_or_default();
                         faults.push(Fault::new(

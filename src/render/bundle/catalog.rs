@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use semver::Version;
 use serde_json::{Value, json};
@@ -11,33 +11,26 @@ use super::{channels, csv_name, edge};
 use crate::{
     model::Model,
     object::{
+        catalog::{BUNDLE, CHANNEL, DEPRECATIONS, Deprecation, Entry, Member, PACKAGE},
+        csv::Csv,
         json::{Json, merge},
         kinds,
+        meta::Object,
     },
+    problem::Refusal,
 };
 
-pub fn find<'a>(entries: &'a [Value], schema: &str, package: &str, name: &str) -> Option<&'a Value> {
-    entries.iter().find(|entry| entry["schema"] == schema && entry["package"] == package && entry["name"] == name)
-}
-
-fn version_of(entries: &[Value], package: &str, bundle: &str) -> Option<Version> {
-    bundle_version(find(entries, "olm.bundle", package, bundle)?)
-}
-
-fn bundle_version(bundle: &Value) -> Option<Version> {
-    let properties = bundle["properties"].list();
-    properties.iter().find(|property| property["type"] == "olm.package")?["value"]["version"].text().parse().ok()
+pub fn find<'a>(entries: &'a [Value], schema: &str, package: &str, name: &str) -> Option<Entry<'a>> {
+    entries.iter().map(Entry).find(|entry| entry.is(schema, package) && entry.name() == name)
 }
 
 /// The other entries of a channel, lowest version first.
 fn members<'a>(model: &Model, channel: &str, entries: &'a [Value]) -> Vec<(Version, &'a str)> {
     let package = &model.spec.name;
-    let names = find(entries, "olm.channel", package, channel)
-        .into_iter()
-        .flat_map(|channel| channel["entries"].list())
-        .map(|entry| entry["name"].text());
+    let names = find(entries, CHANNEL, package, channel).into_iter().flat_map(Entry::members).map(Member::name);
     let others = names.filter(|name| *name != csv_name(package, &model.spec.version));
-    let mut members: Vec<_> = others.filter_map(|name| Some((version_of(entries, package, name)?, name))).collect();
+    let mut members: Vec<_> =
+        others.filter_map(|name| Some((find(entries, BUNDLE, package, name)?.version()?, name))).collect();
     members.sort();
     members
 }
@@ -51,12 +44,12 @@ pub fn replaced(model: &Model, channel: &str, entries: &[Value]) -> Option<Strin
     spec.olm.replaces.as_ref().map(|version| edge(&spec.name, version)).or(lower.map(|(_, name)| name.to_owned()))
 }
 
-fn find_package<'a>(entries: &'a [Value], package: &str) -> Option<&'a Value> {
-    entries.iter().find(|entry| entry["schema"] == "olm.package" && entry["name"] == package)
+fn find_package<'a>(entries: &'a [Value], package: &str) -> Option<Entry<'a>> {
+    entries.iter().map(Entry).find(|entry| entry.schema() == Some(PACKAGE) && entry.name() == package)
 }
 
 pub fn current_default<'a>(model: &Model, entries: &'a [Value]) -> Option<&'a str> {
-    find_package(entries, &model.spec.name)?["defaultChannel"].as_str()
+    find_package(entries, &model.spec.name)?.default_channel()
 }
 
 /// The package's default channel once this version is in it. Joining another channel does not move it, or a beta
@@ -77,22 +70,23 @@ fn package_entry(model: &Model, csv: &Value, earlier: &[Value]) -> Result<Value>
     let (package, channels) = (model.spec.name.as_str(), channels(model));
     let present = find_package(earlier, package);
     let mut default = default_channel(model, current_default(model, earlier));
-    if !channels.contains(&default) && find(earlier, "olm.channel", package, &default).is_none() {
-        ensure!(
-            present.is_none(),
-            "the default channel {default} is not in the catalog: set olm.defaultChannel to one that is"
-        );
+    if !channels.contains(&default) && find(earlier, CHANNEL, package, &default).is_none() {
+        if present.is_some() {
+            let cause = format!("the default channel {default} is not in the catalog");
+            bail!(Refusal { cause, remedy: "set olm.defaultChannel to one that is" });
+        }
         // A catalog of this version alone has only this version's channels.
         default = channels[0].clone();
     }
-    let mut entry = present.cloned().unwrap_or_default();
-    merge(&mut entry, &json!({"schema": "olm.package", "name": package, "defaultChannel": default}));
+    let mut entry = present.map(|entry| entry.0.clone()).unwrap_or_default();
+    merge(&mut entry, &json!({"schema": PACKAGE, "name": package, "defaultChannel": default}));
     // The listing is the newest version's, so a backport leaves it.
     let own = Version::parse(&model.spec.version)?;
-    let mut versions = earlier.iter().filter(|entry| entry["package"] == package).filter_map(bundle_version);
+    let mut versions =
+        earlier.iter().map(Entry).filter(|entry| entry.package() == Some(package)).filter_map(Entry::version);
     if present.is_none() || versions.all(|version| version <= own) {
         entry["description"] = json!(model.description());
-        entry["icon"] = csv["spec"]["icon"][0].clone();
+        entry["icon"] = json!(Csv(csv).icons().first().map(|icon| icon.0));
     }
     Ok(entry.without_blanks())
 }
@@ -106,33 +100,31 @@ pub fn build(model: &Model, manifests: &[Value], repository: Option<&str>, earli
     }
     new.push(bundle(model, manifests, repository));
     new.extend(deprecations(model, earlier));
-    let key = |entry: &Value| ["schema", "package", "name"].map(|field| entry[field].text().to_owned());
-    let mut entries: Vec<_> =
-        earlier.iter().filter(|old| !new.iter().any(|entry| key(entry) == key(old))).cloned().collect();
+    let is_replaced = |old: &Value| new.iter().any(|entry| sort_key(entry) == sort_key(old));
+    let mut entries: Vec<_> = earlier.iter().filter(|old| !is_replaced(old)).cloned().collect();
     entries.extend(new);
-    let rank = |entry: &Value| {
-        ["olm.package", "olm.channel", "olm.bundle"].iter().position(|schema| entry["schema"] == *schema).unwrap_or(3)
-    };
-    entries.sort_by_cached_key(|entry| (rank(entry), key(entry)));
-    for deprecated in entries
-        .iter()
-        .filter(|entry| entry["schema"] == "olm.deprecations" && entry["package"] == package)
-        .flat_map(|entry| entry["entries"].list())
-    {
-        let (schema, name) = (deprecated["reference"]["schema"].text(), deprecated["reference"]["name"].text());
-        let known = schema == "olm.package" || find(&entries, schema, package, name).is_some();
-        ensure!(
-            known,
-            "olm.deprecations names {name}, which is not in the catalog: remove it, or set olm.previousCatalog"
-        );
+    entries.sort_by(|one, other| sort_key(one).cmp(&sort_key(other)));
+    for deprecated in find_deprecations(&entries, package) {
+        let (schema, name) = (deprecated.schema(), deprecated.name());
+        if schema != PACKAGE && find(&entries, schema, package, name).is_none() {
+            let cause = format!("olm.deprecations names {name}, which is not in the catalog");
+            bail!(Refusal { cause, remedy: "remove it, or set olm.previousCatalog" });
+        }
     }
     Ok(entries)
 }
 
+/// Packages, then channels, then bundles. Two entries with one key are the same entry.
+fn sort_key(entry: &Value) -> (usize, Option<&str>, Option<&str>, &str) {
+    let entry = Entry(entry);
+    let rank = [PACKAGE, CHANNEL, BUNDLE].into_iter().position(|schema| entry.schema() == Some(schema));
+    (rank.unwrap_or(3), entry.schema(), entry.package(), entry.name())
+}
+
 fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
     let (spec, own) = (&model.spec, csv_name(&model.spec.name, &model.spec.version));
-    let mut channel = find(earlier, "olm.channel", &spec.name, name).cloned().unwrap_or_default();
-    let mut entries = channel["entries"].list().to_vec();
+    let mut channel = find(earlier, CHANNEL, &spec.name, name).map(|entry| entry.0.clone()).unwrap_or_default();
+    let mut entries: Vec<_> = Entry(&channel).members().iter().map(|member| member.0.clone()).collect();
     let skips: Vec<_> = spec.olm.skips.iter().map(|version| edge(&spec.name, version)).collect();
     let entry = json!({
         "name": own,
@@ -141,7 +133,7 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
         "skipRange": spec.olm.skip_range,
     })
     .without_blanks();
-    if let Some(present) = entries.iter_mut().find(|entry| entry["name"] == own) {
+    if let Some(present) = entries.iter_mut().find(|entry| Member(entry).name() == own) {
         *present = entry;
     } else {
         let version = Version::parse(&spec.version)?;
@@ -149,39 +141,42 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
         if let Some((_, head)) = members(model, name, earlier).pop().filter(|(newest, _)| *newest > version) {
             entries
                 .iter_mut()
-                .filter(|entry| entry["name"] == head)
+                .filter(|entry| Member(entry).name() == head)
                 .for_each(|entry| entry.push_to("skips", json!(own)));
         }
         entries.push(entry);
     }
     if let Some(fault) = fault_in_channel(&entries) {
-        bail!(
-            "the channel {name} {fault}: mend olm.replaces or olm.skips, or remove them to follow the versions' order"
-        );
+        let remedy = "mend olm.replaces or olm.skips, or remove them to follow the versions' order";
+        bail!(Refusal { cause: format!("the channel {name} {fault}"), remedy });
     }
-    merge(&mut channel, &json!({"schema": "olm.channel", "package": spec.name, "name": name, "entries": entries}));
+    merge(&mut channel, &json!({"schema": CHANNEL, "package": spec.name, "name": name, "entries": entries}));
     Ok(channel)
 }
 
 /// A channel needs one head that every entry can reach. `skipRange` does not count for that.
 fn fault_in_channel(entries: &[Value]) -> Option<String> {
-    let names: BTreeSet<_> = entries.iter().map(|entry| entry["name"].text()).collect();
+    let members = || entries.iter().map(Member);
+    let names: BTreeSet<_> = members().map(Member::name).collect();
     let followed: BTreeSet<_> =
-        entries.iter().flat_map(|entry| entry["skips"].texts().chain(entry["replaces"].as_str())).collect();
+        members().flat_map(Member::skips).chain(members().filter_map(Member::replaces)).collect();
     let heads: Vec<_> = names.difference(&followed).copied().collect();
     let [head] = heads.as_slice() else {
         return Some(format!("would have {} heads ({})", heads.len(), heads.join(", ")));
     };
-    let (mut chain, mut skipped, mut next) = (BTreeSet::new(), BTreeSet::new(), *head);
-    while let Some(entry) = entries.iter().find(|entry| entry["name"] == next) {
-        if !chain.insert(next) {
-            return Some(format!("would have a cycle through {next}"));
+    let (mut chain, mut skipped, mut next) = (BTreeSet::new(), BTreeSet::new(), Some(*head));
+    while let Some(member) = members().find(|member| Some(member.name()) == next) {
+        if !chain.insert(member.name()) {
+            return Some(format!("would have a cycle through {}", member.name()));
         }
-        skipped.extend(entry["skips"].texts());
-        next = entry["replaces"].text();
+        skipped.extend(member.skips());
+        next = member.replaces();
     }
     let stranded: Vec<_> = names.into_iter().filter(|name| !chain.contains(name) && !skipped.contains(name)).collect();
-    (!stranded.is_empty()).then(|| format!("would strand {}", stranded.join(", ")))
+    if stranded.is_empty() {
+        return None;
+    }
+    Some(format!("would strand {}", stranded.join(", ")))
 }
 
 fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value {
@@ -206,27 +201,11 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
     );
     let tagged = |repository: &str| format!("{repository}:v{}", model.tag());
     let image = repository.map(|given| if given.contains('@') { given.to_owned() } else { tagged(given) });
-    let mut related = csv["spec"]["relatedImages"].list().to_vec();
+    let mut related: Vec<_> = Csv(csv).related_images().iter().map(|image| image.0.clone()).collect();
     if let Some(image) = &image {
         related.push(json!({"name": "", "image": image}));
-        let mut metadata = json!({
-            "annotations": csv["metadata"]["annotations"],
-            "crdDescriptions": csv["spec"]["customresourcedefinitions"],
-        });
-        for field in [
-            "description",
-            "displayName",
-            "installModes",
-            "keywords",
-            "links",
-            "maintainers",
-            "maturity",
-            "minKubeVersion",
-            "provider",
-        ] {
-            metadata[field] = csv["spec"][field].clone();
-        }
-        properties.push(property("olm.csv.metadata", metadata.without_blanks()));
+
+        properties.push(property("olm.csv.metadata", csv_metadata(csv)));
     } else {
         properties.extend(
             manifests.iter().map(|object| {
@@ -235,7 +214,7 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
         );
     }
     json!({
-        "schema": "olm.bundle",
+        "schema": BUNDLE,
         "package": spec.name,
         "name": csv.name(),
         "image": image.unwrap_or_default(),
@@ -244,22 +223,46 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
     })
 }
 
-pub fn deprecations(model: &Model, earlier: &[Value]) -> Option<Value> {
-    let package = &model.spec.name;
-    let mut entries = find_deprecations(earlier, package);
-    for (subject, message) in &model.spec.olm.deprecations {
-        let reference = match subject.strip_prefix("channel/") {
-            Some(channel) => json!({"schema": "olm.channel", "name": channel}),
-            None if subject == "package" => json!({"schema": "olm.package"}),
-            None => json!({"schema": "olm.bundle", "name": csv_name(package, subject)}),
-        };
-        entries.retain(|entry| entry["reference"] != reference);
-        entries.push(json!({"reference": reference, "message": message}));
+/// What a console shows without pulling the bundle.
+fn csv_metadata(csv: &Value) -> Value {
+    let mut metadata = json!({
+        "annotations": Object(csv).annotations(),
+        "crdDescriptions": Csv(csv).crd_descriptions(),
+    });
+    for field in [
+        "description",
+        "displayName",
+        "installModes",
+        "keywords",
+        "links",
+        "maintainers",
+        "maturity",
+        "minKubeVersion",
+        "provider",
+    ] {
+        metadata[field] = Object(csv).spec()[field].clone();
     }
-    (!entries.is_empty()).then(|| json!({"schema": "olm.deprecations", "package": package, "entries": entries}))
+    metadata.without_blanks()
 }
 
-pub fn find_deprecations(entries: &[Value], package: &str) -> Vec<Value> {
-    let ours = entries.iter().filter(|entry| entry["schema"] == "olm.deprecations" && entry["package"] == package);
-    ours.flat_map(|entry| entry["entries"].list()).cloned().collect()
+pub fn deprecations(model: &Model, earlier: &[Value]) -> Option<Value> {
+    let package = &model.spec.name;
+    let mut entries: Vec<_> = find_deprecations(earlier, package).iter().map(|entry| entry.0.clone()).collect();
+    for (subject, message) in &model.spec.olm.deprecations {
+        let reference = match subject.strip_prefix("channel/") {
+            Some(channel) => json!({"schema": CHANNEL, "name": channel}),
+            None if subject == "package" => json!({"schema": PACKAGE}),
+            None => json!({"schema": BUNDLE, "name": csv_name(package, subject)}),
+        };
+        entries.retain(|entry| *Deprecation(entry).reference() != reference);
+        entries.push(json!({"reference": reference, "message": message}));
+    }
+    if entries.is_empty() {
+        return None;
+    }
+    Some(json!({"schema": DEPRECATIONS, "package": package, "entries": entries}))
+}
+
+pub fn find_deprecations<'a>(entries: &'a [Value], package: &str) -> Vec<Deprecation<'a>> {
+    entries.iter().map(Entry).filter(|entry| entry.is(DEPRECATIONS, package)).flat_map(Entry::deprecations).collect()
 }

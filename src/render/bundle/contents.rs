@@ -4,14 +4,18 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    model::{Model, Workload, placeholder, placeholder::Part, resources},
+    model::{self, Crd, Model, Workload, placeholder, placeholder::Part, resources},
     object::{
+        csv::Permission,
         json::{Json, merge, visit_texts},
         kinds::{RBAC_API, key},
+        meta::Object,
+        pod::{Variable, prepend_variable},
         rbac,
+        roles::Subject,
+        schema::Schema,
     },
     problem::{Place, Problems},
-    spec::Target,
 };
 
 const NAMESPACE_VARIABLE: &str = "DUNNAGE_NAMESPACE";
@@ -27,18 +31,19 @@ pub struct Contents {
 
 pub fn deployment_name(model: &Model, workload: &Workload) -> String {
     let generated = format!("{}-{}", model.spec.name, workload.spec.name);
-    workload.spec.object_name.as_ref().map_or(generated, |name| fill_text(model, name, ""))
+    workload.spec.object_name.as_ref().map_or(generated, |name| fill_text(model, name, None))
 }
 
 fn account(model: &Model, workload: &Workload) -> String {
     let given = workload.given_account().filter(|name| !name.contains("${dunnage.serviceAccount"));
-    given.map_or(format!("{}-{}", model.spec.name, workload.spec.name), |name| fill_text(model, name, ""))
+    given.map_or(format!("{}-{}", model.spec.name, workload.spec.name), |name| fill_text(model, name, None))
 }
 
-pub fn fill_text(model: &Model, text: &str, namespace: &str) -> String {
+/// Without a `namespace`, its placeholder is dropped: [`fill`] reports that.
+pub fn fill_text(model: &Model, text: &str, namespace: Option<&str>) -> String {
     let fill = |part| match part {
         Part::Text(text) | Part::Unknown(text) => text.to_owned(),
-        Part::Namespace => namespace.to_owned(),
+        Part::Namespace => namespace.unwrap_or_default().to_owned(),
         Part::Release | Part::Fullname | Part::Clustername => model.spec.name.clone(),
         Part::ServiceAccount(name) => model
             .workloads
@@ -46,11 +51,13 @@ pub fn fill_text(model: &Model, text: &str, namespace: &str) -> String {
             .find(|workload| workload.spec.name == name)
             .map(|workload| account(model, workload))
             .unwrap_or_default(),
-        Part::Value(name) => match model.spec.values.get(name).map_or(&Value::Null, |schema| &schema["default"]) {
-            Value::Null => String::new(),
-            Value::String(text) => text.clone(),
-            other => other.to_string(),
-        },
+        Part::Value(name) => {
+            match model.spec.values.get(name).map_or(&Value::Null, |schema| Schema(schema).default()) {
+                Value::Null => String::new(),
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            }
+        }
         Part::EncodedValue(name) => BASE64_STANDARD.encode(fill_text(model, &placeholder::value(name), namespace)),
     };
     placeholder::parts(text).into_iter().map(fill).collect()
@@ -67,7 +74,7 @@ pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Prob
             problems.error(place.at(pointer), "a bundle does not know its namespace", remedy);
         }
         if placeholder::occurs_in(text) {
-            *text = fill_text(model, text, "");
+            *text = fill_text(model, text, None);
         }
     });
 }
@@ -75,8 +82,10 @@ pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Prob
 /// The kubelet expands `$(NAME)` in a container's variables, arguments and command.
 fn pass_namespace_by_variable(model: &Model, container: &mut Value) {
     let own_namespace = json!({"fieldRef": {"fieldPath": "metadata.namespace"}});
-    for entry in container.list_mut("env").iter_mut().filter(|entry| entry["value"] == placeholder::NAMESPACE) {
-        *entry = json!({"name": entry["name"], "valueFrom": own_namespace});
+    for entry in
+        container.list_mut("env").iter_mut().filter(|entry| Variable(entry).value() == Some(placeholder::NAMESPACE))
+    {
+        *entry = json!({"name": Variable(entry).name(), "valueFrom": own_namespace});
     }
     let mut needed = false;
     visit_texts(container, "", &mut |text, pointer| {
@@ -84,14 +93,18 @@ fn pass_namespace_by_variable(model: &Model, container: &mut Value) {
             || pointer.starts_with("/command/")
             || (pointer.starts_with("/env/") && pointer.ends_with("/value"));
         if expands && names_namespace(text) {
-            *text = placeholder::escape(&fill_text(model, text, &format!("$({NAMESPACE_VARIABLE})")));
+            *text = placeholder::escape(&fill_text(model, text, Some(&format!("$({NAMESPACE_VARIABLE})"))));
             needed = true;
         }
     });
     if needed {
         let variable = json!({"name": NAMESPACE_VARIABLE, "valueFrom": own_namespace});
-        container["env"] = [&variable].into_iter().chain(container["env"].list()).cloned().collect();
+        prepend_variable(container, variable);
     }
+}
+
+fn has_entry(permissions: &[Value], service_account: &str) -> bool {
+    permissions.iter().any(|entry| Permission(entry).service_account() == service_account)
 }
 
 impl Contents {
@@ -101,28 +114,9 @@ impl Contents {
             contents.add_workload(model, workload, problems);
         }
         for crd in &model.crds {
-            let mut definition = crd.definition.clone();
-            merge(&mut definition["metadata"], &json!({"labels": {key::PACKAGE: model.spec.name}}));
-            let is_converted =
-                model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()));
-            if let Some(annotations) =
-                definition["metadata"].get_mut("annotations").filter(|_| !model.bundle_webhooks.is_empty())
-            {
-                // The certificate is OLM's.
-                annotations.take_key("cert-manager.io/inject-ca-from");
-            }
-            fill(model, &mut definition["metadata"], &crd.place.at("metadata"), problems);
-            if is_converted {
-                // OLM fills in the conversion.
-                definition["spec"].take_key("conversion");
-            } else if let Some(conversion) = definition["spec"].get_mut("conversion") {
-                fill(model, conversion, &crd.place.at("spec/conversion"), problems);
-            }
-            contents.crds.push(definition);
+            contents.add_crd(model, crd, problems);
         }
-        let is_on = |when: &String| model.spec.values.get(when).is_some_and(|schema| schema["default"] == true);
-        let mut extras: Vec<_> =
-            model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)).collect();
+        let mut extras: Vec<_> = model.bundle_objects().collect();
         let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
         fill(model, &mut lifted, &model.place("objects"), problems);
         contents.cluster_permissions.extend(lifted.list().iter().cloned());
@@ -131,41 +125,60 @@ impl Contents {
             fill(model, &mut account, &model.place(format!("accounts/{index}")), problems);
             contents.grant(account["name"].text(), &account["rules"], &account["clusterRules"]);
         }
-        let cluster_wide = contents.cluster_permissions.clone();
         contents.permissions.retain(|entry| {
-            !entry["rules"].is_blank()
-                || !cluster_wide.iter().any(|other| other["serviceAccountName"] == entry["serviceAccountName"])
+            let entry = Permission(entry);
+            !entry.rules().is_empty() || !has_entry(&contents.cluster_permissions, entry.service_account())
         });
         for extra in extras {
-            let mut object = extra.object.clone();
-            if object.kind() == "RoleBinding" {
-                // An account without a namespace is in the binding's.
-                let own = object
-                    .list_mut("subjects")
-                    .iter_mut()
-                    .filter(|subject| subject["namespace"] == placeholder::NAMESPACE);
-                own.for_each(|subject| drop(subject.take_key("namespace")));
-            }
-            fill(model, &mut object, &extra.place, problems);
-            let declared = object.kind() == "ServiceAccount"
-                && contents
-                    .permissions
-                    .iter()
-                    .chain(&cluster_wide)
-                    .any(|entry| entry["serviceAccountName"] == object.name());
-            if !declared {
-                contents.objects.push(object);
-            } else if !object["metadata"]["annotations"].is_blank() || !object["imagePullSecrets"].is_blank() {
-                let cause = "OLM creates a workload's account itself, without these annotations and pull secrets";
-                problems.error(extra.place.clone(), cause, "Give this object `target: helm`.");
-            }
+            contents.add_object(model, extra, problems);
         }
         contents
     }
 
-    /// OLM creates only the accounts that have an entry, so one without rules gets an empty one.
+    fn add_crd(&mut self, model: &Model, crd: &Crd, problems: &mut Problems) {
+        let mut definition = crd.definition.clone();
+        let metadata = &mut definition["metadata"];
+        merge(metadata, &json!({"labels": {key::PACKAGE: model.spec.name}}));
+        if let Some(annotations) = metadata.get_mut("annotations")
+            && !model.bundle_webhooks.is_empty()
+        {
+            // The certificate is OLM's.
+            annotations.take_key("cert-manager.io/inject-ca-from");
+        }
+        fill(model, metadata, &crd.place.at("metadata"), problems);
+        let spec = &mut definition["spec"];
+        if model.bundle_converts(crd) {
+            spec.take_key("conversion");
+        } else if let Some(conversion) = spec.get_mut("conversion") {
+            fill(model, conversion, &crd.place.at("spec/conversion"), problems);
+        }
+        self.crds.push(definition);
+    }
+
+    fn add_object(&mut self, model: &Model, extra: &model::Object, problems: &mut Problems) {
+        let mut object = extra.object.clone();
+        if object.kind() == "RoleBinding" {
+            // A ServiceAccount without a namespace is in the binding's.
+            for subject in object.list_mut("subjects") {
+                if Subject(subject).namespace() == Some(placeholder::NAMESPACE) {
+                    subject.take_key("namespace");
+                }
+            }
+        }
+        fill(model, &mut object, &extra.place, problems);
+        let is_declared = object.kind() == "ServiceAccount"
+            && (has_entry(&self.permissions, object.name()) || has_entry(&self.cluster_permissions, object.name()));
+        if !is_declared {
+            self.objects.push(object);
+        } else if !Object(&object).annotations().is_blank() || !object["imagePullSecrets"].is_blank() {
+            let cause = "OLM creates a workload's ServiceAccount itself, without these annotations and pull secrets";
+            problems.error(extra.place.clone(), cause, "Give this object `target: helm`.");
+        }
+    }
+
+    /// OLM creates only the ServiceAccounts that have an entry, so one without rules gets an empty one.
     fn grant(&mut self, account: &str, rules: &Value, cluster_rules: &Value) {
-        if !rules.is_blank() || !self.permissions.iter().any(|entry| entry["serviceAccountName"] == account) {
+        if !rules.is_blank() || !has_entry(&self.permissions, account) {
             self.permissions.push(json!({"serviceAccountName": account, "rules": rules}));
         }
         if !cluster_rules.is_blank() {

@@ -9,8 +9,8 @@ use crate::{
     model::{Mode, Model, Webhook},
     object::{
         json::{Json, merge},
-        kinds,
         olm::{API, CSV, FOOTPRINT},
+        pod::Pod,
     },
     problem::Problems,
     spec::WebhookType,
@@ -83,7 +83,7 @@ fn annotations(model: &Model) -> Result<Value> {
         "alm-examples": serde_json::to_string_pretty(&samples)?,
         "capabilities": listing.capabilities.as_deref().unwrap_or("Basic Install"),
         "categories": listing.categories.join(","),
-        "containerImage": model.workloads.first().map(|first| &first.spec.pod["containers"][first.main]["image"]),
+        "containerImage": model.workloads.first().and_then(|first| first.main_container()?.image()),
         "description": model.description(),
         "repository": listing.repository,
         "olm.skipRange": model.spec.olm.skip_range,
@@ -128,8 +128,8 @@ fn related_images(model: &Model) -> Vec<Value> {
     let mut images: Vec<(String, &str)> =
         model.spec.olm.related_images.iter().map(|(name, image)| (name.clone(), image.as_str())).collect();
     for workload in &model.workloads {
-        for container in kinds::containers(&workload.spec.pod) {
-            let (name, image) = (container["name"].text(), container["image"].text());
+        for container in Pod(&workload.spec.pod).all_containers() {
+            let (name, Some(image)) = (container.name(), container.image()) else { continue };
             let taken = images.iter().any(|(known, _)| known == name);
             if !images.iter().any(|(_, known)| *known == image) {
                 images.push((if taken { format!("{}-{name}", workload.spec.name) } else { name.to_owned() }, image));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     model::{Crd, Model},
-    object::{json::Json, kinds},
+    object::{crd::Version, json::Json, schema::Schema},
 };
 
 /// An entry of `owned` for each version: OLM's validator wants them all.
@@ -14,45 +14,46 @@ pub fn owned(model: &Model, crd: &Crd) -> Vec<Value> {
             |operand| json!({"kind": operand.kind, "name": "", "version": operand.api_version.rsplit('/').next()}),
         );
     let operands: Value = operands.collect();
-    let mut versions: Vec<_> = crd.definition["spec"]["versions"].list().iter().collect();
+    let mut versions = crd.view().versions();
     // Consoles show the first.
-    versions.sort_by_key(|version| version["name"] != kinds::storage_version(&crd.definition));
-    let entry = |version: &Value| {
-        let schema = &version["schema"]["openAPIV3Schema"];
+    versions.sort_by_key(|version| !version.is_storage());
+    let entry = |version: Version| {
+        let schema = version.schema();
         json!({
             "name": crd.name(),
-            "version": version["name"],
+            "version": version.name(),
             "kind": crd.kind(),
             "displayName": words(crd.kind()),
             "description": summary(schema).unwrap_or_else(|| words(crd.kind())),
             "resources": operands,
-            "specDescriptors": descriptors(&schema["properties"]["spec"], spec_widget),
-            "statusDescriptors": descriptors(&schema["properties"]["status"], status_widget),
+            "specDescriptors": descriptors(schema.property("spec"), spec_widget),
+            "statusDescriptors": descriptors(schema.property("status"), status_widget),
         })
         .without_blanks()
     };
     versions.into_iter().map(entry).collect()
 }
 
-fn descriptors(parent: &Value, widget: fn(&str, &Value) -> Option<&'static str>) -> Value {
+fn descriptors(parent: Option<Schema>, widget: fn(&str, Schema) -> Option<&'static str>) -> Value {
     let describe = |(name, schema): (&String, &Value)| {
+        let schema = Schema(schema);
         let widgets = widget(name, schema).map(|widget| [format!("urn:alm:descriptor:{widget}")]);
         json!({"path": name, "displayName": words(name), "description": summary(schema), "x-descriptors": widgets})
             .without_blanks()
     };
-    parent["properties"].entries().map(describe).collect()
+    parent.into_iter().flat_map(|parent| parent.properties().entries()).map(describe).collect()
 }
 
-fn spec_widget(name: &str, schema: &Value) -> Option<&'static str> {
-    match schema["type"].text() {
+fn spec_widget(name: &str, schema: Schema) -> Option<&'static str> {
+    match schema.declared_type().text() {
         "integer" if name == "replicas" => Some("com.tectonic.ui:podCount"),
         "boolean" => Some("com.tectonic.ui:booleanSwitch"),
-        "object" if schema["properties"].get("limits").is_some() => Some("com.tectonic.ui:resourceRequirements"),
+        "object" if schema.property("limits").is_some() => Some("com.tectonic.ui:resourceRequirements"),
         _ => None,
     }
 }
 
-fn status_widget(name: &str, _: &Value) -> Option<&'static str> {
+fn status_widget(name: &str, _: Schema) -> Option<&'static str> {
     match name {
         "conditions" => Some("io.kubernetes.conditions"),
         "phase" => Some("io.kubernetes.phase"),
@@ -61,9 +62,9 @@ fn status_widget(name: &str, _: &Value) -> Option<&'static str> {
 }
 
 /// The first sentence of a description.
-fn summary(schema: &Value) -> Option<String> {
+fn summary(schema: Schema) -> Option<String> {
     let paragraph =
-        schema["description"].as_str()?.split("\n\n").next()?.split_whitespace().collect::<Vec<_>>().join(" ");
+        schema.description().as_str()?.split("\n\n").next()?.split_whitespace().collect::<Vec<_>>().join(" ");
     paragraph.split_inclusive(". ").next().map(|sentence| sentence.trim_end().to_owned())
 }
 

@@ -14,6 +14,7 @@ use crate::{
         olm::{ANNOTATION, CSV},
         yaml,
     },
+    problem::Refusal,
 };
 
 /// OLM unpacks a bundle into one ConfigMap.
@@ -69,7 +70,8 @@ pub fn render(model: &Model, manifests: &[Value]) -> Result<Files> {
             .map(|(_, content)| stored_size(content))
             .sum::<Result<usize>>()?;
         let remedy = "shorten the CRDs' descriptions, or set `targets: [helm]`";
-        ensure!(size <= BUNDLE_LIMIT, "the bundle compresses to {size} bytes, and OLM takes {BUNDLE_LIMIT}: {remedy}");
+        let cause = format!("the bundle compresses to {size} bytes, and OLM takes {BUNDLE_LIMIT}");
+        ensure!(size <= BUNDLE_LIMIT, Refusal { cause, remedy });
     }
     let labels = labels(model);
     files.add("metadata/annotations.yaml", yaml::write(&json!({"annotations": labels}))?)?;

@@ -34,6 +34,7 @@ pub fn channels(model: &Model) -> Vec<String> {
 
 /// The bundle's objects, the ClusterServiceVersion first.
 pub fn manifests(model: &Model) -> Result<Vec<Value>> {
+    // `check_expressible` has reported these problems.
     let contents = Contents::of(model, &mut Problems::default());
     let mut manifests = vec![csv::build(model, &contents)?];
     manifests.extend(contents.crds);

@@ -5,7 +5,9 @@ use crate::{
     model::{Mode, Model},
     object::{
         json::{Json, child_pointer},
-        kinds, names,
+        kinds,
+        meta::Object,
+        names,
     },
     problem::{Problems, suggest},
     spec::{Target, WebhookType, WorkloadKind},
@@ -73,6 +75,7 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
     check_objects(model, problems);
     check_webhooks(model, problems);
     check_listing(model, problems);
+    check_upgrade_graph(model, problems);
     check_catalog(model, problems);
 }
 
@@ -83,7 +86,7 @@ pub fn obstacles_to_v1(model: &Model) -> Vec<&'static str> {
         (!model.modes.contains(&Mode::AllNamespaces), "it does not support AllNamespaces"),
         (!olm.dependencies.is_empty() || !olm.required_crds.is_empty(), "it has dependencies"),
     ];
-    obstacles.into_iter().filter_map(|(holds, obstacle)| holds.then_some(obstacle)).collect()
+    obstacles.into_iter().filter(|(holds, _)| *holds).map(|(_, obstacle)| obstacle).collect()
 }
 
 /// Why OLM refuses an admission webhook's rule.
@@ -92,8 +95,10 @@ pub fn fault_in_webhook_rule(rule: &serde_json::Value) -> Option<&'static str> {
         |field: &str, words: &[&str]| rule[field].texts().any(|given| words.contains(&given.to_lowercase().as_str()));
     let on_webhooks = names("apiGroups", &["admissionregistration.k8s.io"])
         && names("resources", &["*", "mutatingwebhookconfiguration", "validatingwebhookconfiguration"]);
-    (names("apiGroups", &["*", crate::object::olm::GROUP]) || on_webhooks)
-        .then_some("OLM refuses webhooks on every group, on its own, and on webhook configurations")
+    if names("apiGroups", &["*", crate::object::olm::GROUP]) || on_webhooks {
+        return Some("OLM refuses webhooks on every group, on its own, and on webhook configurations");
+    }
+    None
 }
 
 fn check_objects(model: &Model, problems: &mut Problems) {
@@ -121,7 +126,7 @@ fn check_objects(model: &Model, problems: &mut Problems) {
                 format!("a bundle cannot hold {}", kinds::with_article(extra.object.kind())),
                 remedy,
             );
-        } else if !extra.object["metadata"]["namespace"].is_null() {
+        } else if Object(&extra.object).has_namespace_field() {
             problems.error(extra.place.at("metadata/namespace"), "a bundle cannot reach another namespace", remedy);
         }
     }
@@ -206,7 +211,7 @@ fn check_listing(model: &Model, problems: &mut Problems) {
     }
 }
 
-fn check_catalog(model: &Model, problems: &mut Problems) {
+fn check_upgrade_graph(model: &Model, problems: &mut Problems) {
     let (spec, olm) = (&model.spec, &model.spec.olm);
     let mut require = |holds: bool, field: &str, cause: String, remedy: &str| {
         if !holds {
@@ -248,6 +253,15 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
             "Write it like \">=0.1.0 <0.3.0\".",
         );
     }
+}
+
+fn check_catalog(model: &Model, problems: &mut Problems) {
+    let olm = &model.spec.olm;
+    let mut require = |holds: bool, field: &str, cause: String, remedy: &str| {
+        if !holds {
+            problems.error(model.place(field), cause, remedy);
+        }
+    };
     if let Some(version) = &olm.min_kube_version {
         require(
             semver::Version::parse(version).is_ok(),

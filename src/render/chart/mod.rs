@@ -16,7 +16,7 @@ use self::{crds::Layout, layout::Chart, literal::quoted};
 use crate::{
     files::Files,
     model::{Model, Webhook},
-    object::json::{Json, child_pointer},
+    object::json::child_pointer,
     problem::Problems,
     template::{Templates, embed},
 };
@@ -41,10 +41,8 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
         );
     }
     for workload in &model.workloads {
-        let mounts = workload.spec.pod["containers"][workload.main]["volumeMounts"].list();
-        if model.serves_webhooks(workload)
-            && mounts.iter().any(|mount| mount["mountPath"] == crate::model::CERTIFICATE_FOLDER)
-        {
+        let has_own_mount = workload.main_container().is_some_and(|main| main.mounts(crate::model::CERTIFICATE_FOLDER));
+        if model.serves_webhooks(workload) && has_own_mount {
             let place = workload.place.at(format!("pod/containers/{}/volumeMounts", workload.main));
             problems.error(
                 place,
