@@ -29,7 +29,7 @@ macro_rules! rules {
 rules! {
     INVALID_SPEC "invalid-spec" Error
         "The spec does not generate."
-        "Mend the spec.";
+        "Fix the spec.";
     INSTALL_MODE "install-mode" Error
         "An install mode is claimed that the pods or their RBAC cannot honour."
         "Pass olm.targetNamespaces to the operator and grant its rules where it watches, or drop the claim.";
@@ -65,10 +65,10 @@ rules! {
         "Declare a value with `required: true`, and write ${dunnage.values.NAME} in place of the data.";
     INVALID_CRD "invalid-crd" Error
         "The API server would refuse the CRD, as for a schema that is not structural."
-        "Mend the CRD.";
+        "Fix the CRD.";
     INVALID_SAMPLE "invalid-sample" Warning
         "A sample or a shipped resource does not fit its CRD."
-        "Mend it.";
+        "Fix it.";
     SIZE_LIMIT "size-limit" Error
         "The release does not fit Helm's Secret, or the bundle OLM's ConfigMap."
         "Shorten the CRDs' descriptions, or move the CRDs to a chart of their own.";
@@ -77,7 +77,7 @@ rules! {
         "Tell users to apply server-side.";
     OLM_BUNDLE "olm-bundle" Error
         "OLM, or OperatorHub's validation, refuses the bundle."
-        "Mend the bundle.";
+        "Fix the bundle.";
     OLM_LISTING "olm-listing" Warning
         "OperatorHub does not know a category or capability level."
         "Use one from its list.";

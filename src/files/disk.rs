@@ -103,7 +103,7 @@ fn put(folder: &Path, path: &str, source: Option<&Path>) -> io::Result<()> {
             fs::remove_file(&target)?;
         }
         for parent in target.ancestors().skip(1).take_while(|parent| *parent != folder) {
-            // This fails for a folder that still holds something, which then stays.
+            // This fails for a folder that still holds something, which is then kept.
             let _ = fs::remove_dir(parent);
         }
         return Ok(());

@@ -81,7 +81,7 @@ impl Draft {
                 let what = format!(
                     "These use the release's name or namespace in a way that no placeholder can: in a key, hashed, \
                      encoded or in capitals. They now hold what the release {release} in {namespace} would have: \
-                     mend them before any upgrade."
+                     fix them before any upgrade."
                 );
                 self.note(Need::Decide, what, Some(object));
             }

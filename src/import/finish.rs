@@ -183,10 +183,11 @@ impl Draft {
         for ((stem, helm_only), objects) in groups {
             let file = if helm_only { format!("{stem}.helm.yaml") } else { format!("{stem}.yaml") };
             self.files.add(&file, yaml::write_stream(&objects)?)?;
-            self.spec.push_to(
-                "objects",
-                json!({"file": file, "target": helm_only.then_some(Target::Helm)}).without_blanks(),
-            );
+            let mut entry = json!({"file": file});
+            if helm_only {
+                entry["target"] = json!(Target::Helm);
+            }
+            self.spec.push_to("objects", entry);
         }
         Ok(())
     }

@@ -135,12 +135,12 @@ impl Draft {
             ("annotations", &[key::RELEASE_NAME, key::RELEASE_NAMESPACE, "deployment.kubernetes.io/revision"]),
         ];
         for (field, names) in stale {
-            if names
-                .iter()
-                .filter(|name| metadata.get_mut(field).is_some_and(|entries| !entries.take_key(name).is_null()))
-                .count()
-                > 0
-            {
+            let Some(entries) = metadata.get_mut(field) else { continue };
+            let mut had_any = false;
+            for name in names {
+                had_any |= !entries.take_key(name).is_null();
+            }
+            if had_any {
                 self.changed(format!("These {field} are left to the chart and to Helm: {}.", names.join(", ")), &about);
             }
         }

@@ -93,7 +93,7 @@ fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
                     problems.error(
                         place.at(&fault.pointer),
                         fault.cause,
-                        "The API server would refuse this CRD: mend it.",
+                        "The API server would refuse this CRD: fix it.",
                     )
                 });
             }
@@ -139,7 +139,7 @@ impl Draft {
     fn helm_only(&mut self, cause: &str) {
         self.spec["targets"] = json!([Target::Helm]);
         self.decide(format!(
-            "The spec is for Helm only, because {cause}. To get a bundle, mend that and remove `targets`."
+            "The spec is for Helm only, because {cause}. To get a bundle, fix that and remove `targets`."
         ));
     }
 

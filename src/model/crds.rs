@@ -119,7 +119,7 @@ impl Resolver<'_> {
             self.problems.error(
                 place.at(&fault.pointer),
                 &fault.cause,
-                "The API server would refuse this CRD: mend it.",
+                "The API server would refuse this CRD: fix it.",
             );
         }
         if !faults.is_empty() {
@@ -152,7 +152,7 @@ impl Resolver<'_> {
                 strip_server_fields(&mut sample);
                 let Some(crd) = crds.iter_mut().find(|crd| kinds::defines(&crd.definition, &sample)) else {
                     let cause = format!("this {} is not a resource of the CRD that lists it", sample.kind());
-                    self.problems.error(place, cause, "Mend its apiVersion and kind, or move it to its own CRD.");
+                    self.problems.error(place, cause, "Fix its apiVersion and kind, or move it to its own CRD.");
                     continue;
                 };
                 if sample.name().is_empty() {

@@ -84,7 +84,7 @@ impl Resolver<'_> {
             );
         }
         if let Some(name) = entry.name.as_ref().filter(|name| !names::is_dns_name(&name.replace(':', "-"))) {
-            self.problems.error(place.at("name"), format!("`{name}` is not an object's name"), "Mend it.");
+            self.problems.error(place.at("name"), format!("`{name}` is not an object's name"), "Fix it.");
         }
     }
 }

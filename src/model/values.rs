@@ -19,7 +19,7 @@ pub fn is_required(schema: &Value) -> bool {
 /// Why a value's schema is of no use, and the remedy.
 fn fault(schema: &Value) -> Option<(String, &'static str)> {
     match (is_required(schema), schema.get("default")) {
-        (false, Some(_)) => Some((fault_in_default(schema)?, "Mend the schema or the default.")),
+        (false, Some(_)) => Some((fault_in_default(schema)?, "Fix the schema or the default.")),
         (false, None) => Some((
             "the value has no default".into(),
             "Write it like {type: string, default: info}, or {type: string, required: true}; in Rust, add \
@@ -30,7 +30,7 @@ fn fault(schema: &Value) -> Option<(String, &'static str)> {
             let mut plain = schema.clone();
             plain.take_key("required");
             let error = jsonschema::draft7::new(&plain).err()?;
-            Some((format!("this is not a JSON Schema: {error}"), "Mend the schema."))
+            Some((format!("this is not a JSON Schema: {error}"), "Fix the schema."))
         }
     }
 }

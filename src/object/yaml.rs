@@ -84,7 +84,7 @@ fn explain(error: &serde_saphyr::Error, text: &str, name: &str) -> anyhow::Error
     } else if ["limit", "budget", "too "].iter().any(|word| cause.contains(word)) {
         format!("The limits are {MAX_DEPTH} levels, {MAX_NODES} nodes and {MAX_ALIAS_EVENTS} nodes from aliases.")
     } else {
-        "Mend the YAML there.".to_owned()
+        "Fix the YAML there.".to_owned()
     };
     anyhow!("{name}:{line}: {cause}. {remedy}")
 }

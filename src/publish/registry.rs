@@ -81,7 +81,7 @@ fn find_credentials(host: &str) -> Result<RegistryAuth> {
             // A helper fails when it has nothing for the host. What it printed could hold a secret.
             Err(CredentialRetrievalError::NoCredentialConfigured | CredentialRetrievalError::HelperFailure { .. }) => {}
             Err(_) => bail!(
-                "cannot get the credentials for {host} by {}: mend that file or its helper, or log in again",
+                "cannot get the credentials for {host} by {}: fix that file or its helper, or log in again",
                 path.display()
             ),
         }

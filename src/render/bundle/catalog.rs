@@ -147,7 +147,7 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
         entries.push(entry);
     }
     if let Some(fault) = fault_in_channel(&entries) {
-        let remedy = "mend olm.replaces or olm.skips, or remove them to follow the versions' order";
+        let remedy = "fix olm.replaces or olm.skips, or remove them to follow the versions' order";
         bail!(Refusal { cause: format!("the channel {name} {fault}"), remedy });
     }
     merge(&mut channel, &json!({"schema": CHANNEL, "package": spec.name, "name": name, "entries": entries}));

@@ -74,7 +74,7 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
         let drain = Rule::new(crd.group(), &[crd.plural()], &["get", "list", "patch", "delete", "deletecollection"]);
         if crd.namespaced() {
             watched.push(drain);
-            // A CRD goes only if no resource of it remains anywhere.
+            // A CRD is deleted only if no resource of it remains anywhere.
             cluster.push(Rule::new(crd.group(), &[crd.plural()], &["list"]));
         } else {
             cluster.push(drain);
