@@ -1,6 +1,7 @@
 //! `check`.
 
-use crate::installer::helm::chart;
+use crate::cli::flags::ValueFlags;
+use crate::installer::helm::chart::Charts;
 use crate::installer::Values;
 use crate::object::release::ReleaseId;
 use crate::installer::Location;
@@ -58,11 +59,15 @@ pub struct Check {
     #[arg(long, exclusive = true)]
     rules: bool,
     #[command(flatten)]
-    values: Values,
+    values: ValueFlags,
 }
 
 fn allowance(text: &str) -> Result<(String, String)> {
     let (rule, reason) = text.split_once('=').unwrap_or((text, ""));
+    checked_allowance(rule, reason)
+}
+
+fn checked_allowance(rule: &str, reason: &str) -> Result<(String, String)> {
     let names = || rules::ALL.iter().map(|rule| rule.name);
     ensure!(names().any(|name| name == rule), "there is no rule `{rule}`. {}", suggest(rule, names()));
     ensure!(!reason.trim().is_empty(), "give the reason for which `{rule}` is allowed");
@@ -71,7 +76,7 @@ fn allowance(text: &str) -> Result<(String, String)> {
 
 async fn render(reference: &str, values: &Values) -> Result<RenderedChart> {
     let helm = Helm::find().await?;
-    let package = chart::Package::fetch(&helm, reference, &Location::default()).await?;
+    let package = Charts::fetch(&Location::at(reference)).await?;
     let (first, second, arguments) =
         (ReleaseId::new("first", "one"), ReleaseId::new("second", "two"), values.arguments());
     let (mut rendering, other) = futures::try_join!(
@@ -132,20 +137,17 @@ impl Check {
         let path = self.path.clone().or(self.spec.file.as_ref().map(|file| file.display().to_string()));
         let package = match (path, &context.spec) {
             (None, Some(spec)) => Package::Spec(spec.clone().into()),
-            (path, _) => open(path.as_deref().unwrap_or(SPEC_FILE), &self.values).await?,
+            (path, _) => open(path.as_deref().unwrap_or(SPEC_FILE), &self.values.values()).await?,
         };
         let mut findings = Findings::default();
         if let Package::Spec(spec) = &package {
-            findings.allow = spec
-                .allow
-                .iter()
-                .map(|(rule, reason)| allowance(&format!("{rule}={reason}")))
-                .collect::<Result<_>>()?;
+            findings.allow =
+                spec.allow.iter().map(|(rule, reason)| checked_allowance(rule, reason)).collect::<Result<_>>()?;
         }
         findings.allow.extend(self.allow);
         package.check(&mut findings)?;
         if let Some(earlier) = &self.against {
-            package.compare(&open(earlier, &self.values).await?, &mut findings)?;
+            package.compare(&open(earlier, &self.values.values()).await?, &mut findings)?;
         }
         let list = findings.list;
         let open =

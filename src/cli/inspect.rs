@@ -63,7 +63,7 @@ impl List {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let session = self.connection.open(context).await?;
         let (mut namespace, cluster) = (self.namespace.as_deref(), &session.cluster);
-        if namespace.is_none() && !self.all_namespaces && !cluster.allows("list", "", "secrets", None, None).await? {
+        if namespace.is_none() && !self.all_namespaces && !cluster.allows("list", "", "secrets", None).await? {
             context.terminal.warn(format!("you may not list every namespace, so this is only {}", cluster.default_namespace));
             namespace = Some(&cluster.default_namespace);
         }

@@ -8,6 +8,7 @@ mod deploy;
 mod flags;
 mod import;
 mod inspect;
+mod install_mode;
 mod manual;
 mod publish;
 mod removal_text;

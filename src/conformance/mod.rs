@@ -100,7 +100,7 @@ impl<'a> Suite<'a> {
         }
         let selector = format!("{},{}={name}", key::MARKER, key::PACKAGE);
         let markers = cluster.list_as("", "ConfigMap", None, Some(&selector), |marker| Marker::of(&marker)).await?;
-        let mut users: Vec<_> = markers.iter().map(|marker| format!("the release {}", marker.release)).collect();
+        let mut users: Vec<_> = markers.iter().flatten().map(|marker| format!("the release {}", marker.usage().release)).collect();
         for crd in model.crds.iter().chain(earlier.iter().flat_map(|earlier| &earlier.crds)) {
             users.extend(cluster.get(&ObjectId::crd(crd.name())).await?.map(|_| format!("the CRD {}", crd.name())));
         }

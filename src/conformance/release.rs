@@ -1,5 +1,6 @@
 //! The release under test: installing it, reading its pods, and removing it.
 
+use crate::stored::marker;
 use crate::change::wait;
 use crate::ops::uninstall;
 use crate::object::kinds::some_of;
@@ -90,7 +91,7 @@ impl Stage<'_> {
         let Some(helm) = &self.suite.helm else { return uninstall.run().await.map(drop) };
         // The samples are in other namespaces too, and all are the suite's own.
         let consent = json!({"data": {"elsewhere": "delete"}});
-        absent_as_none(self.cluster().patch(&Marker::id(release), &consent).await)?;
+        absent_as_none(self.cluster().patch(&marker::id(release), &consent).await)?;
         for name in [&release.name].into_iter().chain(&plan.inventory.companions) {
             let mut access = self.cluster().access.clone();
             // The hook's own patience must run out first, so that it can say why.

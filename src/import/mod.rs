@@ -2,11 +2,15 @@
 //! a note.
 
 mod bundle;
+mod bundle_webhooks;
 pub mod chart;
+mod draft;
 mod finish;
 mod listing;
+mod manifest_webhooks;
 mod manifests;
 mod namespace;
+mod newer_fields;
 mod notes;
 mod random;
 mod secrets;
@@ -28,6 +32,7 @@ use crate::{
         json::{Json, strip_server_fields, visit_texts},
         kinds,
         kinds::ObjectId,
+        common::Object,
         names, olm,
     },
     problem::{Place, Problems},
@@ -35,13 +40,11 @@ use crate::{
 };
 
 /// What the author says, where the input does not.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 pub struct Identity {
-    /// The package's name [default: from the input]
-    #[arg(long)]
+    /// The package's name. By default, from the input.
     pub name: Option<String>,
-    /// The package's version [default: from the input]
-    #[arg(long = "package-version", value_name = "VERSION")]
+    /// The package's version. By default, from the input.
     pub package_version: Option<String>,
 }
 
@@ -66,6 +69,11 @@ pub struct Draft {
 
 /// Refuses what Kubernetes would refuse, while its place in the input is still known.
 fn check_shapes(objects: &[Located]) -> Result<()> {
+    // Newer fields become notes later.
+    newer_fields::sort(|newer| Ok(shape_problems(objects, newer)))?.rest.finish().map(drop)
+}
+
+fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
     let (mut problems, mut schemas) = (Problems::default(), BTreeMap::new());
     let mut check = |object: &Value, place: &Place| {
         let id = ObjectId::of(object);
@@ -73,19 +81,19 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
             .entry((id.api_version.clone(), id.kind.clone()))
             .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
         let mut object = object.clone();
-        if !object["metadata"].is_object() {
+        if !Object(&object).metadata().is_object() {
             return problems.error(place.at("metadata"), "the object has no metadata", "Give it a name.");
         }
         strip_server_fields(&mut object);
         match schema.as_ref().filter(|_| id.kind != kinds::CRD) {
-            Some(schema) => shape::check(&mut object, schema, place, &[], &mut problems),
+            Some(schema) => shape::check(&mut object, schema, place, newer_fields, &mut problems),
             None if id.kind == kinds::CRD && id.api_version == kinds::CRD_API => {
                 let faults = crate::check::structure::faults(&object);
                 faults.into_iter().for_each(|fault| {
                     problems.error(
                         place.at(&fault.pointer),
                         fault.cause,
-                        "The API server would refuse this CRD: mend it.",
+                        "The API server would refuse this CRD: fix it.",
                     )
                 });
             }
@@ -98,9 +106,7 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
             check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
         }
     }
-    // These may be newer than this build, and become notes.
-    problems.errors.retain(|problem| !problem.cause.starts_with("unknown field"));
-    problems.finish().map(drop)
+    problems
 }
 
 /// An input's text stays text in the spec.
@@ -133,7 +139,7 @@ impl Draft {
     fn helm_only(&mut self, cause: &str) {
         self.spec["targets"] = json!([Target::Helm]);
         self.decide(format!(
-            "The spec is for Helm only, because {cause}. To get a bundle, mend that and remove `targets`."
+            "The spec is for Helm only, because {cause}. To get a bundle, fix that and remove `targets`."
         ));
     }
 

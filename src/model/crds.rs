@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
-use super::Resolver;
+use super::{Resolver, validation};
 use crate::{
-    check,
     object::{
+        crd,
         json::{Json, strip_server_fields},
         kinds,
         kinds::{CRD, CRD_API},
+        common::Object,
         names,
     },
     problem::Place,
@@ -27,24 +28,28 @@ pub struct Crd {
 }
 
 impl Crd {
+    pub fn view(&self) -> crd::Crd<'_> {
+        crd::Crd(&self.definition)
+    }
+
     pub fn name(&self) -> &str {
         self.definition.name()
     }
 
     pub fn group(&self) -> &str {
-        self.definition["spec"]["group"].text()
+        self.view().group()
     }
 
     pub fn kind(&self) -> &str {
-        self.definition["spec"]["names"]["kind"].text()
+        self.view().kind()
     }
 
     pub fn plural(&self) -> &str {
-        self.definition["spec"]["names"]["plural"].text()
+        self.view().plural()
     }
 
     pub fn namespaced(&self) -> bool {
-        self.definition["spec"]["scope"] != "Cluster"
+        !self.view().is_cluster_scoped()
     }
 }
 
@@ -93,7 +98,8 @@ impl Resolver<'_> {
     }
 
     fn crd(&mut self, entry: &spec::Crd, mut definition: Value, place: Place) -> Option<Crd> {
-        if definition.kind() != CRD || definition["apiVersion"] != CRD_API || !definition["spec"].is_object() {
+        let object = Object(&definition);
+        if definition.kind() != CRD || object.api_version() != CRD_API || !object.spec().is_object() {
             let cause = format!("{} {} is not a CRD of {CRD_API}", definition.kind(), definition.name());
             self.problems.error(place, cause, "Move other objects to `objects`; convert v1beta1 CRDs to v1.");
             return None;
@@ -108,12 +114,12 @@ impl Resolver<'_> {
             let cause = format!("{} is cluster-scoped, so no namespace can hold its resources", definition.name());
             self.problems.error(place.at("spec/scope"), cause, remedy);
         }
-        let faults = check::structure::faults(&definition);
+        let faults = validation::structure::faults(&definition);
         for fault in &faults {
             self.problems.error(
                 place.at(&fault.pointer),
                 &fault.cause,
-                "The API server would refuse this CRD: mend it.",
+                "The API server would refuse this CRD: fix it.",
             );
         }
         if !faults.is_empty() {
@@ -146,13 +152,13 @@ impl Resolver<'_> {
                 strip_server_fields(&mut sample);
                 let Some(crd) = crds.iter_mut().find(|crd| kinds::defines(&crd.definition, &sample)) else {
                     let cause = format!("this {} is not a resource of the CRD that lists it", sample.kind());
-                    self.problems.error(place, cause, "Mend its apiVersion and kind, or move it to its own CRD.");
+                    self.problems.error(place, cause, "Fix its apiVersion and kind, or move it to its own CRD.");
                     continue;
                 };
                 if sample.name().is_empty() {
                     self.problems.error(place.at("metadata"), "the sample has no name", "Add metadata.name.");
                 }
-                for fault in check::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
+                for fault in validation::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
                     self.problems.error(
                         place.at(&fault.pointer),
                         fault.cause,

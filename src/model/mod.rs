@@ -1,4 +1,5 @@
 //! The spec resolved once: files read, defaults filled, references checked. Both renderers read only this.
+//! `render::resolve` gives one that each target can also express.
 
 mod crds;
 mod objects;
@@ -7,6 +8,7 @@ pub mod placeholder;
 mod resolver;
 pub mod resources;
 mod rules;
+pub mod validation;
 pub mod values;
 mod watch;
 mod webhooks;
@@ -21,13 +23,12 @@ pub use self::{
     crds::Crd,
     objects::Object,
     operands::{Operand, OperandScope},
-    watch::Mode,
     webhooks::{CERTIFICATE_FOLDER, Webhook},
     workloads::Workload,
 };
+pub use crate::object::install_mode::Mode;
 use crate::{
-    files::Files,
-    object::json::Labels,
+    object::{json::Labels, schema::Schema},
     problem::{Place, Problems},
     spec,
     spec::Spec,
@@ -58,13 +59,8 @@ pub struct Icon {
 }
 
 impl Model {
-    pub fn resolve(spec: &Spec) -> Result<Self> {
-        let (model, problems) = Self::resolve_leniently(spec)?;
-        Ok(Self { warnings: problems.finish()?, ..model })
-    }
-
     /// As much of the model as there is, with its problems.
-    pub fn resolve_leniently(spec: &Spec) -> Result<(Self, Problems)> {
+    pub fn from_spec(spec: &Spec) -> Result<(Self, Problems)> {
         let (spec, problems) = spec.well_formed()?;
         // Real CRDs are megabytes, and parsing them is most of the work.
         let files = spec.crds.par_iter().filter_map(|crd| crd.file.as_deref());
@@ -93,15 +89,8 @@ impl Model {
             crds,
             workloads,
         };
-        let mut problems = resolver.problems;
+        let problems = resolver.problems;
         model.spec = spec;
-        if model.spec.has_target(spec::Target::Helm) {
-            crate::render::chart::check_expressible(&model, &mut problems);
-        }
-        if model.spec.has_target(spec::Target::Olm) {
-            values::check_bundle_needs_none(&model, &mut problems);
-            crate::render::bundle::check_expressible(&model, &mut problems);
-        }
         Ok((model, problems))
     }
 
@@ -131,6 +120,17 @@ impl Model {
         if self.spec.description.is_empty() { self.display_name() } else { self.spec.description.clone() }
     }
 
+    /// The objects of a bundle, which has each value at its default.
+    pub fn bundle_objects(&self) -> impl Iterator<Item = &Object> {
+        let is_on = |when: &String| self.spec.values.get(when).is_some_and(|schema| Schema(schema).default() == true);
+        self.objects_for(spec::Target::Olm).filter(move |extra| extra.when.as_ref().is_none_or(is_on))
+    }
+
+    /// Whether a webhook of the bundle converts this CRD. OLM then replaces the CRD's own conversion.
+    pub fn bundle_converts(&self, crd: &Crd) -> bool {
+        self.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()))
+    }
+
     pub fn objects_for(&self, target: spec::Target) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(move |object| object.target.is_none_or(|only| only == target))
     }
@@ -140,21 +140,6 @@ impl Model {
         let standard = [("name", self.spec.name.as_str()), ("instance", instance), ("component", &workload.spec.name)];
         let standard = standard.map(|(key, value)| (format!("app.kubernetes.io/{key}"), value.to_owned()));
         if workload.spec.selector.is_empty() { standard.into() } else { workload.spec.selector.clone() }
-    }
-
-    /// Every target's files.
-    pub fn render(&self) -> Result<Files> {
-        let render = |target, render: fn(&Self) -> Result<Files>| {
-            if self.spec.has_target(target) { render(self) } else { Ok(Files::default()) }
-        };
-        let (chart, bundle) = rayon::join(
-            || render(spec::Target::Helm, crate::render::chart::render),
-            || render(spec::Target::Olm, crate::render::bundle::render),
-        );
-        let mut files = chart?;
-        files.extend(bundle?);
-        crate::files::paths::check_distinct(files.iter().map(|(path, _)| path))?;
-        Ok(files)
     }
 
     pub fn serves_webhooks(&self, workload: &Workload) -> bool {

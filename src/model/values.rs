@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Model, Resolver, placeholder};
+use super::{Model, Resolver, placeholder, validation::resource::fault_in_default};
 use crate::{
-    check::resource::fault_in_default,
-    object::json::{Json, child_pointer},
+    object::{
+        json::{Json, child_pointer},
+        common::Object,
+    },
     problem::{Place, Problems},
-    spec::Target,
 };
 
 /// JSON Schema's own `required` is a list, so `true` cannot be mistaken for it.
@@ -18,7 +19,7 @@ pub fn is_required(schema: &Value) -> bool {
 /// Why a value's schema is of no use, and the remedy.
 fn fault(schema: &Value) -> Option<(String, &'static str)> {
     match (is_required(schema), schema.get("default")) {
-        (false, Some(_)) => Some((fault_in_default(schema)?, "Mend the schema or the default.")),
+        (false, Some(_)) => Some((fault_in_default(schema)?, "Fix the schema or the default.")),
         (false, None) => Some((
             "the value has no default".into(),
             "Write it like {type: string, default: info}, or {type: string, required: true}; in Rust, add \
@@ -29,7 +30,7 @@ fn fault(schema: &Value) -> Option<(String, &'static str)> {
             let mut plain = schema.clone();
             plain.take_key("required");
             let error = jsonschema::draft7::new(&plain).err()?;
-            Some((format!("this is not a JSON Schema: {error}"), "Mend the schema."))
+            Some((format!("this is not a JSON Schema: {error}"), "Fix the schema."))
         }
     }
 }
@@ -50,7 +51,7 @@ impl Resolver<'_> {
 }
 
 /// A bundle holds each value's default, so a required one would ship as an empty password.
-pub(super) fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
+pub fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
     let values = &model.spec.values;
     if !values.values().any(is_required) {
         return;
@@ -62,18 +63,16 @@ pub(super) fn check_bundle_needs_none(model: &Model, problems: &mut Problems) {
             problems.error(place.clone(), format!("a bundle cannot ask for the required value `{name}`"), remedy);
         }
     };
-    let is_on = |when: &String| values.get(when).is_some_and(|schema| schema["default"] == true);
-    for extra in model.objects_for(Target::Olm).filter(|extra| extra.when.as_ref().is_none_or(is_on)) {
+    for extra in model.bundle_objects() {
         check(&extra.object, extra.place.clone());
     }
     for workload in &model.workloads {
         check(&json!(workload.spec), workload.place.clone());
     }
     for crd in &model.crds {
-        check(&crd.definition["metadata"], crd.place.at("metadata"));
-        // OLM replaces the conversion of a CRD that one of its webhooks converts.
-        if !model.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name())) {
-            check(&crd.definition["spec"]["conversion"], crd.place.at("spec/conversion"));
+        check(Object(&crd.definition).metadata(), crd.place.at("metadata"));
+        if !model.bundle_converts(crd) {
+            check(crd.view().conversion().0, crd.place.at("spec/conversion"));
         }
     }
     check(&json!(model.spec.accounts), model.place("accounts"));

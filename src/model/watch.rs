@@ -1,48 +1,13 @@
 //! Install modes, and how a pod is told what to watch.
 
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Resolver;
+use super::{Mode, Resolver};
 use crate::{
-    object::json::Json,
+    object::{json::Json, pod::Container},
     problem::Place,
     spec::{Namespaces, Watch},
 };
-
-/// OLM's install modes, as it spells them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[value(rename_all = "verbatim")]
-pub enum Mode {
-    OwnNamespace,
-    SingleNamespace,
-    MultiNamespace,
-    AllNamespaces,
-}
-
-impl Mode {
-    pub const ALL: [Self; 4] = [Self::OwnNamespace, Self::SingleNamespace, Self::MultiNamespace, Self::AllNamespaces];
-
-    pub fn list(modes: &[Self]) -> String {
-        modes.iter().map(Self::to_string).collect::<Vec<_>>().join(", ")
-    }
-
-    /// The mode of an operator in `own` that watches `watched`; an empty list is every namespace.
-    pub fn of(own: &str, watched: &[String]) -> Self {
-        match watched {
-            [] => Self::AllNamespaces,
-            [only] if only == own => Self::OwnNamespace,
-            [_] => Self::SingleNamespace,
-            _ => Self::MultiNamespace,
-        }
-    }
-}
-
-impl std::fmt::Display for Mode {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.pad(&format!("{self:?}"))
-    }
-}
 
 impl Resolver<'_> {
     pub(super) fn modes(&mut self) -> Vec<Mode> {
@@ -68,7 +33,7 @@ impl Resolver<'_> {
         if let Some(arg) = arg.as_ref().filter(|arg| !is_word(arg) || !arg.starts_with('-')) {
             self.problems.error(self.at("watch/arg"), format!("`{arg}` is not a flag"), "Write it like --namespaces.");
         }
-        Mode::ALL.into_iter().zip(supported).filter_map(|(mode, supported)| supported.then_some(mode)).collect()
+        Mode::ALL.into_iter().zip(supported).filter(|(_, supported)| *supported).map(|(mode, _)| mode).collect()
     }
 
     /// Adds the flag, if there is one, and gives the variable that each target must fill.
@@ -80,7 +45,7 @@ impl Resolver<'_> {
             (None, None) if modes.len() > 1 => "WATCH_NAMESPACE",
             (None, None) => return None,
         };
-        if let Some(index) = container["env"].list().iter().position(|entry| entry["name"] == variable) {
+        if let Some(index) = Container(container).env().iter().position(|entry| entry.name() == variable) {
             let cause = format!("{variable} is set from `watch`, and this would contradict it");
             self.problems.error(place.at(format!("env/{index}")), cause, "Remove it here.");
         }

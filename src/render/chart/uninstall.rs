@@ -1,5 +1,6 @@
 //! What the pre-delete hook is told, and the least that it must be allowed.
 
+use crate::object::rbac::PolicyRule;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -36,7 +37,7 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
 
 fn makes_secrets(model: &Model) -> bool {
     let mut rules = model.workloads.iter().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
-    rules.any(|rule| Grant { namespace: String::new(), rule: json!(rule) }.allows("create", "", "secrets"))
+    rules.any(|rule| PolicyRule::of(&json!(rule)).allows("create", "", "secrets"))
 }
 
 /// To see which data garbage collection would take along, and to cut it loose.
@@ -74,7 +75,7 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
         let drain = Rule::new(crd.group(), &[crd.plural()], &["get", "list", "patch", "delete", "deletecollection"]);
         if crd.namespaced() {
             watched.push(drain);
-            // A CRD goes only if no resource of it remains anywhere.
+            // A CRD is deleted only if no resource of it remains anywhere.
             cluster.push(Rule::new(crd.group(), &[crd.plural()], &["list"]));
         } else {
             cluster.push(drain);

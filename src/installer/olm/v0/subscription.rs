@@ -1,5 +1,6 @@
 //! OLM v0: a CatalogSource, an OperatorGroup and a Subscription.
 
+use crate::installer::Deployment;
 use crate::installer::olm::v0::views::targets_of;
 use crate::installer::olm::v0::catalog_server::serve_catalog;
 use crate::change::others;
