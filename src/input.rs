@@ -10,10 +10,10 @@ use serde_json::Value;
 
 use crate::{
     object::{
+        common::Object,
         csv::{Csv, Property},
         install_mode::Mode,
         json::{Json, child_pointer},
-        common::Object,
         olm,
         olm::{ANNOTATION, CSV},
         yaml,

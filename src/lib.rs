@@ -19,6 +19,7 @@
 //! ```
 #![warn(missing_docs)]
 
+mod change;
 mod check;
 mod cli;
 mod cluster;
@@ -27,17 +28,16 @@ mod files;
 mod import;
 mod init;
 mod input;
-mod change;
 mod installer;
-mod ops;
-mod ownership;
-mod stored;
 mod model;
 mod object;
+mod ops;
+mod ownership;
 mod problem;
 mod publish;
 mod render;
 mod spec;
+mod stored;
 mod template;
 
 pub use self::{

@@ -1,28 +1,20 @@
 //! Changing a CRD that holds people's data: checked against that data first, and applied before anything uses it.
 
-use crate::object::api_kind::Kind;
-use crate::change::wait;
-use crate::object::kinds::some_of;
-use crate::cluster::Session;
-use crate::object::meta::Meta;
-use crate::change::findings::Findings;
-use crate::change::diff::Difference;
-use anyhow::Context;
-use anyhow::Result;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
 
-use crate::check::change;
-use crate::check::change::Impact;
-use crate::check::resource::Validator;
-use crate::cluster::Cluster;
-use crate::cluster::absent_as_none;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::json::dotted;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
+use super::{diff::Difference, findings::Findings, wait};
+use crate::{
+    check::{change, change::Impact, resource::Validator},
+    cluster::{Cluster, Session, absent_as_none, concurrently},
+    object::{
+        api_kind::Kind,
+        json::{Json, dotted},
+        kinds,
+        kinds::{ObjectId, key, some_of},
+        meta::Meta,
+    },
+};
 
 /// Helm's name, so that its own next apply meets no conflict.
 const MANAGER: &str = "helm";
@@ -97,11 +89,8 @@ impl CrdChange {
         let breaking: Vec<_> =
             changes.iter().filter(|change| change.impact == Impact::Breaking).map(ToString::to_string).collect();
         if !breaking.is_empty() || self.migrates() {
-            let lines: String = breaking
-                .into_iter()
-                .chain(self.misfits(cluster, live).await)
-                .map(|line| format!("\n{line}"))
-                .collect();
+            let lines: String =
+                breaking.into_iter().chain(self.misfits(cluster, live).await).map(|line| format!("\n{line}")).collect();
             match (lines.is_empty(), allow_breaking) {
                 (true, _) => {}
                 (_, true) => findings.warn(format!("{id} has breaking changes:{}", lines.replace('\n', "\n  "))),

@@ -3,12 +3,15 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::files::unified_diff;
-use crate::object::json::Json;
-use crate::object::json::strip_server_fields;
-use crate::object::kinds::ObjectId;
-use crate::object::redact::HIDDEN;
-use crate::object::yaml;
+use crate::{
+    files::unified_diff,
+    object::{
+        json::{Json, strip_server_fields},
+        kinds::ObjectId,
+        redact::HIDDEN,
+        yaml,
+    },
+};
 
 /// The annotations of a Secret that are shown. Many tools keep a copy of the whole object in one of their own.
 const PUBLIC_ANNOTATIONS: [&str; 3] = ["helm.sh/", "meta.helm.sh/", "dunnage.dev/"];

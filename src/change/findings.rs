@@ -1,8 +1,8 @@
 //! What stands against a change, collected so that all is said at once.
 
-use anyhow::Result;
-use anyhow::bail;
 use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -33,4 +33,3 @@ impl Findings {
         Ok(())
     }
 }
-

@@ -1,10 +1,10 @@
 //! A release as it is about to become.
 
-use crate::object::json::Json;
-use serde_json::Value;
-use crate::object::release::ReleaseId;
-use crate::object::kinds::ObjectId;
 use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::object::{json::Json, kinds::ObjectId, release::ReleaseId};
 
 /// What is about to be applied.
 pub struct Intent<'a> {

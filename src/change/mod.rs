@@ -10,11 +10,9 @@ mod pods;
 pub mod stranding;
 pub mod wait;
 
-use crate::change::diff::Difference;
+use self::diff::Difference;
+pub use self::{findings::Findings, intent::Intent};
 use crate::cluster::Cluster;
-
-pub use crate::change::findings::Findings;
-pub use crate::change::intent::Intent;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CrdPolicy {

@@ -1,31 +1,21 @@
 //! Asks the API server, without changing anything, whether it will accept a release's objects.
 
-
-use crate::object::json;
-use crate::object::meta::Meta;
-use crate::object::kinds::is_hook;
-use crate::cluster::Refusal;
-use crate::change::intent::Intent;
-use crate::change::findings::Findings;
-use crate::change::diff::Difference;
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use anyhow::bail;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::check::resource::Validator;
-use crate::cluster::ApiError;
-use crate::cluster::Cluster;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
-use crate::object::olm;
-use crate::object::olm::ORIGINALS;
-use crate::object::rbac;
+use super::{diff::Difference, findings::Findings, intent::Intent};
+use crate::{
+    check::resource::Validator,
+    cluster::{ApiError, Cluster, Refusal, concurrently},
+    object::{
+        json,
+        json::Json,
+        kinds,
+        kinds::{ObjectId, is_hook, key},
+        meta::Meta,
+        rbac,
+    },
+};
 
 /// A merge patch that makes `live` what `new` says, and removes what only `old` said.
 fn patch_between(old: &Value, new: &Value) -> Value {
@@ -152,7 +142,9 @@ impl Intent<'_> {
         let Err(error) = reply else { return Ok(()) };
         match error.refusal {
             _ if rbac::is_binding(object) && error.code == 404 => Ok(()),
-            Refusal::Immutable(field) => Err(format!("{field} is immutable. Keep its old value, or delete the object first")),
+            Refusal::Immutable(field) => {
+                Err(format!("{field} is immutable. Keep its old value, or delete the object first"))
+            }
             Refusal::Rbac => Err(error.message),
             // Admission is asked about pods by themselves.
             _ if object.kind() == "Pod" && error.is_forbidden() => Ok(()),

@@ -1,30 +1,28 @@
 //! What a release needs of the cluster besides its own objects: a namespace, rights, and no overlapping release.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use crate::object::olm;
-use crate::object::kinds::key;
-use crate::cluster::concurrently;
-use anyhow::bail;
-use crate::object::release::Watched;
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use crate::ownership::Usage;
-use crate::ownership::State;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::change::Options;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::stored::marker::Marker;
-use crate::change::findings::Findings;
-use crate::cluster::Cluster;
-use crate::cluster::ApiError;
+
+use super::{Options, findings::Findings};
+use crate::{
+    cluster::{ApiError, Cluster, concurrently},
+    object::{
+        json::Json,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        olm,
+        release::{ReleaseId, Watched},
+    },
+    ownership::{State, Usage},
+    stored::marker::Marker,
+};
 
 /// Verb, group, resource, and the namespace unless it is needed everywhere.
 pub type Right<'a> = (&'a str, &'a str, &'a str, Option<&'a str>);
 
 pub async fn check_permissions(cluster: &Cluster, needs: &[Right<'_>], findings: &mut Findings) {
-    let asked = needs.iter().map(|(verb, group, resource, namespace)| cluster.allows(verb, group, resource, *namespace));
+    let asked =
+        needs.iter().map(|(verb, group, resource, namespace)| cluster.allows(verb, group, resource, *namespace));
     for ((verb, _, resource, namespace), answer) in needs.iter().zip(concurrently(asked).await) {
         let place = namespace.map(|namespace| format!(" in {namespace}")).unwrap_or_default();
         match answer {
@@ -36,12 +34,19 @@ pub async fn check_permissions(cluster: &Cluster, needs: &[Right<'_>], findings:
 }
 
 /// Says whether the release's namespace is still to be created.
-pub async fn check_namespace(cluster: &Cluster, name: &str, options: &Options, findings: &mut Findings) -> Result<bool> {
+pub async fn check_namespace(
+    cluster: &Cluster,
+    name: &str,
+    options: &Options,
+    findings: &mut Findings,
+) -> Result<bool> {
     match cluster.get(&ObjectId::of_namespace(name)).await {
         Ok(None) if options.create_namespace => {
             check_permissions(cluster, &[("create", "", "namespaces", None)], findings).await
         }
-        Ok(None) => findings.error(format!("the namespace {name} does not exist. Create it, or add --create-namespace")),
+        Ok(None) => {
+            findings.error(format!("the namespace {name} does not exist. Create it, or add --create-namespace"))
+        }
         Ok(Some(namespace)) if Meta::of(&namespace).deleting => {
             bail!("the namespace {name} is being deleted: try again once it is gone")
         }
@@ -65,7 +70,11 @@ pub fn usage(object: &Value) -> Option<Usage> {
         package: package.into(),
         state: State::Active,
         // It reconciles only what it owns.
-        watched: if owned.is_empty() { Watched::Only(Vec::new()) } else { Watched::parse(object.annotation(olm::TARGETS)) },
+        watched: if owned.is_empty() {
+            Watched::Only(Vec::new())
+        } else {
+            Watched::parse(object.annotation(olm::TARGETS))
+        },
         uses: [owned, required].concat(),
         manages: Vec::new(),
         has_own_roles: true,
@@ -87,7 +96,8 @@ pub async fn check_overlap(cluster: &Cluster, new: &Usage, allowed: bool, findin
         });
         for other in others.into_iter().flatten().filter(|other| other.release != new.release) {
             if other.overlaps(Some(&new.package), |_| false) && other.watched.overlaps(&new.watched) {
-                let finding = format!("the release {} of {} already watches {}", other.release, new.package, other.watched);
+                let finding =
+                    format!("the release {} of {} already watches {}", other.release, new.package, other.watched);
                 findings.error_unless(allowed, finding, "Watch other namespaces, or add --allow-overlap");
             }
         }

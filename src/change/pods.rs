@@ -1,22 +1,20 @@
 //! A workload is accepted even if its pods never will be, so a pod of each template is tried by itself.
 
-use crate::object::json;
-use crate::object::kinds::is_hook;
-use crate::cluster::Refusal;
-use crate::change::intent::Intent;
-use crate::change::findings::Findings;
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
-use crate::object::quantity;
+use super::{findings::Findings, intent::Intent};
+use crate::{
+    cluster::{Cluster, Refusal, concurrently},
+    object::{
+        json,
+        json::Json,
+        kinds,
+        kinds::{ObjectId, is_hook, key},
+        quantity,
+    },
+};
 
 /// By namespace and quota resource, in nano-units.
 type Demand = BTreeMap<(String, String), i128>;
@@ -60,9 +58,7 @@ pub async fn check(intent: &Intent<'_>, cluster: &Cluster, findings: &mut Findin
                 findings.warn("you may not create pods, so admission was not asked about them")
             }
             Err(error) if error.refusal == Refusal::OverQuota && replaces_in_place => {}
-            Err(error)
-                if error.refusal == Refusal::OverQuota && owner.annotation(key::HOOK).ends_with("-delete") =>
-            {
+            Err(error) if error.refusal == Refusal::OverQuota && owner.annotation(key::HOOK).ends_with("-delete") => {
                 findings.warn(format!("{id}: there is no room for its pod in the quota"))
             }
             // The wait will tell.

@@ -1,15 +1,15 @@
 //! An operator that stops watching a namespace no longer runs the finalizers of the resources there.
 
-use crate::object::meta::Meta;
-use crate::object::kinds::some_of;
-use crate::object::release::Watched;
-use crate::stored::marker::Marker;
-use crate::change::findings::Findings;
 use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::object::json::Json;
+use super::findings::Findings;
+use crate::{
+    cluster::Cluster,
+    object::{kinds::some_of, meta::Meta, release::Watched},
+    stored::marker::Marker,
+};
 
 /// `old` and `new` are a release's objects before and after a change.
 pub async fn check(cluster: &Cluster, old: &[Value], new: &[Value], allowed: bool, findings: &mut Findings) {
@@ -23,7 +23,9 @@ pub async fn check(cluster: &Cluster, old: &[Value], new: &[Value], allowed: boo
     let kinds: Vec<_> =
         cluster.discovery().kinds.iter().filter(|kind| old.uses.contains(&kind.resource())).cloned().collect();
     let is_stranded = |Meta { id, finalizers, .. }: &Meta| {
-        !finalizers.is_empty() && !new.watched.covers(id.namespace()) && !abandoned.iter().any(|namespace| id.is_in(namespace))
+        !finalizers.is_empty()
+            && !new.watched.covers(id.namespace())
+            && !abandoned.iter().any(|namespace| id.is_in(namespace))
     };
     let mut stranded = BTreeSet::new();
     for (kind, place) in kinds.iter().flat_map(|kind| places.iter().map(move |place| (kind, place))) {

@@ -1,26 +1,23 @@
 //! Waits for objects to be ready, and stops early with the real reason when they never will be.
 
-use crate::object::kinds::some_of;
-use crate::cluster::Session;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::collections::HashSet;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    time::{Duration, Instant},
+};
 
-use anyhow::Result;
-use anyhow::bail;
+use anyhow::{Result, bail};
 use futures::StreamExt;
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::cluster::concurrently;
-use crate::cluster::readiness;
-use crate::cluster::readiness::Readiness;
-use crate::object::json;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use crate::{
+    cluster::{Cluster, Session, concurrently, readiness, readiness::Readiness},
+    object::{
+        json,
+        json::Json,
+        kinds,
+        kinds::{ObjectId, some_of},
+    },
+};
 
 const LOG_LINES: usize = 10;
 /// A refusal to create pods may end by itself within this time, as old pods leave a quota.
@@ -163,11 +160,7 @@ impl<'a> Waiter<'a> {
             Some(_) => {}
             None => drop(refused.remove(&id.to_string())),
         }
-        for pod in pods_of(cluster, object)
-            .await
-            .iter()
-            .filter(|pod| !self.earlier_pods.contains(pod.uid()))
-        {
+        for pod in pods_of(cluster, object).await.iter().filter(|pod| !self.earlier_pods.contains(pod.uid())) {
             if let Some(trouble) = readiness::trouble(pod).filter(|_| pod["metadata"]["deletionTimestamp"].is_null()) {
                 let log = if trouble.crashed {
                     cluster.log(pod, trouble.container, false, LOG_LINES).await

@@ -8,11 +8,11 @@ use super::{Findings, resource::Validator, rules, structure};
 use crate::{
     input::Located,
     object::{
+        common::Object,
         crd::Crd,
         json::{Json, child_pointer, dotted},
         kinds,
         kinds::{ObjectId, key},
-        common::Object,
         pod::{Container, Pod, Workload},
         quantity,
         roles::{Binding, Subject},

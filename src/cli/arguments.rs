@@ -1,20 +1,16 @@
 //! The arguments that several commands share.
 
-use crate::cluster::Session;
-use crate::object::release::ReleaseId;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::ensure;
+use anyhow::{Result, anyhow, ensure};
 
-use crate::cli::Context;
-use crate::Spec;
-use crate::cluster::Choice;
-use crate::cluster::Cluster;
-use crate::model::Model;
-use crate::object::names;
+use super::Context;
+use crate::{
+    Spec,
+    cluster::{Choice, Cluster, Session},
+    model::Model,
+    object::{names, release::ReleaseId},
+};
 
 pub const SPEC_FILE: &str = "dunnage.yaml";
 const CONTEXT_VARIABLE: &str = "HELM_KUBECONTEXT";

@@ -1,39 +1,33 @@
 //! `check`.
 
-use crate::cli::flags::ValueFlags;
-use crate::installer::helm::chart::Charts;
-use crate::installer::Values;
-use crate::object::release::ReleaseId;
-use crate::installer::Location;
-use crate::installer::helm::Helm;
 use std::sync::Arc;
 
-use anyhow::Result;
-use anyhow::ensure;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::Format;
-use crate::cli::arguments::SPEC_FILE;
-use crate::cli::arguments::SpecFile;
-use crate::cli::check_text::sarif;
-use crate::cli::check_text::text;
-use crate::cli::terminal::count;
-use crate::Spec;
-use crate::check::Findings;
-use crate::check::package::Package;
-use crate::check::package::RenderedChart;
-use crate::check::rules;
-use crate::check::rules::Severity;
-use crate::input::Input;
-use crate::input::Located;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::problem::Place;
-use crate::problem::Source;
-use crate::problem::suggest;
+use super::{
+    Context, Exit, Format,
+    arguments::{SPEC_FILE, SpecFile},
+    check_text::{sarif, text},
+    flags::ValueFlags,
+    terminal::count,
+};
+use crate::{
+    Spec,
+    check::{
+        Findings,
+        package::{Package, RenderedChart},
+        rules,
+        rules::Severity,
+    },
+    input::{Input, Located},
+    installer::{
+        Location, Values,
+        helm::{Helm, chart::Charts},
+    },
+    object::{json::Json, kinds, release::ReleaseId},
+    problem::{Place, Source, suggest},
+};
 
 /// Find packaging faults offline, in a spec, manifests, a chart or a bundle
 #[derive(clap::Args)]

@@ -1,15 +1,9 @@
 //! `check`'s findings, for people and as SARIF.
 
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cli::terminal::BAD;
-use crate::cli::terminal::DOUBTFUL;
-use crate::cli::terminal::FAINT;
-use crate::cli::terminal::paint;
-use crate::check::Finding;
-use crate::check::rules;
-use crate::check::rules::Severity;
+use super::terminal::{BAD, DOUBTFUL, FAINT, paint};
+use crate::check::{Finding, rules, rules::Severity};
 
 /// Grouped by rule, so that a remedy is said once.
 pub fn text(findings: &[Finding]) -> String {

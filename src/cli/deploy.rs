@@ -1,32 +1,25 @@
 //! `install`, `upgrade` and `diff`.
 
-use crate::ops::list;
-use crate::stored::Via;
-use crate::cli::flags::ValueFlags;
-use crate::cluster::Session;
-use crate::installer::Request;
-use crate::change::Preview;
-use crate::installer::Package;
-use crate::model::Model;
-use crate::installer::Location;
-use crate::installer::helm::Helm;
-use crate::cli::flags::ChartFlags;
-use crate::ops::deploy::Changed;
-use crate::cli::flags::ChangeFlags;
-use crate::ops::deploy::Change;
-use crate::cli::flags::CatalogFlags;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::arguments::Connection;
-use crate::cli::arguments::Release;
-use crate::cli::arguments::SpecFile;
-use crate::cli::terminal::count;
-use crate::cli::terminal::paint_diff;
+use super::{
+    Context, Exit,
+    arguments::{Connection, Release, SpecFile},
+    flags::{CatalogFlags, ChangeFlags, ChartFlags, ValueFlags},
+    terminal::{count, paint_diff},
+};
+use crate::{
+    change::Preview,
+    cluster::Session,
+    installer::{Location, Package, Request, helm::Helm},
+    model::Model,
+    ops::{
+        deploy::{Change, Changed},
+        list,
+    },
+    stored::Via,
+};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -1,21 +1,18 @@
 //! The flags of the cluster commands, and the options that they become.
 
-use clap::builder::TypedValueParser;
-use std::path::Path;
-use crate::ops::uninstall;
-use anyhow::ensure;
-use crate::change;
-use crate::stored::Via;
-use crate::installer::Values;
-use anyhow::Result;
-use clap::builder::PathBufValueParser;
-use std::path::PathBuf;
-use crate::installer::Location;
-use crate::ownership::Decision;
-use crate::change::CrdPolicy;
-use crate::ownership::CrdDecision;
-use crate::ownership::Choices;
-use crate::installer::Catalog;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+
+use crate::{
+    change,
+    change::CrdPolicy,
+    installer::{Catalog, Location, Values},
+    ops::uninstall,
+    ownership::{Choices, CrdDecision, Decision},
+    stored::Via,
+};
 
 /// Lets a flag take an enum of the library, whose modules know no clap.
 macro_rules! flag_values {

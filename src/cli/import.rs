@@ -1,24 +1,20 @@
 //! `import`.
 
-use crate::installer::Values;
-use crate::installer::Package;
-use crate::installer::Location;
-use crate::installer::helm::Helm;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use super::{Context, Exit, terminal::count};
+use super::{Context, Exit, flags::ValueFlags, terminal::count};
 use crate::{
     Files, import,
     import::{Identity, Imported},
     input::Input,
-    installer::helm::chart::Charts,
-    object::release::ReleaseId,
-    cli::flags::ValueFlags,
-    object::chart::ChartMetadata,
+    installer::{
+        Location,
+        helm::{Helm, chart::Charts},
+    },
+    object::{chart::ChartMetadata, release::ReleaseId},
 };
 
 /// Write a spec from manifests, a chart or a bundle, and list what differs

@@ -1,19 +1,18 @@
 //! `status` and `list`.
 
-use crate::ops::status;
-use crate::ops::list::list;
-use crate::installer::Summary;
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::arguments::Connection;
-use crate::cli::arguments::Release;
-use crate::cli::arguments::namespace;
-use crate::cli::terminal::count;
-use crate::cli::terminal::table;
-use crate::object::json::Json;
+use super::{
+    Context, Exit,
+    arguments::{Connection, Release, namespace},
+    terminal::{count, table},
+};
+use crate::{
+    installer::Summary,
+    object::json::Json,
+    ops::{list::list, status},
+};
 
 /// Show a release's state, workloads and CRDs
 #[derive(clap::Args)]
@@ -64,7 +63,9 @@ impl List {
         let session = self.connection.open(context).await?;
         let (mut namespace, cluster) = (self.namespace.as_deref(), &session.cluster);
         if namespace.is_none() && !self.all_namespaces && !cluster.allows("list", "", "secrets", None).await? {
-            context.terminal.warn(format!("you may not list every namespace, so this is only {}", cluster.default_namespace));
+            context
+                .terminal
+                .warn(format!("you may not list every namespace, so this is only {}", cluster.default_namespace));
             namespace = Some(&cluster.default_namespace);
         }
         let releases = list(&session, namespace).await?;

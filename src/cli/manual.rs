@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::CommandFactory;
 
-use crate::cli::Cli;
-use crate::cli::Exit;
+use super::{Cli, Exit};
 
 /// Print shell completions
 #[derive(clap::Args)]

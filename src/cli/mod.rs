@@ -19,18 +19,13 @@ mod test;
 mod test_call;
 mod test_text;
 
-use std::ffi::OsString;
-use std::process::ExitCode;
+use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
-use clap::CommandFactory;
-use clap::FromArgMatches;
-use clap::Parser;
-use clap::Subcommand;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::cli::terminal::Format;
-use crate::cli::terminal::Terminal;
-pub use crate::cli::test_call::Test;
+use self::terminal::{Format, Terminal};
+pub use self::test_call::Test;
 use crate::Spec;
 
 const EXAMPLES: &str = "\

@@ -1,18 +1,16 @@
 //! `publish`.
 
-use crate::cluster::Progress;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::arguments::SpecFile;
-use crate::cli::terminal::table;
-use crate::publish;
-use crate::publish::Artifact;
-use crate::publish::Options;
+use super::{Context, Exit, arguments::SpecFile, terminal::table};
+use crate::{
+    cluster::Progress,
+    publish,
+    publish::{Artifact, Options},
+};
 
 /// Publish to an OCI registry or to a folder. A published version never changes
 #[derive(clap::Args)]
@@ -98,7 +96,8 @@ impl Publish {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let options = Options::from(self.options);
         let tell = context.terminal.progress();
-        let artifacts = publish::publish(self.spec.model(context)?, &options, &|line| tell(Progress::Step, line)).await?;
+        let artifacts =
+            publish::publish(self.spec.model(context)?, &options, &|line| tell(Progress::Step, line)).await?;
         let state = |artifact: &Artifact| match (artifact.new, options.dry_run) {
             (false, _) => "unchanged",
             (true, false) => "published",

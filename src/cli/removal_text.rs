@@ -1,20 +1,9 @@
 //! A removal's plan and report, for people. The JSON form lists every object; these shorten long runs.
 
-use crate::ownership::Verdict;
-use crate::ownership::Report;
-use crate::ownership::Outcome;
-use crate::ownership::Entry;
-use crate::ownership::Action;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::cli::terminal::BAD;
-use crate::cli::terminal::DOUBTFUL;
-use crate::cli::terminal::FAINT;
-use crate::cli::terminal::GOOD;
-use crate::cli::terminal::count;
-use crate::cli::terminal::paint;
-use crate::cli::terminal::table;
+use super::terminal::{BAD, DOUBTFUL, FAINT, GOOD, count, paint, table};
+use crate::ownership::{Action, Entry, Outcome, Report, Verdict};
 
 /// How many objects of one kind and reason are named.
 const RUN: usize = 8;

@@ -1,40 +1,25 @@
 //! `uninstall`, `verify` and `restore`.
 
-use crate::ops::uninstall;
-use crate::ops::restore;
-use crate::ops::list;
-use crate::ops::find;
-use crate::stored::Via;
-use crate::ownership::Verdict;
-use crate::cli::flags::ValueFlags;
-use crate::cli::flags::UninstallFlags;
-use crate::stored::report::StoredReport;
-use crate::stored::backup::StoredBackup;
-use crate::cluster::Session;
-use crate::ownership::Report;
-use crate::object::release::ReleaseId;
-use crate::cli::deploy::Named;
-use crate::ops::find::Found;
-use crate::cli::flags::ChoiceFlags;
-use crate::cli::flags::ChartFlags;
-use crate::ownership::Action;
 use std::path::PathBuf;
 
-use anyhow::Context as _;
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::arguments::Connection;
-use crate::cli::arguments::Release;
-use crate::cli::arguments::SpecFile;
-use crate::cli::deploy;
-use crate::cli::removal_text;
-use crate::cli::terminal::count;
-use crate::cli::terminal::table;
-use crate::object::json::Json;
+use super::{
+    Context, Exit,
+    arguments::{Connection, Release, SpecFile},
+    deploy::Named,
+    flags::{ChartFlags, ChoiceFlags, UninstallFlags, ValueFlags},
+    removal_text,
+    terminal::{count, table},
+};
+use crate::{
+    cluster::Session,
+    object::release::ReleaseId,
+    ops::{find, find::Found, list, restore, uninstall},
+    ownership::{Action, Report, Verdict},
+    stored::{Via, backup::StoredBackup, report::StoredReport},
+};
 
 #[derive(clap::Args)]
 struct Subject {

@@ -1,18 +1,16 @@
 //! `rollback` and `recover`.
 
-use crate::ops::rollback;
-use crate::installer::helm::Helm;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::arguments::Connection;
-use crate::cli::arguments::Release;
-use crate::cli::arguments::duration;
-use crate::cli::deploy::review;
+use super::{
+    Context, Exit,
+    arguments::{Connection, Release, duration},
+    deploy::review,
+};
+use crate::{installer::helm::Helm, ops::rollback};
 
 /// Go back to an earlier revision, with an upgrade's checks. CRDs stay as they are
 #[derive(clap::Args)]

@@ -1,22 +1,18 @@
 //! Results go to stdout; progress, warnings, questions and errors go to stderr.
 
-use crate::cluster::Progress;
-use std::cell::RefCell;
-use std::fmt::Display;
-use std::io::IsTerminal;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    cell::RefCell,
+    fmt::Display,
+    io::IsTerminal,
+    time::{Duration, Instant},
+};
 
-use anstream::eprint;
-use anstream::eprintln;
-use anstream::print;
-use anstream::println;
-use anstyle::AnsiColor;
-use anstyle::Style;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anstream::{eprint, eprintln, print, println};
+use anstyle::{AnsiColor, Style};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
+
+use crate::cluster::Progress;
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();

@@ -1,27 +1,23 @@
 //! `test`.
 
-use crate::cli::flags::flag_values;
-use crate::stored::Via;
-use crate::cli::flags::ValueFlags;
-use crate::cluster::Progress;
 use std::path::PathBuf;
-use crate::conformance::Check;
-use anyhow::Result;
-use anyhow::ensure;
 
-use crate::cli::Context;
-use crate::cli::Exit;
-use crate::cli::Format;
-use crate::cli::arguments::Connection;
-use crate::cli::arguments::SpecFile;
-use crate::cli::test_text::junit;
-use crate::cli::test_text::matrix;
-use crate::Spec;
-use crate::conformance::Options;
-use crate::conformance::Suite;
-use crate::input::Input;
-use crate::model::Mode;
-use crate::model::Model;
+use anyhow::{Result, ensure};
+
+use super::{
+    Context, Exit, Format,
+    arguments::{Connection, SpecFile},
+    flags::{ValueFlags, flag_values},
+    test_text::{junit, matrix},
+};
+use crate::{
+    Spec,
+    cluster::Progress,
+    conformance::{Check, Options, Suite},
+    input::Input,
+    model::{Mode, Model},
+    stored::Via,
+};
 
 /// Prove the package and its operator on a disposable cluster, in each install mode that it claims
 #[derive(clap::Args)]
@@ -81,7 +77,16 @@ flag_values!(Check {
 impl Flags {
     pub fn options(self) -> Options {
         let Self { modes, checks, from, via, churn, pod_security, values, opm_image } = self;
-        Options { modes, checks, from, via: via.unwrap_or_default(), churn, pod_security, values: values.values(), opm_image }
+        Options {
+            modes,
+            checks,
+            from,
+            via: via.unwrap_or_default(),
+            churn,
+            pod_security,
+            values: values.values(),
+            opm_image,
+        }
     }
 }
 

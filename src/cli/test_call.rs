@@ -1,20 +1,15 @@
 //! `test` as a library call.
 
-use crate::cluster::Session;
-use crate::cli::test::Flags;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 
-use crate::cli::test::earlier_model;
-use crate::Spec;
-use crate::cluster::Choice;
-use crate::cluster::Cluster;
-use crate::conformance::Options;
-use crate::conformance::Suite;
-use crate::conformance::TestReport;
-use crate::model::Model;
+use super::test::{Flags, earlier_model};
+use crate::{
+    Spec,
+    cluster::{Choice, Cluster, Session},
+    conformance::{Suite, TestReport},
+};
 
 /// `dunnage test` for `cargo test`. It installs and deletes things, so the cluster must be disposable.
 ///

@@ -4,15 +4,11 @@ use std::fmt;
 
 use clap::ValueEnum;
 
-use crate::cli::terminal::BAD;
-use crate::cli::terminal::DOUBTFUL;
-use crate::cli::terminal::GOOD;
-use crate::cli::terminal::paint;
-use crate::cli::terminal::table;
-use crate::conformance::Check;
-use crate::conformance::Outcome;
-use crate::conformance::TestReport;
-use crate::model::Mode;
+use super::terminal::{BAD, DOUBTFUL, GOOD, paint, table};
+use crate::{
+    conformance::{Check, Outcome, TestReport},
+    model::Mode,
+};
 
 pub fn matrix(report: &TestReport) -> String {
     let modes: Vec<_> =

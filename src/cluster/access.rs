@@ -1,20 +1,16 @@
 //! The cluster of a run. It is resolved once, so that a later change to a kubeconfig moves neither us nor Helm.
 
-use std::path::Path;
-use std::path::PathBuf;
-use std::sync::Arc;
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
 
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::ensure;
-use kube::Config;
-use kube::config::Kubeconfig;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Result, anyhow, ensure};
+use kube::{Config, config::Kubeconfig};
+use serde_json::{Value, json};
 
-use crate::cluster::kubeconfig;
-use crate::cluster::memory_file::MemoryFile;
+use super::{kubeconfig, memory_file::MemoryFile};
 
 /// What the user asked for.
 #[derive(Clone, Debug)]

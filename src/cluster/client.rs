@@ -1,24 +1,27 @@
 //! From a kubeconfig to an HTTP client.
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
+use anyhow::{Context, Result, bail};
 use http::Uri;
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::Connection;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::proxy::SocksV5;
-use hyper_util::client::legacy::connect::proxy::Tunnel;
-use hyper_util::client::proxy::matcher::Intercept;
-use hyper_util::client::proxy::matcher::Matcher;
-use hyper_util::rt::TokioExecutor;
-use kube::Config;
-use kube::client::AuthError;
-use kube::client::ConfigExt;
-use tower::BoxError;
-use tower::Service;
+use hyper_util::{
+    client::{
+        legacy::{
+            Client,
+            connect::{
+                Connection, HttpConnector,
+                proxy::{SocksV5, Tunnel},
+            },
+        },
+        proxy::matcher::{Intercept, Matcher},
+    },
+    rt::TokioExecutor,
+};
+use kube::{
+    Config,
+    client::{AuthError, ConfigExt},
+};
+use tower::{BoxError, Service};
 
-use crate::cluster::CONNECT_TIMEOUT;
+use super::CONNECT_TIMEOUT;
 
 /// kube's own client leaves Nagle's algorithm on, which holds each connection's first request for 40 ms.
 pub fn new(config: &Config) -> Result<kube::Client> {

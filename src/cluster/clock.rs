@@ -1,12 +1,9 @@
 //! The API server's time, which is what objects' timestamps are in.
 
-use std::sync::Mutex;
-use std::time::Instant;
+use std::{sync::Mutex, time::Instant};
 
-use http::HeaderMap;
-use http::header::DATE;
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
+use http::{HeaderMap, header::DATE};
+use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 
 /// The `Date` of the last reply, and when that came.
 #[derive(Default)]

@@ -1,19 +1,14 @@
 //! The kinds that a cluster serves. Aggregated discovery is read directly, because it alone says which groups are
 //! stale, and a hidden stale group would fake a clean sweep.
 
-use crate::cluster::request::escape;
-use crate::object::api_kind::Kind;
-use std::sync::MutexGuard;
-use std::sync::PoisonError;
+use std::sync::{MutexGuard, PoisonError};
 
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use http::Method;
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::object::json::Json;
-use crate::object::kinds;
+use super::{Cluster, request::escape};
+use crate::object::{api_kind::Kind, json::Json};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";

@@ -1,9 +1,10 @@
 //! Why a request failed. Callers tell failures apart by status and [`Refusal`], never by their text.
 
-use crate::object::json::Json;
-use std::fmt;
+use std::{fmt, time::Duration};
+
 use serde_json::Value;
-use std::time::Duration;
+
+use crate::object::json::Json;
 
 /// The code of an error without an answer.
 pub(super) const NO_ANSWER: u16 = 0;
@@ -46,12 +47,16 @@ impl Refusal {
             return Self::NamespaceTerminating;
         }
         let is_fixed = |cause: &&Value| {
-            ["field is immutable", "updates to statefulset spec"].iter().any(|words| cause["message"].text().contains(words))
+            ["field is immutable", "updates to statefulset spec"]
+                .iter()
+                .any(|words| cause["message"].text().contains(words))
         };
         if let Some(cause) = causes.iter().find(is_fixed) {
             return Self::Immutable(cause["field"].text().into());
         }
-        if let Some((name, _)) = message.split_once("failed calling webhook \"").and_then(|(_, rest)| rest.split_once('"')) {
+        if let Some((name, _)) =
+            message.split_once("failed calling webhook \"").and_then(|(_, rest)| rest.split_once('"'))
+        {
             return Self::DeadWebhook(name.into());
         }
         let by_words = [

@@ -1,15 +1,12 @@
 //! Which cluster is meant: kubeconfig files read as kubectl reads them, and cut down to one context.
 
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::bail;
-use kube::Config;
-use kube::config::Kubeconfig;
-use kube::config::KubeconfigError;
+use anyhow::{Context, Result, anyhow, bail};
+use kube::{
+    Config,
+    config::{Kubeconfig, KubeconfigError},
+};
 use serde_json::json;
 
 /// One context with its cluster and its user, and nothing else.

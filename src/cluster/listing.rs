@@ -1,31 +1,20 @@
 //! Paged lists, and a listing of every kind that says what it could not see.
 
-use crate::object::meta::Wire;
-use crate::object::meta::Meta;
-use crate::object::api_kind::Kind;
-use crate::cluster::discovery::collection_path;
-use crate::object::listing::Listing;
-use crate::object::listing::Hidden;
-use crate::object::listing::BlindSpot;
-use std::collections::BTreeSet;
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 use http::Method;
-use serde::Deserialize;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-use serde_json::json;
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
-use crate::cluster::ApiError;
-use crate::cluster::Cluster;
-use crate::cluster::Reply;
-use crate::cluster::absent_as_none;
-use crate::cluster::concurrently;
-use crate::cluster::query;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::{ApiError, Cluster, Reply, absent_as_none, concurrently, discovery::collection_path, query};
+use crate::object::{
+    api_kind::Kind,
+    kinds,
+    kinds::ObjectId,
+    listing::{BlindSpot, Hidden, Listing},
+    meta::{Meta, Wire},
+};
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const FRESH: Duration = Duration::from_millis(200);
@@ -55,8 +44,10 @@ impl Cluster {
         loop {
             // If continue tokens keep expiring, one unpaged request needs none.
             let limit = if restarts < 2 { PAGE } else { "" };
-            let path =
-                format!("{path}?{}", query(&[("limit", limit), ("continue", &token), ("labelSelector", selector.unwrap_or_default())]));
+            let path = format!(
+                "{path}?{}",
+                query(&[("limit", limit), ("continue", &token), ("labelSelector", selector.unwrap_or_default())])
+            );
             match self.typed::<Page<T>>(Method::GET, &path, accept, None).await {
                 Err(error) if error.code == 410 && !token.is_empty() => {
                     (items, token, restarts) = (Vec::new(), String::new(), restarts + 1)
@@ -74,7 +65,13 @@ impl Cluster {
     }
 
     /// Whole objects, in a namespace or in all. A kind that is not served has none.
-    pub async fn list(&self, group: &str, kind: &str, namespace: Option<&str>, selector: Option<&str>) -> Reply<Vec<Value>> {
+    pub async fn list(
+        &self,
+        group: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        selector: Option<&str>,
+    ) -> Reply<Vec<Value>> {
         self.list_as(group, kind, namespace, selector, |object| object).await
     }
 
@@ -100,7 +97,12 @@ impl Cluster {
     }
 
     /// Tries each version, because only the stored one can be read while a conversion webhook is dead.
-    pub async fn list_metadata(&self, kind: &Kind, namespace: Option<&str>, selector: Option<&str>) -> Reply<Vec<Meta>> {
+    pub async fn list_metadata(
+        &self,
+        kind: &Kind,
+        namespace: Option<&str>,
+        selector: Option<&str>,
+    ) -> Reply<Vec<Meta>> {
         let mut failure = kind.versions.is_empty().then(|| ApiError::new(503, "its CRD serves no version"));
         for version in &kind.versions {
             let api_version = kind.api_version(version);
@@ -124,8 +126,10 @@ impl Cluster {
             self.rediscover().await?;
         }
         let discovery = self.discovery().clone();
-        let stale =
-            discovery.stale.into_iter().map(|what| BlindSpot { hidden: Hidden::GroupVersion(what), cause: "its API server does not answer".into() });
+        let stale = discovery.stale.into_iter().map(|what| BlindSpot {
+            hidden: Hidden::GroupVersion(what),
+            cause: "its API server does not answer".into(),
+        });
         let mut listing = Listing { blind_spots: stale.collect(), ..Listing::default() };
         let is_event = |kind: &Kind| kind.plural == "events" && ["", "events.k8s.io"].contains(&kind.group.as_str());
         self.add_kinds(
@@ -144,7 +148,9 @@ impl Cluster {
         for name in unlisted.map(|crd| crd.id.name.clone()).collect::<Vec<_>>() {
             match self.get(&ObjectId::crd(&name)).await {
                 Ok(crd) => late.extend(crd.as_ref().map(Kind::of_crd)),
-                Err(error) => listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(name), cause: error.message }),
+                Err(error) => {
+                    listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(name), cause: error.message })
+                }
             }
         }
         late.iter().for_each(|kind| self.learn(kind.clone()));

@@ -1,28 +1,23 @@
 //! A Lease that says "a dunnage is changing this release now". It outlives a killed process by seconds.
 
-use crate::cluster::session::Progress;
-use std::cell::Cell;
-use std::future::poll_fn;
-use std::pin::pin;
-use std::task::Poll;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    cell::Cell,
+    future::poll_fn,
+    pin::pin,
+    task::Poll,
+    time::{Duration, Instant},
+};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::bail;
+use anyhow::{Context, Result, anyhow, bail};
 use jiff::Timestamp;
-use serde_json::Value;
-use serde_json::json;
-use tokio::time::sleep;
-use tokio::time::timeout;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
 
-use crate::cluster::ApiError;
-use crate::cluster::Cluster;
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
+use super::{ApiError, Cluster, session::Progress};
+use crate::object::{
+    json::Json,
+    kinds::{ObjectId, key},
+};
 
 const RENEWAL: Duration = Duration::from_secs(1);
 const EXPIRY: Duration = Duration::from_secs(8);
@@ -55,7 +50,12 @@ impl<'a> Lock<'a> {
     }
 
     /// Waits for a holder that still renews. Expiry is judged by our own clock, so that no skew matters.
-    pub async fn acquire(cluster: &'a Cluster, namespace: &str, release: &str, say: &'a dyn Fn(Progress, &str)) -> Result<Self> {
+    pub async fn acquire(
+        cluster: &'a Cluster,
+        namespace: &str,
+        release: &str,
+        say: &'a dyn Fn(Progress, &str),
+    ) -> Result<Self> {
         let holder = format!("dunnage-{}-{}", std::process::id(), Timestamp::now().as_microsecond());
         let mut lock = Self { cluster, id: Self::id(namespace, release), holder, uid: None, say };
         let mut lease = lock.lease();
@@ -108,10 +108,13 @@ impl<'a> Lock<'a> {
     }
 
     fn warn_unlocked(&self, error: &ApiError) {
-        (self.say)(Progress::Warning, &format!(
-            "going on without the lock, so start no other change to this release. Cannot write the {}: {error}",
-            self.id
-        ));
+        (self.say)(
+            Progress::Warning,
+            &format!(
+                "going on without the lock, so start no other change to this release. Cannot write the {}: {error}",
+                self.id
+            ),
+        );
     }
 
     /// Does the work, renewing meanwhile, and releases. The work pauses while the lock is in doubt, and stops if it
@@ -164,7 +167,10 @@ impl<'a> Lock<'a> {
                         return format!("could not be renewed ({error})");
                     }
                     if !std::mem::replace(&mut has_warned, true) {
-                        (self.say)(Progress::Warning, &format!("cannot renew the lock, the {}: {error}. Trying again", self.id));
+                        (self.say)(
+                            Progress::Warning,
+                            &format!("cannot renew the lock, the {}: {error}. Trying again", self.id),
+                        );
                     }
                     continue;
                 }

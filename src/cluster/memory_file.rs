@@ -1,7 +1,6 @@
 //! A file that a child process can open by a path, and that is never on a disk.
 
-use std::fs::File;
-use std::path::PathBuf;
+use std::{fs::File, path::PathBuf};
 
 #[derive(Debug)]
 pub struct MemoryFile {

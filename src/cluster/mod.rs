@@ -4,42 +4,33 @@ mod access;
 mod client;
 mod clock;
 mod discovery;
+mod error;
 mod kubeconfig;
 mod listing;
 mod lock;
 mod memory_file;
-mod error;
-mod session;
 pub mod readiness;
 mod request;
+mod session;
 mod waiting;
 
-use crate::object::kinds;
-use std::sync::Mutex;
-use std::time::Duration;
+use std::{sync::Mutex, time::Duration};
 
-use anyhow::Result;
-use anyhow::anyhow;
-use futures::StreamExt;
-use futures::stream;
+use anyhow::{Result, anyhow};
+use futures::{StreamExt, stream};
 use http::Method;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-pub use crate::cluster::access::Access;
-pub use crate::cluster::access::Choice;
-pub use crate::cluster::lock::Lock;
-pub use crate::cluster::discovery::Discovery;
-pub use crate::cluster::error::ApiError;
-pub use crate::cluster::error::Refusal;
-pub use crate::cluster::error::Reply;
-pub use crate::cluster::error::absent_as_none;
-pub use crate::cluster::session::Progress;
-pub use crate::cluster::session::Session;
-use crate::cluster::request::query;
-pub use crate::cluster::waiting::Patience;
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
+use self::request::query;
+pub use self::{
+    access::{Access, Choice},
+    discovery::Discovery,
+    error::{ApiError, Refusal, Reply, absent_as_none},
+    lock::Lock,
+    session::{Progress, Session},
+    waiting::Patience,
+};
+use crate::object::{json::Json, kinds, kinds::ObjectId};
 
 /// Requests in flight at once: enough to hide latency, and few enough for a busy API server.
 const CONCURRENCY: usize = 12;
@@ -100,9 +91,7 @@ impl Cluster {
 
     /// The path of an object; a kind that is not served has no objects, so it is `NotFound`.
     pub fn path(&self, id: &ObjectId) -> Reply<String> {
-        let kind = self
-            .kind(id.group(), &id.kind)
-            .ok_or_else(|| ApiError::unknown_kind(&id.kind))?;
+        let kind = self.kind(id.group(), &id.kind).ok_or_else(|| ApiError::unknown_kind(&id.kind))?;
         let version =
             id.api_version.rsplit('/').next().filter(|version| kind.versions.iter().any(|served| served == version));
         let collection = discovery::collection_path(&kind, version.unwrap_or(kind.version()), id.namespace());
@@ -160,8 +149,7 @@ impl Cluster {
 
     /// Whether the caller may do this in a namespace, or with `None` everywhere.
     pub async fn allows(&self, verb: &str, group: &str, resource: &str, namespace: Option<&str>) -> Reply<bool> {
-        let attributes =
-            json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace});
+        let attributes = json!({"verb": verb, "group": group, "resource": resource, "namespace": namespace});
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1",
             "kind": "SelfSubjectAccessReview",
@@ -175,8 +163,11 @@ impl Cluster {
     pub async fn log(&self, pod: &Value, container: &str, previous: bool, lines: usize) -> String {
         let options =
             query(&[("container", container), ("previous", &previous.to_string()), ("tailLines", &lines.to_string())]);
-        let path =
-            format!("/api/v1/namespaces/{}/pods/{}/log?{options}", kinds::namespace_of(pod).unwrap_or_default(), pod.name());
+        let path = format!(
+            "/api/v1/namespaces/{}/pods/{}/log?{options}",
+            kinds::namespace_of(pod).unwrap_or_default(),
+            pod.name()
+        );
         self.bytes(Method::GET, &path, "*/*", None)
             .await
             .map(|log| String::from_utf8_lossy(&log).into_owned())

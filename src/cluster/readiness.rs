@@ -2,9 +2,7 @@
 
 use serde_json::Value;
 
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::group_of;
+use crate::object::{json::Json, kinds, kinds::group_of};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -13,9 +11,7 @@ pub enum Readiness {
     Failed(String),
 }
 
-use Readiness::Failed;
-use Readiness::Ready;
-use Readiness::Waiting;
+use Readiness::{Failed, Ready, Waiting};
 
 pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a Value> {
     object["status"]["conditions"]

@@ -1,26 +1,18 @@
 //! One request, with retries that end.
 
-use crate::cluster::error::Reply;
-use crate::cluster::error::Refusal;
-use crate::cluster::error::NO_ANSWER;
-use crate::cluster::error::ApiError;
-use std::fmt;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
-use anyhow::anyhow;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+use anyhow::{Result, anyhow};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use http::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::cluster::CONNECT_TIMEOUT;
-use crate::cluster::Cluster;
-use crate::cluster::client;
-use crate::object::json::Json;
-use crate::object::redact;
+use super::{
+    CONNECT_TIMEOUT, Cluster, client,
+    error::{ApiError, NO_ANSWER, Refusal, Reply},
+};
+use crate::object::{json::Json, redact};
 
 /// A query string of the pairs that have a value.
 pub fn query(pairs: &[(&str, &str)]) -> String {
@@ -163,7 +155,12 @@ impl Cluster {
             let status: Value = serde_json::from_slice(&body).unwrap_or_default();
             let message = refusal(head.status, &status, content.map(|(_, sent)| sent));
             let retry_after = head.headers.get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-            Err(ApiError { code: head.status.as_u16(), refusal: Refusal::of(&status), message, retry_after: retry_after.map(Duration::from_secs) })
+            Err(ApiError {
+                code: head.status.as_u16(),
+                refusal: Refusal::of(&status),
+                message,
+                retry_after: retry_after.map(Duration::from_secs),
+            })
         };
         let late = || ApiError::new(NO_ANSWER, format!("no answer within {} s", limit.as_secs()));
         tokio::time::timeout(limit, exchange).await.unwrap_or_else(|_| Err(late()))

@@ -1,7 +1,8 @@
 //! A cluster, and where to say what is going on.
 
 use std::fmt;
-use crate::cluster::Cluster;
+
+use super::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {

@@ -1,14 +1,10 @@
 //! Waiting: woken by watches, and ended by a lack of progress.
 
-use crate::cluster::discovery::collection_path;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use futures::AsyncBufReadExt;
-use futures::StreamExt;
-use futures::stream;
+use futures::{AsyncBufReadExt, StreamExt, stream};
 
-use crate::cluster::Cluster;
+use super::{Cluster, discovery::collection_path};
 
 /// Runs out when the count of what is left has not fallen for the timeout: the operator sets the pace.
 pub struct Patience {

@@ -1,25 +1,27 @@
 //! The checks of what the operator does with resources.
 
-use crate::object::meta::Meta;
-use crate::change::wait;
-use crate::object::kinds::some_of;
-use std::collections::BTreeSet;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    collections::BTreeSet,
+    time::{Duration, Instant},
+};
 
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Result, bail, ensure};
 
-use crate::conformance::leftovers::Baseline;
-use crate::conformance::stage::Ending;
-use crate::conformance::stage::Stage;
-use crate::cluster::Patience;
-use crate::model::Mode;
-use crate::model::OperandScope;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::{
+    leftovers::Baseline,
+    stage::{Ending, Stage},
+};
+use crate::{
+    change::wait,
+    cluster::Patience,
+    model::{Mode, OperandScope},
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, some_of},
+        meta::Meta,
+    },
+};
 
 /// How long an operator that has just shown that it works gets to do what it should not.
 const GRACE: Duration = Duration::from_secs(3);
@@ -243,8 +245,11 @@ impl Stage<'_> {
             } else {
                 some_of(stray.iter().map(|object| &object.id))
             };
-            let inside: Vec<_> =
-                left.iter().filter(|object| self.namespaces().iter().any(|namespace| object.id.is_in(namespace))).cloned().collect();
+            let inside: Vec<_> = left
+                .iter()
+                .filter(|object| self.namespaces().iter().any(|namespace| object.id.is_in(namespace)))
+                .cloned()
+                .collect();
             self.discard(&inside, self.cluster().access.timeout).await?;
             bail!("{names} stayed, {cause}");
         }

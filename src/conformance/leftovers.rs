@@ -1,23 +1,23 @@
 //! The whole cluster, compared with how it was.
 
-use crate::object::meta::Meta;
-use crate::object::kinds::some_of;
-use crate::object::listing::Hidden;
-use std::collections::BTreeSet;
-use std::collections::HashSet;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::{Duration, Instant},
+};
 
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
-use crate::conformance::stage::Stage;
-use crate::cluster::Patience;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
+use super::stage::Stage;
+use crate::{
+    cluster::Patience,
+    object::{
+        kinds,
+        kinds::{ObjectId, key, some_of},
+        listing::Hidden,
+        meta::Meta,
+    },
+};
 
 /// Longer than garbage collection takes to begin.
 const SETTLING: Duration = Duration::from_secs(3);
@@ -56,8 +56,11 @@ impl Baseline {
             .filter(|object| object.deleting && object.id.kind == "Namespace")
             .map(|namespace| &namespace.id.name)
             .collect();
-        let is_lasting =
-            |object: &&Meta| !object.deleting && object.id.namespace.as_ref().is_none_or(|namespace| !ending.contains(namespace)) && object.owners.is_empty();
+        let is_lasting = |object: &&Meta| {
+            !object.deleting
+                && object.id.namespace.as_ref().is_none_or(|namespace| !ending.contains(namespace))
+                && object.owners.is_empty()
+        };
         let lasting = objects.iter().filter(is_lasting).map(|object| (object.uid.clone(), object.id.clone())).collect();
         Ok(Self { lasting, uids: objects.into_iter().map(|object| object.uid).collect() })
     }

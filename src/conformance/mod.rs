@@ -10,30 +10,23 @@ mod report;
 mod samples;
 mod stage;
 
-use crate::object::kinds::some_of;
-use crate::ops;
-use crate::stored::Via;
-use crate::installer::Values;
-use crate::cluster::Session;
-use crate::cluster::Progress;
-use crate::installer::Package;
-use crate::stored::marker::Marker;
-use crate::installer::Location;
-use crate::installer::helm::Helm;
-use crate::installer::helm::chart::Charts;
 use std::path::PathBuf;
 
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 
-pub use crate::conformance::report::Check;
-pub use crate::conformance::report::Outcome;
-pub use crate::conformance::report::TestReport;
-use crate::conformance::stage::Stage;
-use crate::model::Mode;
-use crate::model::Model;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
+pub use self::report::{Check, Outcome, TestReport};
+use self::stage::Stage;
+use crate::{
+    cluster::{Progress, Session},
+    installer::{
+        Location, Package, Values,
+        helm::{Helm, chart::Charts},
+    },
+    model::{Mode, Model},
+    object::kinds::{ObjectId, key, some_of},
+    ops,
+    stored::{Via, marker::Marker},
+};
 
 /// The flags of `dunnage test`.
 pub struct Options {
@@ -100,7 +93,8 @@ impl<'a> Suite<'a> {
         }
         let selector = format!("{},{}={name}", key::MARKER, key::PACKAGE);
         let markers = cluster.list_as("", "ConfigMap", None, Some(&selector), |marker| Marker::of(&marker)).await?;
-        let mut users: Vec<_> = markers.iter().flatten().map(|marker| format!("the release {}", marker.usage().release)).collect();
+        let mut users: Vec<_> =
+            markers.iter().flatten().map(|marker| format!("the release {}", marker.usage().release)).collect();
         for crd in model.crds.iter().chain(earlier.iter().flat_map(|earlier| &earlier.crds)) {
             users.extend(cluster.get(&ObjectId::crd(crd.name())).await?.map(|_| format!("the CRD {}", crd.name())));
         }

@@ -1,18 +1,13 @@
 //! A stage's namespaces and objects: set up, and cleared away.
 
-use crate::object::meta::Meta;
-use crate::cluster::Refusal;
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
-use crate::conformance::stage::Stage;
-use crate::cluster::Patience;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::stage::Stage;
+use crate::{
+    cluster::{Patience, Refusal},
+    object::{json::Json, kinds, kinds::ObjectId, meta::Meta},
+};
 
 impl Stage<'_> {
     pub async fn create(&mut self, object: &Value) -> Result<Meta> {
@@ -113,12 +108,7 @@ impl Stage<'_> {
                 "metadata": {"name": "probe", "namespace": self.release.namespace},
                 "spec": spec,
             });
-            if self
-                .cluster()
-                .create(&pod, true)
-                .await
-                .is_err_and(|error| error.refusal == Refusal::PodSecurity)
-            {
+            if self.cluster().create(&pod, true).await.is_err_and(|error| error.refusal == Refusal::PodSecurity) {
                 return false;
             }
         }

@@ -4,21 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::conformance::Check;
-use crate::conformance::Check::Admission;
-use crate::conformance::Check::Churn;
-use crate::conformance::Check::Delete;
-use crate::conformance::Check::ExistingCrd;
-use crate::conformance::Check::Install;
-use crate::conformance::Check::Rbac;
-use crate::conformance::Check::Reinstall;
-use crate::conformance::Check::SharedCrd;
-use crate::conformance::Check::Uninstall;
-use crate::conformance::Check::Upgrade;
-use crate::conformance::Check::Watch;
-use crate::conformance::leftovers::Baseline;
-use crate::conformance::stage::Ending;
-use crate::conformance::stage::Stage;
+use super::{
+    Check,
+    Check::{Admission, Churn, Delete, ExistingCrd, Install, Rbac, Reinstall, SharedCrd, Uninstall, Upgrade, Watch},
+    leftovers::Baseline,
+    stage::{Ending, Stage},
+};
 
 impl Stage<'_> {
     /// `is_first` adds the checks that run once.

@@ -1,23 +1,26 @@
 //! The checks of the package itself.
 
-use crate::object::meta::Meta;
-use crate::change::wait;
-use crate::object::kinds::some_of;
-use crate::object::release::ReleaseId;
 use std::time::Duration;
 
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
-use crate::conformance::Check::Watch;
-use crate::conformance::leftovers::Baseline;
-use crate::conformance::stage::Ending;
-use crate::conformance::stage::Stage;
-use crate::OnUninstall;
-use crate::model::Mode;
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
+use super::{
+    Check::Watch,
+    leftovers::Baseline,
+    stage::{Ending, Stage},
+};
+use crate::{
+    OnUninstall,
+    change::wait,
+    model::Mode,
+    object::{
+        json::Json,
+        kinds::{ObjectId, some_of},
+        meta::Meta,
+        release::ReleaseId,
+    },
+};
 
 impl Stage<'_> {
     /// Reconciled samples in the watched namespaces, as far as that can be had.

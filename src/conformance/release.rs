@@ -1,40 +1,25 @@
 //! The release under test: installing it, reading its pods, and removing it.
 
-use crate::stored::marker;
-use crate::change::wait;
-use crate::ops::uninstall;
-use crate::object::kinds::some_of;
-use crate::ownership;
-use crate::installer;
-use crate::ops::find;
-use crate::change;
-use crate::stored::Via;
-use crate::ownership::Verdict;
-use crate::installer::Values;
-use crate::ops::uninstall::Uninstall;
-use crate::installer::Request;
-use crate::object::release::ReleaseId;
-use crate::stored::marker::Marker;
-use crate::installer::helm::Helm;
-use crate::ops::find::Found;
-use crate::ownership::Decision;
-use crate::ownership::CrdDecision;
-use crate::ownership::Choices;
-use crate::ops::deploy::Change;
-use crate::installer::Catalog;
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
-use crate::conformance::Version;
-use crate::conformance::stage::RELEASE;
-use crate::conformance::stage::Stage;
-use crate::cluster::absent_as_none;
-use crate::model::Mode;
-use crate::object::json::Json;
-use crate::object::kinds;
+use super::{
+    Version,
+    stage::{RELEASE, Stage},
+};
+use crate::{
+    change,
+    change::wait,
+    cluster::absent_as_none,
+    installer,
+    installer::{Catalog, Request, Values, helm::Helm},
+    model::Mode,
+    object::{json::Json, kinds, kinds::some_of, release::ReleaseId},
+    ops::{deploy::Change, find, find::Found, uninstall, uninstall::Uninstall},
+    ownership,
+    ownership::{Choices, CrdDecision, Decision, Verdict},
+    stored::{Via, marker},
+};
 
 impl Stage<'_> {
     /// Installs or upgrades. `watched` is empty for every namespace.
@@ -68,7 +53,10 @@ impl Stage<'_> {
                 crds: adopts.then_some(change::CrdPolicy::Adopt),
                 ..change::Options::default()
             },
-            catalog: Catalog { opm_image: suite.options.opm_image.clone().filter(|_| via != Via::Helm), ..Catalog::default() },
+            catalog: Catalog {
+                opm_image: suite.options.opm_image.clone().filter(|_| via != Via::Helm),
+                ..Catalog::default()
+            },
             reset_values: true,
         };
         Box::pin(Change::prepare(suite.session, Some(via), request).await?.run()).await.map(drop)
@@ -108,7 +96,9 @@ impl Stage<'_> {
         for namespace in [&self.release.namespace, &self.outside] {
             let installed = find::installed(self.cluster(), &ReleaseId::new(namespace, RELEASE), None).await?;
             plans.retain(|found| {
-                installed.as_ref().is_none_or(|installed| installed.plan.inventory.release != found.plan.inventory.release)
+                installed
+                    .as_ref()
+                    .is_none_or(|installed| installed.plan.inventory.release != found.plan.inventory.release)
             });
             plans.splice(0..0, installed);
         }
@@ -122,7 +112,13 @@ impl Stage<'_> {
                 include_kept: true,
                 ..Choices::default()
             };
-            let options = uninstall::Options { strip_finalizers: true, no_backup: true, no_hooks: true, no_receipt: true, backup: None };
+            let options = uninstall::Options {
+                strip_finalizers: true,
+                no_backup: true,
+                no_hooks: true,
+                no_receipt: true,
+                backup: None,
+            };
             let uninstall = Uninstall::plan(session, found, choices, options).await?;
             if uninstall.removal.report().verdict == Verdict::Leaked {
                 let report = uninstall.run().await?;

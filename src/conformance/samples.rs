@@ -1,20 +1,14 @@
 //! Creating samples, and seeing whether they are reconciled.
 
-use crate::object::meta::Meta;
-use crate::cluster::Refusal;
-use crate::cluster::ApiError;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Result, bail, ensure};
+use serde_json::{Value, json};
 
-use crate::conformance::stage::Stage;
-use crate::cluster::Patience;
-use crate::cluster::readiness;
-use crate::model::Crd;
-use crate::model::OperandScope;
-use crate::object::json::Json;
+use super::stage::Stage;
+use crate::{
+    cluster::{ApiError, Patience, Refusal, readiness},
+    model::{Crd, OperandScope},
+    object::{json::Json, meta::Meta},
+};
 
 impl<'a> Stage<'a> {
     pub fn samples(&self) -> impl Iterator<Item = (&'a Crd, &'a Value)> + use<'a> {
@@ -74,9 +68,7 @@ impl<'a> Stage<'a> {
     pub async fn unreconciled(&self, samples: &[Meta], namespace: &str) -> Result<Option<String>> {
         let model = self.suite.model;
         let mut has_condition = false;
-        for sample in samples.iter().filter(|sample| {
-            sample.id.namespace().unwrap_or(&self.watched[0]) == namespace
-        }) {
+        for sample in samples.iter().filter(|sample| sample.id.namespace().unwrap_or(&self.watched[0]) == namespace) {
             let Some(name) = model
                 .crds
                 .iter()

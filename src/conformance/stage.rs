@@ -1,23 +1,17 @@
 //! One mode under test, and the results of its checks.
 
-use crate::object::meta::Meta;
-use crate::object::release::ReleaseId;
-use crate::cluster::Progress;
-use crate::ops::find::Found;
 use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::conformance::Check;
-use crate::conformance::Outcome;
-use crate::conformance::Suite;
-use crate::conformance::report::CheckResult;
-use crate::cluster::Cluster;
-use crate::cluster::readiness;
-use crate::model::Mode;
-use crate::object::digest;
-use crate::object::json::Json;
+use super::{Check, Outcome, Suite, report::CheckResult};
+use crate::{
+    cluster::{Cluster, Progress, readiness},
+    model::Mode,
+    object::{digest, json::Json, meta::Meta, release::ReleaseId},
+    ops::find::Found,
+};
 
 pub const RELEASE: &str = "test";
 const LOG_LINES: usize = 30;

@@ -8,10 +8,10 @@ use crate::{
     model::placeholder::NAMESPACE,
     object::{
         chart::ChartMetadata,
+        common::{Object, take_namespace},
         json::{Json, merge, object, visit_texts},
         kinds,
         kinds::ObjectId,
-        common::{Object, take_namespace},
     },
 };
 

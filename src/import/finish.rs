@@ -17,11 +17,10 @@ use crate::{
     Spec, Target,
     model::Model,
     object::{
+        common::Object,
         crd::Crd,
         json::{Json, strip_server_fields},
-        kinds,
-        common::Object,
-        names, rbac, yaml,
+        kinds, names, rbac, yaml,
     },
     problem::Refusal,
     render,

@@ -8,11 +8,10 @@ use super::{Draft, Need};
 use crate::{
     input::Bundle,
     object::{
+        common::Object,
         csv::{Csv, Property},
         json::{Json, merge, object},
-        kinds,
-        common::Object,
-        names,
+        kinds, names,
     },
     render::bundle::{
         range,

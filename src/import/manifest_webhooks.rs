@@ -7,10 +7,10 @@ use crate::{
     Target,
     model::{CERTIFICATE_FOLDER, placeholder::NAMESPACE},
     object::{
+        common::Object,
         crd::Crd,
         json::{Json, merge},
         kinds,
-        common::Object,
         webhook::{ClientConfig, Configuration, Service},
     },
 };

@@ -9,16 +9,15 @@ use crate::{
     input::Located,
     model::placeholder::NAMESPACE,
     object::{
+        common::Object,
         crd::Crd,
         image::Image,
         json::{Json, strip_server_fields},
         kinds,
         kinds::key,
-        common::Object,
         pod::{Container, Variable, Workload},
         rbac,
         rbac::Grant,
-        roles::PolicyRule,
     },
 };
 
@@ -151,8 +150,7 @@ impl Draft {
     fn choose_watch<'a>(&mut self, workloads: &'a [Value], grants: &[Grant]) -> Option<Variable<'a>> {
         let is_watch = |grant: &&Grant| {
             self.crds.iter().any(|crd| !Crd(crd).is_cluster_scoped() && watches(grant, crd))
-                || (self.crds.is_empty()
-                    && grant.rule.verbs.iter().any(|verb| verb == "watch" || verb == "*"))
+                || (self.crds.is_empty() && grant.rule.verbs.iter().any(|verb| verb == "watch" || verb == "*"))
         };
         let reaches_all = grants.iter().filter(is_watch).any(|grant| grant.namespace.is_none())
             || (grants.iter().any(|grant| grant.namespace.is_none())

@@ -29,10 +29,10 @@ use crate::{
     input::Located,
     model::placeholder,
     object::{
+        common::Object,
         json::{Json, strip_server_fields, visit_texts},
         kinds,
         kinds::ObjectId,
-        common::Object,
         names, olm,
     },
     problem::{Place, Problems},

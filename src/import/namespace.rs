@@ -8,9 +8,9 @@ use serde_json::Value;
 use crate::{
     model::placeholder::NAMESPACE,
     object::{
+        common::{Object, take_namespace},
         json::{Json, visit_texts},
         kinds,
-        common::{Object, take_namespace},
         pod::{Pod, Variable, Workload},
         roles::Binding,
     },

@@ -6,10 +6,9 @@ use super::{Draft, Need, stub};
 use crate::{
     model::resources::CONTAINER_LISTS,
     object::{
-        json::Json,
-        kinds,
         common::Object,
-        names,
+        json::Json,
+        kinds, names,
         pod::{Container, Pod, Resources, Variable, Workload},
         quantity,
     },

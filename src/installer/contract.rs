@@ -1,23 +1,19 @@
 //! What the operations ask of an installer.
 
-use crate::object::kinds;
-use async_trait::async_trait;
-use crate::stored::Via;
-use crate::cluster::Session;
-use serde::Serialize;
+use std::{collections::BTreeSet, ffi::OsString, path::PathBuf};
+
 use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::change::Preview;
-use std::path::PathBuf;
-use std::ffi::OsString;
-use crate::change::Options;
-use crate::object::kinds::ObjectId;
-use crate::model::Model;
-use crate::ownership::Inventory;
-use crate::change::crds::CrdChange;
-use crate::ownership::Conventions;
-use crate::cluster::Cluster;
-use std::collections::BTreeSet;
+use async_trait::async_trait;
+use serde::Serialize;
+
+use crate::{
+    change::{Options, Preview, crds::CrdChange},
+    cluster::{Cluster, Session},
+    model::Model,
+    object::{kinds, kinds::ObjectId, release::ReleaseId},
+    ownership::{Conventions, Inventory},
+    stored::Via,
+};
 
 #[async_trait(?Send)]
 pub trait Installer: Sync {

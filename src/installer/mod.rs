@@ -4,20 +4,10 @@ mod contract;
 pub mod helm;
 mod olm;
 
-use anyhow::Context;
-use crate::stored::Via;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::cluster::Cluster;
+use anyhow::{Context, Result};
 
-pub use crate::installer::contract::Catalog;
-pub use crate::installer::contract::Deployment;
-pub use crate::installer::contract::Installer;
-pub use crate::installer::contract::Location;
-pub use crate::installer::contract::Request;
-pub use crate::installer::contract::Package;
-pub use crate::installer::contract::Summary;
-pub use crate::installer::contract::Values;
+pub use self::contract::{Catalog, Deployment, Installer, Location, Package, Request, Summary, Values};
+use crate::{cluster::Cluster, object::release::ReleaseId, stored::Via};
 
 /// In the order in which they are asked for a release.
 pub const ALL: [&dyn Installer; 3] = [&helm::HelmInstaller, &olm::OlmV0, &olm::OlmV1];
@@ -36,7 +26,11 @@ pub fn meant_by(via: Option<Via>) -> impl Iterator<Item = &'static dyn Installer
 }
 
 /// The one that is to install or upgrade the release: the one that has it, or else the first that the cluster has.
-pub async fn for_deployment(cluster: &Cluster, release: &ReleaseId, via: Option<Via>) -> Result<&'static dyn Installer> {
+pub async fn for_deployment(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    via: Option<Via>,
+) -> Result<&'static dyn Installer> {
     if let Some(via @ (Via::Helm | Via::OlmV1)) = via {
         return Ok(of(via));
     }
@@ -45,5 +39,7 @@ pub async fn for_deployment(cluster: &Cluster, release: &ReleaseId, via: Option<
             return Ok(installer);
         }
     }
-    meant_by(via).find(|installer| installer.is_in(cluster)).context("the cluster has no OLM: install it, or use --via helm")
+    meant_by(via)
+        .find(|installer| installer.is_in(cluster))
+        .context("the cluster has no OLM: install it, or use --via helm")
 }

@@ -5,11 +5,11 @@ use serde_json::Value;
 use super::{Resolver, validation};
 use crate::{
     object::{
+        common::Object,
         crd,
         json::{Json, strip_server_fields},
         kinds,
         kinds::{CRD, CRD_API},
-        common::Object,
         names,
     },
     problem::Place,

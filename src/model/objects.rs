@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder, resources};
 use crate::{
     object::{
+        common,
         json::{Json, strip_server_fields},
         kinds,
         kinds::ObjectId,
-        common,
         schema::Schema,
     },
     problem::{Place, suggest},
@@ -55,7 +55,8 @@ impl Resolver<'_> {
                     self.problems.error(place, cause, "Move it to `crds`.");
                     continue;
                 }
-                let is_at_home = common::Object(&object).namespace().is_none_or(|given| given == placeholder::NAMESPACE);
+                let is_at_home =
+                    common::Object(&object).namespace().is_none_or(|given| given == placeholder::NAMESPACE);
                 self.settle_object(&mut object, &id, &place, &mut schemas);
                 let namespaced = !entry.cluster_scoped && !is_cluster_scoped(crds, &id.api_version, &id.kind);
                 if !namespaced || is_at_home {

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::{Model, Resolver, placeholder, validation::resource::fault_in_default};
 use crate::{
     object::{
-        json::{Json, child_pointer},
         common::Object,
+        json::{Json, child_pointer},
     },
     problem::{Place, Problems},
 };

@@ -11,7 +11,8 @@ use crate::{
         names,
     },
     problem::{Place, suggest},
-    spec::{self, WebhookType, schema, shape},
+    spec,
+    spec::{WebhookType, schema, shape},
 };
 
 /// Where OLM mounts the certificate, so the chart does too.

@@ -1,8 +1,8 @@
 //! A kind as a cluster serves it.
 
-use crate::object::json::Json;
-use crate::object::kinds;
 use serde_json::Value;
+
+use super::{json::Json, kinds};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Kind {

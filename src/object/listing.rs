@@ -1,8 +1,6 @@
 //! Every object of a cluster at one moment, and what could not be seen.
 
-use crate::object::kinds;
-use crate::object::meta::Meta;
-use crate::object::api_kind::Kind;
+use super::{api_kind::Kind, kinds, meta::Meta};
 
 /// The answer to a look-up. A list that failed says nothing of what is in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,15 +1,15 @@
 //! The metadata of one live object: all that a sweep holds of it. No Secret's data passes through here.
 
-use crate::object::kinds;
-use crate::object::release::ReleaseId;
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::object::json::Json;
-use crate::object::json::Labels;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
+use super::{
+    json::{Json, Labels},
+    kinds,
+    kinds::{ObjectId, key},
+    release::ReleaseId,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Meta {
@@ -155,8 +155,7 @@ impl Meta {
 
     /// Whose it is, for a message.
     pub fn holder(&self) -> String {
-        self.release()
-            .map_or("something outside Helm".into(), |release| format!("the release {release}"))
+        self.release().map_or("something outside Helm".into(), |release| format!("the release {release}"))
     }
 
     /// Helm writes under the name of the program that holds it.

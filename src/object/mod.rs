@@ -1,7 +1,9 @@
 //! Kubernetes objects as plain data: reading, writing and naming them. Nothing here talks to a cluster.
 
+pub mod api_kind;
 pub mod catalog;
 pub mod chart;
+pub mod common;
 pub mod crd;
 pub mod csv;
 pub mod digest;
@@ -9,22 +11,20 @@ pub mod image;
 pub mod install_mode;
 pub mod json;
 pub mod kinds;
-pub mod api_kind;
 pub mod listing;
-pub mod common;
 pub mod meta;
 pub mod names;
-pub mod release;
-pub mod workload;
 pub mod olm;
 pub mod pod;
 pub mod quantity;
 pub mod rbac;
 pub mod redact;
+pub mod release;
 pub mod roles;
 pub mod schema;
 pub mod view;
 pub mod webhook;
+pub mod workload;
 pub mod yaml;
 mod yaml_lines;
 pub mod yaml_writer;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{json::Json, kinds, common::Object, view::view};
+use super::{common::Object, json::Json, kinds, view::view};
 
 view! {
     /// A Deployment, DaemonSet or StatefulSet.

@@ -1,14 +1,14 @@
 //! What a ServiceAccount may do, worked out from roles and bindings.
 
-use crate::object::kinds::namespace_of;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use std::collections::BTreeSet;
-use std::collections::BTreeMap;
-use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::{Value, json};
 
-use super::json::Json;
+use super::{
+    json::Json,
+    kinds,
+    kinds::{ObjectId, namespace_of},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Account {

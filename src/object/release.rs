@@ -49,7 +49,9 @@ impl Watched {
         match self {
             Self::Unknown => false,
             Self::All => true,
-            Self::Only(namespaces) => namespaces.iter().any(|watched| namespace.is_none_or(|namespace| watched == namespace)),
+            Self::Only(namespaces) => {
+                namespaces.iter().any(|watched| namespace.is_none_or(|namespace| watched == namespace))
+            }
         }
     }
 

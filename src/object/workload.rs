@@ -1,16 +1,10 @@
 //! What a removal needs to know of an object that runs pods.
 
-use crate::object::image::Image;
-use crate::object::rbac::Account;
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-use serde::Serialize;
 use serde_json::Value;
 
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::{image::Image, json::Json, kinds, kinds::ObjectId, rbac::Account};
 
 #[derive(Clone, Debug)]
 pub struct Workload {
@@ -55,7 +49,9 @@ impl Workload {
             account: Account::new(id.namespace()?, kinds::service_account_of(pod)),
             images: containers.iter().map(|container| repository(container).to_owned()).collect(),
             programs: containers.iter().flat_map(programs).map(str::to_owned).collect(),
-            has_ready_pod: ["readyReplicas", "numberReady"].iter().any(|field| object["status"][field].as_u64() > Some(0)),
+            has_ready_pod: ["readyReplicas", "numberReady"]
+                .iter()
+                .any(|field| object["status"][field].as_u64() > Some(0)),
             mounts: Mounts::of(object),
             id,
         })

@@ -1,31 +1,25 @@
 //! A copy of what an uninstall deletes, or of what a change to a CRD may cut.
 
-use crate::object::meta::Meta;
-use crate::ops::state;
-use crate::stored::backup::StoredBackup;
-use crate::cluster::Session;
-use crate::object::release::ReleaseId;
-use crate::stored::backup::Origin;
-use std::collections::BTreeSet;
-use std::collections::HashSet;
-use std::io::Write;
-use std::path::Path;
-use std::path::PathBuf;
+use std::{
+    collections::{BTreeSet, HashSet},
+    io::Write,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
-use serde::Deserialize;
-use serde::Serialize;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::json::strip_server_fields;
-use crate::object::kinds::ObjectId;
-use crate::object::yaml;
-use crate::spec::API_VERSION;
+use super::state;
+use crate::{
+    cluster::{Cluster, Session, concurrently},
+    object::{
+        json::{Json, strip_server_fields},
+        kinds::ObjectId,
+        meta::Meta,
+        release::ReleaseId,
+    },
+    stored::backup::{Origin, StoredBackup},
+};
 
 /// Not everyone may read the namespace `kube-system`, and then the address must do.
 pub async fn origin(cluster: &Cluster) -> Origin {

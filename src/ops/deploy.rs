@@ -1,30 +1,22 @@
 //! `install` and `upgrade`, whichever installer does them: checked first, and undone if they fail.
 
-use crate::ops::lock;
-use crate::ops::plans;
-use crate::object::kinds::key;
-use anyhow::Context;
-use crate::ops::unless_interrupted;
-use crate::ops::undo;
-use crate::ops::revert;
-use serde_json::json;
-use crate::installer;
-use anyhow::ensure;
-use anyhow::bail;
-use crate::stored::Via;
-use crate::cluster::Session;
-use serde::Serialize;
-use anyhow::Result;
-use crate::ops::restored::Restored;
-use crate::installer::Request;
-use crate::object::release::ReleaseId;
-use crate::cluster::Patience;
-use crate::object::kinds::ObjectId;
-use crate::installer::Installer;
 use std::time::Duration;
-use crate::installer::Deployment;
-use crate::ops::undo::Began;
-use crate::ops::backup::Backup;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{backup::Backup, lock, plans, restored::Restored, revert, undo, undo::Began, unless_interrupted};
+use crate::{
+    cluster::{Patience, Session},
+    installer,
+    installer::{Deployment, Installer, Request},
+    object::{
+        kinds::{ObjectId, key},
+        release::ReleaseId,
+    },
+    stored::Via,
+};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -72,13 +64,21 @@ impl<'a> Change<'a> {
             let backup = revert::save(session, &release, self.deployment.crds().into_iter()).await?;
             match unless_interrupted(self.apply()).await {
                 Ok(()) => Ok(()),
-                Err(failure) => bail!("{failure:#}\n{}", self.clean_up(&failure, began, backup.as_ref()).await.join("\n")),
+                Err(failure) => {
+                    bail!("{failure:#}\n{}", self.clean_up(&failure, began, backup.as_ref()).await.join("\n"))
+                }
             }
         };
         lock(session, &release).await?.during(Box::pin(work)).await?;
         let (package, version) = self.deployment.package();
         let ReleaseId { namespace, name } = release;
-        Ok(Changed { release: name, namespace, via: self.installer.via(), package: package.into(), version: version.into() })
+        Ok(Changed {
+            release: name,
+            namespace,
+            via: self.installer.via(),
+            package: package.into(),
+            version: version.into(),
+        })
     }
 
     async fn apply(&mut self) -> Result<()> {
@@ -93,14 +93,19 @@ impl<'a> Change<'a> {
     /// Undoes what it may. Gives a line on each thing that became of the release.
     async fn clean_up(&self, failure: &anyhow::Error, began: Began, backup: Option<&Backup>) -> Vec<String> {
         if let Some(why) = self.reason_to_leave(failure).await {
-            return [format!("The release was left as it is{why}.")].into_iter().chain(revert::advice(backup)).collect();
+            return [format!("The release was left as it is{why}.")]
+                .into_iter()
+                .chain(revert::advice(backup))
+                .collect();
         }
         // Before the earlier operator is back, and acts on resources that lack their fields.
         let schemas = self.revert_schemas(backup).await;
         let mut lines = Vec::new();
         if self.deployment.is_upgrade() {
             lines.push(match self.deployment.roll_back().await {
-                Ok(Some(revision)) => format!("The release is back at revision {revision}; what its CRDs gained, they keep."),
+                Ok(Some(revision)) => {
+                    format!("The release is back at revision {revision}; what its CRDs gained, they keep.")
+                }
                 Ok(None) => "No earlier revision worked, so the release was left as it is.".into(),
                 Err(error) => format!("{error:#}"),
             });
@@ -132,11 +137,18 @@ impl<'a> Change<'a> {
         let cause = match revert::revert(self.session, &saved.contents, false).await {
             Ok(results) => match results.into_iter().find(Restored::has_failed) {
                 Some(failed) => format!("{}: {}", failed.id, failed.reason),
-                None => return vec!["The CRDs that had breaking changes are as they were, with their resources' fields.".into()],
+                None => {
+                    return vec![
+                        "The CRDs that had breaking changes are as they were, with their resources' fields.".into(),
+                    ];
+                }
             },
             Err(error) => format!("{error:#}"),
         };
-        [format!("The breaking changes to CRDs could not be undone ({cause}).")].into_iter().chain(revert::advice(backup)).collect()
+        [format!("The breaking changes to CRDs could not be undone ({cause}).")]
+            .into_iter()
+            .chain(revert::advice(backup))
+            .collect()
     }
 }
 

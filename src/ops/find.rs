@@ -1,25 +1,22 @@
 //! Where the plan for a release comes from: the cluster, or else what the user or this machine remembers.
 
-use crate::ops::plans;
-use crate::installer;
-use anyhow::ensure;
-use crate::stored::Via;
-use crate::installer::Values;
-use crate::stored::report::StoredReport;
-use crate::cluster::Session;
-use crate::installer::helm::inventory::Revision;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::ownership::Plan;
 use std::path::Path;
-use crate::installer::Package;
-use crate::ownership::Inventory;
-use crate::installer::helm::Helm;
-use crate::cluster::Cluster;
-use crate::installer::helm::chart::Charts;
-use crate::ownership::Action;
 
-pub use crate::ops::plans::Found;
+use anyhow::{Result, ensure};
+
+use super::plans;
+pub use super::plans::Found;
+use crate::{
+    cluster::{Cluster, Session},
+    installer,
+    installer::{
+        Package, Values,
+        helm::{Helm, chart::Charts, inventory::Revision},
+    },
+    object::release::ReleaseId,
+    ownership::{Action, Inventory, Plan},
+    stored::{Via, report::StoredReport},
+};
 
 /// What is installed under this name, or is half removed.
 pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>) -> Result<Option<Found>> {
@@ -28,7 +25,8 @@ pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>)
         let Some(inventory) = installer.inventory(cluster, release).await? else { continue };
         // A stored plan is the fuller account, unless the release was installed again since.
         let is_current = |stored: &Found| {
-            inventory.identity.is_empty() || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))
+            inventory.identity.is_empty()
+                || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))
         };
         return Ok(Some(match stored.filter(is_current) {
             Some(mut stored) => {

@@ -1,15 +1,16 @@
 //! `list`: the releases of every installer, read from the cluster alone.
 
-use crate::ops::plans;
-use crate::problem::nearest;
-use crate::installer;
-use crate::stored::Via;
-use crate::installer::Summary;
-use crate::cluster::Session;
 use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::ops::plans::Found;
-use crate::cluster::ApiError;
+
+use super::{plans, plans::Found};
+use crate::{
+    cluster::{ApiError, Session},
+    installer,
+    installer::Summary,
+    object::release::ReleaseId,
+    problem::nearest,
+    stored::Via,
+};
 
 /// The releases of a namespace, or of all.
 pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summary>> {
@@ -28,7 +29,13 @@ pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summ
         if let Some(summary) = summaries.iter_mut().find(|summary| summary.id() == release) {
             summary.status = "uninstalling".into();
         } else if let Some(Found { installer, plan }) = plans::load(cluster, &release).await? {
-            summaries.push(Summary::new(release, installer.via(), plan.inventory.package.as_deref(), None, "uninstalling"));
+            summaries.push(Summary::new(
+                release,
+                installer.via(),
+                plan.inventory.package.as_deref(),
+                None,
+                "uninstalling",
+            ));
         }
     }
     summaries.sort_by_key(Summary::id);

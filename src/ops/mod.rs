@@ -15,11 +15,12 @@ pub mod status;
 mod undo;
 pub mod uninstall;
 
-use anyhow::anyhow;
-use crate::cluster::Session;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::cluster::Lock;
+use anyhow::{Result, anyhow};
+
+use crate::{
+    cluster::{Lock, Session},
+    object::release::ReleaseId,
+};
 
 async fn lock<'a>(session: &'a Session, release: &ReleaseId) -> Result<Lock<'a>> {
     // A question may have waited long before this.

@@ -1,27 +1,24 @@
 //! Where a plan is kept: in the cluster while the uninstall is unfinished, and on this machine once it is done.
 
-use crate::ops::state;
-use crate::installer;
-use crate::stored::Via;
-use serde_json::Value;
-use crate::stored::plan::StoredPlan;
-use crate::object::release::ReleaseId;
-use crate::ownership::Relation;
-use crate::cluster::Refusal;
-use crate::ownership::Plan;
-use crate::object::meta::Meta;
-use crate::installer::Installer;
-use anyhow::Context;
-use anyhow::Result;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use serde_json::json;
+use anyhow::{Context, Result};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
-use crate::object::digest;
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
+use super::state;
+use crate::{
+    cluster::{Cluster, Refusal},
+    installer,
+    installer::Installer,
+    object::{
+        digest,
+        json::Json,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        release::ReleaseId,
+    },
+    ownership::{Plan, Relation},
+    stored::{Via, plan::StoredPlan},
+};
 
 /// A ConfigMap holds 1 MiB.
 const LIMIT: usize = 1_000_000;
@@ -75,7 +72,9 @@ pub async fn save(cluster: &Cluster, plan: &Plan, via: Via) -> Result<()> {
     if packed.len() > LIMIT {
         // These are found again by their kind and their owners.
         let mut smaller = plan.clone();
-        smaller.entries.retain(|entry| !entry.is_deleted() || !(entry.is(Relation::Resource) || entry.is(Relation::Owned)));
+        smaller
+            .entries
+            .retain(|entry| !entry.is_deleted() || !(entry.is(Relation::Resource) || entry.is(Relation::Owned)));
         packed = pack(smaller)?;
     }
     let object = json!({

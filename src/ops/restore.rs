@@ -1,29 +1,23 @@
 //! The way back from a backup.
 
-use crate::object::api_kind::Kind;
-use crate::change::wait;
-use crate::object::kinds::some_of;
-use crate::ops::revert;
-use crate::ops::backup;
-use crate::stored::backup::StoredBackup;
-use crate::cluster::Session;
-use crate::ops::restored::Restored;
-use crate::object::meta::Meta;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::Result;
-use anyhow::ensure;
-use serde::Serialize;
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::json::strip_server_fields;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::{backup, restored::Restored, revert};
+use crate::{
+    change::wait,
+    cluster::{Cluster, Session, concurrently},
+    object::{
+        api_kind::Kind,
+        json::{Json, strip_server_fields},
+        kinds,
+        kinds::{ObjectId, some_of},
+        meta::Meta,
+    },
+    stored::backup::StoredBackup,
+};
 
 /// What the user must agree to before this backup is restored here, if anything.
 pub async fn doubts(cluster: &Cluster, backup: &StoredBackup) -> Vec<String> {
@@ -75,9 +69,7 @@ async fn create_missing(session: &Session, backup: &StoredBackup, dry_run: bool)
     let mut new_uids = HashMap::new();
     while !pending.is_empty() {
         let uncreated: HashSet<_> = pending.iter().map(|item| item.uid()).collect();
-        let waits = |item: &&Value| {
-            Meta::of(item).owners.iter().any(|owner| uncreated.contains(owner.uid.as_str()))
-        };
+        let waits = |item: &&Value| Meta::of(item).owners.iter().any(|owner| uncreated.contains(owner.uid.as_str()));
         let (later, now): (Vec<_>, Vec<_>) = pending.into_iter().partition(waits);
         // Owners in a cycle wait for each other.
         let (later, now) = if now.is_empty() { (now, later) } else { (later, now) };

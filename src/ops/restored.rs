@@ -1,6 +1,7 @@
 //! What became of one object of a backup.
 
 use serde::Serialize;
+
 use crate::object::kinds::ObjectId;
 
 #[derive(Serialize)]
@@ -29,4 +30,3 @@ impl Restored {
         Self { id, outcome: "failed", reason }
     }
 }
-

@@ -1,31 +1,21 @@
 //! The way back from a change to a CRD that drops or rejects data.
 
-use crate::object::api_kind::Kind;
-use crate::change::crds;
-use crate::stored::backup::StoredBackup;
-use crate::cluster::Session;
-use crate::ops::restored::Restored;
-use crate::object::release::ReleaseId;
-use crate::change::crds::CrdChange;
-use crate::ops::backup::Backup;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use std::time::Duration;
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
 
-use anyhow::Context;
-use anyhow::Result;
-use serde_json::Value;
-use serde_json::json;
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
 
-use crate::check::resource::Validator;
-use crate::cluster::ApiError;
-use crate::cluster::Cluster;
-use crate::cluster::Patience;
-use crate::cluster::Reply;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::{backup::Backup, restored::Restored};
+use crate::{
+    change::{crds, crds::CrdChange},
+    check::resource::Validator,
+    cluster::{ApiError, Cluster, Patience, Reply, Session, concurrently},
+    object::{api_kind::Kind, json::Json, kinds, kinds::ObjectId, release::ReleaseId},
+    stored::backup::StoredBackup,
+};
 
 /// An API server goes on pruning by the earlier schema for a moment.
 const SCHEMA_LAG: Duration = Duration::from_secs(10);

@@ -1,17 +1,17 @@
 //! `rollback` and `recover`, which only Helm has.
 
-use crate::ops::lock;
-use crate::ops::list;
-use crate::stored::Via;
-use crate::installer::helm::recovery;
-use crate::installer;
-use anyhow::ensure;
-use anyhow::bail;
-use crate::cluster::Session;
-use crate::installer::helm::rollback::Rollback;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
 use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+
+use super::{list, lock};
+use crate::{
+    cluster::Session,
+    installer,
+    installer::helm::{recovery, rollback::Rollback},
+    object::release::ReleaseId,
+    stored::Via,
+};
 
 async fn ensure_helm_has(session: &Session, release: &ReleaseId) -> Result<()> {
     for installer in installer::ALL {

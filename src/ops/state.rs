@@ -1,13 +1,10 @@
 //! This machine's folder for what a run leaves behind: backups, and the records of uninstalls.
 
-use std::fs::DirBuilder;
-use std::path::PathBuf;
+use std::{fs::DirBuilder, path::PathBuf};
 
-use anyhow::Context;
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::cluster::Cluster;
-use crate::object::digest;
+use crate::{cluster::Cluster, object::digest};
 
 /// The folder for one cluster.
 pub fn folder(cluster: &Cluster) -> Result<PathBuf> {

@@ -1,22 +1,16 @@
 //! One release's state, read from the cluster alone.
 
-use crate::change::wait;
-use crate::ops::list;
-use crate::ops::find;
-use crate::installer::Summary;
-use crate::cluster::Session;
-use crate::object::release::ReleaseId;
-use crate::ownership::Plan;
-use crate::ops::plans::Found;
-use crate::cluster::Cluster;
-use anyhow::Result;
-use anyhow::bail;
+use anyhow::{Result, bail};
 use serde::Serialize;
 
-use crate::cluster::readiness;
-use crate::cluster::readiness::Readiness;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
+use super::{find, list, plans::Found};
+use crate::{
+    change::wait,
+    cluster::{Cluster, Session, readiness, readiness::Readiness},
+    installer::Summary,
+    object::{kinds::ObjectId, release::ReleaseId},
+    ownership::Plan,
+};
 
 #[derive(Serialize)]
 pub struct Status {

@@ -1,26 +1,20 @@
 //! Removes what a failed install created, and only that.
 
-use anyhow::Result;
-use crate::ops::uninstall;
-use crate::object::kinds::some_of;
-use crate::ownership::Verdict;
-use crate::ops::uninstall::Uninstall;
-use jiff::Timestamp;
-use crate::ownership::Source;
-use crate::cluster::Session;
-use crate::ownership::Report;
-use crate::object::release::ReleaseId;
-use crate::ownership::Plan;
-use crate::ownership::Outcome;
-use crate::object::kinds::ObjectId;
-use crate::ownership::Inventory;
-use crate::installer::Installer;
-use crate::ops::plans::Found;
-use crate::installer::Deployment;
-use crate::cluster::Cluster;
-use crate::ownership::Choices;
-use crate::ownership::Before;
 use std::collections::BTreeSet;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::{plans::Found, uninstall, uninstall::Uninstall};
+use crate::{
+    cluster::{Cluster, Session},
+    installer::{Deployment, Installer},
+    object::{
+        kinds::{ObjectId, some_of},
+        release::ReleaseId,
+    },
+    ownership::{Before, Choices, Inventory, Outcome, Plan, Report, Source, Verdict},
+};
 
 /// What an install must remember to be undone.
 pub struct Began {
@@ -50,13 +44,20 @@ pub async fn remove(session: &Session, installer: &'static dyn Installer, releas
         Err(error) => return format!("Undoing it failed too ({error:#}); {advice}."),
     };
     match report.verdict {
-        Verdict::Leaked => format!("These remain: {}; {advice}.", some_of(report.with(Outcome::Leaked).map(|line| &line.id))),
+        Verdict::Leaked => {
+            format!("These remain: {}; {advice}.", some_of(report.with(Outcome::Leaked).map(|line| &line.id)))
+        }
         Verdict::Unverified => "What the install created was removed, as far as could be seen.".into(),
         Verdict::Clean => "What the install created was removed.".into(),
     }
 }
 
-async fn run(session: &Session, installer: &'static dyn Installer, release: &ReleaseId, began: Began) -> Result<Report> {
+async fn run(
+    session: &Session,
+    installer: &'static dyn Installer,
+    release: &ReleaseId,
+    began: Began,
+) -> Result<Report> {
     let found = installer.inventory(&session.cluster, release).await?;
     let mut inventory = found.unwrap_or_else(|| Inventory::new(release, installer.conventions()));
     // If the only records are of an earlier life under this name, nothing has run that could make anything.

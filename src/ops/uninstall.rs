@@ -1,32 +1,22 @@
 //! `uninstall` and `verify`: a [`Removal`] in a real cluster.
 
-use crate::ops::lock;
-use anyhow::Result;
-use crate::ops::plans;
-use anyhow::ensure;
-use crate::cluster::absent_as_none;
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+
+use anyhow::{Result, ensure};
 use serde_json::Value;
-use crate::ops::removal::Surveyor;
-use crate::ownership::Snapshot;
-use crate::ops::removal::Site;
-use crate::cluster::Session;
-use crate::ownership::Report;
-use crate::cluster::Reply;
-use crate::ops::removal::Removal;
-use crate::object::release::ReleaseId;
-use crate::cluster::Progress;
-use crate::ownership::Plan;
-use std::path::PathBuf;
-use crate::ops::removal::Pace;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::ownership::Inventory;
-use crate::installer::Installer;
-use crate::ops::plans::Found;
-use std::time::Duration;
-use crate::ownership::Choices;
-use crate::ops::backup::Backup;
-use std::collections::BTreeSet;
+
+use super::{
+    backup::Backup,
+    lock, plans,
+    plans::Found,
+    removal::{Pace, Removal, Site, Surveyor},
+};
+use crate::{
+    cluster::{Progress, Reply, Session, absent_as_none},
+    installer::Installer,
+    object::{kinds::ObjectId, meta::Meta, release::ReleaseId},
+    ownership::{Choices, Inventory, Plan, Report, Snapshot},
+};
 
 /// How a plan is carried out.
 #[derive(Clone, Debug, Default)]

@@ -1,8 +1,10 @@
 //! What the user lets go.
 
-use jiff::Timestamp;
-use crate::object::meta::Meta;
 use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::object::meta::Meta;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {

@@ -1,31 +1,26 @@
 //! What the rules may ask: of the inventory and the snapshot, and of what has been decided so far.
 
-use crate::ownership::reconciles::reconciles;
-use crate::ownership::other_installs;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use crate::ownership::field_managers;
-use crate::object::release::Watched;
-use crate::ownership::usage::Usage;
-use crate::ownership::inventory::Source;
-use crate::ownership::snapshot::Snapshot;
-use crate::ownership::inventory::Shipped;
-use crate::object::release::ReleaseId;
-use crate::ownership::plan::Relation;
-use crate::ownership::reconciles::Reconciles;
-use crate::object::meta::Owner;
-use crate::ownership::other_installs::OtherInstall;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::object::kinds::Key;
-use crate::ownership::inventory::Inventory;
-use std::collections::HashSet;
-use std::collections::HashMap;
-use crate::object::rbac::Grant;
-use crate::ownership::plan::Entry;
-use crate::ownership::inventory::CrdUse;
-use crate::ownership::choices::Choices;
+use std::collections::{HashMap, HashSet};
+
+use super::{
+    choices::Choices,
+    field_managers,
+    inventory::{CrdUse, Inventory, Shipped, Source},
+    other_installs,
+    other_installs::OtherInstall,
+    plan::{Entry, Relation},
+    reconciles::{Reconciles, reconciles},
+    snapshot::Snapshot,
+    usage::Usage,
+};
+use crate::object::{
+    kinds,
+    kinds::{Key, ObjectId, key},
+    listing::Lookup,
+    meta::{Meta, Owner},
+    rbac::Grant,
+    release::{ReleaseId, Watched},
+};
 
 /// Where releases say what they use.
 const MARKERS: [&str; 2] = ["configmaps", "clusterserviceversions.operators.coreos.com"];
@@ -141,7 +136,8 @@ impl<'a> Facts<'a> {
     /// must have written it.
     pub fn other_holder(&self, object: &Meta) -> Option<String> {
         let release = object.release().filter(|release| !self.inventory.is_release(release))?;
-        (object.written_by_helm() || object.owners.is_empty()).then(|| format!("it belongs to the Helm release {release}"))
+        (object.written_by_helm() || object.owners.is_empty())
+            .then(|| format!("it belongs to the Helm release {release}"))
     }
 
     /// Timestamps have whole seconds. An object of the release's first second counts as older, unless only programs
@@ -175,7 +171,8 @@ impl<'a> Facts<'a> {
     /// Whether a dunnage package created or adopted the CRD.
     pub fn manages(&self, crd: &CrdUse) -> bool {
         let Lookup::Found(live) = self.live_crd(&crd.name) else { return false };
-        let is_labelled = live.label(key::PACKAGE).is_some_and(|label| Some(label) == self.inventory.package.as_deref());
+        let is_labelled =
+            live.label(key::PACKAGE).is_some_and(|label| Some(label) == self.inventory.package.as_deref());
         is_labelled && !crd.skipped && !self.inventory.found_crds.contains(&crd.name)
     }
 

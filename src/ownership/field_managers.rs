@@ -1,6 +1,5 @@
 //! What `managedFields` tell of who made an object. A manager's name is self-declared, so it is read with doubt.
 
-
 use crate::object::meta::Meta;
 
 /// Names that many programs write under.

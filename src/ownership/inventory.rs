@@ -1,24 +1,25 @@
 //! What a release says of itself. It is stored with the plan, so it outlives the records that it came from, and
 //! it holds no object's content.
 
-use crate::object::kinds;
-use crate::object::workload::Workload;
-use crate::object::release::Watched;
-use serde_json::Value;
-use jiff::Timestamp;
-use crate::object::release::ReleaseId;
-use crate::object::rbac::Rbac;
-use crate::object::rbac::PolicyRule;
-use crate::model::Operand;
-use crate::spec::OnUninstall;
-use crate::object::kinds::ObjectId;
-use crate::object::workload::Mounts;
-use crate::object::meta::Meta;
-use crate::object::json::Labels;
-use crate::ownership::job::Job;
-use crate::object::rbac::Grant;
 use std::collections::BTreeSet;
-use crate::object::rbac::Account;
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::job::Job;
+use crate::{
+    model::Operand,
+    object::{
+        json::Labels,
+        kinds,
+        kinds::ObjectId,
+        meta::Meta,
+        rbac::{Account, Grant, PolicyRule, Rbac},
+        release::{ReleaseId, Watched},
+        workload::{Mounts, Workload},
+    },
+    spec::OnUninstall,
+};
 
 /// The labels by which charts name themselves.
 const CHART_LABELS: [&str; 5] =
@@ -180,7 +181,8 @@ impl Inventory {
             let meta = Meta::of(object);
             let chart_labels = meta.labels().filter(|(key, _)| CHART_LABELS.contains(key));
             self.chart_labels.extend(chart_labels.map(|(key, value)| (key.to_owned(), value.to_owned())));
-            self.may_create_secrets |= PolicyRule::all_of(object).iter().any(|rule| rule.allows("create", "", "secrets"));
+            self.may_create_secrets |=
+                PolicyRule::all_of(object).iter().any(|rule| rule.allows("create", "", "secrets"));
             self.ship(ObjectId::of(object), source, meta.asks_to_be_kept());
             let Some(workload) = Workload::of(object) else { continue };
             self.mounts.extend(workload.mounts);

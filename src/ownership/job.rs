@@ -1,24 +1,14 @@
 //! What a release's Jobs may have created.
 
-use crate::object::meta::Meta;
-use crate::object::workload;
-use crate::ownership::field_managers;
-use crate::object::workload::Workload;
-use crate::object::rbac::Rbac;
 use std::collections::BTreeSet;
 
-use jiff::SignedDuration;
-use jiff::Timestamp;
-use serde::Deserialize;
-use serde::Serialize;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
-use crate::object::digest;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use crate::object::names;
-use crate::object::rbac;
+use super::field_managers;
+use crate::object::{
+    digest, json::Json, kinds, kinds::key, meta::Meta, names, rbac::Rbac, workload, workload::Workload,
+};
 
 /// Helm's times for a hook are by the client's clock.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
@@ -76,7 +66,8 @@ impl Job {
 
     /// A Secret from the revision's first second may have been made just before it, for the Job to read.
     pub fn made(&self, secret: &Meta) -> bool {
-        let is_its_own = |manager: &str| self.programs.iter().any(|program| field_managers::writes_as(program, manager));
+        let is_its_own =
+            |manager: &str| self.programs.iter().any(|program| field_managers::writes_as(program, manager));
         self.may_have_made(secret)
             && Some(secret.created) > self.creates_secrets_from
             && field_managers::of(secret).next().is_some()

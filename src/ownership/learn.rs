@@ -1,13 +1,12 @@
 //! What the live cluster adds to a release's own account of itself.
 
-use crate::ownership::reconciles::reconciles;
-use crate::object::kinds;
-use crate::ownership::field_managers;
-use crate::ownership::inventory::Source;
-use crate::ownership::snapshot::Snapshot;
-use crate::ownership::reconciles::Reconciles;
-use crate::object::meta::Meta;
-use crate::ownership::inventory::Inventory;
+use super::{
+    field_managers,
+    inventory::{Inventory, Source},
+    reconciles::{Reconciles, reconciles},
+    snapshot::Snapshot,
+};
+use crate::object::{kinds, meta::Meta};
 
 /// Helm creates `crds/`, and dunnage all CRDs, this long before the release's first record at most.
 pub const CRD_LEAD_SECONDS: i64 = 10;
@@ -27,7 +26,9 @@ pub fn learn(inventory: &mut Inventory, snapshot: &Snapshot) -> bool {
 
 fn earliest_version(inventory: &Inventory, snapshot: &Snapshot) -> Option<u64> {
     let is_installed = |object: &&Meta| {
-        object.id.kind != kinds::CRD && Some(object.created) >= inventory.installed_at && inventory.is_annotated_on(object)
+        object.id.kind != kinds::CRD
+            && Some(object.created) >= inventory.installed_at
+            && inventory.is_annotated_on(object)
     };
     let versions = snapshot.objects().iter().filter(is_installed).filter_map(|object| object.version);
     versions.chain(inventory.early_version).min()

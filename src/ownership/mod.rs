@@ -19,36 +19,15 @@ mod snapshot;
 mod usage;
 mod verdict;
 
-pub use crate::ownership::choices::Before;
-pub use crate::ownership::choices::Choices;
-pub use crate::ownership::choices::CrdDecision;
-pub use crate::ownership::choices::Decision;
-pub use crate::ownership::inventory::Conventions;
-pub use crate::ownership::inventory::CrdUse;
-pub use crate::ownership::inventory::Declaration;
-pub use crate::ownership::inventory::Inventory;
-pub use crate::ownership::inventory::OwnerLabels;
-pub use crate::ownership::inventory::Shipped;
-pub use crate::ownership::inventory::Source;
-pub use crate::ownership::job::Job;
-pub use crate::ownership::learn::learn;
-pub use crate::ownership::other_installs::runs_image_of;
-pub use crate::ownership::plan::Action;
-pub use crate::ownership::plan::Entry;
-pub use crate::ownership::plan::Evidence;
-pub use crate::ownership::plan::Plan;
-pub use crate::ownership::plan::Relation;
-pub use crate::ownership::plan::Stage;
-pub use crate::ownership::planner::Questions;
-pub use crate::ownership::planner::update;
-pub use crate::ownership::snapshot::Conversion;
-pub use crate::ownership::snapshot::Need;
-pub use crate::ownership::snapshot::Reference;
-pub use crate::ownership::snapshot::Snapshot;
-pub use crate::ownership::usage::State;
-pub use crate::ownership::usage::Usage;
-pub use crate::ownership::verdict::Line;
-pub use crate::ownership::verdict::Outcome;
-pub use crate::ownership::verdict::Report;
-pub use crate::ownership::verdict::Verdict;
-pub use crate::ownership::verdict::why_stuck;
+pub use self::{
+    choices::{Before, Choices, CrdDecision, Decision},
+    inventory::{Conventions, CrdUse, Declaration, Inventory, OwnerLabels, Shipped, Source},
+    job::Job,
+    learn::learn,
+    other_installs::runs_image_of,
+    plan::{Action, Entry, Evidence, Plan, Relation, Stage},
+    planner::{Questions, update},
+    snapshot::{Conversion, Need, Reference, Snapshot},
+    usage::{State, Usage},
+    verdict::{Line, Outcome, Report, Verdict, why_stuck},
+};

@@ -1,15 +1,12 @@
 //! Workloads outside the release that may be the same operator.
 
-use crate::ownership::reconciles::reports_on;
-use crate::object::workload::last_step;
-use crate::ownership::field_managers;
-use crate::object::workload::Workload;
-use crate::ownership::snapshot::Snapshot;
-use crate::object::meta::Owner;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::ownership::inventory::Inventory;
-use crate::object::rbac::Grant;
+use super::{field_managers, inventory::Inventory, reconciles::reports_on, snapshot::Snapshot};
+use crate::object::{
+    kinds::ObjectId,
+    meta::{Meta, Owner},
+    rbac::Grant,
+    workload::{Workload, last_step},
+};
 
 /// What must be seen to know of every other install.
 const NEEDED: [&str; 7] = [

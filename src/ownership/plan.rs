@@ -1,13 +1,11 @@
 //! What belongs to a release, why, and what is to become of each object.
 
-use anyhow::Result;
-use crate::object::kinds::some_of;
-use anyhow::bail;
-use crate::object::kinds::ObjectId;
-use crate::ownership::inventory::Inventory;
-use std::collections::HashSet;
-use crate::ownership::choices::Choices;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+
+use anyhow::{Result, bail};
+
+use super::{choices::Choices, inventory::Inventory};
+use crate::object::kinds::{ObjectId, some_of};
 
 /// What evidence shows an object to be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,19 +1,16 @@
 //! From an inventory and a snapshot to a plan. It repeats until nothing more follows.
 
-use crate::ownership::policy;
-use crate::object::kinds::key;
-use crate::ownership::evidence;
-use crate::ownership::plan::Stage;
-use crate::ownership::snapshot::Snapshot;
-use crate::ownership::plan::Relation;
-use crate::ownership::plan::Plan;
-use crate::object::meta::Meta;
-use crate::ownership::inventory::Inventory;
 use std::collections::HashMap;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::ownership::plan::Entry;
-use crate::ownership::plan::Action;
+
+use super::{
+    evidence,
+    facts::Facts,
+    inventory::Inventory,
+    plan::{Action, Entry, Evidence, Plan, Relation, Stage},
+    policy,
+    snapshot::Snapshot,
+};
+use crate::object::{kinds::key, meta::Meta};
 
 /// What becomes of an object that needs the user's decision.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +51,8 @@ fn settle<'a>(mut facts: Facts<'a>, earlier: &'a [Entry], questions: Questions) 
     for unseen in earlier.iter().filter(|entry| snapshot.seen(&entry.uid).is_none()) {
         facts.record(&unseen.uid, &unseen.id, unseen.clone());
     }
-    let mut open: Vec<_> = snapshot.objects().iter().filter(|object| object.label(key::BOOKKEEPING).is_none()).collect();
+    let mut open: Vec<_> =
+        snapshot.objects().iter().filter(|object| object.label(key::BOOKKEEPING).is_none()).collect();
     // Each round sees only what the earlier ones decided, so the order of the objects does not matter. What is deleted
     // only ever grows, so this ends.
     loop {

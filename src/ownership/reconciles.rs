@@ -27,7 +27,9 @@ impl<'a> Rights<'a> {
     }
 
     fn allow_by_name(&self, verb: &str, resource: &str) -> bool {
-        self.grants.iter().any(|Grant { rule, .. }| rule.allows(verb, self.group, resource) && rule.names_group(self.group))
+        self.grants
+            .iter()
+            .any(|Grant { rule, .. }| rule.allows(verb, self.group, resource) && rule.names_group(self.group))
     }
 
     fn watch(&self) -> bool {

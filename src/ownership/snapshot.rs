@@ -1,20 +1,16 @@
 //! One look at the cluster: every object's metadata, and what the few kinds that can point at a release say.
 
-use crate::object::workload::Workload;
-use crate::ownership::usage::Usage;
-use crate::object::release::ReleaseId;
-use crate::object::rbac::Rbac;
-use crate::object::meta::Owner;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::object::listing::Listing;
-use crate::object::listing::Hidden;
-use std::collections::HashMap;
-use crate::object::listing::BlindSpot;
-use std::collections::BTreeSet;
-use std::collections::BTreeMap;
-use crate::object::rbac::Account;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::usage::Usage;
+use crate::object::{
+    kinds::ObjectId,
+    listing::{BlindSpot, Hidden, Listing, Lookup},
+    meta::{Meta, Owner},
+    rbac::{Account, Rbac},
+    release::ReleaseId,
+    workload::Workload,
+};
 
 #[derive(Default)]
 pub struct Snapshot {

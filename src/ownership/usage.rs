@@ -1,8 +1,9 @@
 //! What one release uses, as its marker or its ClusterServiceVersion tells the others.
 
-use crate::object::release::Watched;
-use crate::object::release::ReleaseId;
-use crate::object::kinds::ObjectId;
+use crate::object::{
+    kinds::ObjectId,
+    release::{ReleaseId, Watched},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Usage {

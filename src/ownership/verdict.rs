@@ -1,19 +1,13 @@
 //! What became of each object, and the verdict.
 
-use crate::object::kinds;
-use crate::ownership::field_managers;
-use crate::ownership::plan::Stage;
-use crate::ownership::snapshot::Snapshot;
-use crate::ownership::plan::Relation;
-use crate::ownership::plan::Plan;
-use std::path::PathBuf;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use std::collections::HashMap;
-use crate::ownership::plan::Entry;
-use crate::ownership::snapshot::Conversion;
-use crate::ownership::plan::Action;
+use std::{collections::HashMap, path::PathBuf};
+
+use super::{
+    field_managers,
+    plan::{Action, Entry, Plan, Relation, Stage},
+    snapshot::{Conversion, Snapshot},
+};
+use crate::object::{kinds, kinds::ObjectId, listing::Lookup, meta::Meta};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {

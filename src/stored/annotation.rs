@@ -1,16 +1,14 @@
 //! The annotation in which a bundle of ours says what a chart's marker would.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use crate::object::olm;
-use anyhow::ensure;
-use crate::stored::common::convert;
-use serde_json::Value;
-use crate::stored::common::StoredOperand;
-use crate::stored::common::StoredCrdUse;
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use crate::ownership::Declaration;
+use serde_json::Value;
+
+use super::common::{StoredCrdUse, StoredOperand, convert};
+use crate::{
+    object::{json::Json, olm},
+    ownership::Declaration,
+};
 
 const VERSION: u64 = 1;
 
@@ -33,7 +31,11 @@ pub fn declaration(holder: &Value) -> Result<Option<Declaration>> {
     }
     let damaged = || format!("the operator's annotation {} is damaged: restore it from its bundle", olm::FOOTPRINT);
     let Header { version } = serde_json::from_str(text).with_context(damaged)?;
-    ensure!(version == VERSION, "the operator's annotation {} is from a newer dunnage: upgrade dunnage", olm::FOOTPRINT);
+    ensure!(
+        version == VERSION,
+        "the operator's annotation {} is from a newer dunnage: upgrade dunnage",
+        olm::FOOTPRINT
+    );
     let Annotation { resources, operands } = serde_json::from_str(text).with_context(damaged)?;
     Ok(Some(Declaration { crds: convert(resources), operands: convert(operands) }))
 }

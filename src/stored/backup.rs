@@ -1,17 +1,16 @@
 //! The file that `restore` reads.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use anyhow::Result;
-use crate::object::yaml;
-use anyhow::ensure;
-use serde_json::Value;
-use crate::stored::common::StoredRelease;
-use serde::Serialize;
-use crate::object::release::ReleaseId;
 use std::path::Path;
-use serde::Deserialize;
-use crate::spec::API_VERSION;
+
+use anyhow::{Context, Result, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::common::StoredRelease;
+use crate::{
+    object::{json::Json, release::ReleaseId, yaml},
+    spec::API_VERSION,
+};
 
 const KIND: &str = "Backup";
 

@@ -1,14 +1,13 @@
 //! What several formats have.
 
-use serde::Serialize;
-use crate::object::release::ReleaseId;
-use crate::model::OperandScope;
-use crate::model::Operand;
-use crate::spec::OnUninstall;
-use crate::object::kinds::ObjectId;
-use crate::object::json::Labels;
-use serde::Deserialize;
-use crate::ownership::CrdUse;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{Operand, OperandScope},
+    object::{json::Labels, kinds::ObjectId, release::ReleaseId},
+    ownership::CrdUse,
+    spec::OnUninstall,
+};
 
 /// What installs a release.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

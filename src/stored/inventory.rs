@@ -1,31 +1,21 @@
 //! The inventory within a stored plan, which calls it the footprint.
 
-use crate::object::json::Json;
-use crate::ownership::Source;
-use crate::stored::common::words;
-use crate::stored::common::unless_empty;
-use serde_json::json;
-use crate::stored::common::convert;
-use crate::object::release::Watched;
-use crate::stored::common::Via;
-use serde_json::Value;
-use jiff::Timestamp;
-use crate::stored::common::StoredRelease;
-use crate::stored::common::StoredOperand;
-use crate::stored::common::StoredId;
-use crate::stored::common::StoredCrdUse;
-use crate::ownership::Shipped;
-use serde::Serialize;
-use crate::object::rbac::PolicyRule;
-use crate::object::workload::Mounts;
-use crate::object::json::Labels;
-use crate::ownership::Job;
-use crate::ownership::Inventory;
-use crate::object::rbac::Grant;
-use serde::Deserialize;
-use crate::ownership::Conventions;
 use std::collections::BTreeSet;
-use crate::object::rbac::Account;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::common::{StoredCrdUse, StoredId, StoredOperand, StoredRelease, Via, convert, unless_empty, words};
+use crate::{
+    object::{
+        json::{Json, Labels},
+        rbac::{Account, Grant, PolicyRule},
+        release::Watched,
+        workload::Mounts,
+    },
+    ownership::{Conventions, Inventory, Job, Shipped, Source},
+};
 
 words!(StoredSource for Source {
     "manifest" = Manifest, "hook" = Hook, "folder" = Folder, "bundle" = Bundle, "installer" = Installer

@@ -1,26 +1,21 @@
 //! The ConfigMap in which a chart of ours says what its release uses. `templates/chart/templates/marker.yaml` writes
 //! it, and the chart's delete hook reads it too.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use anyhow::Result;
-use crate::object::kinds::key;
-use serde_json::json;
-use anyhow::ensure;
-use crate::object::release::Watched;
-use serde_json::Value;
-use crate::ownership::Usage;
-use crate::stored::common::StoredScope;
-use crate::stored::common::StoredOnUninstall;
-use crate::ownership::State;
-use crate::object::release::ReleaseId;
-use crate::model::Operand;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::ownership::Inventory;
+use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use crate::ownership::Declaration;
-use crate::ownership::CrdUse;
+use serde_json::{Value, json};
+
+use super::common::{StoredOnUninstall, StoredScope};
+use crate::{
+    model::Operand,
+    object::{
+        json::Json,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        release::{ReleaseId, Watched},
+    },
+    ownership::{CrdUse, Declaration, Inventory, State, Usage},
+};
 
 const FORMAT: &str = "v1";
 
@@ -143,7 +138,9 @@ fn operand(words: &[&str]) -> Option<Operand> {
         group: group.into(),
         plural: plural.into(),
         scope: serde_json::from_value::<StoredScope>(scope.into()).ok()?.into(),
-        labels: pairs.map(|pair| pair.split_once('=').map(|(key, value)| (key.into(), value.into()))).collect::<Option<_>>()?,
+        labels: pairs
+            .map(|pair| pair.split_once('=').map(|(key, value)| (key.into(), value.into())))
+            .collect::<Option<_>>()?,
         name: selector.strip_prefix("name:").map(str::to_owned),
     })
 }

@@ -10,4 +10,4 @@ pub mod marker;
 pub mod plan;
 pub mod report;
 
-pub use crate::stored::common::Via;
+pub use self::common::Via;

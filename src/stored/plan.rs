@@ -1,27 +1,16 @@
 //! A removal plan, as it is kept in the cluster, in a report and on this machine.
 
-use crate::ownership::Stage;
-use anyhow::Result;
-use crate::ownership::Relation;
-use crate::ownership::Decision;
-use crate::ownership::CrdDecision;
-use crate::stored::common::words;
-use anyhow::ensure;
-use crate::stored::common::convert;
-use anyhow::anyhow;
-use crate::stored::common::Via;
-use serde_json::Value;
-use crate::stored::inventory::StoredInventory;
-use crate::stored::common::StoredId;
-use serde::Serialize;
-use crate::ownership::Plan;
 use std::collections::HashSet;
-use crate::ownership::Evidence;
-use crate::ownership::Entry;
-use serde::Deserialize;
-use crate::ownership::Conventions;
-use crate::ownership::Choices;
-use crate::ownership::Action;
+
+use anyhow::{Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    common::{StoredId, Via, convert, words},
+    inventory::StoredInventory,
+};
+use crate::ownership::{Action, Choices, Conventions, CrdDecision, Decision, Entry, Evidence, Plan, Relation, Stage};
 
 const FORMAT: u64 = 1;
 

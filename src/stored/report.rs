@@ -1,24 +1,20 @@
 //! The JSON output of `uninstall` and `verify`, which `--report` reads back.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use crate::ownership::Verdict;
-use anyhow::Result;
-use crate::ownership::Outcome;
-use crate::object::yaml;
-use crate::stored::common::words;
-use crate::stored::common::Via;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use crate::stored::plan::StoredPlan;
-use crate::stored::common::StoredId;
-use serde::Serialize;
-use crate::ownership::Report;
-use crate::object::release::ReleaseId;
-use std::path::PathBuf;
-use std::path::Path;
-use crate::ownership::Line;
-use serde::Deserialize;
-use crate::spec::API_VERSION;
+
+use super::{
+    common::{StoredId, Via, words},
+    plan::StoredPlan,
+};
+use crate::{
+    object::{json::Json, release::ReleaseId, yaml},
+    ownership::{Line, Outcome, Report, Verdict},
+    spec::API_VERSION,
+};
 
 words!(StoredVerdict for Verdict { "clean" = Clean, "leaked" = Leaked, "unverified" = Unverified });
 words!(StoredOutcome for Outcome { "removed" = Removed, "kept" = Kept, "leaked" = Leaked, "suspect" = Suspect });
@@ -65,7 +61,12 @@ impl StoredReport {
             dry_run: report.dry_run,
             scope: report.scope.clone(),
             objects: report.objects.iter().cloned().map(line).collect(),
-            blind_spots: report.blind_spots.iter().cloned().map(|(what, cause)| StoredBlindSpot { what, cause }).collect(),
+            blind_spots: report
+                .blind_spots
+                .iter()
+                .cloned()
+                .map(|(what, cause)| StoredBlindSpot { what, cause })
+                .collect(),
             warnings: report.warnings.clone(),
             backup: report.backup.clone(),
             plan: StoredPlan::new(report.plan.clone(), via),

@@ -1,22 +1,21 @@
 //! A chart as a local folder, wherever it came from.
 
-use crate::installer::contract::Package;
-use crate::installer::contract::Location;
-use crate::installer::helm::command::Helm;
-use std::ffi::OsString;
-use std::path::Path;
-use std::path::PathBuf;
+use std::{
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::ensure;
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::files::scratch::Scratch;
-use crate::model::Model;
-use crate::object::json::Json;
-use crate::object::yaml;
-use crate::spec::Target;
+use super::command::Helm;
+use crate::{
+    files::scratch::Scratch,
+    installer::contract::{Location, Package},
+    model::Model,
+    object::{json::Json, yaml},
+    spec::Target,
+};
 
 #[derive(Clone)]
 pub struct Chart {

@@ -1,20 +1,15 @@
 //! Runs `helm`. Arguments are passed as they are, never through a shell.
 
-use crate::object::release::ReleaseId;
-use std::ffi::OsString;
-use std::process::Stdio;
+use std::{ffi::OsString, process::Stdio};
 
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::anyhow;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use semver::Version;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::cluster::Access;
-use crate::object::redact;
+use crate::{
+    cluster::Access,
+    object::{redact, release::ReleaseId},
+};
 
 /// Names the binary, if it is not the `helm` on the path.
 const PROGRAM_VARIABLE: &str = "DUNNAGE_HELM";

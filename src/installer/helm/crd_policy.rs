@@ -1,26 +1,21 @@
 //! Which of a chart's CRDs dunnage applies. Only CRDs are ever adopted, unlike with Helm's `--take-ownership`.
 
-use crate::object::meta::Meta;
-use crate::object::kinds::is_hook;
-use crate::installer::helm::rendering::is_claim_input;
-use crate::installer::helm::rendering::Rendering;
-use crate::object::release::ReleaseId;
-use crate::change::Findings;
-use crate::change::CrdPolicy;
-use crate::change::crds::CrdChange;
 use anyhow::Result;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
-use crate::cluster::concurrently;
-use crate::object::json::Json;
-use crate::object::json::merge;
-use crate::object::json::strip_server_fields;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
-use crate::object::yaml;
+use super::rendering::{Rendering, is_claim_input};
+use crate::{
+    change::{CrdPolicy, Findings, crds::CrdChange},
+    cluster::{Cluster, concurrently},
+    object::{
+        json::{Json, merge, strip_server_fields},
+        kinds,
+        kinds::{ObjectId, is_hook, key},
+        meta::Meta,
+        release::ReleaseId,
+        yaml,
+    },
+};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Origin {

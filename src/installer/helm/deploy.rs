@@ -1,26 +1,23 @@
 //! Installs and upgrades with Helm: the CRD charts first, then the chart.
 
-use crate::object::json::Json;
-use anyhow::Result;
-use crate::installer::contract::Catalog;
-use crate::installer::helm::record;
-use crate::change::others;
-use crate::installer::helm::failure;
-use anyhow::ensure;
-use crate::cluster::concurrently;
-use async_trait::async_trait;
-use crate::installer::helm::part::Setting;
-use crate::cluster::Session;
-use crate::installer::contract::Request;
-use crate::object::release::ReleaseId;
-use crate::change::Preview;
-use crate::installer::helm::part::Part;
-use crate::object::kinds::ObjectId;
-use crate::installer::helm::command::Helm;
-use crate::installer::contract::Deployment;
-use crate::change::crds::CrdChange;
-use crate::installer::helm::chart::Charts;
 use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use async_trait::async_trait;
+
+use super::{
+    chart::Charts,
+    command::Helm,
+    failure,
+    part::{Part, Setting},
+    record,
+};
+use crate::{
+    change::{Preview, crds::CrdChange, others},
+    cluster::{Session, concurrently},
+    installer::contract::{Catalog, Deployment, Request},
+    object::{json::Json, kinds::ObjectId, release::ReleaseId},
+};
 
 pub struct HelmDeployment<'a> {
     session: &'a Session,
@@ -71,10 +68,12 @@ impl Deployment for HelmDeployment<'_> {
         let (cluster, request) = (&self.session.cluster, &self.request);
         let ReleaseId { namespace, name } = &request.release;
         let (mut preview, mut parts) = (Preview::default(), Vec::new());
-        let needs_namespace = others::check_namespace(cluster, namespace, &request.options, &mut preview.findings).await?;
+        let needs_namespace =
+            others::check_namespace(cluster, namespace, &request.options, &mut preview.findings).await?;
         let needs = ["create", "update"].map(|verb| (verb, "", "secrets", Some(namespace.as_str())));
         others::check_permissions(cluster, &needs, &mut preview.findings).await;
-        let companions = (1..).zip(&self.charts.companions).map(|(number, chart)| (format!("{name}-crds-{number}"), chart));
+        let companions =
+            (1..).zip(&self.charts.companions).map(|(number, chart)| (format!("{name}-crds-{number}"), chart));
         for (name, chart) in companions.chain([(name.clone(), &self.charts.main)]) {
             let setting = Setting { cluster, request, needs_namespace, earlier: &parts };
             let part = Part::prepare(setting, ReleaseId::new(namespace, &name), chart, &mut preview).await?;
@@ -93,7 +92,9 @@ impl Deployment for HelmDeployment<'_> {
         let mut uids: BTreeSet<_> = records.map(|record| record.meta().uid).collect();
         if !self.is_upgrade() {
             let named = self.parts.iter().flat_map(|part| &part.objects).map(ObjectId::of);
-            for reply in concurrently(named.filter(|id| !id.name.is_empty()).map(async |id| cluster.get(&id).await)).await {
+            for reply in
+                concurrently(named.filter(|id| !id.name.is_empty()).map(async |id| cluster.get(&id).await)).await
+            {
                 uids.extend(reply?.map(|live| live.uid().to_owned()));
             }
         }

@@ -1,18 +1,20 @@
 //! What Helm's records and the CRDs need after an install or upgrade has failed.
 
-use anyhow::Context;
 use std::collections::BTreeMap;
-use crate::installer::helm::rollback;
-use crate::object::kinds::key;
+
+use anyhow::{Context, Result};
 use serde_json::json;
-use crate::cluster::Session;
-use crate::installer::helm::record::Section;
-use crate::installer::helm::rollback::Review;
-use anyhow::Result;
-use crate::installer::helm::record::Record;
-use crate::installer::helm::part::Part;
-use crate::object::meta::Meta;
-use crate::cluster::Cluster;
+
+use super::{
+    part::Part,
+    record::{Record, Section},
+    rollback,
+    rollback::Review,
+};
+use crate::{
+    cluster::{Cluster, Session},
+    object::{kinds::key, meta::Meta},
+};
 
 /// Helm has called it deployed, or was stopped while it was pending. Says whether every new revision is this run's.
 pub async fn mark(cluster: &Cluster, parts: &[Part], failure: &anyhow::Error) -> Result<bool> {
@@ -62,7 +64,8 @@ pub async fn give_crds_back(cluster: &Cluster, part: &Part) -> Result<()> {
         let labels = [key::MANAGED_BY, key::PACKAGE].map(|key| (key, live.label(key)));
         let annotations = [key::RELEASE_NAME, key::RELEASE_NAMESPACE, key::VERSION, key::DIGEST, key::RESOURCE_POLICY]
             .map(|key| (key, live.annotation(key)));
-        let metadata = json!({"uid": live.uid, "labels": BTreeMap::from(labels), "annotations": BTreeMap::from(annotations)});
+        let metadata =
+            json!({"uid": live.uid, "labels": BTreeMap::from(labels), "annotations": BTreeMap::from(annotations)});
         let patched = cluster.patch_at(&live.id, "?fieldManager=helm", &json!({"metadata": metadata})).await;
         patched.with_context(|| format!("cannot give the {} back to its owner", live.id))?;
     }

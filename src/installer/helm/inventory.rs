@@ -1,24 +1,24 @@
 //! What Helm's records say that a release holds.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use crate::stored::marker;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use serde_json::Value;
-use jiff::Timestamp;
-use crate::ownership::Source;
-use anyhow::Result;
-use crate::installer::helm::record::Record;
-use crate::object::rbac::Rbac;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::stored::marker::Marker;
-use crate::ownership::Job;
-use crate::ownership::Inventory;
-use crate::installer::helm::record::Hook;
-use crate::cluster::Cluster;
 use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::record::{Hook, Record};
+use crate::{
+    cluster::Cluster,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        rbac::Rbac,
+    },
+    ownership::{Inventory, Job, Source},
+    stored::{marker, marker::Marker},
+};
 
 /// One revision, from its record or from rendering its chart.
 #[derive(Default)]
@@ -72,7 +72,8 @@ impl Revision {
     fn delete_hooks(&self) -> BTreeSet<String> {
         let describe = |Hook { object, events, .. }: &Hook| {
             let events: Vec<_> = events.iter().map(String::as_str).filter(|event| event.ends_with("-delete")).collect();
-            let is_the_charts = matches!(object.kind(), "Job" | "Pod") && Meta::of(object).label(key::OUR_HOOK).is_none();
+            let is_the_charts =
+                matches!(object.kind(), "Job" | "Pod") && Meta::of(object).label(key::OUR_HOOK).is_none();
             (is_the_charts && !events.is_empty()).then(|| format!("{} ({})", ObjectId::of(object), events.join(", ")))
         };
         self.hooks.iter().filter_map(describe).collect()

@@ -8,32 +8,24 @@ mod failure;
 pub mod inventory;
 mod part;
 mod record;
-mod rendering;
 pub mod recovery;
+mod rendering;
 pub mod rollback;
 mod uninstall;
 
-use crate::object::json::Json;
-use anyhow::Result;
-use crate::object::kinds;
-use crate::cluster::concurrently;
-use async_trait::async_trait;
-use crate::stored::Via;
-use crate::installer::contract::Summary;
-use crate::cluster::Session;
-use crate::installer::contract::Request;
-use crate::object::release::ReleaseId;
-use crate::object::kinds::ObjectId;
-use crate::ownership::Inventory;
-use crate::installer::contract::Installer;
-use crate::installer::contract::Deployment;
-use crate::ownership::Conventions;
-use crate::cluster::Cluster;
 use std::collections::BTreeSet;
 
-pub use crate::installer::helm::command::Helm;
-pub use crate::installer::helm::record::Record;
-pub use crate::installer::helm::rendering::Rendering;
+use anyhow::Result;
+use async_trait::async_trait;
+
+pub use self::{command::Helm, record::Record};
+use super::contract::{Deployment, Installer, Request, Summary};
+use crate::{
+    cluster::{Cluster, Session, concurrently},
+    object::{json::Json, kinds, kinds::ObjectId, release::ReleaseId},
+    ownership::{Conventions, Inventory},
+    stored::Via,
+};
 
 pub struct HelmInstaller;
 
@@ -91,7 +83,13 @@ impl Installer for HelmInstaller {
         Helm::find().await.map(drop)
     }
 
-    async fn remove(&self, session: &Session, inventory: &Inventory, allowed: &BTreeSet<ObjectId>, run_hooks: bool) -> Result<()> {
+    async fn remove(
+        &self,
+        session: &Session,
+        inventory: &Inventory,
+        allowed: &BTreeSet<ObjectId>,
+        run_hooks: bool,
+    ) -> Result<()> {
         for name in [&inventory.release.name].into_iter().chain(&inventory.companions) {
             uninstall::run(session, &ReleaseId::new(inventory.home(), name), allowed, run_hooks).await?;
         }

@@ -1,42 +1,31 @@
 //! One Helm release of a package: rendered, checked and applied. Most packages have only one.
 
-use anyhow::Context;
-use anyhow::Result;
-use crate::change::stranding;
-use crate::installer::helm::record::refuse_if_pending;
-use crate::change::others;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use serde_json::json;
-use crate::installer::helm::record::current;
-use crate::change::crds;
-use crate::installer::helm::crd_policy;
-use crate::cluster::absent_as_none;
-use crate::change::wait::Waiter;
-use serde_json::Value;
-use crate::cluster::Session;
-use crate::installer::contract::Request;
-use crate::installer::helm::rendering::Rendering;
-use crate::object::release::ReleaseId;
-use crate::installer::helm::record::Record;
-use crate::render::chart::RECORD_LIMIT;
-use crate::change::Preview;
-use std::path::PathBuf;
-use std::ffi::OsString;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::stored::marker::Marker;
-use crate::object::json::Json;
-use crate::change::Intent;
-use crate::installer::helm::command::Helm;
-use crate::change::Findings;
-use crate::change::CrdPolicy;
-use crate::change::crds::CrdChange;
-use crate::cluster::Cluster;
-use crate::installer::helm::chart::Chart;
-use std::collections::BTreeSet;
-use crate::installer::helm::record::BEGUN_BY_US;
-use crate::cluster::Access;
+use std::{collections::BTreeSet, ffi::OsString, path::PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{
+    chart::Chart,
+    command::Helm,
+    crd_policy,
+    record::{BEGUN_BY_US, Record, current, refuse_if_pending},
+    rendering::Rendering,
+};
+use crate::{
+    change::{CrdPolicy, Findings, Intent, Preview, crds, crds::CrdChange, others, stranding, wait::Waiter},
+    cluster::{Access, Cluster, Session, absent_as_none},
+    installer::contract::Request,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        release::ReleaseId,
+    },
+    render::chart::RECORD_LIMIT,
+    stored::marker::Marker,
+};
 
 pub struct Part {
     pub release: ReleaseId,
@@ -65,7 +54,12 @@ pub struct Setting<'a> {
 
 impl Part {
     /// Changes nothing.
-    pub async fn prepare(setting: Setting<'_>, release: ReleaseId, chart: &Chart, preview: &mut Preview) -> Result<Self> {
+    pub async fn prepare(
+        setting: Setting<'_>,
+        release: ReleaseId,
+        chart: &Chart,
+        preview: &mut Preview,
+    ) -> Result<Self> {
         let (cluster, request) = (setting.cluster, setting.request);
         let history = Record::history(cluster, &release).await?;
         refuse_if_pending(&release, &history)?;
@@ -149,9 +143,16 @@ impl Part {
         Ok(rendering)
     }
 
-    async fn check_crds(&mut self, setting: &Setting<'_>, rendering: &Rendering, previous: &[Value], preview: &mut Preview) -> Result<()> {
+    async fn check_crds(
+        &mut self,
+        setting: &Setting<'_>,
+        rendering: &Rendering,
+        previous: &[Value],
+        preview: &mut Preview,
+    ) -> Result<()> {
         let (cluster, options, findings) = (setting.cluster, &setting.request.options, &mut preview.findings);
-        self.crds = crd_policy::changes(cluster, &self.release, rendering, options.crds, self.is_upgrade(), findings).await?;
+        self.crds =
+            crd_policy::changes(cluster, &self.release, rendering, options.crds, self.is_upgrade(), findings).await?;
         for crd in &self.crds {
             preview.differences.extend(crd.check(cluster, options.allow_breaking, findings).await);
         }

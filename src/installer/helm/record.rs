@@ -1,25 +1,25 @@
 //! One revision of a Helm release, as its Secret holds it: base64 of gzip of JSON, under the API's own base64.
 
-use crate::object::meta::Meta;
-use anyhow::ensure;
-use anyhow::bail;
-use crate::object::release::ReleaseId;
-use crate::object::api_kind::Kind;
 use std::collections::BTreeMap;
-use anyhow::Context;
-use anyhow::Result;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
+
+use anyhow::{Context, Result, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::object::digest;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
-use crate::object::yaml;
+use crate::{
+    cluster::Cluster,
+    object::{
+        api_kind::Kind,
+        digest,
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        release::ReleaseId,
+        yaml,
+    },
+};
 
 /// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
 pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
@@ -45,8 +45,7 @@ fn objects_of(cluster: &Cluster, stream: &str, namespace: &str) -> Result<Vec<Va
 }
 
 pub fn place(cluster: &Cluster, objects: &mut [Value], namespace: &str) {
-    let shipped: Vec<_> =
-        objects.iter().filter(|object| object.kind() == kinds::CRD).map(Kind::of_crd).collect();
+    let shipped: Vec<_> = objects.iter().filter(|object| object.kind() == kinds::CRD).map(Kind::of_crd).collect();
     for object in objects.iter_mut().filter(|object| object["metadata"].is_object()) {
         let id = ObjectId::of(object);
         let kind = cluster
@@ -100,8 +99,9 @@ pub async fn ensure_unchanged(cluster: &Cluster, release: &ReleaseId, history: &
 impl Record {
     /// Every revision, the oldest first.
     pub async fn history(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<Self>> {
-        let secrets =
-            cluster.list("", "Secret", Some(&release.namespace), Some(&format!("owner=helm,name={}", release.name))).await;
+        let secrets = cluster
+            .list("", "Secret", Some(&release.namespace), Some(&format!("owner=helm,name={}", release.name)))
+            .await;
         let secrets = secrets.with_context(|| format!("cannot read the records of the release {release}"))?;
         let mut records = secrets
             .into_iter()

@@ -1,18 +1,15 @@
 //! Ends a pending revision whose client is gone.
 
-use anyhow::Context;
-use crate::installer::helm::rollback;
-use crate::cluster::readiness;
-use anyhow::ensure;
-use serde_json::Value;
-use crate::cluster::Session;
-use crate::installer::helm::rollback::Review;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::installer::helm::record::Record;
-use crate::object::kinds::ObjectId;
 use std::time::Duration;
-use crate::cluster::Cluster;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::{record::Record, rollback, rollback::Review};
+use crate::{
+    cluster::{Cluster, Session, readiness},
+    object::{kinds::ObjectId, release::ReleaseId},
+};
 
 /// Longer than Helm takes between two steps.
 const STILLNESS: Duration = Duration::from_secs(3);
@@ -57,7 +54,8 @@ async fn ensure_abandoned(cluster: &Cluster, pending: &Record, stale_after: Dura
         pending.status(),
         age.as_secs()
     );
-    let is_running = |job: Value| ["Complete", "Failed"].iter().all(|end| readiness::condition(&job, end, "True").is_none());
+    let is_running =
+        |job: Value| ["Complete", "Failed"].iter().all(|end| readiness::condition(&job, end, "True").is_none());
     for job in pending.hooks(cluster)?.iter().map(|hook| ObjectId::of(&hook.object)).filter(|id| id.kind == "Job") {
         let remedy = "Wait for it, or add --stale-after 0s";
         ensure!(!cluster.get(&job).await?.is_some_and(is_running), "its hook {} still runs. {remedy}", job.name);

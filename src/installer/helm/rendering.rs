@@ -1,24 +1,17 @@
 //! What Helm renders from a chart.
 
-use crate::installer::helm::record;
-use crate::object::release::ReleaseId;
-use crate::object::meta::Meta;
-use crate::installer::helm::command::Helm;
-use crate::installer::helm::chart::Chart;
 use std::ffi::OsString;
 
 use anyhow::Result;
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use serde_json::Value;
-use serde_json::json;
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
 
-use crate::cluster::Cluster;
-use crate::files::Files;
-use crate::object::digest;
-use crate::object::json::Json;
-use crate::object::kinds::key;
-use crate::object::yaml;
+use super::{chart::Chart, command::Helm, record};
+use crate::{
+    cluster::Cluster,
+    files::Files,
+    object::{digest, json::Json, kinds::key, meta::Meta, release::ReleaseId, yaml},
+};
 
 pub struct Rendering {
     /// With the hooks.

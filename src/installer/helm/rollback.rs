@@ -1,34 +1,25 @@
 //! Going back to an earlier revision. CRDs never go back: an old schema drops newer data.
 
-use crate::object::meta::Meta;
-use crate::change::stranding;
-use crate::installer::helm::record::refuse_if_pending;
-use crate::installer::helm::record;
-use crate::change::others;
-use crate::change::wait::Waiter;
-use crate::cluster::Session;
-use crate::installer::helm::record::Section;
-use crate::object::release::ReleaseId;
-use crate::installer::helm::record::Record;
-use crate::change::Preview;
-use crate::stored::marker::Marker;
-use crate::change::Intent;
-use crate::installer::helm::command::Helm;
-use std::time::Duration;
-
-use anyhow::Context;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::cluster::Cluster;
-use crate::cluster::readiness;
-use crate::object::json::Json;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
-use crate::object::yaml;
+use super::{
+    command::Helm,
+    record,
+    record::{Record, Section, refuse_if_pending},
+};
+use crate::{
+    change::{Intent, Preview, others, stranding, wait::Waiter},
+    cluster::{Cluster, Session},
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        release::ReleaseId,
+    },
+    stored::marker::Marker,
+};
 
 pub struct Rollback<'a> {
     session: &'a Session,
@@ -174,4 +165,3 @@ pub async fn apply(
     rolled_back?;
     if no_wait { Ok(()) } else { waiter.until_ready(&ids).await }
 }
-

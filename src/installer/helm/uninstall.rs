@@ -1,14 +1,14 @@
 //! Makes Helm remove only what the plan allows.
 
-use crate::object::json::Json;
-use anyhow::Context;
-use crate::cluster::Session;
-use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::installer::helm::record::Record;
-use crate::object::kinds::ObjectId;
-use crate::installer::helm::command::Helm;
 use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+
+use super::{command::Helm, record::Record};
+use crate::{
+    cluster::Session,
+    object::{json::Json, kinds::ObjectId, release::ReleaseId},
+};
 
 /// Helm deletes whatever its record names, by name. So the record is first cut down to `allowed`.
 pub async fn run(session: &Session, release: &ReleaseId, allowed: &BTreeSet<ObjectId>, run_hooks: bool) -> Result<()> {

@@ -1,38 +1,28 @@
 //! What installs and upgrades under either OLM share: the checks that Helm's get.
 
-use anyhow::Context;
-use crate::spec::Target;
-use anyhow::Result;
-use crate::installer::olm::watch;
-use crate::change::others;
-use crate::object::olm;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use serde_json::json;
-use anyhow::ensure;
-use anyhow::bail;
+use std::{collections::BTreeSet, time::Instant};
+
+use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
-use crate::object::release::Watched;
-use serde_json::Value;
-use crate::ownership::Usage;
-use crate::cluster::Session;
-use crate::installer::contract::Request;
-use crate::object::release::ReleaseId;
-use crate::change::Preview;
-use crate::installer::contract::Package;
-use crate::object::kinds::ObjectId;
-use crate::model::Model;
-use crate::model::Mode;
-use crate::object::meta::Meta;
-use crate::object::json::Json;
-use crate::change::Intent;
-use std::time::Instant;
-use crate::change::Findings;
-use crate::change::diff::Difference;
-use crate::installer::contract::Deployment;
-use crate::change::CrdPolicy;
-use crate::change::crds::CrdChange;
-use std::collections::BTreeSet;
+use serde_json::{Value, json};
+
+use super::watch;
+use crate::{
+    change::{CrdPolicy, Findings, Intent, Preview, crds::CrdChange, diff::Difference, others},
+    cluster::Session,
+    installer::contract::{Deployment, Package, Request},
+    model::{Mode, Model},
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        olm,
+        release::{ReleaseId, Watched},
+    },
+    ownership::Usage,
+    spec::Target,
+};
 
 /// The API of one OLM.
 #[async_trait(?Send)]
@@ -75,7 +65,10 @@ pub struct OlmDeployment<'a> {
 impl<'a> OlmDeployment<'a> {
     pub async fn prepare(session: &'a Session, request: Request<'a>, api: &'static dyn Api) -> Result<Self> {
         let Package::Spec(model) = request.package else { bail!("OLM installs no chart: give a spec with -f") };
-        ensure!(model.spec.has_target(Target::Olm), "the spec has no bundle: add olm to its `targets`, or use --via helm");
+        ensure!(
+            model.spec.has_target(Target::Olm),
+            "the spec has no bundle: add olm to its `targets`, or use --via helm"
+        );
         ensure!(
             request.options.crds != Some(CrdPolicy::Skip),
             "OLM always applies a bundle's CRDs, so --crds skip cannot be honoured: use --via helm"
@@ -126,10 +119,13 @@ impl<'a> OlmDeployment<'a> {
         for crd in self.manifests.iter().filter(|object| object.kind() == kinds::CRD) {
             let new = olm::installed_crd(&self.manifests[0], crd, &self.request.release.namespace);
             let change = CrdChange { new, live: cluster.get(&ObjectId::of(crd)).await? };
-            let is_overwritten = |live: &Value| !is_ours(&Meta::of(live)) && live["spec"]["versions"] != crd["spec"]["versions"];
+            let is_overwritten =
+                |live: &Value| !is_ours(&Meta::of(live)) && live["spec"]["versions"] != crd["spec"]["versions"];
             if change.live.as_ref().is_some_and(is_overwritten) && options.crds != Some(CrdPolicy::Adopt) {
                 let remedy = "To allow that, add --crds adopt";
-                preview.findings.error(format!("{}: it is someone else's, and OLM would overwrite it. {remedy}", change.id()));
+                preview
+                    .findings
+                    .error(format!("{}: it is someone else's, and OLM would overwrite it. {remedy}", change.id()));
             }
             preview.differences.extend(change.check(cluster, options.allow_breaking, &mut preview.findings).await);
             changes.push(change);
@@ -161,8 +157,12 @@ impl<'a> OlmDeployment<'a> {
             json!({"apiVersion": csv["apiVersion"], "kind": csv.kind(), "metadata": {"name": csv.name()}, "spec": spec})
         };
         preview.differences.extend(Difference::between(running.as_ref().map(essence).as_ref(), Some(&essence(csv))));
-        for id in self.manifests.iter().skip(1).map(ObjectId::of).filter(|id| cluster.kind(id.group(), &id.kind).is_none()) {
-            preview.findings.error(format!("{id}: the cluster does not serve its kind. Install what provides it first"));
+        for id in
+            self.manifests.iter().skip(1).map(ObjectId::of).filter(|id| cluster.kind(id.group(), &id.kind).is_none())
+        {
+            preview
+                .findings
+                .error(format!("{id}: the cluster does not serve its kind. Install what provides it first"));
         }
         Ok(())
     }
@@ -245,7 +245,8 @@ impl Deployment for OlmDeployment<'_> {
         let (cluster, package) = (&self.session.cluster, &self.model.spec.name);
         let Request { release, options, .. } = &self.request;
         let mut preview = Preview::default();
-        self.needs_namespace = others::check_namespace(cluster, &release.namespace, options, &mut preview.findings).await?;
+        self.needs_namespace =
+            others::check_namespace(cluster, &release.namespace, options, &mut preview.findings).await?;
         self.crds = self.check_crds(&mut preview).await?;
         if let Some(held) = self.installed.as_ref().map(|it| self.api.package_of(it)).filter(|held| held != package) {
             let finding = format!("the release {release} holds {held}, and this is {package}");

@@ -6,5 +6,4 @@ mod v0;
 mod v1;
 mod watch;
 
-pub use crate::installer::olm::v0::OlmV0;
-pub use crate::installer::olm::v1::OlmV1;
+pub use self::{v0::OlmV0, v1::OlmV1};

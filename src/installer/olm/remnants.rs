@@ -1,10 +1,12 @@
 //! What dunnage creates for OLM before the release itself, and an install that ends early leaves behind.
 
-use crate::ownership::Source;
 use anyhow::Result;
-use crate::object::meta::Meta;
-use crate::ownership::Inventory;
-use crate::cluster::Cluster;
+
+use crate::{
+    cluster::Cluster,
+    object::meta::Meta,
+    ownership::{Inventory, Source},
+};
 
 /// Adds those of this kind. Says whether there are any.
 pub async fn add(cluster: &Cluster, inventory: &mut Inventory, group: &str, kind: &str) -> Result<bool> {

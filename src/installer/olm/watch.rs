@@ -1,15 +1,16 @@
 //! A bundle has no values. Only `watch` has a counterpart, the OperatorGroup.
 
-use crate::installer::contract::Values;
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::object::json::Json;
-use crate::object::json::merge;
-use crate::object::yaml;
+use crate::{
+    installer::contract::Values,
+    object::{
+        json::{Json, merge},
+        yaml,
+    },
+};
 
 const REMEDY: &str = "with OLM, only watch.namespaces (a list) and watch.all (true or false) can be set";
 

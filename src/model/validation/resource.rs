@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::Fault;
 use crate::{
     object::{
+        common::Object,
         crd::Crd,
         json::{Json, child_pointer},
-        common::Object,
         schema::Schema,
     },
     problem::nearest,

@@ -1,26 +1,26 @@
 //! The changes that a removal makes, each to one object by UID, and the wait for them to take effect.
 
-use anyhow::Context;
-use crate::object::json::Json;
-use anyhow::Result;
-use crate::ownership::why_stuck;
-use crate::object::kinds::some_of;
-use serde_json::json;
-use crate::cluster::concurrently;
-use serde_json::Value;
-use crate::ops::removal::site::Site;
-use crate::ops::removal::Removal;
-use crate::ownership::Relation;
-use crate::ownership::Reference;
-use crate::cluster::Progress;
-use crate::cluster::Patience;
-use crate::ops::removal::site::Pace;
-use crate::object::meta::Owner;
-use crate::object::meta::Meta;
-use std::collections::HashSet;
-use std::time::Duration;
-use std::collections::BTreeMap;
-use crate::cluster::ApiError;
+use std::{
+    collections::{BTreeMap, HashSet},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{
+    Removal,
+    site::{Pace, Site},
+};
+use crate::{
+    cluster::{ApiError, Patience, Progress, concurrently},
+    object::{
+        json::Json,
+        kinds::some_of,
+        meta::{Meta, Owner},
+    },
+    ownership::{Reference, Relation, why_stuck},
+};
 
 /// The API server takes a moment to forget a webhook.
 const TRIES_AFTER_DEAD_WEBHOOK: usize = 20;
@@ -110,7 +110,9 @@ impl<S: Site> Removal<S> {
             let going: Vec<_> = object.owners.iter().filter(|owner| deleted.contains(owner.uid.as_str())).collect();
             if !going.is_empty() {
                 let detached = self.detach(object, &going).await;
-                detached.with_context(|| format!("cannot detach the {} from its owner, so the owner was not deleted", object.id))?;
+                detached.with_context(|| {
+                    format!("cannot detach the {} from its owner, so the owner was not deleted", object.id)
+                })?;
                 owners.extend(going.iter().map(|owner| owner.uid.clone()));
             }
         }

@@ -1,21 +1,20 @@
 //! Turns the few objects that are read whole into what a snapshot holds of them.
 
-use crate::object::json::Json;
-use crate::change::others;
-use crate::object::olm;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use crate::object::workload::Workload;
 use serde_json::Value;
-use crate::ownership::Snapshot;
-use crate::ownership::Reference;
-use crate::object::rbac::PolicyRule;
-use crate::object::kinds::ObjectId;
-use crate::ownership::Need;
-use crate::object::meta::Meta;
-use crate::ownership::CrdUse;
-use crate::ownership::Conversion;
-use crate::object::rbac::Binding;
+
+use crate::{
+    change::others,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        olm,
+        rbac::{Binding, PolicyRule},
+        workload::Workload,
+    },
+    ownership::{Conversion, CrdUse, Need, Reference, Snapshot},
+};
 
 /// Group, kind and label selector of what is read whole.
 pub const KINDS: [(&str, &str, Option<&str>); 12] = [
@@ -67,7 +66,8 @@ fn reference(object: &Value) -> Option<Reference> {
 }
 
 fn conversion(crd: &Value) -> Option<Conversion> {
-    let service = service(&crd["spec"]["conversion"]["webhook"]["clientConfig"]).filter(|_| crd.kind() == kinds::CRD)?;
+    let service =
+        service(&crd["spec"]["conversion"]["webhook"]["clientConfig"]).filter(|_| crd.kind() == kinds::CRD)?;
     Some(Conversion { service, storage_version: kinds::storage_version(crd).into() })
 }
 
@@ -83,7 +83,9 @@ fn needs(object: &Value) -> Vec<Need> {
     };
     let (group, spec) = (need("OperatorGroup", namespace, None), &object["spec"]);
     match user.kind.as_str() {
-        "Subscription" => vec![group, need("CatalogSource", spec["sourceNamespace"].text(), Some(spec["source"].text()))],
+        "Subscription" => {
+            vec![group, need("CatalogSource", spec["sourceNamespace"].text(), Some(spec["source"].text()))]
+        }
         olm::CSV => vec![group],
         _ => Vec::new(),
     }

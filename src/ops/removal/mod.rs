@@ -6,26 +6,23 @@ mod site;
 mod steps;
 mod survey;
 
-use anyhow::Result;
-use crate::object::kinds::some_of;
-use crate::ownership;
-use crate::ownership::Stage;
-use crate::ownership::Snapshot;
-use crate::ownership::Report;
-use crate::ownership::Relation;
-use crate::ownership::Questions;
-use crate::cluster::Progress;
-use crate::ownership::Plan;
-use std::path::PathBuf;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use std::collections::HashSet;
-use std::collections::HashMap;
-use crate::ownership::Entry;
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
 
-pub use crate::ops::removal::site::Pace;
-pub use crate::ops::removal::site::Site;
-pub use crate::ops::removal::survey::Surveyor;
+use anyhow::Result;
+
+pub use self::{
+    site::{Pace, Site},
+    survey::Surveyor,
+};
+use crate::{
+    cluster::Progress,
+    object::{kinds::some_of, listing::Lookup, meta::Meta},
+    ownership,
+    ownership::{Entry, Plan, Questions, Relation, Report, Snapshot, Stage},
+};
 
 pub struct Removal<S> {
     site: S,

@@ -1,18 +1,15 @@
 //! All that carrying out a plan needs from outside. Tests put a cluster here that fails on cue.
 
-use serde_json::Value;
-use crate::ownership::Snapshot;
+use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+
 use anyhow::Result;
-use crate::cluster::Reply;
-use crate::object::release::ReleaseId;
-use crate::cluster::Progress;
-use crate::ownership::Plan;
-use std::path::PathBuf;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::ownership::Inventory;
-use std::time::Duration;
-use std::collections::BTreeSet;
+use serde_json::Value;
+
+use crate::{
+    cluster::{Progress, Reply},
+    object::{kinds::ObjectId, meta::Meta, release::ReleaseId},
+    ownership::{Inventory, Plan, Snapshot},
+};
 
 pub struct Pace {
     /// The limit for each wait without progress.

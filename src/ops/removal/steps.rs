@@ -1,31 +1,27 @@
 //! The steps of an uninstall, in their order. Each looks at the cluster anew, so a rerun picks up wherever the
 //! last one ended.
 
-use crate::object::kinds::key;
-use anyhow::Context;
-use anyhow::Result;
-use crate::stored::marker;
-use crate::object::kinds;
+use std::{
+    collections::{BTreeMap, BTreeSet, HashSet},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
 use serde_json::json;
-use crate::ownership::Verdict;
-use crate::ownership::State;
-use crate::ownership::Stage;
-use crate::ownership::Source;
-use crate::ops::removal::site::Site;
-use crate::ownership::Report;
-use crate::ops::removal::Removal;
-use crate::object::release::ReleaseId;
-use crate::ownership::Relation;
-use crate::cluster::Progress;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use std::time::Instant;
-use std::collections::HashSet;
-use crate::ownership::Entry;
-use std::time::Duration;
-use std::collections::BTreeSet;
-use std::collections::BTreeMap;
+
+use super::{Removal, site::Site};
+use crate::{
+    cluster::Progress,
+    object::{
+        kinds,
+        kinds::{ObjectId, key},
+        listing::Lookup,
+        meta::Meta,
+        release::ReleaseId,
+    },
+    ownership::{Entry, Relation, Report, Source, Stage, State, Verdict},
+    stored::marker,
+};
 
 /// An operator that makes a default resource again and again must not keep the drain going.
 const DRAIN_ROUNDS: usize = 3;
@@ -190,7 +186,8 @@ impl<S: Site> Removal<S> {
 
     fn sweep_batch(&self, through: Stage) -> Vec<Meta> {
         let is_open = |uid: &String| !self.failures.contains_key(uid) && !self.given_up.contains(uid);
-        let open = self.pending(|entry, object| entry.stage <= through && is_open(&entry.uid) && !self.waits_for_crd(object));
+        let open =
+            self.pending(|entry, object| entry.stage <= through && is_open(&entry.uid) && !self.waits_for_crd(object));
         let (mut crds, others): (Vec<_>, Vec<_>) = open.into_iter().partition(|object| object.id.kind == kinds::CRD);
         if !others.is_empty() {
             return others;
@@ -203,7 +200,8 @@ impl<S: Site> Removal<S> {
     /// The installer makes these again for as long as a CRD of the operator exists.
     fn waits_for_crd(&self, object: &Meta) -> bool {
         let is_crd = |uid: &str| self.snapshot.seen(uid).is_some_and(|owner| owner.id.kind == kinds::CRD);
-        let comes_last = self.plan.inventory.conventions.deleted_after_crds.contains(&(object.id.group(), &object.id.kind));
+        let comes_last =
+            self.plan.inventory.conventions.deleted_after_crds.contains(&(object.id.group(), &object.id.kind));
         object.owners.iter().any(|owner| is_crd(&owner.uid))
             || (comes_last && self.plan.deleted().any(|entry| is_crd(&entry.uid)))
     }

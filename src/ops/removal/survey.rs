@@ -1,29 +1,29 @@
 //! Takes a snapshot of a real cluster. What cannot be read becomes a blind spot.
 
-use crate::object::json::Json;
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, HashMap},
+    fmt,
+};
+
 use anyhow::Result;
-use crate::installer::helm::inventory::shared_objects;
-use crate::ownership;
-use crate::object::kinds;
-use std::fmt;
-use crate::ops::removal::details;
-use crate::cluster::concurrently;
 use serde_json::Value;
-use crate::ownership::Source;
-use crate::ownership::Snapshot;
-use crate::cluster::Reply;
-use crate::object::release::ReleaseId;
-use std::cell::RefCell;
-use crate::installer::helm::Record;
-use crate::ownership::Plan;
-use crate::object::meta::Owner;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::object::api_kind::Kind;
-use crate::ownership::Inventory;
-use std::collections::HashMap;
-use crate::cluster::Cluster;
-use std::collections::BTreeSet;
+
+use super::details;
+use crate::{
+    cluster::{Cluster, Reply, concurrently},
+    installer::helm::{Record, inventory::shared_objects},
+    object::{
+        api_kind::Kind,
+        json::Json,
+        kinds,
+        kinds::ObjectId,
+        meta::{Meta, Owner},
+        release::ReleaseId,
+    },
+    ownership,
+    ownership::{Inventory, Plan, Snapshot, Source},
+};
 
 /// Remembers what does not change between looks.
 pub struct Surveyor<'a> {
@@ -85,7 +85,9 @@ impl<'a> Surveyor<'a> {
         // Each object is dropped as it is read, since these lists can be large.
         let shared = RefCell::new(&mut *snapshot);
         let add = |object: Value| details::add(&mut shared.borrow_mut(), &object);
-        let lists = requests.iter().map(|(group, kind, place, selector)| self.cluster.list_as(group, kind, *place, *selector, add));
+        let lists = requests
+            .iter()
+            .map(|(group, kind, place, selector)| self.cluster.list_as(group, kind, *place, *selector, add));
         let replies = concurrently(lists).await;
         for ((group, kind, namespace, _), reply) in requests.into_iter().zip(replies) {
             if let Err(error) = reply {
@@ -147,7 +149,9 @@ impl<'a> Surveyor<'a> {
     async fn read_bare_pods(&self, snapshot: &mut Snapshot, inventory: &Inventory) {
         let claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM);
         let with_claims: BTreeSet<_> = claims.map(|claim| claim.id.namespace()).collect();
-        let is_ours = |owner: &Owner| snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some());
+        let is_ours = |owner: &Owner| {
+            snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some())
+        };
         let pods = snapshot.objects().iter().filter(|pod| {
             pod.id.is("", "Pod") && with_claims.contains(&pod.id.namespace()) && pod.owners.iter().any(is_ours)
         });

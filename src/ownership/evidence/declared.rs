@@ -1,10 +1,13 @@
 //! Evidence from what a dunnage package says of itself.
 
-use crate::ownership::plan::Relation;
-use crate::model::OperandScope;
-use crate::object::meta::Meta;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
+use crate::{
+    model::OperandScope,
+    object::meta::Meta,
+    ownership::{
+        facts::Facts,
+        plan::{Evidence, Relation},
+    },
+};
 
 /// The rollback hook of a revision that holds CRDs saves a copy of each.
 pub fn rollback_copy(facts: &Facts, object: &Meta) -> Option<Evidence> {

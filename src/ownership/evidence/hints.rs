@@ -1,13 +1,14 @@
 //! Evidence that is inferred from field managers, labels and times. Anyone can write those, so several must agree.
 
-use crate::object::kinds::key;
-use crate::ownership::field_managers;
-use crate::ownership::plan::Relation;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::ownership::inventory::Inventory;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
+use crate::{
+    object::{kinds::key, listing::Lookup, meta::Meta},
+    ownership::{
+        facts::Facts,
+        field_managers,
+        inventory::Inventory,
+        plan::{Evidence, Relation},
+    },
+};
 
 pub fn made_by_hook_job(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !object.id.is("", "Secret") || !facts.is_at_home(object) || !object.owners.is_empty() {
@@ -15,7 +16,8 @@ pub fn made_by_hook_job(facts: &Facts, object: &Meta) -> Option<Evidence> {
     }
     let jobs: Vec<_> = facts.inventory.jobs.iter().filter(|job| job.names(&object.id.name)).collect();
     if let Some(job) = jobs.iter().find(|job| job.made(object)) {
-        return Relation::Attached.because(format!("the hook {} names it, and its program made it as it ran", job.name));
+        return Relation::Attached
+            .because(format!("the hook {} names it, and its program made it as it ran", job.name));
     }
     let is_by_a_program =
         facts.inventory.may_create_secrets && field_managers::made_by_program(object) && !facts.is_old(object);
@@ -39,8 +41,8 @@ pub fn written_by_operator(facts: &Facts, object: &Meta) -> Option<Evidence> {
     {
         return None;
     }
-    let is_particular =
-        field_managers::of(object).all(|name| inventory.field_managers.contains(name) && !field_managers::is_generic(name));
+    let is_particular = field_managers::of(object)
+        .all(|name| inventory.field_managers.contains(name) && !field_managers::is_generic(name));
     let is_near =
         facts.is_at_home(object) || id.namespace.is_none() || inventory.resource_namespaces.contains(&id.namespace);
     match facts.other_maker(object) {
@@ -48,7 +50,9 @@ pub fn written_by_operator(facts: &Facts, object: &Meta) -> Option<Evidence> {
             Relation::Weak.because(format!("written by `{manager}`, as this release and the {other} both are"))
         }
         Lookup::Found(other) if other.namespace == id.namespace => None,
-        Lookup::Found(other) => Relation::Shared.because(format!("the {other} runs the same program, and may have made it")),
+        Lookup::Found(other) => {
+            Relation::Shared.because(format!("the {other} runs the same program, and may have made it"))
+        }
         Lookup::Absent if is_particular && !field_managers::may_have_hidden_creator(object) => {
             Relation::Operand.because(format!("made by `{manager}`, the release's own program"))
         }

@@ -1,14 +1,17 @@
 //! Evidence from the installer's own records and marks.
 
-use crate::object::kinds::key;
-use crate::ownership::field_managers;
-use crate::ownership::inventory::Source;
-use crate::ownership::plan::Relation;
-use crate::ownership::inventory::OwnerLabels;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
+use crate::{
+    object::{
+        kinds::{ObjectId, key},
+        meta::Meta,
+    },
+    ownership::{
+        facts::Facts,
+        field_managers,
+        inventory::{OwnerLabels, Source},
+        plan::{Evidence, Relation},
+    },
+};
 
 pub fn annotated(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !facts.inventory.is_annotated_on(object) {
@@ -39,7 +42,8 @@ pub fn needed_by_another_operator(facts: &Facts, object: &Meta) -> Option<Eviden
 
 pub fn created_for_release(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let inventory = facts.inventory;
-    let is_created = object.is_created_for(&inventory.release) && field_managers::of(object).any(|name| name == "dunnage");
+    let is_created =
+        object.is_created_for(&inventory.release) && field_managers::of(object).any(|name| name == "dunnage");
     let may_serve_others = inventory.conventions.shared_kinds.iter().any(|(kind, _)| *kind == object.id.kind)
         && !facts.is_shipped_in(&object.id, Source::Installer);
     if !is_created || may_serve_others {

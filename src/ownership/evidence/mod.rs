@@ -6,14 +6,12 @@ mod installed;
 mod owned;
 mod references;
 
-use crate::object::kinds;
-use crate::ownership::plan::Relation;
-use crate::object::meta::Meta;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::ownership::plan::Entry;
-
-pub use crate::ownership::evidence::declared::operand as declared_operand;
+pub use self::declared::operand as declared_operand;
+use super::{
+    facts::Facts,
+    plan::{Entry, Evidence, Relation},
+};
+use crate::object::{kinds, meta::Meta};
 
 /// One way for an object to be the release's.
 type Rule = fn(&Facts, &Meta) -> Option<Evidence>;
@@ -68,7 +66,9 @@ pub fn best(facts: &Facts, object: &Meta, earlier: Option<&Entry>) -> Option<Evi
 /// The evidence on the object itself, apart from its owners.
 fn direct(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if let Some(release) = object.record_of() {
-        return Relation::Record.because("Helm's record of the release").filter(|_| facts.inventory.is_release(&release));
+        return Relation::Record
+            .because("Helm's record of the release")
+            .filter(|_| facts.inventory.is_release(&release));
     }
     if object.id.kind == kinds::CRD {
         return facts.inventory.crd(&object.id.name).and_then(|_| Relation::Crd.because("a CRD of the release"));

@@ -1,14 +1,17 @@
 //! Evidence from owner references, be they valid or not.
 
-use crate::ownership::reconciles::reconciles;
-use crate::ownership::other_installs;
-use crate::ownership::plan::Relation;
-use crate::ownership::reconciles::Reconciles;
-use crate::object::meta::Owner;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
+use crate::{
+    object::{
+        listing::Lookup,
+        meta::{Meta, Owner},
+    },
+    ownership::{
+        facts::Facts,
+        other_installs,
+        plan::{Evidence, Relation},
+        reconciles::{Reconciles, reconciles},
+    },
+};
 
 pub fn by_what_is_deleted(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let is_deleted = |owner: &&Owner| facts.is_deleted(&owner.uid) || was_our_resource(facts, object, owner);
@@ -16,7 +19,8 @@ pub fn by_what_is_deleted(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if facts.staying_owner(object).is_some() {
         return None;
     }
-    let is_new_owner = |owner: &Meta| owner.created > object.created && Some(owner.created) >= facts.inventory.installed_at;
+    let is_new_owner =
+        |owner: &Meta| owner.created > object.created && Some(owner.created) >= facts.inventory.installed_at;
     let is_adopted = facts.is_old(object) && facts.snapshot.seen(&owner.uid).is_some_and(is_new_owner);
     let relation = if is_adopted { Relation::Adopted } else { Relation::Owned };
     relation.because(format!("owned by the {} {}", owner.kind, owner.name))

@@ -1,14 +1,13 @@
 //! Evidence from what an object points at.
 
-use crate::ownership::plan::Relation;
-use crate::ownership::snapshot::Reference;
-use crate::object::kinds::ObjectId;
-use crate::object::workload::Mounts;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::object::rbac::Account;
+use crate::{
+    object::{kinds::ObjectId, listing::Lookup, meta::Meta, rbac::Account, workload::Mounts},
+    ownership::{
+        facts::Facts,
+        plan::{Evidence, Relation},
+        snapshot::Reference,
+    },
+};
 
 pub fn claim_of_stateful_set(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let made = |set: &&Mounts| {
@@ -21,7 +20,8 @@ pub fn claim_of_stateful_set(facts: &Facts, object: &Meta) -> Option<Evidence> {
 /// A webhook configuration, an APIService or a binding.
 pub fn to_services_or_accounts(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let reference = facts.snapshot.references.get(&object.uid)?;
-    let is_our_account = |account: &Account| facts.had(&ObjectId::core("ServiceAccount", &account.namespace, &account.name));
+    let is_our_account =
+        |account: &Account| facts.had(&ObjectId::core("ServiceAccount", &account.namespace, &account.name));
     let (ours, what): (Vec<bool>, _) = match reference {
         Reference::Webhooks(webhooks) => (
             webhooks.iter().map(|(_, service)| service.as_ref().is_some_and(|service| facts.had(service))).collect(),

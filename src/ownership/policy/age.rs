@@ -1,18 +1,17 @@
 //! What is older than a release is not that release's work.
 
-use crate::ownership::policy::keep;
-use crate::ownership::policy::by_flag;
-use crate::object::kinds::key;
-use crate::ownership::plan::Relation;
-use crate::spec::OnUninstall;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::ownership::choices::Decision;
-use crate::ownership::inventory::CrdUse;
-use crate::ownership::learn::CRD_LEAD_SECONDS;
-use crate::ownership::plan::Action;
+use super::{by_flag, keep};
+use crate::{
+    object::{kinds::key, listing::Lookup, meta::Meta},
+    ownership::{
+        choices::Decision,
+        facts::Facts,
+        inventory::CrdUse,
+        learn::CRD_LEAD_SECONDS,
+        plan::{Action, Evidence, Relation},
+    },
+    spec::OnUninstall,
+};
 
 /// What stands against deleting it for its age.
 pub fn objection(facts: &Facts, object: &Meta, evidence: &Evidence, crd: Option<&CrdUse>) -> Option<Action> {
@@ -31,8 +30,9 @@ pub fn objection(facts: &Facts, object: &Meta, evidence: &Evidence, crd: Option<
         Relation::Resource if crd.is_some_and(|crd| came_with_release(facts, crd)) => facts.is_old_for_certain(object),
         _ => facts.is_old(object) || facts.is_old_for_certain(object),
     };
-    let blocks =
-        crd.is_some_and(|crd| crd.on_uninstall == OnUninstall::Block) && choices.resources.is_none() && !choices.is_undoing();
+    let blocks = crd.is_some_and(|crd| crd.on_uninstall == OnUninstall::Block)
+        && choices.resources.is_none()
+        && !choices.is_undoing();
     if !is_old || blocks || choices.older == Some(Decision::Delete) {
         return None;
     }

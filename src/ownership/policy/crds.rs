@@ -1,19 +1,21 @@
 //! A CRD takes all its resources along, so it is deleted only if it is the release's and nothing needs it.
 
-use crate::ownership::policy::keep;
-use crate::object::kinds::some_of;
-use crate::ownership::reconciles::reconciles;
-use crate::ownership::other_installs;
-use crate::ownership::usage::State;
-use crate::ownership::inventory::Source;
-use crate::ownership::reconciles::Reconciles;
-use crate::ownership::other_installs::OtherInstall;
-use crate::object::meta::Meta;
-use crate::ownership::facts::Facts;
-use crate::ownership::inventory::CrdUse;
-use crate::ownership::choices::CrdDecision;
 use std::collections::BTreeSet;
-use crate::ownership::plan::Action;
+
+use super::keep;
+use crate::{
+    object::{kinds::some_of, meta::Meta},
+    ownership::{
+        choices::CrdDecision,
+        facts::Facts,
+        inventory::{CrdUse, Source},
+        other_installs,
+        other_installs::OtherInstall,
+        plan::Action,
+        reconciles::{Reconciles, reconciles},
+        usage::State,
+    },
+};
 
 /// Where other releases say that they use a CRD.
 const RECORDS: [&str; 3] = ["secrets", "configmaps", "clusterserviceversions.operators.coreos.com"];
@@ -26,7 +28,9 @@ pub fn decide(facts: &Facts, crd: &Meta) -> Option<Action> {
     };
     if inventory.conventions.deletes_crds && inventory.has_installer_labels(crd) && !facts.choices.is_undoing() {
         let installer = inventory.conventions.name;
-        return Some(Action::Ask(format!("{rule}, but {installer} deletes a CRD with its extension. Remove what keeps it")));
+        return Some(Action::Ask(format!(
+            "{rule}, but {installer} deletes a CRD with its extension. Remove what keeps it"
+        )));
     }
     Some(keep(rule))
 }
@@ -71,7 +75,10 @@ fn still_needed(facts: &Facts, crd: &Meta) -> Option<String> {
         return Some(format!("resources of it stay: {}", some_of(staying)));
     }
     let hidden = [name].into_iter().chain(RECORDS).find(|resource| !snapshot.covers(resource, None));
-    Some(format!("{} could not be listed, so something may still need it", hidden.or(other_installs::hidden_by(snapshot))?))
+    Some(format!(
+        "{} could not be listed, so something may still need it",
+        hidden.or(other_installs::hidden_by(snapshot))?
+    ))
 }
 
 fn other_user(facts: &Facts, crd: &Meta) -> Option<String> {

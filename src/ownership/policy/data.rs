@@ -1,25 +1,23 @@
 //! Objects of other kinds than the release's own: most are deleted, but some hold or unlock people's data.
 
-use crate::ownership::evidence::declared_operand;
-use crate::ownership::policy::elsewhere;
-use crate::ownership::policy::keep;
-use crate::ownership::policy::by_flag;
-use crate::object::kinds::some_of;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use crate::ownership::usage::State;
-use crate::ownership::snapshot::Snapshot;
-use crate::ownership::plan::Relation;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::ownership::inventory::Inventory;
-use std::collections::HashSet;
-use std::collections::HashMap;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::ownership::plan::Entry;
-use std::collections::BTreeSet;
-use crate::ownership::plan::Action;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::{by_flag, elsewhere, keep};
+use crate::{
+    object::{
+        kinds,
+        kinds::{ObjectId, key, some_of},
+        meta::Meta,
+    },
+    ownership::{
+        evidence::declared_operand,
+        facts::Facts,
+        inventory::Inventory,
+        plan::{Action, Entry, Evidence, Relation},
+        snapshot::Snapshot,
+        usage::State,
+    },
+};
 
 /// API groups and core kinds that are an operator's plumbing.
 const PLUMBING: [&str; 7] = [
@@ -72,7 +70,9 @@ fn access_role(facts: &Facts, role: &Meta) -> Action {
     let tenants: Vec<_> =
         others().filter(|other| other.uses.iter().any(has_no_other_source)).map(|other| &other.release).collect();
     let situation = match facts.releases_hidden_by() {
-        _ if !tenants.is_empty() => format!("it gives access to the CRDs that these releases use: {}", some_of(tenants)),
+        _ if !tenants.is_empty() => {
+            format!("it gives access to the CRDs that these releases use: {}", some_of(tenants))
+        }
         Some(hidden) => format!("it gives access to the CRDs, and {hidden} could not be listed to see who needs that"),
         None => return Action::Delete,
     };
@@ -111,7 +111,11 @@ fn namespace(facts: &Facts, namespace: &Meta) -> Action {
 }
 
 /// The Secrets that pods read beside a PersistentVolumeClaim that stays, each with that volume's description.
-pub fn keys_to_kept_volumes(inventory: &Inventory, snapshot: &Snapshot, entries: &[Entry]) -> HashMap<ObjectId, String> {
+pub fn keys_to_kept_volumes(
+    inventory: &Inventory,
+    snapshot: &Snapshot,
+    entries: &[Entry],
+) -> HashMap<ObjectId, String> {
     let deleted: HashSet<_> = entries.iter().filter(|entry| entry.is_deleted()).map(|entry| &entry.uid).collect();
     let claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM);
     let staying: BTreeSet<_> = claims.filter(|claim| !deleted.contains(&claim.uid)).map(|claim| &claim.id).collect();
@@ -122,7 +126,9 @@ pub fn keys_to_kept_volumes(inventory: &Inventory, snapshot: &Snapshot, entries:
             None if snapshot.sees("", kinds::CLAIM, Some(&mounts.namespace)) => continue,
             None => "a volume that could not be listed".to_owned(),
         };
-        keys.extend(mounts.secrets.iter().map(|name| (ObjectId::core("Secret", &mounts.namespace, name), volume.clone())));
+        keys.extend(
+            mounts.secrets.iter().map(|name| (ObjectId::core("Secret", &mounts.namespace, name), volume.clone())),
+        );
     }
     // Pods that could not be seen may read any Secret beside a volume.
     let readers = [("apps", "StatefulSet"), ("apps", "Deployment"), ("apps", "DaemonSet"), ("", "Pod")];

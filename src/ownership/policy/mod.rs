@@ -5,14 +5,13 @@ mod crds;
 mod data;
 mod resources;
 
-use crate::ownership::plan::Relation;
+pub use self::data::keys_to_kept_volumes;
+use super::{
+    choices::Decision,
+    facts::Facts,
+    plan::{Action, Evidence, Relation},
+};
 use crate::object::meta::Meta;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::ownership::choices::Decision;
-use crate::ownership::plan::Action;
-
-pub use crate::ownership::policy::data::keys_to_kept_volumes;
 
 fn keep(rule: impl Into<String>) -> Action {
     Action::Keep(rule.into())

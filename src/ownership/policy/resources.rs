@@ -1,25 +1,20 @@
 //! Custom resources of the release's CRDs.
 
-use crate::ownership::policy::elsewhere;
-use crate::ownership::policy::keep;
-use crate::ownership::policy::by_flag;
-use crate::ownership::reconciles::reconciles;
-use crate::ownership::other_installs;
-use crate::object::kinds;
-use crate::object::kinds::key;
-use crate::object::release::Watched;
-use crate::ownership::snapshot::Snapshot;
-use crate::ownership::plan::Relation;
-use crate::ownership::reconciles::Reconciles;
-use crate::ownership::other_installs::OtherInstall;
-use crate::spec::OnUninstall;
-use crate::object::meta::Meta;
-use crate::object::listing::Lookup;
-use crate::ownership::facts::Facts;
-use crate::ownership::plan::Evidence;
-use crate::ownership::choices::Decision;
-use crate::ownership::inventory::CrdUse;
-use crate::ownership::plan::Action;
+use super::{by_flag, elsewhere, keep};
+use crate::{
+    object::{kinds, kinds::key, listing::Lookup, meta::Meta, release::Watched},
+    ownership::{
+        choices::Decision,
+        facts::Facts,
+        inventory::CrdUse,
+        other_installs,
+        other_installs::OtherInstall,
+        plan::{Action, Evidence, Relation},
+        reconciles::{Reconciles, reconciles},
+        snapshot::Snapshot,
+    },
+    spec::OnUninstall,
+};
 
 /// One of someone else's CRD, in which this release has no part.
 pub fn is_bystander(facts: &Facts, resource: &Meta, crd: &CrdUse) -> bool {
@@ -72,8 +67,11 @@ fn unseen_risk(facts: &Facts, resource: &Meta) -> Option<String> {
     if resource.deleting || facts.snapshot.blind_spots().is_empty() {
         return None;
     }
-    if facts.choices.volumes != Some(Decision::Delete) && may_own_unseen_claim(facts.snapshot, resource.id.namespace()) {
-        return Some("not all that it may own could be listed, so it might take a volume claim along (see --volumes)".into());
+    if facts.choices.volumes != Some(Decision::Delete) && may_own_unseen_claim(facts.snapshot, resource.id.namespace())
+    {
+        return Some(
+            "not all that it may own could be listed, so it might take a volume claim along (see --volumes)".into(),
+        );
     }
     Some(format!("{} could not be listed, so another release may watch it", facts.releases_hidden_by()?))
 }
@@ -82,7 +80,8 @@ fn may_own_unseen_claim(snapshot: &Snapshot, namespace: Option<&str>) -> bool {
     let is_unseen = |group: &str, kind: &str| !snapshot.sees(group, kind, namespace);
     let is_in_reach = |object: &&Meta| namespace.is_none() || object.id.namespace() == namespace;
     let mut claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM).filter(is_in_reach);
-    is_unseen("", kinds::CLAIM) || claims.any(|claim| claim.owners.iter().any(|owner| is_unseen(owner.group(), &owner.kind)))
+    is_unseen("", kinds::CLAIM)
+        || claims.any(|claim| claim.owners.iter().any(|owner| is_unseen(owner.group(), &owner.kind)))
 }
 
 fn out_of_reach(facts: &Facts, resource: &Meta) -> Option<String> {

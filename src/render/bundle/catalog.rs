@@ -12,10 +12,10 @@ use crate::{
     model::Model,
     object::{
         catalog::{BUNDLE, CHANNEL, DEPRECATIONS, Deprecation, Entry, Member, PACKAGE},
+        common::Object,
         csv::Csv,
         json::{Json, merge},
         kinds,
-        common::Object,
     },
     problem::Refusal,
 };

@@ -4,12 +4,13 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
-    model::{self, Crd, Model, Workload, placeholder, placeholder::Part, resources},
+    model,
+    model::{Crd, Model, Workload, placeholder, placeholder::Part, resources},
     object::{
+        common::Object,
         csv::Permission,
         json::{Json, merge, visit_texts},
         kinds::{RBAC_API, key},
-        common::Object,
         pod::{Variable, prepend_variable},
         rbac,
         roles::Subject,

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use crate::{
     model::{Object, placeholder::NAMESPACE},
     object::{
+        common,
         csv::Permission,
         json::Json,
-        common,
         roles::{Binding, Role, Subject},
     },
 };

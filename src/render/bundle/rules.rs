@@ -4,10 +4,9 @@ use super::{contents::Contents, csv_name, range};
 use crate::{
     model::{Mode, Model},
     object::{
-        json::{Json, child_pointer},
-        kinds,
         common::Object,
-        names,
+        json::{Json, child_pointer},
+        kinds, names,
     },
     problem::{Problems, suggest},
     spec::{Target, WebhookType, WorkloadKind},

@@ -1,6 +1,5 @@
 //! What the pre-delete hook is told, and the least that it must be allowed.
 
-use crate::object::rbac::PolicyRule;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
@@ -9,7 +8,7 @@ use serde_json::{Value, json};
 use super::literal::Writer;
 use crate::{
     model::{Model, Operand, OperandScope},
-    object::{json, json::Json, kinds, rbac::Grant},
+    object::{json, json::Json, kinds, rbac::PolicyRule},
     spec::{Rule, Target, WebhookType},
 };
 

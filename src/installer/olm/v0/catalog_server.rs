@@ -1,19 +1,15 @@
 //! Serves the spec's own catalog to OLM v0 from a pod.
 
-use crate::object::meta::Meta;
-use crate::change::wait;
-use crate::installer::olm::v0::views::Subscription;
-use crate::installer::olm::deploy::OlmDeployment;
 use anyhow::Result;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::object::digest;
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
-use crate::object::olm::API;
-use crate::object::yaml;
-use crate::render::bundle::catalog;
+use super::views::Subscription;
+use crate::{
+    change::wait,
+    installer::olm::deploy::OlmDeployment,
+    object::{digest, json::Json, kinds::ObjectId, meta::Meta, olm::API, yaml},
+    render::bundle::catalog,
+};
 
 const OPM_IMAGE: &str = "quay.io/operator-framework/opm:v1.61.0";
 
@@ -96,11 +92,12 @@ pub async fn serve_catalog(deployment: &OlmDeployment<'_>, source: &Value) -> Re
     wait::until_ready(deployment.session, &[ObjectId::of(&deployment.create_or_update(&server).await?)]).await?;
     for (group, kind) in [("apps", "Deployment"), ("", "Service"), ("", "ConfigMap")] {
         let served = cluster
-            .list_as(group, kind, Some(&release.namespace), Some(&format!("{SERVES}={}", release.name)), |object| Meta::of(&object))
+            .list_as(group, kind, Some(&release.namespace), Some(&format!("{SERVES}={}", release.name)), |object| {
+                Meta::of(&object)
+            })
             .await?;
-        for old in served
-            .iter()
-            .filter(|old| old.id.name != name && old.owners.iter().any(|owner| source.uid() == owner.uid))
+        for old in
+            served.iter().filter(|old| old.id.name != name && old.owners.iter().any(|owner| source.uid() == owner.uid))
         {
             cluster.delete(&old.id, &old.uid, false).await?;
         }

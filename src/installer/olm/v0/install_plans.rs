@@ -1,26 +1,25 @@
 //! Follows a Subscription, and approves its plans one by one.
 
-use anyhow::Context;
-use crate::change::wait::Waiter;
-use crate::installer::olm::v0::views::Subscription;
-use crate::installer::olm::deploy::OlmDeployment;
-use crate::object::olm::GROUP;
-use std::collections::HashMap;
-use std::time::Duration;
-use std::time::Instant;
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
-use anyhow::Result;
-use anyhow::bail;
-use anyhow::ensure;
+use anyhow::{Context, Result, bail, ensure};
 use futures::StreamExt;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cluster::readiness;
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
-use crate::object::olm::API;
-use crate::object::olm::CSV;
+use super::views::Subscription;
+use crate::{
+    change::wait::Waiter,
+    cluster::readiness,
+    installer::olm::deploy::OlmDeployment,
+    object::{
+        json::Json,
+        kinds::ObjectId,
+        olm::{API, CSV, GROUP},
+    },
+};
 
 /// OLM reports a failed resolution until it has connected to a new catalog.
 const SETTLING: Duration = Duration::from_secs(15);
@@ -32,8 +31,8 @@ pub async fn follow(deployment: &OlmDeployment<'_>) -> Result<()> {
     let workloads = deployment.workloads();
     let waiter = Waiter::new(session, &workloads).await;
     let (started, mut refused) = (Instant::now(), HashMap::new());
-    let mut changes =
-        cluster.changes(["Subscription", "InstallPlan", CSV].map(|kind| (GROUP, kind, Some(release.namespace.as_str()))));
+    let mut changes = cluster
+        .changes(["Subscription", "InstallPlan", CSV].map(|kind| (GROUP, kind, Some(release.namespace.as_str()))));
     loop {
         let subscription = Subscription::get(cluster, release).await?.context("the Subscription has been deleted")?;
         let get = async |kind: &str, name: Option<&str>| match name.filter(|name| !name.is_empty()) {
@@ -43,7 +42,8 @@ pub async fn follow(deployment: &OlmDeployment<'_>) -> Result<()> {
         let csv = get(CSV, Some(wanted)).await?.unwrap_or_default();
         let plan = get("InstallPlan", subscription.install_plan.as_deref()).await?.unwrap_or_default();
         let is_replacing = get(CSV, csv["spec"]["replaces"].as_str()).await?.is_some();
-        let (is_installed, unresolved) = (subscription.installed_csv.as_deref() == Some(wanted), subscription.unresolved.clone());
+        let (is_installed, unresolved) =
+            (subscription.installed_csv.as_deref() == Some(wanted), subscription.unresolved.clone());
         let stated = || {
             [&csv["status"]]
                 .into_iter()
@@ -58,9 +58,7 @@ pub async fn follow(deployment: &OlmDeployment<'_>) -> Result<()> {
             // OLM passes through this while it rolls the pods, and goes on by itself.
             ("Failed", _) if csv["status"]["reason"] == "ComponentUnhealthy" => {}
             ("Failed", _) | (_, "Failed") => bail!("OLM failed to install {wanted}: {}", stated().unwrap_or_default()),
-            (_, "Complete")
-                if deployment.request.options.no_wait && is_installed =>
-            {
+            (_, "Complete") if deployment.request.options.no_wait && is_installed => {
                 return Ok(());
             }
             ("", "RequiresApproval") if plan["spec"]["approved"] != true => {
@@ -102,10 +100,7 @@ async fn approve(deployment: &OlmDeployment<'_>, subscription: &Subscription, pl
             && plan["spec"]["clusterServiceVersionNames"].texts().any(|csv| Some(csv) == other.current_csv.as_deref())
     };
     if let Some(other) = others.iter().find(is_upgraded) {
-        bail!(
-            "OLM's plan would also upgrade the {}: approve that first, or use another namespace",
-            other.meta.id
-        );
+        bail!("OLM's plan would also upgrade the {}: approve that first, or use another namespace", other.meta.id);
     }
     cluster.patch(&ObjectId::of(plan), &json!({"spec": {"approved": true}})).await?;
     Ok(())

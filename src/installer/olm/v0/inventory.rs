@@ -1,22 +1,21 @@
 //! What OLM's objects say that an operator owns. They are read first, because they go with the Subscription.
 
-use crate::object::json::Json;
-use crate::object::olm;
-use crate::object::kinds::key;
-use crate::installer::olm::v0::views::done_steps;
-use crate::stored::annotation;
-use crate::object::release::Watched;
-use serde_json::Value;
-use crate::installer::olm::v0::views::Subscription;
-use crate::installer::olm::v0::views::Step;
-use crate::ownership::Source;
 use anyhow::Result;
-use crate::object::release::ReleaseId;
-use crate::object::kinds::ObjectId;
-use crate::installer::olm::v0::views::OWN_CRDS;
-use crate::object::meta::Meta;
-use crate::ownership::Inventory;
-use crate::cluster::Cluster;
+use serde_json::Value;
+
+use super::views::{OWN_CRDS, Step, Subscription, done_steps};
+use crate::{
+    cluster::Cluster,
+    object::{
+        json::Json,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        olm,
+        release::{ReleaseId, Watched},
+    },
+    ownership::{Inventory, Source},
+    stored::annotation,
+};
 
 /// An OperatorGroup or CatalogSource made this shortly before the Subscription was made for it.
 const TOGETHER_SECONDS: i64 = 60;
@@ -35,7 +34,8 @@ pub async fn read(cluster: &Cluster, inventory: &mut Inventory) -> Result<bool> 
     };
     let mut csvs = cluster.list(olm::GROUP, olm::CSV, Some(&namespace), Some(olm::ORIGINALS)).await?;
     csvs.retain(|csv| is_ours(csv.name()));
-    let Some(package) = subscription.map(|it| it.package.as_str()).or(csvs.first().map(|csv| olm::stem(csv.name()))) else {
+    let Some(package) = subscription.map(|it| it.package.as_str()).or(csvs.first().map(|csv| olm::stem(csv.name())))
+    else {
         return Ok(false);
     };
     add_records(inventory, package, csvs.iter().map(Meta::of).chain(subscription.map(|it| it.meta.clone())));
@@ -83,7 +83,11 @@ fn add_csv(inventory: &mut Inventory, csv: &Value) -> Result<()> {
 }
 
 /// OLM labels any CRD that it finds, so only age tells which were someone else's.
-async fn add_found_crds(cluster: &Cluster, inventory: &mut Inventory, subscription: Option<&Subscription>) -> Result<()> {
+async fn add_found_crds(
+    cluster: &Cluster,
+    inventory: &mut Inventory,
+    subscription: Option<&Subscription>,
+) -> Result<()> {
     let own: Vec<_> = subscription.and_then(|it| it.meta.annotation(OWN_CRDS)).unwrap_or_default().split(',').collect();
     for crd in inventory.crds.iter().filter(|crd| !own.contains(&crd.name.as_str())) {
         let may_be_older = match cluster.get(&ObjectId::crd(&crd.name)).await {
@@ -97,7 +101,11 @@ async fn add_found_crds(cluster: &Cluster, inventory: &mut Inventory, subscripti
     Ok(())
 }
 
-async fn add_group_and_catalog(cluster: &Cluster, inventory: &mut Inventory, subscription: Option<&Subscription>) -> Result<()> {
+async fn add_group_and_catalog(
+    cluster: &Cluster,
+    inventory: &mut Inventory,
+    subscription: Option<&Subscription>,
+) -> Result<()> {
     let namespace = inventory.home().to_owned();
     let mut needed = cluster.list(olm::GROUP, "OperatorGroup", Some(&namespace), None).await?;
     if let Some(subscription) = subscription.filter(|it| it.catalog.is_in(&namespace)) {

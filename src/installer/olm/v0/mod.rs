@@ -6,25 +6,18 @@ mod inventory;
 mod subscription;
 mod views;
 
-use crate::object::json::Json;
 use anyhow::Result;
-use crate::installer::olm::remnants;
-use crate::object::olm;
 use async_trait::async_trait;
-use crate::stored::Via;
-use crate::installer::contract::Summary;
-use crate::installer::olm::v0::views::Subscription;
-use crate::cluster::Session;
-use crate::installer::contract::Request;
-use crate::object::release::ReleaseId;
-use crate::ownership::OwnerLabels;
-use crate::installer::olm::deploy::OlmDeployment;
-use crate::object::kinds::ObjectId;
-use crate::ownership::Inventory;
-use crate::installer::contract::Installer;
-use crate::installer::contract::Deployment;
-use crate::ownership::Conventions;
-use crate::cluster::Cluster;
+
+use self::views::Subscription;
+use super::{deploy::OlmDeployment, remnants};
+use crate::{
+    cluster::{Cluster, Session},
+    installer::contract::{Deployment, Installer, Request, Summary},
+    object::{json::Json, kinds::ObjectId, olm, release::ReleaseId},
+    ownership::{Conventions, Inventory, OwnerLabels},
+    stored::Via,
+};
 
 pub struct OlmV0;
 

@@ -1,35 +1,30 @@
 //! OLM v0: a CatalogSource, an OperatorGroup and a Subscription.
 
-use crate::installer::Deployment;
-use crate::installer::olm::v0::views::targets_of;
-use crate::installer::olm::v0::catalog_server::serve_catalog;
-use crate::change::others;
-use crate::installer::olm::v0::install_plans::follow;
-use crate::installer::olm::v0::catalog_server::catalog_text;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use crate::installer::olm::v0::views::Subscription;
-use crate::object::release::ReleaseId;
-use crate::installer::olm::deploy::OlmDeployment;
-use crate::installer::olm::v0::views::OWN_CRDS;
-use crate::model::Mode;
-use crate::object::meta::Meta;
-use crate::object::olm::GROUP;
-use crate::change::Findings;
-use crate::change::CrdPolicy;
-use crate::change::crds::CrdChange;
-use crate::installer::olm::deploy::Api;
-use anyhow::Result;
-use anyhow::ensure;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::object::json::Json;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::key;
-use crate::object::olm::API;
-use crate::object::olm::CSV;
-use crate::object::olm::ORIGINALS;
-use crate::render::bundle::channels;
+use super::{
+    catalog_server::{catalog_text, serve_catalog},
+    install_plans::follow,
+    views::{OWN_CRDS, Subscription, targets_of},
+};
+use crate::{
+    change::{CrdPolicy, Findings, crds::CrdChange, others},
+    installer::{
+        Deployment,
+        olm::deploy::{Api, OlmDeployment},
+    },
+    model::Mode,
+    object::{
+        json::Json,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        olm::{API, CSV, GROUP, ORIGINALS},
+        release::ReleaseId,
+    },
+    render::bundle::channels,
+};
 
 const CONFIG_MAP_LIMIT: usize = 1_000_000;
 
@@ -187,7 +182,9 @@ async fn subscribe(deployment: &OlmDeployment<'_>, source: &str) -> Result<()> {
         "startingCSV": starting,
     });
     deployment
-        .create_or_update(&json!({"apiVersion": API, "kind": "Subscription", "metadata": metadata, "spec": spec.without_blanks()}))
+        .create_or_update(
+            &json!({"apiVersion": API, "kind": "Subscription", "metadata": metadata, "spec": spec.without_blanks()}),
+        )
         .await
         .map(drop)
 }

@@ -1,14 +1,11 @@
 //! OLM v0's objects, as far as dunnage reads them.
 
-use crate::object::json::Json;
-use crate::cluster::readiness;
-use crate::object::olm;
 use serde_json::Value;
-use crate::cluster::Reply;
-use crate::object::release::ReleaseId;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::cluster::Cluster;
+
+use crate::{
+    cluster::{Cluster, Reply, readiness},
+    object::{json::Json, kinds::ObjectId, meta::Meta, olm, release::ReleaseId},
+};
 
 /// On a Subscription: the CRDs that were this package's before it, which their age would hide.
 pub const OWN_CRDS: &str = "dunnage.dev/own-crds";
@@ -85,6 +82,11 @@ pub fn done_steps(plan: &Value) -> impl Iterator<Item = Step<'_>> {
     let steps = plan["status"]["plan"].list().iter();
     steps.filter(|step| ["Created", "Present"].contains(&step["status"].text())).map(|step| {
         let resource = &step["resource"];
-        Step { csv: step["resolving"].text(), group: resource["group"].text(), kind: resource.kind(), name: resource["name"].text() }
+        Step {
+            csv: step["resolving"].text(),
+            group: resource["group"].text(),
+            kind: resource.kind(),
+            name: resource["name"].text(),
+        }
     })
 }

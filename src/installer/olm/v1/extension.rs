@@ -1,32 +1,26 @@
 //! OLM v1: a ClusterCatalog, an installer ServiceAccount that may do only what the bundle needs, and a ClusterExtension.
 
-use crate::change::wait;
-use crate::change::others;
+use std::{collections::BTreeSet, time::Instant};
+
+use anyhow::{Result, bail};
 use async_trait::async_trait;
-use crate::object::release::Watched;
-use crate::object::release::ReleaseId;
-use crate::installer::olm::deploy::OlmDeployment;
-use crate::object::meta::Meta;
-use crate::change::Findings;
-use crate::installer::olm::deploy::Api;
-use std::collections::BTreeSet;
-use std::time::Instant;
-
-use anyhow::Result;
-use anyhow::bail;
 use futures::StreamExt;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::cluster::readiness;
-use crate::object::json::Json;
-use crate::object::json::merge;
-use crate::object::kinds;
-use crate::object::kinds::ObjectId;
-use crate::object::kinds::RBAC_API;
-use crate::object::kinds::key;
-use crate::object::rbac;
-use crate::spec::Rule;
+use crate::{
+    change::{Findings, others, wait},
+    cluster::readiness,
+    installer::olm::deploy::{Api, OlmDeployment},
+    object::{
+        json::{Json, merge},
+        kinds,
+        kinds::{ObjectId, RBAC_API},
+        meta::Meta,
+        rbac,
+        release::{ReleaseId, Watched},
+    },
+    spec::Rule,
+};
 
 pub const V1: &str = "olm.operatorframework.io";
 const V1_API: &str = "olm.operatorframework.io/v1";

@@ -2,32 +2,19 @@
 
 mod extension;
 
-use crate::object::json;
-use crate::installer::olm::remnants;
-use crate::object::kinds;
-use serde_json::json;
-use anyhow::ensure;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use crate::stored::annotation;
-use crate::stored::Via;
 use serde_json::Value;
-use crate::installer::olm::v1::extension::V1;
-use crate::installer::contract::Summary;
-use crate::ownership::Source;
-use crate::cluster::Session;
-use anyhow::Result;
-use crate::installer::contract::Request;
-use crate::object::release::ReleaseId;
-use crate::installer::olm::deploy::OlmDeployment;
-use crate::object::kinds::ObjectId;
-use crate::object::meta::Meta;
-use crate::object::json::Labels;
-use crate::ownership::Inventory;
-use crate::installer::contract::Installer;
-use crate::installer::olm::v1::extension::Extension;
-use crate::installer::contract::Deployment;
-use crate::ownership::Conventions;
-use crate::cluster::Cluster;
+
+use self::extension::{Extension, V1};
+use super::{deploy::OlmDeployment, remnants};
+use crate::{
+    cluster::{Cluster, Session},
+    installer::contract::{Deployment, Installer, Request, Summary},
+    object::{json, json::Labels, kinds, kinds::ObjectId, meta::Meta, release::ReleaseId},
+    ownership::{Conventions, Inventory, Source},
+    stored::{Via, annotation},
+};
 
 pub struct OlmV1;
 
@@ -54,7 +41,13 @@ impl Installer for OlmV1 {
     async fn list(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Summary>> {
         let summarize = |object: Value| {
             let Extension { release, package, version, is_installed, .. } = Extension::of(&object);
-            Summary::new(release, Via::OlmV1, Some(package), version, if is_installed { "installed" } else { "pending" })
+            Summary::new(
+                release,
+                Via::OlmV1,
+                Some(package),
+                version,
+                if is_installed { "installed" } else { "pending" },
+            )
         };
         let mut summaries = cluster.list_as(V1, "ClusterExtension", None, None, summarize).await?;
         summaries.retain(|summary| namespace.is_none_or(|namespace| summary.namespace == namespace));
@@ -100,7 +93,9 @@ async fn add_extension(cluster: &Cluster, inventory: &mut Inventory, object: &Va
     inventory.ship(meta.id, Source::Installer, false);
     let deployments = cluster.list("apps", "Deployment", Some(inventory.home()), Some(&selector)).await?;
     inventory.add(&deployments, Source::Bundle);
-    for crd in cluster.list_as("apiextensions.k8s.io", kinds::CRD, None, Some(&selector), |crd| ObjectId::of(&crd)).await? {
+    for crd in
+        cluster.list_as("apiextensions.k8s.io", kinds::CRD, None, Some(&selector), |crd| ObjectId::of(&crd)).await?
+    {
         inventory.ship(crd, Source::Bundle, false);
     }
     // OLM copies the CSV's annotations to the pods.
