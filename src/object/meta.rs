@@ -1,7 +1,7 @@
 //! The metadata of one live object: all that a sweep holds of it. No Secret's data passes through here.
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, de::value::MapDeserializer};
 use serde_json::Value;
 
 use super::{
@@ -107,8 +107,16 @@ impl Owner {
 }
 
 impl Meta {
+    /// Of a rendered object too, in which a template may have left any field or label null.
     pub fn of(object: &Value) -> Self {
-        Wire::deserialize(&object["metadata"]).unwrap_or_default().into_meta(object["apiVersion"].text(), object.kind())
+        let metadata = &object["metadata"];
+        let is_plain =
+            |(key, value): &(&String, &Value)| !value.is_null() && !["labels", "annotations"].contains(&key.as_str());
+        let fields =
+            MapDeserializer::new(metadata.entries().filter(is_plain).map(|(key, value)| (key.as_str(), value)));
+        let wire = Wire::deserialize(fields).unwrap_or_default();
+        let wire = Wire { labels: metadata["labels"].labels(), annotations: metadata["annotations"].labels(), ..wire };
+        wire.into_meta(object["apiVersion"].text(), object.kind())
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {

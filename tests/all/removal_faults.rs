@@ -1,10 +1,12 @@
 //! An uninstall when the client is killed, the API server misbehaves, or the caller may see little.
 
 use std::{
+    io::{BufRead, BufReader},
     process::Stdio,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        mpsc,
     },
 };
 
@@ -119,11 +121,23 @@ fn two_uninstalls_at_once_both_end_clean() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let before = sandbox.listing();
     install(&sandbox);
-    let workspace = &*sandbox;
-    std::thread::scope(|scope| {
-        scope.spawn(|| workspace.ok(UNINSTALL));
-        scope.spawn(|| workspace.ok(UNINSTALL));
+    let (command, (sender, receiver)) = (Mutex::new(Some(sandbox.command(UNINSTALL))), mpsc::channel());
+    // The first is held at its first deletion until the second has planned, and waits for the lock.
+    let _proxy = Proxy::start(&sandbox, move |request| {
+        if request.starts_with("DELETE")
+            && let Some(mut command) = command.lock().unwrap().take()
+        {
+            let mut second = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+            let mut progress = BufReader::new(second.stderr.as_mut().unwrap()).lines();
+            let has_waited = progress.any(|line| line.unwrap().contains("Waiting for another dunnage"));
+            sender.send((second, has_waited)).unwrap();
+        }
+        Answer::Forward
     });
+    sandbox.ok(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig"));
+    let (second, has_waited) = receiver.try_recv().unwrap();
+    let second = second.wait_with_output().unwrap();
+    assert!(has_waited && second.status.success(), "{}", String::from_utf8_lossy(&second.stderr));
     sandbox.assert_as_before(&before, &[]);
 }
 

@@ -7,7 +7,7 @@ mod deploy;
 mod failure;
 pub mod inventory;
 mod part;
-mod record;
+pub mod record;
 pub mod recovery;
 mod rendering;
 pub mod rollback;

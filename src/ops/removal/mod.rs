@@ -5,6 +5,8 @@ mod details;
 mod site;
 mod steps;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{HashMap, HashSet},

@@ -1,0 +1,6 @@
+//! Plans and removals without a cluster. `tests/cases/README.md` says how to write a case.
+
+mod case;
+mod fake;
+mod faults;
+mod plans;
