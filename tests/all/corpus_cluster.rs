@@ -117,7 +117,8 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
                 .filter(|line| line["name"] == "sample" && line["outcome"] == "removed")
                 .count(),
             created,
-            "{name}"
+            "{name}: {}",
+            report["objects"]
         );
         sandbox.assert_as_before(&before, &[]);
     }
@@ -149,7 +150,10 @@ fn every_imported_chart_installs_and_uninstalls_clean() {
         }
         let needs_outside = ["submarine", "metallb-alerts"].contains(&name);
         needs_outside.then(|| sandbox.ok("kubectl create -f outside.yaml"));
-        sandbox.ok(&format!("dunnage install a -n @ --chart {name}/dist/chart --no-wait"));
+        // Only the hook knows the certificate that Helm makes for a conversion webhook, so its pod must run.
+        let converts = sandbox.read(&format!("{name}/dunnage.yaml")).contains("type: conversion");
+        let values = if converts { "--set tolerations[0].operator=Exists" } else { "" };
+        sandbox.ok(&format!("dunnage install a -n @ --chart {name}/dist/chart --no-wait {values}"));
         // YuniKorn marks a ConfigMap to be kept.
         sandbox.ok("dunnage uninstall a -n @ --yes --include-kept");
         needs_outside.then(|| sandbox.ok("kubectl delete -f outside.yaml"));
