@@ -9,6 +9,7 @@ use crate::object::{json::Json, kinds::ObjectId, release::ReleaseId};
 /// What is about to be applied.
 pub struct Intent<'a> {
     pub release: &'a ReleaseId,
+    pub is_upgrade: bool,
     /// With hooks, and without CRDs.
     pub objects: &'a [Value],
     /// The release's objects until now.

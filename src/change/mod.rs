@@ -1,6 +1,7 @@
 //! What every installer does before and after it changes a release: ask the API server first, apply CRDs, and wait.
 
 pub mod crds;
+pub mod dependents;
 pub mod diff;
 mod findings;
 mod intent;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{diff::Difference, findings::Findings, intent::Intent};
+use super::{dependents, diff::Difference, findings::Findings, intent::Intent};
 use crate::{
     check::resource::Validator,
     cluster::{ApiError, Cluster, Refusal, concurrently},
@@ -11,7 +11,7 @@ use crate::{
         json,
         json::Json,
         kinds,
-        kinds::{ObjectId, is_hook, key},
+        kinds::{ObjectId, is_hook, key, some_of},
         meta::Meta,
         rbac,
     },
@@ -49,7 +49,7 @@ impl Intent<'_> {
         };
         for id in self.previous.iter().filter(is_dropped).map(ObjectId::of) {
             match cluster.get(&id).await {
-                Ok(Some(live)) => differences.extend(self.check_dropped(&live, findings)),
+                Ok(Some(live)) => differences.extend(self.check_dropped(cluster, &live, findings).await),
                 Ok(None) => {}
                 Err(error) => findings.error(format!("{id}: it would be deleted, and cannot be read: {error}")),
             }
@@ -57,7 +57,7 @@ impl Intent<'_> {
         differences
     }
 
-    fn check_dropped(&self, live: &Value, findings: &mut Findings) -> Option<Difference> {
+    async fn check_dropped(&self, cluster: &Cluster, live: &Value, findings: &mut Findings) -> Option<Difference> {
         let (id, meta) = (ObjectId::of(live), Meta::of(live));
         if meta.annotation(key::RESOURCE_POLICY) == Some("keep") {
             if !meta.asks_to_be_kept() {
@@ -71,8 +71,27 @@ impl Intent<'_> {
         } else if self.is_anothers(&meta) {
             findings
                 .error(format!("{id}: the new version would delete it, and {} has it now. {remedy}", meta.holder()));
+        } else {
+            match dependents::data_of(cluster, &meta).await {
+                Ok(data) if data.is_empty() => {}
+                Ok(data) => findings
+                    .error(format!("{id}: the new version would delete it, and with it {}. {remedy}", some_of(data))),
+                Err(error) => {
+                    let doubt = format!("{id}: the new version would delete it, and it may own a volume ({error})");
+                    if dependents::is_likely_owner(&id) {
+                        findings.error(format!("{doubt}. {remedy}"))
+                    } else {
+                        findings.warn(doubt)
+                    }
+                }
+            }
         }
         Difference::between(Some(live), None)
+    }
+
+    fn runs_hook(&self, object: &Value) -> bool {
+        let operation = if self.is_upgrade { "-upgrade" } else { "-install" };
+        object.annotation(key::HOOK).split(',').any(|event| event.trim().ends_with(operation))
     }
 
     fn is_anothers(&self, live: &Meta) -> bool {
@@ -108,6 +127,11 @@ impl Intent<'_> {
         };
         let owner = Meta::of(&live);
         let is_ours = owner.release().as_ref() == Some(self.release);
+        if kinds::holds_data(&id) && self.runs_hook(object) {
+            return Err("it is a hook, so Helm would delete it with its data and create it anew. Make it an ordinary \
+                        object of the chart, or delete it yourself"
+                .into());
+        }
         if is_hook(object) && (is_hook(&live) || is_ours) {
             return Ok(None);
         }

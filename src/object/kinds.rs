@@ -11,6 +11,7 @@ pub const CRD: &str = "CustomResourceDefinition";
 pub const CRD_API: &str = "apiextensions.k8s.io/v1";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
+pub const DATA: [&str; 3] = [CLAIM, "PersistentVolume", "Namespace"];
 pub const CLAIM: &str = "PersistentVolumeClaim";
 pub const WORKLOADS: [&str; 3] = ["Deployment", "DaemonSet", "StatefulSet"];
 pub const SECRET_FIELDS: [&str; 2] = ["data", "stringData"];
@@ -137,7 +138,7 @@ pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
 
 /// Whether deleting it destroys what no reinstall brings back.
 pub fn holds_data(id: &ObjectId) -> bool {
-    id.group().is_empty() && [CLAIM, "PersistentVolume", "Namespace"].contains(&id.kind.as_str())
+    id.group().is_empty() && DATA.contains(&id.kind.as_str())
 }
 
 pub fn is_secret(object: &Value) -> bool {

@@ -81,10 +81,10 @@ pub async fn revert(session: &Session, backup: &StoredBackup, dry_run: bool) -> 
             });
             let pointers: BTreeSet<_> = served.dropped(item).into_iter().chain(stored.dropped(item)).collect();
             if !pointers.is_empty() {
-                cut.push((item, pointers));
+                cut.push((item, losses(item, pointers, &backup.crds, &changes)));
             }
         }
-        let replies = concurrently(cut.iter().map(|(item, pointers)| refill(cluster, item, pointers, dry_run))).await;
+        let replies = concurrently(cut.iter().map(|(item, losses)| refill(cluster, item, losses, dry_run))).await;
         results.extend(cut.iter().zip(replies).map(|((item, _), reply)| match reply {
             Ok(true) => Restored::new(ObjectId::of(item), "the fields that it had lost"),
             Ok(false) => Restored::exists(ObjectId::of(item)),
@@ -94,18 +94,54 @@ pub async fn revert(session: &Session, backup: &StoredBackup, dry_run: bool) -> 
     Ok(results)
 }
 
+/// A field that a CRD's successor dropped.
+struct Loss {
+    pointer: String,
+    /// The CRD dropped it until a moment ago, so what it holds now is nobody's choice.
+    is_certain: bool,
+    /// What the API server gives in its place.
+    default: Option<Value>,
+}
+
+fn losses(saved: &Value, pointers: BTreeSet<String>, crds: &[Value], changes: &[CrdChange]) -> Vec<Loss> {
+    let mut replaced = changes.iter().filter_map(|change| change.live.as_ref());
+    let replaced = replaced.find(|crd| kinds::defines(crd, saved));
+    let dropped = replaced.map(|crd| Validator::for_object(crd, saved).dropped(saved)).unwrap_or_default();
+    let crd = crds.iter().find(|crd| kinds::defines(crd, saved));
+    let loss = |pointer: String| Loss {
+        is_certain: dropped.contains(&pointer),
+        default: crd.and_then(|crd| default_at(crd, saved, &pointer)),
+        pointer,
+    };
+    pointers.into_iter().map(loss).collect()
+}
+
+fn unescape(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}
+
+fn default_at(crd: &Value, resource: &Value, pointer: &str) -> Option<Value> {
+    let version = kinds::crd_version(crd, resource["apiVersion"].text().rsplit('/').next()?)?;
+    let mut schema = &version["schema"]["openAPIV3Schema"];
+    for step in pointer.split('/').skip(1) {
+        schema =
+            schema["properties"].get(unescape(step)).or(schema.get("items")).or(schema.get("additionalProperties"))?;
+    }
+    schema.get("default").cloned()
+}
+
 /// Gives the live resource those of the saved one's fields that it lacks. Says whether it lacked any.
-async fn refill(cluster: &Cluster, saved: &Value, pointers: &BTreeSet<String>, dry_run: bool) -> Reply<bool> {
+async fn refill(cluster: &Cluster, saved: &Value, losses: &[Loss], dry_run: bool) -> Reply<bool> {
     let (id, mut patience, mut has_written) = (ObjectId::of(saved), Patience::new(SCHEMA_LAG), false);
     loop {
         let live = cluster.get(&id).await?.filter(|live| live.uid() == saved.uid());
         let mut live = live.ok_or_else(|| ApiError::new(404, "it has been deleted since"))?;
-        let filled: Vec<_> = pointers.iter().filter(|pointer| fill(&mut live, saved, pointer)).collect();
+        let filled: Vec<_> = losses.iter().filter(|loss| fill(&mut live, saved, loss)).collect();
         if filled.is_empty() || dry_run {
             return Ok(has_written || !filled.is_empty());
         }
         let mut reply = cluster.replace(&live).await;
-        if reply.is_ok() && filled.iter().any(|pointer| pointer.starts_with("/status")) {
+        if reply.is_ok() && filled.iter().any(|loss| loss.pointer.starts_with("/status")) {
             reply = cluster.patch_at(&id, "/status", &json!({"status": live["status"]})).await;
         }
         has_written = true;
@@ -115,12 +151,16 @@ async fn refill(cluster: &Cluster, saved: &Value, pointers: &BTreeSet<String>, d
     }
 }
 
-/// Copies one field, if `live` has its parent and lacks it.
-fn fill(live: &mut Value, saved: &Value, pointer: &str) -> bool {
-    let Some(((parent, key), value)) = pointer.rsplit_once('/').zip(saved.pointer(pointer)) else { return false };
-    let key = key.replace("~1", "/").replace("~0", "~");
-    match live.pointer_mut(parent).and_then(Value::as_object_mut) {
-        Some(fields) if !fields.contains_key(&key) => fields.insert(key, value.clone()).is_none(),
-        _ => false,
+/// Copies one field, if `live` has its parent, and no value for it that someone may have chosen since.
+fn fill(live: &mut Value, saved: &Value, loss: &Loss) -> bool {
+    let Some(((parent, key), value)) = loss.pointer.rsplit_once('/').zip(saved.pointer(&loss.pointer)) else {
+        return false;
+    };
+    let Some(fields) = live.pointer_mut(parent).and_then(Value::as_object_mut) else { return false };
+    let is_lost = |now: &Value| now != value && (loss.is_certain || Some(now) == loss.default.as_ref());
+    let is_lost = fields.get(&unescape(key)).is_none_or(is_lost);
+    if is_lost {
+        fields.insert(unescape(key), value.clone());
     }
+    is_lost
 }

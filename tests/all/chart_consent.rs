@@ -165,10 +165,15 @@ fn the_hook_keeps_the_secret_that_a_kept_volumes_pods_read() {
     let reading = "name: main, env: [{name: A, valueFrom: {secretKeyRef: {name: password, key: password}}}],";
     let set = database(&owner, "Retain").replace("name: main,", reading);
     sandbox.apply(&[set, charts::secret("password", &owner), charts::secret("other", &owner)].join("\n---\n"));
+    let volumes = "[{name: a, persistentVolumeClaim: {claimName: bare}}, {name: b, secret: {secretName: bare}}]";
+    let spec = format!("{{containers: [{{name: a, image: a}}], volumes: {volumes}}}");
+    let pod = format!("{{apiVersion: v1, kind: Pod, metadata: {{name: bare, namespace: @, {owner}}}, spec: {spec}}}");
+    sandbox.apply(&[pod, charts::claim("bare", ""), charts::secret("bare", &owner)].join("\n---\n"));
     eventually("the StatefulSet has its claim", || sandbox.exists("-n @ pvc/data-db-0"));
     sandbox.ok("helm uninstall a -n @").says("Keeping the Secrets");
     eventually("the other Secret is collected", || !sandbox.exists("-n @ secret/other"));
     sandbox.uid("-n @ secret/password");
+    sandbox.uid("-n @ secret/bare");
     sandbox.uid("-n @ pvc/data-db-0");
 }
 

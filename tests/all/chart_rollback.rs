@@ -99,3 +99,37 @@ fn a_crd_larger_than_a_config_map_is_applied_whole() {
         sandbox.ok("dunnage uninstall a -n @ --yes");
     }
 }
+
+#[test]
+fn the_upgrade_from_another_chart_keeps_its_crds_and_brings_them_up_to_date() {
+    for (helm, annotations) in
+        [(Helm::Three, ""), (Helm::Four, ""), (Helm::Four, "annotations: {helm.sh/resource-policy: keep}, ")]
+    {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        let crd = charts::crd("Widget").replacen("metadata: {", &format!("metadata: {{{annotations}"), 1);
+        charts::chart(&sandbox, "theirs", &[("templates/crd.yaml", &crd)]);
+        sandbox.package("new", NEWER);
+        sandbox.ok("helm install a theirs -n @");
+        sandbox.plant_widget("@", "data", "");
+        let (uid, upgrade) = (sandbox.uid("-n @ widgets.@.test/data"), format!("helm upgrade a new/chart -n @ {IDLE}"));
+        if annotations.is_empty() {
+            sandbox.run(&format!("{upgrade},crds.policy=skip")).refuses("Helm would delete the CRD");
+            sandbox.ok(&format!("{upgrade} --no-hooks"));
+        } else {
+            sandbox.ok(&upgrade);
+        }
+        assert!(has_colour(&sandbox) && sandbox.uid("-n @ widgets.@.test/data") == uid, "{helm:?} {annotations}");
+    }
+}
+
+#[test]
+fn a_chart_that_was_packaged_under_a_higher_version_takes_no_crd_back() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.package("old", "");
+    sandbox.package("new", NEWER);
+    sandbox.namespace("@-b");
+    sandbox.ok(&format!("dunnage install a --chart new/chart -n @ {IDLE}"));
+    sandbox.ok("helm package old/chart --version 9.0.0");
+    sandbox.ok(&format!("helm install b @-9.0.0.tgz -n @-b {IDLE}"));
+    assert!(has_colour(&sandbox));
+}

@@ -1,5 +1,7 @@
 //! What an install, an upgrade or their undoing must not lose.
 
+use serde_json::json;
+
 use crate::{
     chart_crds::IDLE,
     support::{
@@ -17,7 +19,10 @@ fn failing() -> String {
 #[test]
 fn a_breaking_upgrade_saves_first_and_can_be_taken_back() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
-    let old = crd_with("Thing", "{type: object, properties: {a: {type: string}, b: {type: string}}}");
+    let defaulted =
+        "c: {type: integer, default: 1}, d: {type: object, default: {}, properties: {e: {type: integer, default: 1}}}";
+    let old = format!("{{type: object, properties: {{a: {{type: string}}, b: {{type: string}}, {defaulted}}}}}");
+    let old = crd_with("Thing", &old);
     let new = crd_with("Thing", "{type: object, properties: {a: {type: string}}}");
     // As the new operator would, it writes the resource, and the API server drops the field.
     let pod = "{restartPolicy: Never, serviceAccountName: operator, containers: [{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, annotate, things.@.test/data, seen=yes]}]}";
@@ -30,13 +35,14 @@ fn a_breaking_upgrade_saves_first_and_can_be_taken_back() {
     };
     write(&[&old]);
     sandbox.ok("dunnage install a -n @ --chart chart");
-    sandbox.apply(&resource("Thing", "@", "data", "").replace("spec: {}", "spec: {a: one, b: two}"));
+    sandbox.apply(&resource("Thing", "@", "data", "").replace("spec: {}", "spec: {a: one, b: two, c: 365, d: {e: 7}}"));
     let data = || sandbox.get("-n @ things.@.test/data");
     let upgrade = "dunnage upgrade a -n @ --chart chart --yes --allow-breaking";
 
     write(&[&new, &writer, &failing()]);
     sandbox.run(upgrade).refuses("back at revision 1").says("as they were");
-    assert!(data()["spec"]["b"] == "two" && data()["metadata"]["annotations"]["seen"] == "yes", "{}", data());
+    assert_eq!(data()["spec"], json!({"a": "one", "b": "two", "c": 365, "d": {"e": 7}}));
+    assert_eq!(data()["metadata"]["annotations"]["seen"], "yes");
 
     write(&[&new]);
     let progress = sandbox.ok(upgrade).stderr;
@@ -44,7 +50,10 @@ fn a_breaking_upgrade_saves_first_and_can_be_taken_back() {
     sandbox.ok(r#"kubectl patch -n @ things.@.test/data --type=merge -p {"spec":{"a":"later"}}"#);
     sandbox.run(&format!("dunnage restore {backup}")).refuses("earlier schema");
     sandbox.ok(&format!("dunnage restore {backup} --yes"));
-    assert!(data()["spec"]["b"] == "two" && data()["spec"]["a"] == "later", "{}", data());
+    assert_eq!(data()["spec"], json!({"a": "later", "b": "two", "c": 365, "d": {"e": 7}}));
+    sandbox.ok(r#"kubectl patch -n @ things.@.test/data --type=merge -p {"spec":{"c":30}}"#);
+    sandbox.ok(&format!("dunnage restore {backup} --yes"));
+    assert_eq!(data()["spec"]["c"], 30);
 }
 
 #[test]
@@ -145,4 +154,27 @@ fn an_automatic_rollback_drops_only_what_the_upgrade_made_and_no_volume() {
         sandbox.uid("-n @ pvc/data");
         assert!(!sandbox.exists("-n @ configmap/new") && !sandbox.exists("-n @ deployment/failing"));
     }
+}
+
+#[test]
+fn no_change_deletes_a_volume_through_its_owner_or_as_a_hook() {
+    let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
+    let write = |objects: &[&str]| chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n"))]);
+    let (hook, owner) =
+        (charts::claim("scratch", "annotations: {helm.sh/hook: pre-install}"), config_map("@", "owner", ""));
+    write(&[&hook]);
+    sandbox.ok("dunnage install a -n @ --chart chart");
+    write(&[&hook, &owner]);
+    sandbox.ok("dunnage upgrade a -n @ --chart chart --yes");
+    sandbox.apply(&secret("link", &charts::owned_by(&sandbox.get("-n @ configmap/owner"))));
+    sandbox.apply(&charts::claim("data", &charts::owned_by(&sandbox.get("-n @ secret/link"))));
+    let uids = || ["data", "scratch"].map(|name| sandbox.uid(&format!("-n @ pvc/{name}")));
+    let first = uids();
+    write(&[&hook]);
+    for line in ["upgrade a --chart chart", "rollback a 1"] {
+        sandbox.run(&format!("dunnage {line} -n @ --yes")).refuses(&sandbox.fill("PersistentVolumeClaim @/data"));
+    }
+    sandbox.ok("dunnage uninstall a -n @ --yes --volumes keep");
+    sandbox.run("dunnage install a -n @ --chart chart").refuses("it is a hook");
+    assert_eq!(uids(), first);
 }

@@ -141,6 +141,8 @@ crds:
   policy: auto
   # By CRD name: policy, onUninstall (delete, keep or block) and order.
   overrides: {}
+  # On the upgrade from another chart, stops if Helm would delete a skipped CRD. It needs the right to read CRDs.
+  checkSkipped: true
   # Installs the CRDs and nothing that runs.
   only: false
   # Adds the resources to the view, edit and admin roles.

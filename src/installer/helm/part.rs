@@ -170,7 +170,14 @@ impl Part {
             }
         }
         let crds = setting.earlier.iter().chain([self]).flat_map(|part| &part.crds).map(|change| &change.new).collect();
-        let intent = Intent { release: &self.release, objects: &self.objects, previous, crds, new_namespaces };
+        let intent = Intent {
+            release: &self.release,
+            is_upgrade: self.is_upgrade(),
+            objects: &self.objects,
+            previous,
+            crds,
+            new_namespaces,
+        };
         preview.try_out(cluster, &intent).await;
         stranding::check(cluster, previous, &self.objects, options.allow_breaking, &mut preview.findings).await;
         if let Some(new) = Marker::among(&self.objects).map(|marker| marker.usage()) {

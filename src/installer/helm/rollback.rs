@@ -9,7 +9,7 @@ use super::{
     record::{Record, Section, refuse_if_pending},
 };
 use crate::{
-    change::{Intent, Preview, others, stranding, wait::Waiter},
+    change::{Intent, Preview, dependents, others, stranding, wait::Waiter},
     cluster::{Cluster, Session},
     object::{
         json::Json,
@@ -50,6 +50,7 @@ impl<'a> Rollback<'a> {
         let mut preview = Preview::default();
         let intent = Intent {
             release,
+            is_upgrade: true,
             objects: &objects,
             previous: &previous,
             crds: Vec::new(),
@@ -90,9 +91,15 @@ async fn sparing(session: &Session, newest: &Record, target: &Record, review: Re
         let id = ObjectId::of(&object);
         let is_dropped = id.kind != kinds::CRD && !wanted.iter().any(|other| ObjectId::of(other).key() == id.key());
         let mut is_spared = is_dropped && hooks.iter().any(|hook| hook.key() == id.key());
-        if is_dropped && !is_spared && review == Review::None {
-            let live = cluster.get(&id).await?.as_ref().map(Meta::of);
-            is_spared = live.is_some_and(|live| kinds::holds_data(&id) || live.created < newest.meta().created);
+        if is_dropped
+            && !is_spared
+            && review == Review::None
+            && let Some(live) = cluster.get(&id).await?
+        {
+            let live = Meta::of(&live);
+            let owned = dependents::data_of(cluster, &live).await;
+            let may_own_data = owned.map_or(dependents::is_likely_owner(&id), |data| !data.is_empty());
+            is_spared = kinds::holds_data(&id) || may_own_data || live.created < newest.meta().created;
         }
         if is_spared {
             session.say(format!("Keeping the {id}, which revision {} does not manage", target.revision()));

@@ -147,7 +147,14 @@ impl<'a> OlmDeployment<'a> {
             None => Vec::new(),
         };
         let new_namespaces = self.needs_namespace.then(|| release.namespace.clone()).into_iter().collect();
-        let intent = Intent { release, objects: &objects, previous: &previous, crds: Vec::new(), new_namespaces };
+        let intent = Intent {
+            release,
+            is_upgrade: !previous.is_empty(),
+            objects: &objects,
+            previous: &previous,
+            crds: Vec::new(),
+            new_namespaces,
+        };
         // OLM makes these from the CSV, so only that is shown.
         let shown = preview.differences.len();
         preview.try_out(cluster, &intent).await;

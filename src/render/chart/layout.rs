@@ -177,6 +177,7 @@ impl Chart<'_> {
         Ok(json!({
             "chart": self.name,
             "package": model.spec.name,
+            "version": model.spec.version,
             "display_name": model.display_name(),
             "description": model.description(),
             "modes": model.modes,

@@ -219,6 +219,11 @@ fn crds(model: &Model, only: bool) -> Setting {
                 json!({}),
                 overrides,
             ),
+            Setting::like(
+                "checkSkipped",
+                "On the upgrade from another chart, stops if Helm would delete a skipped CRD. It needs the right to read CRDs.",
+                true,
+            ),
             Setting::like("only", "Installs the CRDs and nothing that runs.", only),
             Setting::like(
                 "aggregateRoles",

@@ -15,9 +15,10 @@
   apply    It is absent, older or to be adopted, so a hook applies it.
   current  It is this release's, and as this chart has it.
   leave    It is another's, or newer than this chart's.
-  render   It is in the manifest, because hooks are off, or because it is there already and does not change.
+  render   It is in the manifest, because hooks are off, or because it is there already and does not change, or
+           because an earlier chart put it there without helm.sh/resource-policy: keep.
   unknown  The cluster cannot be seen. It is in the manifest, and under Argo CD a hook decides instead.
-A CRD that drops out of the manifest stays in the cluster, because it carries helm.sh/resource-policy: keep. */}}
+A CRD that drops out of the manifest stays in the cluster, because it carries that policy. */}}
 {{- define "descheduler.resolveCrds" }}
 {{- if not (hasKey . "crds") }}
 {{- $crds := include "descheduler.crdTable" . | fromYamlArray }}
@@ -35,10 +36,12 @@ A CRD that drops out of the manifest stays in the cluster, because it carries he
 {{- define "descheduler.crdAction" -}}
 {{- $root := first . }}
 {{- $crd := last . }}
-{{- if eq $crd.policy "skip" -}}
-leave
-{{- else }}
-{{- $live := lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $crd.name }}
+{{- $skips := eq $crd.policy "skip" }}
+{{- /* Whoever skips CRDs may lack the right to read them, so they are read only where another chart may have held them. */}}
+{{- $live := dict }}
+{{- if or (not $skips) (include "descheduler.mustCheckSkipped" $root) }}
+{{- $live = lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $crd.name }}
+{{- end }}
 {{- $labels := dig "metadata" "labels" dict $live }}
 {{- $annotations := dig "metadata" "annotations" dict $live }}
 {{- $ownerName := get $annotations "meta.helm.sh/release-name" }}
@@ -47,7 +50,7 @@ leave
 {{- $ours := eq (get $labels "dunnage.dev/package") "descheduler" }}
 {{- $age := -1 }}
 {{- if $ours }}
-{{- $age = (semver (get $annotations "dunnage.dev/version" | default "0.0.0-0")).Compare (semver $root.Chart.Version) }}
+{{- $age = (semver (get $annotations "dunnage.dev/version" | default "0.0.0-0")).Compare (semver "1.0.0") }}
 {{- end }}
 {{- $owner := ternary (printf "the Helm release %s/%s" $ownerNamespace $ownerName) "something outside Helm" (ne $ownerName "") }}
 {{- $lacking := $crd.versions }}
@@ -55,8 +58,11 @@ leave
 {{- if .served }}{{ $lacking = without $lacking .name }}{{ end }}
 {{- end }}
 {{- $hooked := $root.Values.hooks.enabled }}
-{{- $_ := set $crd "absent" (empty $live) }}
-{{- if and (not $live) (not $crd.shipped) -}}
+{{- $_ := set $crd "absent" (and (not $skips) (empty $live)) }}
+{{- $unprotected := and $mine (ne (get $annotations "helm.sh/resource-policy") "keep") }}
+{{- if and $unprotected (or $skips (not $crd.shipped) (gt $age 0)) }}
+{{- fail (printf "Helm would delete the CRD %s with all its resources, because this release holds it and this chart does not. First run: kubectl annotate crd %s helm.sh/resource-policy=keep" $crd.name $crd.name) }}
+{{- else if or $skips (and (not $live) (not $crd.shipped)) -}}
 leave
 {{- else if and (not $live) (not $hooked) -}}
 render
@@ -71,6 +77,8 @@ render
 {{- fail (printf "The CRD %s does not serve %s. Upgrade the CRD charts first." $crd.name (join ", " $lacking)) }}
 {{- end -}}
 leave
+{{- else if $unprotected -}}
+render
 {{- else if and (le $age 0) $mine }}
 {{- include "descheduler.ownCrdAction" (list $root $crd $live) }}
 {{- else if and (lt $age 0) (or $ours (eq $crd.policy "adopt")) -}}
@@ -84,6 +92,12 @@ apply
 {{- else -}}
 leave
 {{- end }}
+{{- end }}
+
+{{/* "true" on the upgrade from a chart that dunnage did not generate. */}}
+{{- define "descheduler.mustCheckSkipped" -}}
+{{- if and .Release.IsUpgrade (ne (toString .Values.crds.checkSkipped) "false") }}
+{{- if not (include "descheduler.isInstalled" (list .Release.Namespace .Release.Name)) }}true{{ end }}
 {{- end }}
 {{- end }}
 

@@ -51,7 +51,11 @@ choose() {
   elif [ "$live_scope" != "$scope" ]; then
     fail "The CRD $crd has the scope $live_scope, and this chart needs $scope. Move its resources, then delete that CRD."
   elif [ "$live_package" != "$PACKAGE" ]; then
-    if [ "$policy" = adopt ]; then echo "$crd" >>chosen; else leave "is someone else's" "set crds.policy=adopt"; fi
+    if [ "$policy" = adopt ] || [ "$owner" = "$NAMESPACE/$RELEASE" ]; then
+      echo "$crd" >>chosen
+    else
+      leave "is someone else's" "set crds.policy=adopt"
+    fi
   elif is_above "$live_version" "$VERSION"; then
     leave "is from a newer $PACKAGE" "install version $live_version or later"
   elif is_above "$VERSION" "$live_version" || [ "$CHECKED" = true ] || [ "$owner" = -/- ] || [ "$owner" = "$NAMESPACE/$RELEASE" ]; then

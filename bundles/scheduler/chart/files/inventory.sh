@@ -21,11 +21,12 @@ MOUNTS='{{define "env"}}{{range .}}{{range .envFrom}}{{with .secretRef}},{{urlqu
 {{- range .env}}{{with .valueFrom}}{{with .secretKeyRef}},{{urlquery .name}}{{end}}{{end}}{{end}}{{end}}{{end}}
 {{- range .items}}{{$name := .metadata.name}}{{.metadata.uid}} {{.metadata.namespace}} -
 {{- range .spec.volumeClaimTemplates}},{{urlquery .metadata.name}}-{{$name}}-{{end}}
-{{- with .spec.template.spec}}{{range .volumes}}{{with .persistentVolumeClaim}},{{urlquery .claimName}}{{end}}{{end}} -
+{{- with or .spec.jobTemplate.spec.template.spec .spec.template.spec .spec}}{{range .volumes}}{{with .persistentVolumeClaim}},{{urlquery .claimName}}{{end}}{{end}} -
 {{- range .volumes}}{{with .secret}},{{urlquery .secretName}}{{end}}
 {{- with .projected}}{{range .sources}}{{with .secret}},{{urlquery .name}}{{end}}{{end}}{{end}}{{end}}
 {{- template "env" .initContainers}}{{template "env" .containers}}{{end}}
 {{end}}'
+OTHER_READERS=pods,daemonsets.apps,jobs.batch,cronjobs.batch
 
 read_marker() {
   tolerant get configmap "$MARKER" -n "$NAMESPACE" -o 'jsonpath={.metadata.creationTimestamp}{"\n"}{.metadata.annotations.dunnage\.dev/keys}{"\n"}{.data.watch}{"\n"}{.data.manages}{"\n"}{.data.volumes}{"\n"}{.data.older}{"\n"}{.data.stranded}{"\n"}{.data.elsewhere}{"\n"}{.data.resources}{.data.operands}' >marker
@@ -104,7 +105,11 @@ add_dependents() {
   if grep -q '^claim ' inventory; then
     for kind in statefulsets.apps deployments.apps; do list "link $kind 0 - - -" "$REACH" "$kind" >>inventory; done
   fi
+  # Pods are many, so they are listed only where a claim is beside something that may go.
+  NEAR=$(awk '$1 == "claim" { claims[$8] } $1 ~ /resources|operands/ { ours[$8] }
+    END { for (place in claims) if (place in ours || "-" in ours) print "--namespace=" place }' inventory)
   if [ "$MAKES_SECRETS" = true ]; then
+    list "link pods 0 - - -" "$NEAR" "$OTHER_READERS" >>inventory
     for key in $(echo "$KEYS" | tr , ' '); do
       list "key secrets 0 - - -" "--namespace=${key%/*}" secrets "--field-selector=metadata.name=${key#*/}" >>inventory
     done
@@ -160,6 +165,7 @@ take_inventory() {
 find_keys() {
   if ! grep -qE '^(keep|detach) claim ' plan; then return 0; fi
   for place in $REACH; do kubectl get statefulsets.apps,deployments.apps "$place" -o "go-template=$MOUNTS"; done >mounts
+  for place in $NEAR; do kubectl get "$OTHER_READERS" "$place" -o "go-template=$MOUNTS"; done >>mounts
   awk 'FILENAME == "plan" {
       if ($1 ~ /take|follows/) goes[$11]
       if ($2 == "claim") { stem = $10; sub(/[0-9]+$/, "", stem); claims[$11] = $9 "/" $10 " " $9 "/" stem }

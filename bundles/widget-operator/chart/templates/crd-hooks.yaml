@@ -46,7 +46,7 @@ data:
 {{- end }}
 {{- $copyRule := printf "- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [delete]}" (toJson $copies) }}
 {{- $grants := dict "" (printf $crdRule (toJson $names) "[get, create, patch]") .Release.Namespace $copyRule }}
-{{- $env := dict "CRDS" (join "\n" $rows) "VERSION" .Chart.Version "CHECKED" $isChecked }}
+{{- $env := dict "CRDS" (join "\n" $rows) "VERSION" "0.1.0" "CHECKED" $isChecked }}
 {{- include "widget-operator.script" (dict "root" . "id" "crds" "events" $events "files" (list "crds.sh") "grants" $grants "env" $env "inputs" $inputs) }}
 {{- end }}
 
