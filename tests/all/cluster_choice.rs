@@ -160,7 +160,7 @@ fn helms_context_and_namespace_are_obeyed_and_every_change_names_the_cluster() {
     run("dunnage uninstall a --yes", "real").ok();
     assert!(!sandbox.exists("-n @ configmap/a"));
     let mut backup: Value = serde_json::from_str(include_str!("../stored/backup-v1.json")).unwrap();
-    backup["items"] = json!([]);
+    (backup["items"], backup["crds"]) = (json!([]), json!([]));
     sandbox.write_exactly("backup.json", backup.to_string());
     run("dunnage restore backup.json --yes", "real");
     assert_eq!(requests.load(SeqCst), 0);

@@ -139,7 +139,7 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
         "clusterrole-aggregation-controller",
         "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-aggregated}, rules: []}",
     );
-    before.and_planted(&sandbox, &["unlabelled-too", "a-operator", "RoleBinding @ shared", "@ patched"]);
+    before.and_planted(&sandbox, &["unlabelled-too", "@ a-operator", "RoleBinding @ shared", "@ patched"]);
 
     let output = sandbox.ok(&format!("{UNINSTALL} --crds delete")).never_says("hunter2").never_says("aHVudGVyMg");
     let output = output.reports("Secret", "unlabelled", "removed", "own program").reports(
