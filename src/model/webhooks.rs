@@ -106,7 +106,7 @@ impl Resolver<'_> {
         if options.is_null() {
             return options;
         }
-        let mut schema = schema::schema_of::<k8s_openapi::api::admissionregistration::v1::MutatingWebhook>();
+        let mut schema = schema::schema_of::<schema::MutatingWebhook>();
         schema.take_key("required");
         shape::check(&mut options, &schema, place, &self.spec.newer_fields, &mut self.problems);
         self.check_placeholders(&mut options, place);

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use k8s_openapi::api::core::v1::PodSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -78,7 +77,7 @@ pub struct Hook {
     /// Granted in the whole cluster.
     pub(crate) cluster_rules: Vec<Rule>,
     /// A Kubernetes PodSpec.
-    #[schemars(with = "PodSpec")]
+    #[schemars(with = "super::schema::PodSpec")]
     pub(crate) pod: Value,
     /// `helm` confirms that the bundle does without it.
     pub(crate) target: Option<Target>,

@@ -1,10 +1,15 @@
 //! The JSON Schemas of our types and Kubernetes's.
 
-use k8s_openapi::api;
-use schemars::JsonSchema;
-use serde_json::{Value, json};
+use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::{Map, Value, json};
 
 use crate::object::json::Json;
+
+/// Kubernetes's schemas, unparsed, by the name of a type or by an `apiVersion` and a kind.
+static KUBERNETES: LazyLock<HashMap<&str, &str>> =
+    LazyLock::new(|| include_str!("kubernetes_schemas.tsv").lines().filter_map(|line| line.split_once('\t')).collect());
 
 pub fn schema_of<T: JsonSchema>() -> Value {
     schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
@@ -12,23 +17,59 @@ pub fn schema_of<T: JsonSchema>() -> Value {
 
 /// The schema of a built-in kind that packages commonly hold.
 pub fn builtin_schema(api_version: &str, kind: &str) -> Option<Value> {
-    macro_rules! first_match {
-        ($($type:ty),*) => {$(
-            if (<$type as k8s_openapi::Resource>::API_VERSION, <$type as k8s_openapi::Resource>::KIND) == (api_version, kind) {
-                return Some(schema_of::<$type>());
+    let reference = kubernetes_schema(&format!("{api_version} {kind}"))?;
+    let mut schema = kubernetes_schema(referenced_name(&reference)?)?;
+    let mut definitions = Map::new();
+    define_referenced(&schema, &mut definitions);
+    schema["definitions"] = definitions.into();
+    Some(schema)
+}
+
+/// Declares a type that has the schema of one of Kubernetes's. `cargo xtask codegen` chooses which there are.
+macro_rules! kubernetes_type {
+    ($type:ident, $module:literal) => {
+        pub enum $type {}
+
+        impl JsonSchema for $type {
+            fn schema_name() -> Cow<'static, str> {
+                concat!($module, ".", stringify!($type)).into()
             }
-        )*};
-    }
-    use api::{
-        admissionregistration::v1 as admission, apps::v1 as apps, batch::v1 as batch, core::v1 as core,
-        rbac::v1 as rbac,
+
+            fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+                let schema =
+                    kubernetes_schema(&Self::schema_name()).expect("xtask's `kubernetes_schemas` lists this type");
+                define_referenced(&schema, generator.definitions_mut());
+                schema.try_into().expect("codegen writes schemas")
+            }
+        }
     };
-    first_match!(core::ConfigMap, core::Secret, core::Service, core::ServiceAccount, core::PersistentVolumeClaim);
-    first_match!(apps::Deployment, apps::DaemonSet, apps::StatefulSet, batch::Job, batch::CronJob, core::Pod);
-    first_match!(rbac::Role, rbac::RoleBinding, rbac::ClusterRole, rbac::ClusterRoleBinding);
-    first_match!(admission::ValidatingWebhookConfiguration, admission::MutatingWebhookConfiguration);
-    first_match!(api::networking::v1::NetworkPolicy, api::policy::v1::PodDisruptionBudget);
-    None
+}
+
+kubernetes_type!(MutatingWebhook, "io.k8s.api.admissionregistration.v1");
+kubernetes_type!(PodSpec, "io.k8s.api.core.v1");
+kubernetes_type!(RuleWithOperations, "io.k8s.api.admissionregistration.v1");
+
+fn kubernetes_schema(name: &str) -> Option<Value> {
+    KUBERNETES.get(name).map(|text| serde_json::from_str(text).expect("codegen writes JSON"))
+}
+
+fn referenced_name(schema: &Value) -> Option<&str> {
+    schema["$ref"].as_str()?.strip_prefix("#/definitions/")
+}
+
+/// Adds each type that `schema` reaches, in the order that schemars would: a type before those in its fields.
+fn define_referenced(schema: &Value, definitions: &mut Map<String, Value>) {
+    match schema {
+        Value::Array(items) => items.iter().for_each(|item| define_referenced(item, definitions)),
+        Value::Object(entries) => entries.values().for_each(|item| define_referenced(item, definitions)),
+        _ => return,
+    }
+    if let Some(name) = referenced_name(schema).filter(|name| !definitions.contains_key(*name)) {
+        let definition = kubernetes_schema(name).expect("codegen writes each type that another refers to");
+        definitions.insert(name.to_owned(), Value::Null);
+        define_referenced(&definition, definitions);
+        definitions[name] = definition;
+    }
 }
 
 /// Follows references and the wrappers that schemars puts around them. Also gives the last definition's name.
@@ -105,5 +146,22 @@ pub fn inline_references(schema: &Value, root: &Value, depth: usize) -> Value {
             inlined
         }
         other => other.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_builtin_kind_has_its_fields_and_their_types() {
+        let kinds: Vec<_> = KUBERNETES.keys().filter_map(|name| name.split_once(' ')).collect();
+        assert!(kinds.contains(&("apps/v1", "Deployment")));
+        for (api_version, kind) in kinds {
+            let schema = builtin_schema(api_version, kind).expect(kind);
+            let (metadata, _) = resolve(&schema["properties"]["metadata"], &schema);
+            assert_eq!(metadata["properties"]["name"]["type"], "string", "{kind}");
+        }
+        assert_eq!(builtin_schema("apps/v1beta1", "Deployment"), None);
     }
 }

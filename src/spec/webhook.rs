@@ -1,6 +1,5 @@
 //! Admission and conversion webhooks.
 
-use k8s_openapi::api::admissionregistration::v1::RuleWithOperations;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -23,7 +22,7 @@ pub struct Webhook {
     /// The URL path.
     pub(crate) path: String,
     /// The requests that an admission webhook sees.
-    #[schemars(with = "Vec<RuleWithOperations>")]
+    #[schemars(with = "Vec<super::schema::RuleWithOperations>")]
     pub(crate) rules: Vec<Value>,
     /// The names of the CRDs that a conversion webhook converts.
     pub(crate) crds: Vec<String>,

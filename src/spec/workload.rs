@@ -1,6 +1,5 @@
 //! What runs, and what it may do.
 
-use k8s_openapi::api::core::v1::PodSpec;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -45,7 +44,7 @@ pub struct Workload {
     /// Annotations of its pods.
     pub(crate) pod_annotations: Labels,
     /// A Kubernetes PodSpec. With a `serviceAccountName`, no account is generated and the rules go to that one.
-    #[schemars(with = "PodSpec")]
+    #[schemars(with = "super::schema::PodSpec")]
     pub(crate) pod: Value,
     /// Further fields of the workload's own `spec`, such as `strategy` or `volumeClaimTemplates`.
     #[schemars(with = "Option<serde_json::Map<String, Value>>")]

@@ -6,9 +6,14 @@ use anyhow::{Result, ensure};
 use dunnage::Spec;
 use serde_json::Value;
 
-use crate::process::{self, Run, root};
+use crate::{
+    kubernetes_schemas,
+    process::{self, Run, root},
+};
 
 pub fn run(check: bool) -> Result<()> {
+    // Before the build, because dunnage embeds this file.
+    let mut stale = update("src/spec/kubernetes_schemas.tsv", &kubernetes_schemas::text(), check)?;
     process::build(&[])?;
     let mut specs = vec![("widget-operator".to_owned(), widget_operator::spec())];
     for example in fs::read_dir(root().join("examples"))? {
@@ -20,7 +25,6 @@ pub fn run(check: bool) -> Result<()> {
             ));
         }
     }
-    let mut stale = String::new();
     for (name, spec) in specs {
         let (files, folder) = (spec.render()?, root().join("bundles").join(name));
         if check { stale += &files.diff(folder)? } else { files.write(folder)? }
@@ -36,14 +40,22 @@ pub fn run(check: bool) -> Result<()> {
         ("dunnage.schema.json", schema),
     ];
     for (path, text) in texts {
-        if !check {
-            fs::write(root().join(path), text)?;
-        } else if fs::read_to_string(root().join(path)).ok() != Some(text) {
-            stale += &format!("{path} differs\n");
-        }
+        stale += &update(path, &text, check)?;
     }
     ensure!(stale.is_empty(), "generated files are not current; run `cargo xtask codegen`\n{stale}");
     Ok(())
+}
+
+/// Writes the file, or with `check` gives a line if it differs. A current file is left alone, so Cargo rebuilds nothing.
+fn update(path: &str, text: &str, check: bool) -> Result<String> {
+    if fs::read_to_string(root().join(path)).is_ok_and(|current| current == text) {
+        return Ok(String::new());
+    }
+    if check {
+        return Ok(format!("{path} differs\n"));
+    }
+    fs::write(root().join(path), text)?;
+    Ok(String::new())
 }
 
 /// A table for the spec, and one for each of its own types.

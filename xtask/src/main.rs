@@ -5,6 +5,7 @@ mod cluster;
 mod codegen;
 mod demo;
 mod images;
+mod kubernetes_schemas;
 mod process;
 mod test;
 mod tools;
@@ -19,7 +20,7 @@ use crate::cluster::{Choice, Cluster};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Write bundles/, the spec's schema and the generated docs
+    /// Write bundles/, the schemas and the generated docs
     Codegen {
         /// Write nothing, and fail if they are not current
         #[arg(long)]
