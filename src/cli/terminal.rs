@@ -12,7 +12,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
-use crate::cluster::Progress;
+use crate::cluster::{Listener, Progress};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
@@ -98,7 +98,7 @@ impl Terminal {
     }
 
     /// Plain lines, so that a log reads like a terminal.
-    pub fn progress(&self) -> Box<dyn Fn(Progress, &str)> {
+    pub fn progress(&self) -> Listener {
         let last = RefCell::new((Progress::Step, String::new(), Instant::now()));
         Box::new(move |progress, line| {
             let (last_progress, last_line, at) = &mut *last.borrow_mut();

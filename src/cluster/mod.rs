@@ -27,7 +27,7 @@ pub use self::{
     discovery::Discovery,
     error::{ApiError, Refusal, Reply, absent_as_none},
     lock::Lock,
-    session::{Progress, Session},
+    session::{Listener, Progress, Session},
     waiting::Patience,
 };
 use crate::object::{json::Json, kinds, kinds::ObjectId};

@@ -14,9 +14,11 @@ pub enum Progress {
     Check,
 }
 
+pub type Listener = Box<dyn Fn(Progress, &str)>;
+
 pub struct Session {
     pub cluster: Cluster,
-    pub progress: Box<dyn Fn(Progress, &str)>,
+    pub progress: Listener,
 }
 
 impl Session {
