@@ -1,6 +1,7 @@
 //! Asks the API server, without changing anything, whether it will accept a release's objects.
 
 use anyhow::Result;
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{dependents, diff::Difference, findings::Findings, intent::Intent};
@@ -26,6 +27,13 @@ fn patch_between(old: &Value, new: &Value) -> Value {
         }
     }
     patch
+}
+
+fn has_data_of(secret: &Value, live: &Value) -> bool {
+    live["data"].entries().all(|(key, value)| match secret["stringData"][key].as_str() {
+        Some(text) => *value == BASE64_STANDARD.encode(text),
+        None => *value == secret["data"][key],
+    })
 }
 
 impl Intent<'_> {
@@ -94,6 +102,18 @@ impl Intent<'_> {
         object.annotation(key::HOOK).split(',').any(|event| event.trim().ends_with(operation))
     }
 
+    /// An upgrade may replace the release's own Secret, as its chart intends.
+    async fn lost_with_hook(&self, cluster: &Cluster, hook: &Value, live: &Value) -> Option<String> {
+        let meta = Meta::of(live);
+        if kinds::holds_data(&meta.id) || (kinds::is_secret(live) && !self.is_upgrade && !has_data_of(hook, live)) {
+            return Some("its data".into());
+        }
+        match dependents::data_of(cluster, &meta).await {
+            Ok(data) => Some(data).filter(|data| !data.is_empty()).map(some_of),
+            Err(error) => dependents::is_likely_owner(&meta.id).then(|| format!("any volume that it owns ({error})")),
+        }
+    }
+
     fn is_anothers(&self, live: &Meta) -> bool {
         live.release().is_some_and(|holder| holder != *self.release)
     }
@@ -127,10 +147,13 @@ impl Intent<'_> {
         };
         let owner = Meta::of(&live);
         let is_ours = owner.release().as_ref() == Some(self.release);
-        if kinds::holds_data(&id) && self.runs_hook(object) {
-            return Err("it is a hook, so Helm would delete it with its data and create it anew. Make it an ordinary \
-                        object of the chart, or delete it yourself"
-                .into());
+        if self.runs_hook(object)
+            && let Some(loss) = self.lost_with_hook(cluster, object, &live).await
+        {
+            return Err(format!(
+                "it is a hook, so Helm would delete it and create it anew, which loses {loss}. Make it an ordinary \
+                 object of the chart, or delete it yourself"
+            ));
         }
         if is_hook(object) && (is_hook(&live) || is_ours) {
             return Ok(None);

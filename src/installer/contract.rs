@@ -1,6 +1,10 @@
 //! What the operations ask of an installer.
 
-use std::{collections::BTreeSet, ffi::OsString, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ffi::OsString,
+    path::PathBuf,
+};
 
 use anyhow::Result;
 use async_trait::async_trait;
@@ -75,7 +79,7 @@ pub trait Deployment {
 
     /// Under the lock: fails if the release is no longer as it was checked. Gives the UIDs that an undo must spare,
     /// however young they are.
-    async fn begin(&self) -> Result<BTreeSet<String>>;
+    async fn begin(&self) -> Result<BTreeMap<ObjectId, String>>;
 
     async fn apply(&self) -> Result<()>;
 

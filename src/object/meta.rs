@@ -158,7 +158,9 @@ impl Meta {
 
     /// Whether its keep policy holds against an uninstall too.
     pub fn asks_to_be_kept(&self) -> bool {
-        self.annotation(key::RESOURCE_POLICY) == Some("keep") && self.annotation(key::GOES_WITH_RELEASE).is_none()
+        let says_keep = |policy: &str| policy.trim().eq_ignore_ascii_case("keep");
+        self.annotation(key::RESOURCE_POLICY).is_some_and(says_keep)
+            && self.annotation(key::GOES_WITH_RELEASE).is_none()
     }
 
     /// Whose it is, for a message.

@@ -41,6 +41,28 @@ pub fn pod_spec(object: &Value) -> Option<&Value> {
     Some(&kinds::pod_template(object)?["spec"])
 }
 
+/// The Secrets that a pod's containers read.
+pub fn secrets_of(pod: &Value) -> impl Iterator<Item = &str> {
+    let mut secrets = Vec::new();
+    for container in kinds::containers(pod) {
+        secrets.extend(container["env"].list().iter().map(|entry| &entry["valueFrom"]["secretKeyRef"]["name"]));
+        secrets.extend(container["envFrom"].list().iter().map(|entry| &entry["secretRef"]["name"]));
+    }
+    for volume in pod["volumes"].list() {
+        secrets.push(&volume["secret"]["secretName"]);
+        secrets.extend(volume["projected"]["sources"].list().iter().map(|source| &source["secret"]["name"]));
+    }
+    secrets.into_iter().filter_map(Value::as_str)
+}
+
+pub fn mounts_claim(pod: &Value) -> bool {
+    pod["volumes"].list().iter().any(|volume| !volume["persistentVolumeClaim"].is_null())
+}
+
+pub fn has_claim_templates(workload: &Value) -> bool {
+    !workload["spec"]["volumeClaimTemplates"].is_blank()
+}
+
 impl Workload {
     pub fn of(object: &Value) -> Option<Self> {
         let (id, pod) = (ObjectId::of(object), pod_spec(object)?);
@@ -75,15 +97,6 @@ impl Mounts {
     fn of(object: &Value) -> Option<Self> {
         let pod = pod_spec(object)?;
         let volumes = pod["volumes"].list();
-        let mut secrets = Vec::new();
-        for container in kinds::containers(pod) {
-            secrets.extend(container["env"].list().iter().map(|entry| &entry["valueFrom"]["secretKeyRef"]["name"]));
-            secrets.extend(container["envFrom"].list().iter().map(|entry| &entry["secretRef"]["name"]));
-        }
-        for volume in volumes {
-            secrets.push(&volume["secret"]["secretName"]);
-            secrets.extend(volume["projected"]["sources"].list().iter().map(|source| &source["secret"]["name"]));
-        }
         let claims = volumes.iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
         let templates = object["spec"]["volumeClaimTemplates"].list();
         let ObjectId { namespace, name, .. } = ObjectId::of(object);
@@ -92,7 +105,7 @@ impl Mounts {
             name,
             claim_templates: templates.iter().map(|claim| claim.name().to_owned()).collect(),
             claims: claims.map(str::to_owned).collect(),
-            secrets: secrets.into_iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            secrets: secrets_of(pod).map(str::to_owned).collect(),
         };
         (!mounts.claims.is_empty() || !templates.is_empty()).then_some(mounts)
     }

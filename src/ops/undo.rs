@@ -1,6 +1,6 @@
 //! Removes what a failed install created, and only that.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -28,7 +28,7 @@ impl Began {
         let new_crds = deployment.crds().into_iter().filter(|change| change.live.is_none());
         Ok(Self {
             // In whole seconds, as the server's timestamps are.
-            before: Before { began: Timestamp::from_second(cluster.now().as_second())?, uids: BTreeSet::new() },
+            before: Before { began: Timestamp::from_second(cluster.now().as_second())?, uids: BTreeMap::new() },
             new_crds: new_crds.map(|change| change.id().name).collect(),
             new_namespace: deployment.needs_namespace(),
         })

@@ -1,10 +1,10 @@
 //! What the user lets go.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::object::meta::Meta;
+use crate::object::{kinds::ObjectId, meta::Meta};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Decision {
@@ -41,13 +41,15 @@ pub struct Choices {
 pub struct Before {
     /// By the server's clock.
     pub began: Timestamp,
-    /// Those under the release's names. Timestamps have whole seconds, so age alone cannot tell them.
-    pub uids: BTreeSet<String>,
+    /// The UIDs of those under the release's names. Timestamps have whole seconds, so age alone cannot tell them.
+    pub uids: BTreeMap<ObjectId, String>,
 }
 
 impl Before {
     pub fn had(&self, object: &Meta) -> bool {
-        object.created < self.began || self.uids.contains(&object.uid)
+        // Helm creates a hook anew, so a Secret may hold its old data under a new UID.
+        let is_same = |uid: &String| *uid == object.uid || object.id.is("", "Secret");
+        object.created < self.began || self.uids.get(&object.id).is_some_and(is_same)
     }
 }
 

@@ -193,6 +193,11 @@ impl<'a> Facts<'a> {
         MARKERS.into_iter().find(|resource| !self.snapshot.covers(resource, Some(self.inventory.home())))
     }
 
+    pub fn may_have_claims_in(&self, namespace: Option<&str>) -> bool {
+        let is_there = |object: &Meta| object.id.kind == kinds::CLAIM && object.id.namespace() == namespace;
+        !self.snapshot.sees("", kinds::CLAIM, namespace) || self.snapshot.objects().iter().any(is_there)
+    }
+
     pub fn may_create(&self, grants: &[Grant], id: &ObjectId) -> bool {
         let Some(plural) = self.snapshot.resource_of(id).and_then(|resource| resource.split('.').next()) else {
             return false;

@@ -178,6 +178,26 @@ fn the_hook_keeps_the_secret_that_a_kept_volumes_pods_read() {
 }
 
 #[test]
+fn a_shipped_workloads_volume_and_its_secret_outlast_helm() {
+    let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
+    let reading = "name: main, envFrom: [{secretRef: {name: password}}],";
+    let objects = [database("", "Delete").replace("name: main,", reading), charts::secret("password", "")];
+    let objects = objects.map(|object| format!("{{object: {}}}", object.replace("namespace: @,", ""))).join(", ");
+    sandbox.package("out", &format!("{{targets: [helm], objects: [{objects}]}}"));
+    sandbox.namespace("@-b");
+    sandbox.ok(&format!("dunnage install a --chart out/chart -n @ --no-wait {IDLE},watch.namespaces={{@-b}}"));
+    eventually("the StatefulSet has its claim", || sandbox.exists("-n @ pvc/data-db-0"));
+    let uids = || ["pvc/data-db-0", "secret/password"].map(|what| sandbox.uid(&format!("-n @ {what}")));
+    let first = uids();
+    sandbox.run("helm uninstall a -n @").refuses("data-db-0");
+    sandbox.ok(r#"kubectl patch -n @ configmap/dunnage-a --type=merge -p {"data":{"volumes":"keep"}}"#);
+    sandbox.ok("helm uninstall a -n @");
+    eventually("the StatefulSet is gone", || !sandbox.exists("-n @ statefulset/db"));
+    assert_eq!(uids(), first);
+    assert!(sandbox.get("-n @ pvc/data-db-0")["metadata"]["ownerReferences"].is_null());
+}
+
+#[test]
 fn the_release_that_gives_tenants_their_access_stops_and_names_them() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     sandbox.package("out", "");

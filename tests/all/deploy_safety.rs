@@ -178,3 +178,21 @@ fn no_change_deletes_a_volume_through_its_owner_or_as_a_hook() {
     sandbox.run("dunnage install a -n @ --chart chart").refuses("it is a hook");
     assert_eq!(uids(), first);
 }
+
+#[test]
+fn a_hook_is_not_created_anew_at_the_cost_of_a_secret_or_of_a_volume_that_it_owns() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let write = |objects: &[&str]| chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n"))]);
+    let key = secret("key", "annotations: {helm.sh/hook: pre-install}");
+    write(&[&key, &config_map("@", "owner", "annotations: {helm.sh/hook: 'post-install, post-upgrade'}")]);
+    sandbox.ok("helm install a chart -n @");
+    sandbox.apply(&charts::claim("data", &charts::owned_by(&sandbox.get("-n @ configmap/owner"))));
+    sandbox.run("dunnage upgrade a -n @ --chart chart --yes").refuses(&sandbox.fill("PersistentVolumeClaim @/data"));
+    write(&[&key.replace("hunter2", "another")]);
+    sandbox.run("dunnage install b -n @ --chart chart").refuses("loses its data");
+    sandbox.ok("helm uninstall a -n @");
+    write(&[&key, &failing()]);
+    sandbox.run("dunnage install a -n @ --chart chart").refuses("What the install created was removed");
+    assert_eq!(sandbox.get("-n @ secret/key")["data"]["password"], "aHVudGVyMg==");
+    sandbox.uid("-n @ pvc/data");
+}

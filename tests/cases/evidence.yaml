@@ -377,3 +377,39 @@ expect:
   Deployment ops/widget-operator: none
   ConfigMap ops/cache: suspect
   CustomResourceDefinition widgets.example.com: "keep: could not be listed"
+---
+name: what Helm installed and no manifest names is deleted, unless it is from an earlier life
+objects:
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: dropped
+      namespace: ops
+      annotations: {meta.helm.sh/release-name: a, meta.helm.sh/release-namespace: ops}
+      managedFields: [{manager: helm}]
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: password
+      namespace: ops
+      annotations: {meta.helm.sh/release-name: a, meta.helm.sh/release-namespace: ops}
+      managedFields: [{manager: helm}]
+      creationTimestamp: "2025-01-01T00:00:00Z"
+expect:
+  Secret ops/dropped: delete
+  Secret ops/password: "keep: older"
+---
+name: a Secret that no manifest names is suspect beside a volume
+objects:
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: password
+      namespace: ops
+      annotations: {meta.helm.sh/release-name: a, meta.helm.sh/release-namespace: ops}
+      managedFields: [{manager: helm}]
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata: {name: data, namespace: ops}
+expect:
+  Secret ops/password: "suspect: a volume beside it"

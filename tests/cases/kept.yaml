@@ -286,3 +286,11 @@ objects:
     metadata: {name: password, namespace: ops, annotations: {helm.sh/resource-policy: null}}
 expect:
   Secret ops/password: "keep: --include-kept"
+---
+name: the keep policy is read as Helm reads it
+manifest:
+  - apiVersion: v1
+    kind: Secret
+    metadata: {name: password, namespace: ops, annotations: {helm.sh/resource-policy: " Keep"}}
+expect:
+  Secret ops/password: keep

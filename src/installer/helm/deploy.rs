@@ -1,6 +1,6 @@
 //! Installs and upgrades with Helm: the CRD charts first, then the chart.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -83,19 +83,19 @@ impl Deployment for HelmDeployment<'_> {
         Ok(())
     }
 
-    async fn begin(&self) -> Result<BTreeSet<String>> {
+    async fn begin(&self) -> Result<BTreeMap<ObjectId, String>> {
         let cluster = &self.session.cluster;
         for part in &self.parts {
             record::ensure_unchanged(cluster, &part.release, &part.history).await?;
         }
         let records = self.parts.iter().flat_map(|part| &part.history);
-        let mut uids: BTreeSet<_> = records.map(|record| record.meta().uid).collect();
+        let mut uids: BTreeMap<_, _> = records.map(|record| record.meta()).map(|meta| (meta.id, meta.uid)).collect();
         if !self.is_upgrade() {
             let named = self.parts.iter().flat_map(|part| &part.objects).map(ObjectId::of);
             for reply in
                 concurrently(named.filter(|id| !id.name.is_empty()).map(async |id| cluster.get(&id).await)).await
             {
-                uids.extend(reply?.map(|live| live.uid().to_owned()));
+                uids.extend(reply?.map(|live| (ObjectId::of(&live), live.uid().to_owned())));
             }
         }
         Ok(uids)

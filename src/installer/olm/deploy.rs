@@ -1,6 +1,6 @@
 //! What installs and upgrades under either OLM share: the checks that Helm's get.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{collections::BTreeMap, time::Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use async_trait::async_trait;
@@ -272,12 +272,12 @@ impl Deployment for OlmDeployment<'_> {
         Ok(())
     }
 
-    async fn begin(&self) -> Result<BTreeSet<String>> {
+    async fn begin(&self) -> Result<BTreeMap<ObjectId, String>> {
         let release = &self.request.release;
         let now = self.session.cluster.get(&self.api.id(release)).await?;
         let is_unchanged = now.as_ref().map(Json::uid) == self.installed.as_ref().map(Json::uid);
         ensure!(is_unchanged, "something else changed the release {release} meanwhile: run this again");
-        Ok(BTreeSet::new())
+        Ok(BTreeMap::new())
     }
 
     async fn apply(&self) -> Result<()> {

@@ -20,7 +20,18 @@ pub fn annotated(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if facts.is_shipped_in(&object.id, Source::Manifest) {
         return Relation::Installed.because("in the release's manifest");
     }
-    Relation::Installed.because("Helm installed it for the release").filter(|_| object.written_by_helm())
+    if !object.written_by_helm() {
+        return None;
+    }
+    if facts.is_old_for_certain(object) {
+        return Relation::Named.because("Helm installed it for a release of this name");
+    }
+    // No manifest says which pods read it, and an earlier uninstall may have kept it on purpose.
+    let may_be_key = object.id.is("", "Secret") && facts.may_have_claims_in(object.id.namespace());
+    if may_be_key && !facts.is_shipped_in(&object.id, Source::Hook) {
+        return Relation::Weak.because("Helm installed it for the release, but a volume beside it may need it");
+    }
+    Relation::Installed.because("Helm installed it for the release")
 }
 
 pub fn taken_by_another_release(facts: &Facts, object: &Meta) -> Option<Evidence> {

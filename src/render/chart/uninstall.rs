@@ -62,6 +62,7 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
         Rule::new("", &["secrets", "configmaps"], &["get", "list"]),
         Rule::new("", &["configmaps"], &["patch"]).named(marker),
     ];
+    own.extend(data_rules(model));
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
     let deletes_cluster_scoped = model.crds.iter().any(|crd| !crd.namespaced())
         || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);

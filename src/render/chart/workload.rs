@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     model::{CERTIFICATE_FOLDER, Model, Object, Workload, placeholder, resources::CONTAINER_LISTS},
-    object::{digest, json::Json, kinds, kinds::key},
+    object::{digest, json::Json, kinds, kinds::key, workload},
     spec::{Hook, Rule, Target, WorkloadKind},
 };
 
@@ -127,6 +127,19 @@ pub fn hook(writer: Writer, hook: &Hook) -> Result<Value> {
     }))
 }
 
+/// Helm leaves a workload's volumes, and their data is of no use without its password.
+fn is_read_beside_volume(model: &Model, secret: &Value) -> bool {
+    let shipped = model.objects.iter().map(|extra| &extra.object);
+    let shipped =
+        shipped.filter_map(|object| Some((workload::pod_spec(object)?, workload::has_claim_templates(object))));
+    let mut pods = model.workloads.iter().map(|workload| (&workload.spec.pod, false)).chain(shipped);
+    kinds::is_secret(secret)
+        && pods.any(|(pod, has_templates)| {
+            (has_templates || workload::mounts_claim(pod))
+                && workload::secrets_of(pod).any(|name| name == secret.name())
+        })
+}
+
 pub fn object(writer: Writer, model: &Model, extra: &Object) -> Result<Value> {
     let mut body = extra.object.clone();
     let head = json!({"apiVersion": body.take_key("apiVersion"), "kind": body.take_key("kind")});
@@ -137,7 +150,8 @@ pub fn object(writer: Writer, model: &Model, extra: &Object) -> Result<Value> {
     }
     let own_kind = model.crds.iter().any(|crd| kinds::defines(&crd.definition, &extra.object));
     // A revision that has it as a hook, or lacks it, would have a rollback delete it with all that it owns.
-    if own_kind && !annotations.contains_key(key::RESOURCE_POLICY) && !annotations.contains_key(key::HOOK) {
+    let outlives_helm = own_kind || is_read_beside_volume(model, &extra.object);
+    if outlives_helm && !annotations.contains_key(key::RESOURCE_POLICY) && !annotations.contains_key(key::HOOK) {
         annotations.insert(key::RESOURCE_POLICY.into(), "keep".into());
         annotations.insert(key::GOES_WITH_RELEASE.into(), "true".into());
     }

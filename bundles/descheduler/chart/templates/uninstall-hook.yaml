@@ -84,6 +84,44 @@
 - apiGroups:
     - ""
   resources:
+    - persistentvolumeclaims
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - get
+    - list
+    - patch
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+    - replicasets
+    - daemonsets
+  verbs:
+    - list
+- apiGroups:
+    - batch
+  resources:
+    - jobs
+    - cronjobs
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - pods
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
     - configmaps
   resourceNames:
     - {{ include "descheduler.text" (print "dunnage-" $.Release.Name "-deschedulers.scheduling.example.com") }}

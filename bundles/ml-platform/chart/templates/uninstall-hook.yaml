@@ -103,6 +103,44 @@
 - apiGroups:
     - ""
   resources:
+    - persistentvolumeclaims
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - get
+    - list
+    - patch
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+    - replicasets
+    - daemonsets
+  verbs:
+    - list
+- apiGroups:
+    - batch
+  resources:
+    - jobs
+    - cronjobs
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - pods
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
     - configmaps
   resourceNames:
     - {{ include "ml-platform.text" (print "dunnage-" $.Release.Name "-trainingjobs.training.example.com") }}

@@ -70,7 +70,7 @@ function judge_data(    is_let_go) {
   if (!orphaned()) return out_of_sight() && !is_let_go ? "unseen" : "keep"
   if (is_let_go) return "follows"
   if ($1 == "holder") return "holder"
-  return volumes == "keep" || $17 == "keep" ? "keep" : "claim"
+  return volumes == "keep" || undoing == "true" || $17 == "keep" ? "keep" : "claim"
 }
 
 function judge_operand() {
@@ -86,7 +86,8 @@ function judge_operand() {
 function judge() {
   if ($1 == "resources") return judge_resource()
   if ($1 == "operands") return judge_operand()
-  if ($1 == "link") return orphaned() ? "follows" : "keep"
+  # Helm deletes what its manifest holds.
+  if ($1 == "link") return orphaned() || ($16 == me && $17 != "keep") ? "follows" : "keep"
   return $1 == "key" ? "keep" : judge_data()
 }
 
@@ -102,6 +103,9 @@ FILENAME == "others" {
 
 FILENAME == "unreadable" { unreadable[kind_of($1) " " $2]; next }
 
+# Helm reads the policy without its case and the spaces around it.
+tolower($17) ~ /^\+*keep\+*$/ { $17 = "keep" }
+
 { lines[++count] = $0; listed[$10]; if ($1 != "link") judged[$10]; if ($1 ~ /claim|holder/) has_data[$10] }
 
 END {
@@ -113,7 +117,7 @@ END {
       $0 = lines[n]
       if ($1 == "link" && $10 in judged) continue
       verdicts[n] = judge()
-      if (verdicts[n] ~ /take|follows/ && !goes[$10]) { changed = goes[$10] = 1; losing[$8] }
+      if (verdicts[n] ~ /take|follows/ && !goes[$10]) { changed = goes[$10] = 1; if ($1 != "link") losing[$8] }
       if (!doubtful[$10] && !goes[$10] && out_of_sight()) changed = doubtful[$10] = 1
       if ($1 == "resources" && verdicts[n] != "take") { remains[$8]; remains["*"] }
     }

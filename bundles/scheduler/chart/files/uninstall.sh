@@ -73,7 +73,7 @@ tenants() {
 
 refuse_if_unsafe() {
   if [ "$GRANTS_ACCESS/$UNDOING" = true/false ] && [ "$ELSEWHERE" != delete ] && [ -n "$(tenants)" ]; then
-    refuse "These releases use the CRDs, and tnew_owner namespaces would lose the roles that give access to them:" "$(tenants)" \
+    refuse "These releases use the CRDs, and their namespaces would lose the roles that give access to them:" "$(tenants)" \
       "Uninstall them first, keep the roles with \`dunnage uninstall --elsewhere keep\`, or let the roles go:" \
       "$(setting elsewhere delete)"
   fi
@@ -88,16 +88,16 @@ refuse_if_unsafe() {
       "$(setting elsewhere keep)" "$(setting elsewhere delete)"
   fi
   if grep -q '^stranded ' plan; then
-    refuse "These resources have finalizers that nothing may handle once the operator is gone, and tnew_owner CRD is someone else's:" \
+    refuse "These resources have finalizers that nothing may handle once the operator is gone, and their CRD is someone else's:" \
       "$(show stranded)" "Choose to delete or to keep them:" "$(setting stranded delete)" "$(setting stranded keep)"
   fi
   if grep -q '^claim ' plan; then
-    refuse "These volume claims would go with the resources that own them:" "$(show claim)" \
+    refuse "These volume claims would go with what owns them:" "$(show claim)" \
       "Choose to keep or to delete them:" "$(setting volumes keep)" "$(setting volumes delete)"
   fi
   if grep -q '^holder ' plan; then
     refuse "These would go, with all that they hold, with the resources that own them:" "$(show holder)" \
-      "To keep them, remove tnew_owner ownerReferences, or use \`dunnage uninstall\`. To delete them:" "$(setting volumes delete)"
+      "To keep them, remove their ownerReferences, or use \`dunnage uninstall\`. To delete them:" "$(setting volumes delete)"
   fi
   if grep -q '^unseen ' plan; then
     refuse "These hold data, and have owners that this hook may not read, so they might go with the release's resources:" \
@@ -143,7 +143,7 @@ detach_kept() {
   take_inventory all
   if grep -q '^detach ' plan; then
     refuse "These are to stay, and the operator keeps making them dependents of what goes:" "$(show detach)" \
-      "Use \`dunnage uninstall\`, or delete tnew_owner owners without them:" "  kubectl delete RESOURCE NAME -n NAMESPACE --cascade=orphan"
+      "Use \`dunnage uninstall\`, or delete their owners without them:" "  kubectl delete RESOURCE NAME -n NAMESPACE --cascade=orphan"
   fi
 }
 
@@ -167,7 +167,7 @@ remove_until_gone() {
       fewest=$left since=$(date +%s)
     elif [ $(($(date +%s) - since)) -ge "$PATIENCE" ]; then
       fail "For $PATIENCE seconds none of these has gone:" "$(show take pending)" \
-        "See what tnew_owner controller says (kubectl logs ${WORKLOADS%% *} -n $NAMESPACE), or give up that cleanup for each:" \
+        "See what their controller says (kubectl logs ${WORKLOADS%% *} -n $NAMESPACE), or give up that cleanup for each:" \
         "  kubectl patch RESOURCE NAME -n NAMESPACE --type merge -p '{\"metadata\":{\"finalizers\":null}}'" \
         "Afterwards, run the uninstall again."
     fi
@@ -187,7 +187,7 @@ remove_until_gone() {
 }
 
 stop_operator() {
-  # With tnew_owner backend gone, these would reject the deletions that follow.
+  # With their backend gone, these would reject the deletions that follow.
   for webhook in $WEBHOOKS; do tolerant delete "$webhook" --wait=false; done
   echo "$WORKLOADS" | awk NF >workloads
   while read -r workload _; do

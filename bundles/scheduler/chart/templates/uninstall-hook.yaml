@@ -63,6 +63,44 @@
   verbs:
     - patch
 - apiGroups:
+    - ""
+  resources:
+    - persistentvolumeclaims
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - get
+    - list
+    - patch
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+    - replicasets
+    - daemonsets
+  verbs:
+    - list
+- apiGroups:
+    - batch
+  resources:
+    - jobs
+    - cronjobs
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - pods
+  verbs:
+    - list
+- apiGroups:
     - coordination.k8s.io
   resources:
     - leases

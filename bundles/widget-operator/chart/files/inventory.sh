@@ -96,6 +96,10 @@ list_operands() {
 # Adds what holds data and could be collected as garbage, with its owners.
 add_dependents() {
   REACH=$(places watched)
+  case ,$WATCH, in
+  *",$NAMESPACE,"* | ',*,') ;;
+  *) REACH="$REACH $(places own)" ;;
+  esac
   if awk '$8 == "-" { found = 1 } END { exit !found }' inventory; then
     # A cluster-scoped object can own anything, anywhere.
     REACH=--all-namespaces
@@ -155,7 +159,7 @@ take_inventory() {
   : >unreadable
   list_resources >inventory
   if [ "$1" != resources ]; then list_operands >>inventory; fi
-  if [ "$1" = all ] && [ -s inventory ]; then add_dependents; fi
+  if [ "$1" = all ]; then add_dependents; fi
   awk -v born="$BORN" -v older="$OLDER" -v volumes="$VOLUMES" -v stranded="$STRANDED" -v elsewhere="$ELSEWHERE" \
     -v undoing="$UNDOING" -v keys="$KEYS" -v package="$PACKAGE" -v release="$RELEASE" -v home="$NAMESPACE" \
     -v me="$NAMESPACE/$RELEASE" -f /hook/plan.awk resources others unreadable inventory >plan

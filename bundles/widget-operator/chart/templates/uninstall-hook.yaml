@@ -93,6 +93,44 @@
 - apiGroups:
     - ""
   resources:
+    - persistentvolumeclaims
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - get
+    - list
+    - patch
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+    - replicasets
+    - daemonsets
+  verbs:
+    - list
+- apiGroups:
+    - batch
+  resources:
+    - jobs
+    - cronjobs
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
+    - pods
+  verbs:
+    - list
+- apiGroups:
+    - ""
+  resources:
     - configmaps
   resourceNames:
     - {{ include "widget-operator.text" (print "dunnage-" $.Release.Name "-widgets.example.com") }}
