@@ -20,7 +20,7 @@ fn owner(sandbox: &Sandbox) -> Value {
 
 #[test]
 fn no_upgrade_rollback_or_change_of_policy_drops_a_crd_or_its_data() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         sandbox.package("old", "");
         sandbox.package("new", NEWER);
@@ -43,7 +43,7 @@ fn no_upgrade_rollback_or_change_of_policy_drops_a_crd_or_its_data() {
 
 #[test]
 fn anothers_crd_is_used_if_compatible_and_taken_only_on_request() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         sandbox.package("old", "");
         sandbox.package("new", NEWER);

@@ -6,7 +6,7 @@ use crate::support::{Helm, Sandbox, charts, next_second};
 
 #[test]
 fn plain_helm_leaves_nothing_under_restricted_security_and_a_quota() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         sandbox.package("out", "operands: [{apiVersion: apps/v1, kind: Deployment, labels: {made-by: widget-operator}}, {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, labels: {for: @}}]");
         sandbox.namespace("@-watched");

@@ -91,7 +91,7 @@ fn a_conversion_webhook_converts_after_an_install_and_an_upgrade() {
 
 #[test]
 fn a_chart_ships_its_own_resource_a_job_and_a_hook() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let spec = |script: &str| {
             let pod = format!(

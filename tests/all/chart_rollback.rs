@@ -14,7 +14,7 @@ fn atomic(helm: Helm) -> &'static str {
 
 #[test]
 fn a_shipped_resource_outlasts_a_failed_first_upgrade() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let widget = "{object: {apiVersion: @.test/v1, kind: Widget, metadata: {name: default}, spec: {}}}";
         sandbox.package("good", &format!("{{targets: [helm], objects: [{widget}]}}"));
@@ -31,7 +31,7 @@ fn a_shipped_resource_outlasts_a_failed_first_upgrade() {
 
 #[test]
 fn a_rollback_that_times_out_leaves_the_newer_schema() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         sandbox.package("old", "");
         sandbox.package("new", NEWER);

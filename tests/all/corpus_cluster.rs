@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     import::{BUNDLES, MANIFESTS, import, objects_in},
-    support::{Helm, Sandbox, charts, corpus, items, next_second},
+    support::{Helm, Sandbox, charts, corpus, is_full_run, items, next_second},
 };
 
 /// Kinds whose CRDs the sets do not bring.
@@ -24,6 +24,11 @@ impl Drop for Cordon<'_> {
     fn drop(&mut self) {
         self.0.run("kubectl uncordon -l kubernetes.io/os");
     }
+}
+
+/// Their CRDs cost the API server minutes, so only a full run tries every operator.
+fn stride() -> usize {
+    if is_full_run() { 1 } else { 3 }
 }
 
 /// The least that a schema demands.
@@ -51,7 +56,7 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
     let _cordon = Cordon::new(&sandbox);
     let mut before = sandbox.listing();
-    for (name, home) in MANIFESTS {
+    for (name, home) in MANIFESTS.into_iter().step_by(stride()) {
         let mut objects = objects_in(&sandbox, &corpus.join(format!("manifests/{name}/install.yaml")));
         objects.retain(|object| {
             !OUTSIDE.contains(&object["kind"].as_str().unwrap())
@@ -139,7 +144,9 @@ fn every_imported_chart_installs_and_uninstalls_clean() {
     let manifests = MANIFESTS.map(|(name, _)| (name, corpus.join(format!("manifests/{name}/install.yaml"))));
     let _cordon = Cordon::new(&sandbox);
     let before = sandbox.listing();
-    for (name, source) in manifests.into_iter().chain(BUNDLES.map(|name| (name, corpus.join("bundles").join(name)))) {
+    for (name, source) in
+        manifests.into_iter().chain(BUNDLES.map(|name| (name, corpus.join("bundles").join(name)))).step_by(stride())
+    {
         import(&sandbox, &source, name);
         // Its hook Job waits for an image that cannot be pulled here.
         if name == "cert-manager" {

@@ -111,7 +111,7 @@ fn a_failed_install_stops_early_with_the_reason_and_removes_only_its_own() {
 
 #[test]
 fn a_failed_upgrade_rolls_back_and_crds_do_not() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let never_ready = deployment("a", 1, "sleep 9999", "nodeSelector: {absent: node}");
         let old = crd_with("Thing", "{type: object, properties: {a: {type: string}}}");
@@ -192,7 +192,7 @@ fn a_lingering_stored_version_is_migrated() {
 
 #[test]
 fn diff_is_quiet_masked_and_keeps_the_users_values() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let settings = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  mine: {{ .Values.mine | quote }}\n  theirs: {{ .Values.theirs }}";
         let write = |default: &str, password: &str, workload: &str| {

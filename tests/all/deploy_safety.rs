@@ -136,7 +136,7 @@ fn undoing_an_install_spares_all_that_an_earlier_life_left() {
 
 #[test]
 fn an_automatic_rollback_drops_only_what_the_upgrade_made_and_no_volume() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let owner = "labels: {app.kubernetes.io/managed-by: Helm}, annotations: {meta.helm.sh/release-name: a, meta.helm.sh/release-namespace: @";
         let hook = config_map("@", "was-a-hook", &format!("{owner}, helm.sh/hook: post-install}}"));

@@ -239,7 +239,7 @@ fn a_kubebuilder_operator_gets_a_chart_and_a_bundle() {
 
 #[test]
 fn an_upgrade_from_the_old_chart_keeps_every_object() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let operator = charts::operator(charts::RECONCILES)
             .replace("name: operator", "name: '{{ .Release.Name }}-old'")

@@ -244,7 +244,7 @@ fn resources_go_only_if_younger_at_home_reconciled_and_unclaimed() {
 
 #[test]
 fn kept_is_true_of_what_helm_and_garbage_collection_would_take() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let before = sandbox.listing();
         let claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}], persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete}";

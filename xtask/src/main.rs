@@ -30,6 +30,9 @@ enum Task {
     Test {
         #[command(flatten)]
         cluster: Choice,
+        /// Run slow tests with both Helms, and on every operator of the corpus
+        #[arg(long)]
+        full: bool,
         /// For the test binaries, such as a test's name
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
@@ -67,7 +70,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Codegen { check } => codegen::run(check),
         Task::Demo { cluster } => demo::run(&cluster),
         Task::Node { folder, progress_interval } => cluster::node::run(&folder, &progress_interval),
-        Task::Test { cluster, arguments } => test::run(&cluster, &arguments),
+        Task::Test { cluster, full, arguments } => test::run(&cluster, full, &arguments),
         Task::Cluster { command } => {
             process::build(&[])?;
             let cluster = Cluster::for_tests(&Choice::default())?;

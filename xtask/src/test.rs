@@ -12,7 +12,7 @@ use crate::{
 /// These tests each need a whole cluster and mostly wait, so each group gets one of its own.
 const LANES: [&[&str]; 2] = [&["conformance::", "gitops::"], &["corpus_cluster::", "olm::"]];
 
-pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
+pub fn run(choice: &Choice, full: bool, arguments: &[OsString]) -> Result<()> {
     process::build(&["--all-targets"])?;
     let test = |cluster: &Cluster, targets: &[&str], arguments: Vec<OsString>| {
         let mut cargo = cluster.command(process::cargo_path());
@@ -22,6 +22,7 @@ pub fn run(choice: &Choice, arguments: &[OsString]) -> Result<()> {
             .arg("--")
             .args(arguments)
             .env("RUST_TEST_THREADS", "4")
+            .envs(full.then_some(("DUNNAGE_TEST_FULL", "1")))
             .run()
     };
     if choice.is_given() || !arguments.is_empty() {

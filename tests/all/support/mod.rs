@@ -38,6 +38,11 @@ pub fn given(variable: &str) -> Option<PathBuf> {
     path
 }
 
+/// `cargo xtask test --full` adds what would make CI too slow.
+pub fn is_full_run() -> bool {
+    std::env::var_os("DUNNAGE_TEST_FULL").is_some()
+}
+
 pub fn skip(reason: &str) {
     // The test harness hides only what the print macros write.
     let line = format!("skipped {}: {reason}\n", std::thread::current().name().unwrap_or_default());

@@ -9,7 +9,7 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Output, documents, given, overlay, project, yaml};
+use super::{Output, documents, given, is_full_run, overlay, project, yaml};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Helm {
@@ -19,6 +19,11 @@ pub enum Helm {
 
 impl Helm {
     pub const BOTH: [Self; 2] = [Self::Three, Self::Four];
+
+    /// For a slow test: both in a full run.
+    pub fn or_both(self) -> Vec<Self> {
+        if is_full_run() { Self::BOTH.to_vec() } else { vec![self] }
+    }
 
     pub fn path(self) -> Option<PathBuf> {
         given(if matches!(self, Self::Three) { "DUNNAGE_TEST_HELM3" } else { "DUNNAGE_TEST_HELM4" })
