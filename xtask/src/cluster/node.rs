@@ -74,7 +74,9 @@ fn start_api_server() -> Result<Child> {
     let mut server = start(&format!(
         "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address={NODE_ADDRESS} \
          --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv \
-         --feature-gates=SizeBasedListCostEstimate=false --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
+         --feature-gates=SizeBasedListCostEstimate=false,MutatingAdmissionPolicy=true \
+         --runtime-config=admissionregistration.k8s.io/v1beta1=true \
+         --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
          --authorization-mode=RBAC --service-cluster-ip-range=10.96.0.0/16 --allow-privileged \
          --service-account-issuer=https://kubernetes.default.svc --kubelet-preferred-address-types=InternalIP \
          --service-account-key-file=tls.pub --service-account-signing-key-file=tls.key"
