@@ -31,6 +31,7 @@ pub struct Options {
     pub allow_overlap: bool,
     pub no_wait: bool,
     pub keep_on_failure: bool,
+    pub track: bool,
 }
 
 /// What a change would do, and what stands against it.

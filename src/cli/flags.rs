@@ -10,7 +10,7 @@ use crate::{
     change::CrdPolicy,
     installer::{Catalog, Location, Values},
     ops::uninstall,
-    ownership::{Choices, CrdDecision, Decision},
+    ownership::{Choices, CrdDecision, Decision, ObjectName},
     stored::Via,
 };
 
@@ -117,12 +117,15 @@ pub struct ChangeFlags {
     /// Leave a failed release as it is, for debugging
     #[arg(long)]
     keep_on_failure: bool,
+    /// Have the API server record what the operator creates, so that an uninstall has proof. It lasts until then
+    #[arg(long)]
+    track: bool,
 }
 
 impl ChangeFlags {
     pub fn options(self) -> change::Options {
-        let Self { crds, create_namespace, allow_breaking, allow_overlap, no_wait, keep_on_failure } = self;
-        change::Options { crds, create_namespace, allow_breaking, allow_overlap, no_wait, keep_on_failure }
+        let Self { crds, create_namespace, allow_breaking, allow_overlap, no_wait, keep_on_failure, track } = self;
+        change::Options { crds, create_namespace, allow_breaking, allow_overlap, no_wait, keep_on_failure, track }
     }
 }
 
@@ -147,7 +150,7 @@ impl CatalogFlags {
     }
 }
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "What goes")]
 pub struct ChoiceFlags {
     /// CRDs. auto, the default, removes those that the release owns; delete also those of crds/. One that another
@@ -169,12 +172,19 @@ pub struct ChoiceFlags {
     /// Also delete objects with helm.sh/resource-policy: keep
     #[arg(long)]
     include_kept: bool,
+    /// Delete this object too, such as a suspect: KIND/NAMESPACE/NAME, or KIND/NAME
+    #[arg(long, value_name = "OBJECT")]
+    include: Vec<ObjectName>,
+    /// Keep this object, whatever the evidence
+    #[arg(long, value_name = "OBJECT")]
+    exclude: Vec<ObjectName>,
 }
 
 impl ChoiceFlags {
     pub fn choices(self) -> Choices {
-        let Self { crds, volumes, resources, elsewhere, older, include_kept } = self;
-        Choices { crds, volumes, resources, elsewhere, older, include_kept, ..Choices::default() }
+        let Self { crds, volumes, resources, elsewhere, older, include_kept, include, exclude } = self;
+        let (include, exclude) = (include.into_iter().collect(), exclude.into_iter().collect());
+        Choices { crds, volumes, resources, elsewhere, older, include_kept, include, exclude, ..Choices::default() }
     }
 }
 
@@ -184,10 +194,10 @@ pub struct UninstallFlags {
     /// Remove finalizers that their controller does not. Whatever they were to clean up is then left behind
     #[arg(long)]
     strip_finalizers: bool,
-    /// Where to save the custom resources [default: a new file in the state folder]
+    /// Where to save what is deleted [default: a new file in the state folder]
     #[arg(long, value_name = "FILE")]
     backup: Option<PathBuf>,
-    /// Do not save the custom resources
+    /// Save nothing. What only a field manager or a label speaks for is then left, as a suspect
     #[arg(long, conflicts_with = "backup")]
     no_backup: bool,
     /// Do not run the chart's own delete hooks

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::terminal::{BAD, DOUBTFUL, FAINT, GOOD, count, paint, table};
-use crate::ownership::{Action, Entry, Outcome, Report, Verdict};
+use crate::ownership::{Action, Entry, ObjectName, Outcome, Report, Rule, Saving, Strength, Verdict};
 
 /// How many objects of one kind and reason are named.
 const RUN: usize = 8;
@@ -15,6 +15,40 @@ fn heading(action: &Action) -> &'static str {
         Action::Suspect => "Leave, as suspect",
         Action::Ask(_) => "Decide",
     }
+}
+
+fn grade(strength: Strength, rule: Rule) -> String {
+    format!("[{}: {}]", strength.word(), rule.name())
+}
+
+fn backup(saving: Saving) -> String {
+    if saving.objects == 0 {
+        return String::new();
+    }
+    let mut text = format!("A backup of {} is written first.", count(saving.objects, "object"));
+    if saving.secrets > 0 {
+        let values = if saving.has_values { ", with the release's values" } else { "" };
+        text += &format!(" It holds {}{values}, so keep it safe.", count(saving.secrets, "Secret"));
+    }
+    if saving.volumes > 0 {
+        text += &format!("\nIt cannot hold the contents of {}.", count(saving.volumes, "volume"));
+    }
+    if saving.finalized > 0 {
+        let resources = count(saving.finalized, "resource");
+        text += &format!("\nIt cannot hold what the finalizers of {resources} destroy outside the cluster.");
+    }
+    text + "\n"
+}
+
+/// The commands that settle the first suspect.
+fn settling(report: &Report) -> String {
+    let Some((line, remedy)) = report.objects.iter().find_map(|line| Some((line, line.remedy.as_ref()?))) else {
+        return String::new();
+    };
+    let name = ObjectName::of(&line.id).quoted();
+    format!(
+        "To delete a suspect too, name it: {remedy}\nTo say that it is not the release's, add --exclude {name} instead.\n"
+    )
 }
 
 /// Each object under its owner.
@@ -39,6 +73,8 @@ pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
     }
     text.extend(forecast.plan.inventory.hooks.iter().map(|hook| format!("Helm runs the chart's own hook {hook}.\n")));
     text += &blind_spots(forecast);
+    text += &settling(forecast);
+    text.extend(forecast.saves.map(backup));
     if text.is_empty() { "Nothing of the release was found.\n".into() } else { text }
 }
 
@@ -55,11 +91,11 @@ fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, ma
                 *text += &format!("{margin}{twig} and {} more of that kind\n", run.len() - RUN);
                 break;
             }
-            let reason = if owner.is_some() && entry.is_deleted() {
-                String::new()
-            } else {
-                paint(FAINT, format!("  ({})", entry.reason()))
-            };
+            let grade = grade(entry.evidence.strength(), entry.evidence.rule);
+            // The tree shows its owner.
+            let is_plain = owner.is_some() && entry.is_deleted() && entry.evidence.rule == Rule::Owned;
+            let reason =
+                paint(FAINT, if is_plain { format!("  {grade}") } else { format!("  {grade} {}", entry.reason()) });
             *text += &format!("{margin}{twig} {}{reason}\n", entry.id);
             branch(children, Some(&entry.uid), &format!("{margin}{rail}"), text);
         }
@@ -92,16 +128,20 @@ pub fn report(report: &Report) -> String {
     {
         for run in with(outcome).collect::<Vec<_>>().chunk_by(|a, b| (&a.id.kind, &a.reason) == (&b.id.kind, &b.reason))
         {
-            rows.extend(
-                run.iter().take(RUN).map(|line| vec![paint(style, word), line.id.to_string(), line.reason.clone()]),
-            );
+            rows.extend(run.iter().take(RUN).map(|line| {
+                vec![
+                    paint(style, word),
+                    line.id.to_string(),
+                    format!("{} {}", grade(line.strength, line.rule), line.reason),
+                ]
+            }));
             rows.extend(
                 (run.len() > RUN)
                     .then(|| vec![paint(style, word), format!("and {} more of that kind", run.len() - RUN)]),
             );
         }
     }
-    text += &(table(&rows) + &blind_spots(report));
+    text += &(table(&rows) + &blind_spots(report) + &settling(report));
     let tally = [
         (Outcome::Removed, "removed"),
         (Outcome::Kept, "kept"),

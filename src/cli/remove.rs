@@ -17,7 +17,7 @@ use crate::{
     cluster::Session,
     object::release::ReleaseId,
     ops::{find, find::Found, list, restore, uninstall},
-    ownership::{Action, Report, Verdict},
+    ownership::{Action, Choices, Report, Verdict},
     stored::{Via, backup::StoredBackup, report::StoredReport},
 };
 
@@ -32,9 +32,9 @@ struct Subject {
     choices: ChoiceFlags,
 }
 
-/// For a release whose records are gone, as after a plain `helm uninstall`.
+/// For a release whose records are gone, as after a plain `helm uninstall`. A chart also completes a record.
 #[derive(clap::Args)]
-#[command(next_help_heading = "If the release has no record", mut_arg("file", |file| file.help("Its spec")))]
+#[command(next_help_heading = "If the release's record is gone or incomplete", mut_arg("file", |file| file.help("Its spec")))]
 struct Fallback {
     /// The saved JSON output of `uninstall`, `uninstall --dry-run` or `verify`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "chart"])]
@@ -49,8 +49,17 @@ struct Fallback {
 
 impl Fallback {
     async fn find(&self, context: &Context, session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Found> {
+        let is_given = self.report.is_some() || self.spec.file.is_some() || self.chart.location().is_some();
         match find::installed(&session.cluster, release, via).await? {
-            Some(found) if !found.plan.unrecorded => Ok(found),
+            Some(mut found) if !found.plan.unrecorded => {
+                let inventory = &mut found.plan.inventory;
+                if let Some(chart) = self.chart.location().filter(|_| inventory.may_lack_crds()) {
+                    find::complete_from_chart(&session.cluster, inventory, &chart, &self.values.values()).await?;
+                }
+                Ok(found)
+            }
+            // A marker says more than a memory of some earlier life.
+            Some(found) if found.plan.inventory.declared && !is_given => Ok(found),
             remnant => {
                 let mut found = self.find_without_record(context, session, release).await?;
                 remnant.into_iter().for_each(|remnant| found.plan.absorb(remnant.plan.inventory));
@@ -85,7 +94,7 @@ fn finish(context: &Context, report: &Report, via: Via) -> Result<Exit> {
     })
 }
 
-/// Remove a release, ours or not, with all that it made, and prove that it is gone
+/// Remove a release, ours or not, with all that it made, and say what is gone
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  dunnage uninstall widgets -n widgets --dry-run\n  dunnage uninstall widgets -n widgets --crds delete --volumes keep --yes"
@@ -106,8 +115,9 @@ impl Uninstall {
         let (session, terminal) = (self.connection.open(context).await?, &context.terminal);
         let release = self.subject.release.id(&session);
         let found = self.fallback.find(context, &session, &release, self.subject.via).await?;
-        let (via, choices) = (found.installer.via(), self.subject.choices.choices());
-        let uninstall = uninstall::Uninstall::plan(&session, found, choices, self.options.options()).await?;
+        let (via, options) = (found.installer.via(), self.options.options());
+        let choices = Choices { is_unsaved: options.no_backup, ..self.subject.choices.choices() };
+        let uninstall = uninstall::Uninstall::plan(&session, found, choices, options).await?;
         let removal = &uninstall.removal;
         let (forecast, present) = (removal.forecast(), removal.present());
         let tree = removal_text::plan(&forecast, &present);
@@ -161,20 +171,27 @@ impl Verify {
     }
 }
 
-/// Bring back what an uninstall saved, or the CRDs and fields from before a breaking upgrade
+/// Undo an uninstall, or bring back the CRDs and fields from before a breaking upgrade
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dunnage restore dunnage-backup-widgets-widgets-20260101T120000.000Z.json")]
 pub struct Restore {
     /// The backup
     backup: PathBuf,
+    /// Leave out the release itself, as when the operator is installed under another name by now
+    #[arg(long)]
+    no_release: bool,
     #[command(flatten)]
     connection: Connection,
 }
 
 impl Restore {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        let backup = StoredBackup::read(&self.backup)?;
+        let mut backup = StoredBackup::read(&self.backup)?;
         let session = self.connection.open(context).await?;
+        if self.no_release {
+            backup.installed.clear();
+        }
+        restore::drop_release_if_installed(&session, &mut backup).await?;
         let doubts = restore::doubts(&session.cluster, &backup).await;
         doubts.iter().for_each(|doubt| context.terminal.show(&format!("{doubt}\n")));
         if !doubts.is_empty() && !self.connection.dry_run {

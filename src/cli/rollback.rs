@@ -49,7 +49,7 @@ impl Rollback {
     }
 }
 
-/// Free a release that a killed client left pending
+/// Free a release that a killed client left pending, or give up an unfinished uninstall
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dunnage recover widgets -n widgets")]
 pub struct Recover {

@@ -171,8 +171,10 @@ impl Cluster {
 
     async fn list_what_we_may(&self, kind: &Kind, namespaces: &[String]) -> (Vec<Meta>, Option<BlindSpot>) {
         let hidden_by = |error: ApiError| {
-            let cause = if error.is_forbidden() { "listing is forbidden".to_owned() } else { error.message };
-            Some(BlindSpot { hidden: Hidden::Resource(kind.resource()), cause })
+            Some(match error.is_forbidden() {
+                true => BlindSpot { hidden: Hidden::Forbidden(kind.resource()), cause: "listing is forbidden".into() },
+                false => BlindSpot { hidden: Hidden::Resource(kind.resource()), cause: error.message },
+            })
         };
         match self.list_metadata(kind, None, None).await {
             Ok(objects) => return (objects, None),

@@ -16,6 +16,7 @@ use crate::{
         kinds::{ObjectId, key, some_of},
         listing::Hidden,
         meta::Meta,
+        tracking,
     },
 };
 
@@ -125,11 +126,13 @@ fn advice(stage: &Stage<'_>, left: &[&Meta]) -> String {
     let lines: BTreeSet<_> = left
         .iter()
         .filter(|object| object.id.kind != kinds::CRD && object.annotation(key::HOOK).is_none())
+        .filter(|object| !stage.is_tracked || tracking::is_stamped(object, &stage.release))
         .map(line)
         .collect();
     if lines.is_empty() {
         String::new()
     } else {
-        format!(". To have that removed, add to the spec:\noperands:{}", String::from_iter(lines))
+        let maker = if stage.is_tracked { ". Tracking shows that the operator made these" } else { "" };
+        format!("{maker}. To have that removed, add to the spec:\noperands:{}", String::from_iter(lines))
     }
 }

@@ -19,10 +19,10 @@ impl Stage<'_> {
         let with_release = [Watch, Admission, Delete, Rbac, Churn, Uninstall, Reinstall];
         if self.wants(Install) || with_release.iter().any(|check| self.wants(*check)) {
             self.begin(Install);
-            let installed = self
-                .install(&self.suite.current)
-                .await
-                .map(|()| Ending::Passed(format!("under a LimitRange, a quota and {level} Pod Security")));
+            let installed = self.install_tracked().await.map(|is_tracked| {
+                let tracking = if is_tracked { ", tracked" } else { "" };
+                Ending::Passed(format!("under a LimitRange, a quota and {level} Pod Security{tracking}"))
+            });
             if self.end(Install, installed).await {
                 self.play_behaviour().await?;
                 self.play_removal(&before).await?;

@@ -59,8 +59,14 @@ impl Stage<'_> {
     pub async fn check_uninstall(&mut self, before: &Baseline) -> Result<Ending> {
         let samples = self.live_samples().await?;
         self.delete_protected(&samples).await?;
+        if self.is_tracked {
+            // Users have no tracking, so the package must do without it. The stamps stay, to name what it lacks.
+            crate::ops::track::stop(self.cluster(), &self.release).await?;
+        }
         self.uninstall(&self.release.clone()).await?;
-        before.expect_unchanged(self).await?;
+        let compared = before.expect_unchanged(self).await;
+        self.is_tracked = false;
+        compared?;
         self.plans.clear();
         Ok(Ending::Passed(format!("with {} live resources, the cluster is as it was", samples.len())))
     }

@@ -30,6 +30,16 @@ impl Stage<'_> {
         watched: &[String],
         more: &[&str],
     ) -> Result<()> {
+        Box::pin(self.prepare(version, release, watched, more).await?.run()).await.map(drop)
+    }
+
+    async fn prepare<'c>(
+        &'c self,
+        version: &'c Version<'c>,
+        release: &ReleaseId,
+        watched: &[String],
+        more: &[&str],
+    ) -> Result<Change<'c>> {
         let (suite, mut values) = (self.suite, self.suite.options.values.clone());
         if version.is_ours() {
             values.set.extend(
@@ -59,12 +69,27 @@ impl Stage<'_> {
             },
             reset_values: true,
         };
-        Box::pin(Change::prepare(suite.session, Some(via), request).await?.run()).await.map(drop)
+        Change::prepare(suite.session, Some(via), request).await
+    }
+
+    fn targets(&self) -> &[String] {
+        if self.mode == Mode::AllNamespaces { &[] } else { &self.watched }
     }
 
     pub async fn install(&self, version: &Version<'_>) -> Result<()> {
-        self.deploy(version, &self.release, if self.mode == Mode::AllNamespaces { &[] } else { &self.watched }, &[])
-            .await
+        self.deploy(version, &self.release, self.targets(), &[]).await
+    }
+
+    /// Installs the current version, with tracking where that can be had. Says whether it could.
+    pub async fn install_tracked(&mut self) -> Result<bool> {
+        let mut change = self.prepare(&self.suite.current, &self.release, self.targets(), &[]).await?;
+        let tracking = change.prepare_tracking(true).await;
+        Box::pin(change.run()).await?;
+        if let Err(cause) = &tracking {
+            self.suite.session.say(format!("The test goes on without tracking ({cause:#})"));
+        }
+        self.is_tracked = tracking.is_ok();
+        Ok(self.is_tracked)
     }
 
     /// As users without dunnage do, so that the hooks are what is tested. OLM has none, so there it is ours.

@@ -37,6 +37,8 @@ pub struct Stage<'a> {
     pub plans: Vec<Found>,
     /// An earlier version whose samples to use in place of the spec's.
     pub samples_of: Option<&'a crate::model::Model>,
+    /// Whether what the first install's operator made is stamped.
+    pub is_tracked: bool,
     started: Instant,
 }
 
@@ -58,6 +60,7 @@ impl<'a> Stage<'a> {
             made: Vec::new(),
             plans: Vec::new(),
             samples_of: None,
+            is_tracked: false,
             started: Instant::now(),
         }
     }

@@ -9,6 +9,7 @@ use std::{
 use anyhow::Result;
 use async_trait::async_trait;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::{
     change::{Options, Preview, crds::CrdChange},
@@ -70,6 +71,9 @@ pub trait Deployment {
     fn preview(&self) -> &Preview;
 
     fn crds(&self) -> Vec<&CrdChange>;
+
+    /// What will run pods, with the roles and bindings that come along. It may hold other objects too.
+    fn objects(&self) -> Vec<Value>;
 
     /// Whether the release's namespace is still to be created.
     fn needs_namespace(&self) -> bool;

@@ -38,6 +38,8 @@ pub mod key {
     pub const OUR_HOOK: &str = "dunnage.dev/hook";
     pub const BOOKKEEPING: &str = "dunnage.dev/bookkeeping-for";
     pub const CREATED_FOR: &str = "dunnage.dev/created-for";
+    /// The stamp of a release's tracking policy.
+    pub const MADE_BY: &str = "dunnage.dev/made-by";
     pub const COMPANION_OF: &str = "dunnage.dev/companion-of";
 }
 
@@ -139,6 +141,13 @@ pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
 /// Whether deleting it destroys what no reinstall brings back.
 pub fn holds_data(id: &ObjectId) -> bool {
     id.group().is_empty() && DATA.contains(&id.kind.as_str())
+}
+
+/// Whether it is of a kind that only makes an operator work, and holds nobody's data.
+pub fn is_plumbing(id: &ObjectId) -> bool {
+    const GROUPS: [&str; 5] =
+        ["coordination.k8s.io", "admissionregistration.k8s.io", "apiregistration.k8s.io", "discovery.k8s.io", RBAC];
+    GROUPS.contains(&id.group()) || id.is("", "Service") || id.is("", "Endpoints")
 }
 
 pub fn is_secret(object: &Value) -> bool {

@@ -20,6 +20,8 @@ pub struct BlindSpot {
 pub enum Hidden {
     /// Such as `deployments.apps`.
     Resource(String),
+    /// The same, where the caller may not list it.
+    Forbidden(String),
     /// The same, but it was listed in the namespaces of the listing's scope.
     OutsideScope(String),
     /// Such as `metrics.k8s.io/v1beta1`.
@@ -37,7 +39,7 @@ pub struct Listing {
 
 impl Hidden {
     pub fn name(&self) -> &str {
-        let (Self::Resource(name) | Self::OutsideScope(name) | Self::GroupVersion(name)) = self;
+        let (Self::Resource(name) | Self::Forbidden(name) | Self::OutsideScope(name) | Self::GroupVersion(name)) = self;
         name
     }
 }
@@ -48,7 +50,7 @@ impl Listing {
         let group = resource.split_once('.').map_or("", |(_, group)| group);
         let is_in_scope = self.scope.iter().flatten().any(|listed| Some(listed.as_str()) == namespace);
         self.blind_spots.iter().all(|spot| match &spot.hidden {
-            Hidden::Resource(hidden) => hidden != resource,
+            Hidden::Resource(hidden) | Hidden::Forbidden(hidden) => hidden != resource,
             Hidden::OutsideScope(hidden) => hidden != resource || is_in_scope,
             Hidden::GroupVersion(hidden) => kinds::group_of(hidden) != group,
         })

@@ -1,7 +1,12 @@
 //! The metadata of one live object: all that a sweep holds of it. No Secret's data passes through here.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
-use serde::{Deserialize, de::value::MapDeserializer};
+use serde::{
+    Deserialize,
+    de::{IgnoredAny, value::MapDeserializer},
+};
 use serde_json::Value;
 
 use super::{
@@ -14,6 +19,7 @@ use super::{
 #[derive(Clone, Debug, Default)]
 pub struct Meta {
     pub id: ObjectId,
+    pub generate_name: Option<String>,
     pub uid: String,
     pub created: Timestamp,
     /// The resourceVersion, which rises with each write, where it is a number.
@@ -47,12 +53,31 @@ pub struct Manager {
     pub name: String,
     pub time: Timestamp,
     subresource: String,
+    #[serde(rename = "fieldsV1")]
+    pub fields: Fields,
+}
+
+/// Which parts of an object a field manager wrote.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(from = "BTreeMap<String, IgnoredAny>")]
+pub struct Fields {
+    /// Anything but metadata and status.
+    pub content: bool,
+    pub status: bool,
+}
+
+impl From<BTreeMap<String, IgnoredAny>> for Fields {
+    fn from(top: BTreeMap<String, IgnoredAny>) -> Self {
+        let content = top.keys().any(|field| !["f:metadata", "f:status"].contains(&field.as_str()));
+        Self { content, status: top.contains_key("f:status") }
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Wire {
     name: String,
+    generate_name: Option<String>,
     namespace: Option<String>,
     uid: String,
     resource_version: String,
@@ -82,6 +107,7 @@ impl Wire {
                 namespace: self.namespace.filter(|namespace| !namespace.is_empty()),
                 name: self.name,
             },
+            generate_name: self.generate_name,
             uid: self.uid,
             created: self.creation_timestamp.unwrap_or_default(),
             version: self.resource_version.parse().ok(),

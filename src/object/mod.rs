@@ -22,6 +22,7 @@ pub mod redact;
 pub mod release;
 pub mod roles;
 pub mod schema;
+pub mod tracking;
 pub mod view;
 pub mod webhook;
 pub mod workload;

@@ -1,7 +1,7 @@
 //! A copy of what an uninstall deletes, or of what a change to a CRD may cut.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashSet},
     io::Write,
     path::{Path, PathBuf},
 };
@@ -11,13 +11,8 @@ use serde_json::Value;
 
 use super::state;
 use crate::{
-    cluster::{Cluster, Session, concurrently},
-    object::{
-        json::{Json, strip_server_fields},
-        kinds::ObjectId,
-        meta::Meta,
-        release::ReleaseId,
-    },
+    cluster::{Cluster, Reply, Session, concurrently},
+    object::{json::Json, kinds, kinds::ObjectId, meta::Meta, release::ReleaseId},
     stored::backup::{Origin, StoredBackup},
 };
 
@@ -28,6 +23,44 @@ pub async fn origin(cluster: &Cluster) -> Origin {
         Ok(None) | Err(_) => None,
     };
     Origin { server: cluster.server.clone(), uid }
+}
+
+/// Up to this many objects of a kind and namespace are read by name, since a list may be long, or forbidden.
+const BY_NAME: usize = 16;
+
+/// What an uninstall is about to delete.
+#[derive(Default)]
+pub struct Wanted {
+    /// What makes up the release itself.
+    pub installed: Vec<Meta>,
+    pub others: Vec<Meta>,
+}
+
+fn note_name(release: &ReleaseId) -> String {
+    format!("{}.{}.backup-path", release.namespace, release.name)
+}
+
+/// These very objects, whole, as far as they still exist. Resources of `crds` come in the version that is stored.
+async fn read(cluster: &Cluster, objects: &[&Meta], crds: &[&str]) -> Result<Vec<Value>> {
+    let uids: HashSet<_> = objects.iter().map(|object| object.uid.as_str()).collect();
+    let pick = |object: Value| uids.contains(object.uid()).then_some(object);
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for Meta { id, .. } in objects {
+        groups.entry((id.group(), id.kind.as_str(), id.namespace())).or_default().push(id);
+    }
+    let read_group = async |((group, kind, namespace), ids): (&(&str, &str, Option<&str>), &Vec<&ObjectId>)| {
+        let is_custom = cluster.kind(group, kind).is_some_and(|kind| crds.contains(&kind.resource().as_str()));
+        if is_custom || (ids.len() > BY_NAME && *kind != kinds::CRD) {
+            return cluster.list_as(group, kind, *namespace, None, pick).await;
+        }
+        let replies = concurrently(ids.iter().map(|id| cluster.get(id))).await;
+        replies.into_iter().map(|reply| Ok(reply?.and_then(pick))).collect::<Reply<Vec<_>>>()
+    };
+    let mut found = Vec::new();
+    for reply in concurrently(groups.iter().map(&read_group)).await {
+        found.extend(reply?.into_iter().flatten());
+    }
+    Ok(found)
 }
 
 /// One file, which grows as more is about to be deleted.
@@ -45,44 +78,83 @@ impl Backup {
         Self { contents: StoredBackup::new(release), wanted_path: path, path: None, saved: HashSet::new() }
     }
 
-    /// Saves those of these objects that are not saved yet, and the CRDs among `crds` that define them.
-    pub async fn add(&mut self, session: &Session, objects: &[Meta], crds: &[&str]) -> Result<()> {
-        let cluster = &session.cluster;
-        let unsaved: Vec<_> = objects.iter().filter(|object| !self.saved.contains(&object.uid)).collect();
-        let uids: HashSet<_> = unsaved.iter().map(|object| object.uid.as_str()).collect();
-        let lists: BTreeSet<_> =
-            unsaved.iter().map(|Meta { id, .. }| (id.group(), id.kind.as_str(), id.namespace())).collect();
-        let pick = |mut object: Value| {
-            object["metadata"].take_key("managedFields");
-            uids.contains(object.uid()).then_some(object)
+    /// Goes on with the file of an interrupted uninstall, so that one file holds all. `uids` are those of its plan.
+    pub fn resume(&mut self, cluster: &Cluster, uids: &HashSet<&str>) {
+        let release = self.contents.release();
+        // It is a note on this machine, since whoever may edit a stored plan must not choose where Secrets go.
+        let noted =
+            state::folder(cluster).ok().and_then(|it| std::fs::read_to_string(it.join(note_name(&release))).ok());
+        let Some((noted, earlier)) =
+            noted.map(PathBuf::from).and_then(|it| Some((it.clone(), StoredBackup::read(&it).ok()?)))
+        else {
+            return;
         };
-        let list = lists.iter().map(|(group, kind, namespace)| cluster.list_as(group, kind, *namespace, None, pick));
-        let mut items = Vec::new();
-        for reply in concurrently(list).await {
-            items.extend(reply?.into_iter().flatten());
+        let wanted = self.wanted_path.as_ref().and_then(|path| std::path::absolute(path).ok());
+        let is_wanted = wanted.is_none_or(|wanted| noted == wanted || noted.with_extension("") == wanted);
+        if is_wanted && earlier.installed.iter().chain(&earlier.items).any(|object| uids.contains(object.uid())) {
+            // The uninstall has changed these since. People may have changed the others, so those are read again.
+            self.saved = earlier.installed.iter().map(|object| object.uid().to_owned()).collect();
+            (self.contents, self.path) = (earlier, Some(noted));
         }
-        if items.is_empty() {
+    }
+
+    /// Saves those of these objects that are not saved yet, and the CRDs among `crds` that define them.
+    pub async fn add(&mut self, session: &Session, wanted: &Wanted, crds: &[&str]) -> Result<()> {
+        let cluster = &session.cluster;
+        let unsaved = wanted.installed.iter().chain(&wanted.others).filter(|object| !self.saved.contains(&object.uid));
+        let unsaved: Vec<_> = unsaved.collect();
+        let mut objects = read(cluster, &unsaved, crds).await?;
+        if objects.is_empty() {
             return Ok(());
         }
-        let defining: BTreeSet<_> =
-            lists.iter().filter_map(|(group, kind, _)| Some(cluster.kind(group, kind)?.resource())).collect();
-        for name in defining.iter().filter(|name| crds.contains(&name.as_str())) {
-            if !self.contents.crds.iter().any(|crd| crd.name() == name) {
-                match cluster.get(&ObjectId::crd(name)).await {
+        let kinds: BTreeSet<_> = unsaved.iter().map(|Meta { id, .. }| (id.group(), id.kind.as_str())).collect();
+        for name in kinds.into_iter().filter_map(|(group, kind)| Some(cluster.kind(group, kind)?.resource())) {
+            let is_it = |crd: &Value| crd.kind() == kinds::CRD && crd.name() == name;
+            if crds.contains(&name.as_str()) && !self.contents.crds.iter().chain(&objects).any(is_it) {
+                match cluster.get(&ObjectId::crd(&name)).await {
                     // Whoever may not read a CRD cannot delete it either.
                     Err(error) if error.is_forbidden() => {}
-                    reply => self.contents.crds.extend(reply?),
+                    reply => objects.extend(reply?),
                 }
             }
         }
-        self.saved.extend(items.iter().map(|item| Meta::of(item).uid));
-        self.contents.items.extend(items);
-        self.write(session).await
+        self.file(objects, &wanted.installed.iter().map(|object| object.uid.as_str()).collect());
+        let is_new = self.path.is_none();
+        self.write(session).await?;
+        if is_new && let Err(error) = self.note_path(cluster) {
+            session.warn(format!("a rerun will write a second backup: {error:#}"));
+        }
+        Ok(())
+    }
+
+    /// A new copy replaces an earlier one, unless a finalizer may have been at work on it.
+    fn file(&mut self, objects: Vec<Value>, installed: &HashSet<&str>) {
+        let contents = &mut self.contents;
+        let earlier = contents.crds.iter().chain(&contents.items).map(|object| object.uid().to_owned());
+        let earlier: HashSet<_> = earlier.collect();
+        self.saved.extend(objects.iter().map(|object| object.uid().to_owned()));
+        let is_news = |object: &Value| !earlier.contains(object.uid()) || !Meta::of(object).deleting;
+        let objects: Vec<_> = objects.into_iter().filter(is_news).collect();
+        let replaced: HashSet<_> = objects.iter().map(|object| object.uid().to_owned()).collect();
+        contents.crds.retain(|crd| !replaced.contains(crd.uid()));
+        contents.items.retain(|item| !replaced.contains(item.uid()));
+        for object in objects {
+            match object.kind() {
+                kinds::CRD => contents.crds.push(object),
+                _ if installed.contains(object.uid()) => contents.installed.push(object),
+                _ => contents.items.push(object),
+            }
+        }
+    }
+
+    fn note_path(&self, cluster: &Cluster) -> Result<()> {
+        let path = std::path::absolute(self.path.as_ref().context("nothing was saved")?)?;
+        let note = state::create_folder(cluster)?.join(note_name(&self.contents.release()));
+        Ok(std::fs::write(note, path.to_str().context("its path is not UTF-8")?)?)
     }
 
     /// The file is readable by its owner alone, is always whole, and never replaces another.
     pub async fn write(&mut self, session: &Session) -> Result<()> {
-        self.contents.crds.iter_mut().for_each(strip_server_fields);
         if self.contents.cluster.is_none() {
             self.contents.cluster = Some(origin(&session.cluster).await);
         }

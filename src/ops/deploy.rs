@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{backup::Backup, lock, plans, restored::Restored, revert, undo, undo::Began, unless_interrupted};
+use super::{
+    backup::Backup, lock, plans, restored::Restored, revert, track::Tracker, undo, undo::Began, unless_interrupted,
+};
 use crate::{
     cluster::{Patience, Session},
     installer,
@@ -34,22 +36,32 @@ pub struct Change<'a> {
     installer: &'static dyn Installer,
     release: ReleaseId,
     keep_on_failure: bool,
+    tracker: Option<Tracker>,
     pub deployment: Box<dyn Deployment + 'a>,
 }
 
 impl<'a> Change<'a> {
     pub async fn prepare(session: &'a Session, via: Option<Via>, request: Request<'a>) -> Result<Self> {
         let (release, keep_on_failure) = (request.release.clone(), request.options.keep_on_failure);
-        ensure!(
-            plans::load(&session.cluster, &release).await?.is_none(),
-            "an uninstall of {release} is unfinished: run `dunnage uninstall {}` first. To give it up, as to let the \
-             operator finish its finalizers, delete the {}",
-            release.arguments(),
-            plans::id(&release)
-        );
+        if let Some(unfinished) = plans::load(&session.cluster, &release).await? {
+            bail!(
+                "an uninstall of {release} is unfinished: finish it with `{}`, or give it up with `dunnage recover {}`",
+                unfinished.plan.command(),
+                release.arguments()
+            );
+        }
+        let is_tracked = request.options.track;
         let installer = installer::for_deployment(&session.cluster, &release, via).await?;
         let deployment = installer.prepare(session, request).await?;
-        Ok(Self { session, installer, release, keep_on_failure, deployment })
+        let mut change = Self { session, installer, release, keep_on_failure, tracker: None, deployment };
+        change.prepare_tracking(is_tracked).await.context("nothing was changed")?;
+        Ok(change)
+    }
+
+    pub async fn prepare_tracking(&mut self, is_asked: bool) -> Result<()> {
+        self.tracker =
+            Tracker::prepare(&self.session.cluster, &self.release, &self.deployment.objects(), is_asked).await?;
+        Ok(())
     }
 
     pub async fn run(mut self) -> Result<Changed> {
@@ -86,6 +98,9 @@ impl<'a> Change<'a> {
             // Admission could not be asked before the namespace existed.
             self.deployment.check().await?;
             self.deployment.preview().findings.refuse()?;
+        }
+        if let Some(tracker) = &self.tracker {
+            tracker.apply(self.session).await?;
         }
         self.deployment.apply().await
     }

@@ -10,11 +10,11 @@ use crate::{
     cluster::{Cluster, Session},
     installer,
     installer::{
-        Package, Values,
-        helm::{Helm, chart::Charts, inventory::Revision},
+        Location, Package, Values,
+        helm::{Helm, Record, chart::Charts, inventory::Revision},
     },
-    object::release::ReleaseId,
-    ownership::{Action, Inventory, Plan},
+    object::{json::Json, release::ReleaseId},
+    ownership::{Action, Inventory, Plan, Source},
     stored::{Via, report::StoredReport},
 };
 
@@ -33,8 +33,11 @@ pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>)
                 stored.plan.absorb(inventory);
                 stored
             }
-            // Only a CRD chart or a catalog may be left, and those do not say what the release held.
-            None => Found { installer, plan: Plan { unrecorded: inventory.package.is_none(), ..Plan::new(inventory) } },
+            None => {
+                // Only a marker, a CRD chart or a catalog may be left, and those do not say what the release held.
+                let unrecorded = inventory.package.is_none() || inventory.lacks_record;
+                Found { installer, plan: Plan { unrecorded, ..Plan::new(inventory) } }
+            }
         }));
     }
     Ok(stored)
@@ -59,7 +62,32 @@ pub async fn in_chart(cluster: &Cluster, release: &ReleaseId, package: Package<'
     if let Some(marker) = Revision::rendered(rendering.objects, rendering.folder_crds).add_to(&mut inventory) {
         marker.declare_in(&mut inventory)?;
     }
+    inventory.has_all_crds = true;
     Ok(Found { installer, plan: Plan { rests_on: Some("its chart".into()), ..Plan::new(inventory) } })
+}
+
+/// Adds the CRDs of the chart's subcharts, which Helm's record omits.
+pub async fn complete_from_chart(
+    cluster: &Cluster,
+    inventory: &mut Inventory,
+    chart: &Location,
+    values: &Values,
+) -> Result<()> {
+    let (mut helm, charts, release) = (Helm::find().await?, Charts::fetch(chart).await?, inventory.release.clone());
+    let (given, held) = (charts.main.name(), inventory.package.as_deref().unwrap_or_default());
+    ensure!(given == held, "the release {release} holds {held}, and this chart is {given}: name the right one");
+    let mut arguments = Vec::new();
+    // The values turn subcharts on and off.
+    if let Some(record) = Record::history(cluster, &release).await?.pop().filter(|it| it.values().is_object()) {
+        helm = helm.with_stdin(record.values().to_string());
+        arguments.push("--values=-".into());
+    }
+    arguments.extend(values.arguments());
+    let rendering = charts.main.render(&helm, &release, Some(cluster), &arguments).await?;
+    inventory.add(&rendering.folder_crds, Source::Folder);
+    inventory.inferred_crds.retain(|name| !rendering.folder_crds.iter().any(|crd| crd.name() == name));
+    inventory.has_all_crds = true;
+    Ok(())
 }
 
 /// From this machine's last uninstall of it, or from its name alone.

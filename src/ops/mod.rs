@@ -12,6 +12,7 @@ mod revert;
 pub mod rollback;
 mod state;
 pub mod status;
+pub mod track;
 mod undo;
 pub mod uninstall;
 

@@ -8,7 +8,7 @@ use crate::object::kinds::ObjectId;
 pub struct Restored {
     #[serde(flatten)]
     pub id: ObjectId,
-    /// `restored`, `exists` or `failed`.
+    /// `restored`, `exists`, `skipped` or `failed`.
     pub outcome: &'static str,
     pub reason: String,
 }
@@ -16,6 +16,14 @@ pub struct Restored {
 impl Restored {
     pub fn new(id: ObjectId, what: &str) -> Self {
         Self { id, outcome: "restored", reason: what.into() }
+    }
+
+    pub fn is_new(&self) -> bool {
+        self.outcome == "restored"
+    }
+
+    pub fn skipped(id: ObjectId, reason: &str) -> Self {
+        Self { id, outcome: "skipped", reason: reason.into() }
     }
 
     pub fn has_failed(&self) -> bool {

@@ -13,7 +13,13 @@ use crate::{
     change::{crds, crds::CrdChange},
     check::resource::Validator,
     cluster::{ApiError, Cluster, Patience, Reply, Session, concurrently},
-    object::{api_kind::Kind, json::Json, kinds, kinds::ObjectId, release::ReleaseId},
+    object::{
+        api_kind::Kind,
+        json::{Json, strip_server_fields},
+        kinds,
+        kinds::ObjectId,
+        release::ReleaseId,
+    },
     stored::backup::StoredBackup,
 };
 
@@ -38,7 +44,9 @@ pub async fn save<'a>(
             resource["metadata"].take_key("managedFields");
         }
         backup.contents.items.extend(resources);
-        backup.contents.crds.push(live.clone());
+        let mut old = live.clone();
+        strip_server_fields(&mut old);
+        backup.contents.crds.push(old);
         backup.contents.replaced_by.push(change.new.clone());
     }
     if backup.contents.crds.is_empty() {

@@ -1,16 +1,17 @@
-//! `rollback` and `recover`, which only Helm has.
+//! `rollback` and `recover`, which only Helm has, but for giving up an uninstall.
 
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{list, lock};
+use super::{list, lock, plans, plans::Found};
 use crate::{
-    cluster::Session,
+    cluster::{Session, absent_as_none},
     installer,
-    installer::helm::{recovery, rollback::Rollback},
+    installer::helm::{recovery, rollback::Rollback, uninstall},
     object::release::ReleaseId,
-    stored::Via,
+    ownership::State,
+    stored::{Via, marker},
 };
 
 async fn ensure_helm_has(session: &Session, release: &ReleaseId) -> Result<()> {
@@ -37,7 +38,41 @@ pub async fn run(session: &Session, release: &ReleaseId, rollback: Rollback<'_>,
 
 /// Says what it did.
 pub async fn recover(session: &Session, release: &ReleaseId, stale_after: Duration, dry_run: bool) -> Result<String> {
+    let cluster = &session.cluster;
+    let unfinished = plans::load(cluster, release).await?;
+    if unfinished.is_some() || uninstall::is_unfinished(cluster, release).await? {
+        return give_up_uninstall(session, release, unfinished, dry_run).await;
+    }
     ensure_helm_has(session, release).await?;
     let recover = recovery::recover(session, release, stale_after, dry_run);
     if dry_run { recover.await } else { lock(session, release).await?.during(recover).await }
+}
+
+async fn give_up_uninstall(
+    session: &Session,
+    release: &ReleaseId,
+    stored: Option<Found>,
+    dry_run: bool,
+) -> Result<String> {
+    let cluster = &session.cluster;
+    let installer = stored.as_ref().map_or(installer::of(Via::Helm), |found| found.installer);
+    if dry_run {
+        return Ok(format!("The uninstall of {release} would be given up."));
+    }
+    let work = async {
+        let is_there = installer.has(cluster, release).await?;
+        if is_there && installer.via() == Via::Helm {
+            uninstall::give_up(session, release).await?;
+            absent_as_none(cluster.patch(&marker::id(release), &marker::state_patch(State::Active)).await)?;
+        }
+        if let Some(found) = stored.as_ref().filter(|_| !is_there) {
+            plans::save_receipt(cluster, &found.plan, installer.via())?;
+        }
+        plans::remove(cluster, release).await?;
+        let state = if is_there { "is whole again" } else { "was gone already" };
+        let advice =
+            if stored.is_some() { " `dunnage restore` brings back what it deleted, from its backup." } else { "" };
+        Ok(format!("The uninstall was given up, and the release {release} {state}.{advice}"))
+    };
+    lock(session, release).await?.during(Box::pin(work)).await
 }

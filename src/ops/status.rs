@@ -86,7 +86,9 @@ async fn count_resources(cluster: &Cluster, crd: &str) -> Option<usize> {
 fn advice(release: &ReleaseId, status: &str) -> Option<String> {
     let flags = release.arguments();
     if status == "uninstalling" {
-        return Some(format!("An uninstall is unfinished. To finish it, run `dunnage uninstall {flags}`."));
+        return Some(format!(
+            "An uninstall is unfinished. Finish it with `dunnage uninstall {flags}`, or give it up with `dunnage recover {flags}`."
+        ));
     }
     let remedy = format!("If none runs, use `dunnage recover {flags}`.");
     status.starts_with("pending-").then(|| format!("A client is changing it, or was killed while it did. {remedy}"))

@@ -71,7 +71,7 @@ async fn run(
         ..Choices::default()
     };
     // The chart's delete hooks expect a release that worked, and may delete what was there before.
-    let options = uninstall::Options { no_backup: true, no_hooks: true, ..uninstall::Options::default() };
+    let options = uninstall::Options { no_hooks: true, ..uninstall::Options::default() };
     let found = Found { installer, plan: Plan::new(inventory) };
     Uninstall::plan(session, found, choices, options).await?.removal.run().await
 }

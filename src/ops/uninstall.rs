@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use super::{
-    backup::Backup,
+    backup::{Backup, Wanted},
     lock, plans,
     plans::Found,
     removal::{Pace, Removal, Site, Surveyor},
@@ -38,14 +38,24 @@ pub struct Uninstall<'a> {
 impl<'a> Uninstall<'a> {
     /// Looks at the cluster and decides on each object. It changes nothing, and is all that `verify` needs.
     pub async fn plan(session: &'a Session, found: Found, choices: Choices, options: Options) -> Result<Self> {
-        let Found { installer, mut plan } = found;
+        let Found { installer, plan } = found;
         let release = &plan.inventory.release;
         let is_valid = release.name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
         ensure!(is_valid, "the plan names no valid release");
-        let (backup, strips) = (Backup::new(release, options.backup.clone()), options.strip_finalizers);
-        plan.choose(choices);
+        let (mut backup, strips) = (Backup::new(release, options.backup.clone()), options.strip_finalizers);
+        (backup.contents.via, backup.contents.package) = (Some(installer.via()), plan.inventory.package.clone());
+        if plan.rests_on.is_none() && !plan.entries.is_empty() {
+            backup.resume(&session.cluster, &plan.entries.iter().map(|entry| entry.uid.as_str()).collect());
+        }
+        let earlier = plan.choices.consent();
         let site = LiveSite { session, installer, surveyor: Surveyor::new(&session.cluster), backup, options };
-        Ok(Self { session, removal: Removal::plan(site, plan, strips).await? })
+        let removal = Removal::plan(site, plan, choices, strips).await?;
+        let given = removal.plan.choices.consent();
+        let lapsed: Vec<_> = earlier.into_iter().filter(|flag| !given.contains(flag)).collect();
+        if !lapsed.is_empty() {
+            session.warn(format!("the unfinished uninstall had {}, which holds only if given again", lapsed.join(" ")));
+        }
+        Ok(Self { session, removal })
     }
 
     /// Carries the plan out under the release's lock.
@@ -64,7 +74,10 @@ impl<'a> Uninstall<'a> {
     pub async fn conclude(self) -> Result<Report> {
         match plans::load(&self.session.cluster, &self.removal.plan.inventory.release).await? {
             Some(_) => self.run().await,
-            None => Ok(self.removal.report()),
+            None => {
+                self.removal.keep_receipt();
+                Ok(self.removal.report())
+            }
         }
     }
 }
@@ -114,9 +127,9 @@ impl Site for LiveSite<'_> {
         cluster.delete(&id, &object.uid, orphan_dependents).await
     }
 
-    async fn back_up(&mut self, objects: &[Meta], crds: &[&str]) -> Result<Option<PathBuf>> {
+    async fn back_up(&mut self, wanted: &Wanted, crds: &[&str]) -> Result<Option<PathBuf>> {
         if !self.options.no_backup {
-            self.backup.add(self.session, objects, crds).await?;
+            self.backup.add(self.session, wanted, crds).await?;
         }
         Ok(self.backup.path.clone())
     }

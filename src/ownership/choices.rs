@@ -1,9 +1,10 @@
 //! What the user lets go.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 
+use super::object_name::ObjectName;
 use crate::object::{kinds::ObjectId, meta::Meta};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub enum CrdDecision {
     Delete,
 }
 
-/// The flags of an uninstall. A run that resumes a stored plan inherits what it does not decide anew.
+/// The flags of an uninstall. A run that resumes a stored plan inherits those that keep, and no others.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
     pub crds: Option<CrdDecision>,
@@ -28,6 +29,10 @@ pub struct Choices {
     pub elsewhere: Option<Decision>,
     pub older: Option<Decision>,
     pub include_kept: bool,
+    pub include: BTreeSet<ObjectName>,
+    pub exclude: BTreeSet<ObjectName>,
+    /// The user wants no backup.
+    pub is_unsaved: bool,
     /// Set while a failed install is undone: the CRDs that it created.
     pub undoing: Option<Vec<String>>,
     /// Set while a failed install is undone that did not create its namespace.
@@ -55,15 +60,44 @@ impl Before {
 
 impl Choices {
     pub fn over(self, earlier: &Self) -> Self {
+        let still_excluded = earlier.exclude.difference(&self.include);
         Self {
+            exclude: self.exclude.iter().chain(still_excluded).cloned().collect(),
             crds: self.crds.or(earlier.crds),
             volumes: self.volumes.or(earlier.volumes),
             resources: self.resources.or(earlier.resources),
             elsewhere: self.elsewhere.or(earlier.elsewhere),
             older: self.older.or(earlier.older),
-            include_kept: self.include_kept || earlier.include_kept,
             ..self
         }
+    }
+
+    pub fn includes(&self, id: &ObjectId, home: &str) -> bool {
+        self.include.iter().any(|name| name.matches(id, home))
+    }
+
+    pub fn excludes(&self, id: &ObjectId, home: &str) -> bool {
+        self.exclude.iter().any(|name| name.matches(id, home))
+    }
+
+    /// The flags that delete more than the default.
+    pub fn consent(&self) -> Vec<String> {
+        let is_delete = |decision| decision == Some(Decision::Delete);
+        let flags = [
+            ("--crds delete", self.crds == Some(CrdDecision::Delete)),
+            ("--volumes delete", is_delete(self.volumes)),
+            ("--resources delete", is_delete(self.resources)),
+            ("--elsewhere delete", is_delete(self.elsewhere)),
+            ("--older delete", is_delete(self.older)),
+            ("--include-kept", self.include_kept),
+        ];
+        let given = flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.to_owned());
+        given.chain(self.include.iter().map(|name| format!("--include {}", name.quoted()))).collect()
+    }
+
+    pub fn lets_more_go_than(&self, earlier: &Self) -> bool {
+        let given = earlier.consent();
+        self.consent().iter().any(|flag| !given.contains(flag))
     }
 
     pub fn is_undoing(&self) -> bool {
@@ -77,5 +111,6 @@ impl Choices {
         }
         self.crds.take_if(|decision| *decision == CrdDecision::Delete);
         (self.include_kept, self.undoing) = (false, None);
+        self.include.clear();
     }
 }

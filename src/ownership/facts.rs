@@ -7,10 +7,12 @@ use super::{
     field_managers,
     inventory::{CrdUse, Inventory, Shipped, Source},
     other_installs,
-    other_installs::OtherInstall,
+    other_installs::Neighbour,
     plan::{Entry, Relation},
     reconciles::{Reconciles, reconciles},
     snapshot::Snapshot,
+    trust,
+    trust::Trust,
     usage::Usage,
 };
 use crate::object::{
@@ -20,16 +22,19 @@ use crate::object::{
     meta::{Meta, Owner},
     rbac::Grant,
     release::{ReleaseId, Watched},
+    tracking,
 };
 
 /// Where releases say what they use.
 const MARKERS: [&str; 2] = ["configmaps", "clusterserviceversions.operators.coreos.com"];
+/// A new policy is in force within this time.
+const POLICY_LAG_SECONDS: i64 = 2;
 
 pub struct Facts<'a> {
     pub inventory: &'a Inventory,
     pub choices: &'a Choices,
     pub snapshot: &'a Snapshot,
-    pub other_installs: Vec<OtherInstall<'a>>,
+    pub neighbours: Vec<Neighbour<'a>>,
     /// Every other release that says what it uses.
     pub other_releases: Vec<&'a Usage>,
     /// Secrets that pods read beside a volume that stays, each with that volume's description.
@@ -38,12 +43,32 @@ pub struct Facts<'a> {
     pub entries: HashMap<&'a str, Entry>,
     /// Whether another namespace has a release of this name.
     pub has_namesake: bool,
+    /// But for this release's own name.
+    pub other_release_names: HashSet<String>,
+    /// Each namespace with each field manager that may be the operator's, and wrote there before the install.
+    pub earlier_writers: HashSet<(&'a str, &'a str)>,
+    trusted: HashMap<&'a str, Trust>,
     /// What is deleted, or has been.
     deleted: HashMap<Key<'a>, &'a ObjectId>,
     by_name: HashMap<Key<'a>, &'a Meta>,
     shipped: HashMap<Key<'a>, Vec<&'a Shipped>>,
     /// Where custom resources that the release reconciles stay; `None` for cluster-scoped ones.
     occupied: HashSet<Option<&'a str>>,
+}
+
+fn earlier_writers<'a>(
+    inventory: &Inventory,
+    snapshot: &'a Snapshot,
+    trusted: &HashMap<&str, Trust>,
+) -> HashSet<(&'a str, &'a str)> {
+    let began = inventory.installed_at.or(inventory.earlier_install);
+    let mut writers = HashSet::new();
+    for object in snapshot.objects().iter().filter(|object| Some(object.created) < began) {
+        let earlier = field_managers::writers(object).filter(|manager| Some(manager.time) < began);
+        let names = earlier.map(|manager| manager.name.as_str()).filter(|name| trusted.contains_key(name));
+        writers.extend(names.filter_map(|name| Some((object.id.namespace()?, name))));
+    }
+    writers
 }
 
 impl<'a> Facts<'a> {
@@ -54,15 +79,21 @@ impl<'a> Facts<'a> {
         let mut other_releases: Vec<_> = snapshot.usages.iter().filter(is_other).collect();
         other_releases.sort_by_key(|usage| &usage.source);
         let recorded = snapshot.objects().iter().filter_map(Meta::record_of);
-        let mut releases = recorded.chain(other_releases.iter().map(|usage| usage.release.clone()));
+        let releases = recorded.chain(other_releases.iter().map(|usage| usage.release.clone()));
+        let (namesakes, others): (Vec<_>, Vec<_>) =
+            releases.filter(|other| !inventory.is_release(other)).partition(|it| it.name == inventory.release.name);
+        let trusted = trust::by_manager(inventory, snapshot);
         // Only these are ever asked for by name.
         let is_named = |object: &&Meta| {
             ["Service", "ServiceAccount", "StatefulSet", kinds::CRD].contains(&object.id.kind.as_str())
                 || inventory.conventions.owner_labels.is_some()
         };
         Self {
-            has_namesake: releases.any(|other| other.name == inventory.release.name && other != inventory.release),
-            other_installs: other_installs::find(inventory, snapshot),
+            has_namesake: namesakes.iter().any(|other| *other != inventory.release),
+            other_release_names: others.into_iter().map(|other| other.name).collect(),
+            earlier_writers: earlier_writers(inventory, snapshot, &trusted),
+            neighbours: other_installs::neighbours(inventory, snapshot),
+            trusted,
             by_name: snapshot.objects().iter().filter(is_named).map(|object| (object.id.key(), object)).collect(),
             keys: HashMap::new(),
             entries: HashMap::new(),
@@ -91,7 +122,7 @@ impl<'a> Facts<'a> {
         self.deleted.values().copied()
     }
 
-    fn named<'s>(&'s self, key @ (group, kind, namespace, _): Key<'s>) -> Lookup<&'s Meta> {
+    pub fn named<'s>(&'s self, key @ (group, kind, namespace, _): Key<'s>) -> Lookup<&'s Meta> {
         let by_name: &'s HashMap<Key<'s>, &'s Meta> = &self.by_name;
         match by_name.get(&key) {
             Some(object) => Lookup::Found(object),
@@ -199,20 +230,72 @@ impl<'a> Facts<'a> {
     }
 
     pub fn may_create(&self, grants: &[Grant], id: &ObjectId) -> bool {
-        let Some(plural) = self.snapshot.resource_of(id).and_then(|resource| resource.split('.').next()) else {
-            return false;
-        };
-        grants.iter().any(|grant| grant.reaches(id.namespace()) && grant.rule.allows("create", id.group(), plural))
+        self.snapshot.allows(grants, "create", id)
     }
 
-    /// Another install that could have made it; one in its own namespace first.
+    /// `None` for a field manager that nothing shows to be the operator's.
+    pub fn trust(&self, manager: &str) -> Option<Trust> {
+        self.trusted.get(manager).copied()
+    }
+
+    pub fn other_installs(&self) -> impl Iterator<Item = &Neighbour<'a>> {
+        self.neighbours.iter().filter(|other| other.is_same_operator)
+    }
+
+    pub fn other_install_that_may_make(&self, object: &Meta) -> Lookup<&ObjectId> {
+        self.nearest(object, self.other_installs().filter(|other| self.may_create(&other.grants, &object.id)))
+    }
+
+    /// Another install that could have made it, or another workload that has its field manager's uncommon name.
     pub fn other_maker(&self, object: &Meta) -> Lookup<&ObjectId> {
-        let able = self.other_installs.iter().filter(|other| self.may_create(&other.grants, &object.id));
-        match able.map(|other| other.id).min_by_key(|other| other.namespace != object.id.namespace) {
+        let uncommon: Vec<_> = field_managers::of(object).filter(|name| !field_managers::is_generic(name)).collect();
+        let able = self.neighbours.iter().filter(|other| {
+            let has_name = uncommon.iter().any(|name| other.may_write_as(name));
+            (has_name && other.has_further_roles)
+                || ((has_name || other.is_same_operator) && self.may_create(&other.grants, &object.id))
+        });
+        self.nearest(object, able)
+    }
+
+    /// One in the object's own namespace first.
+    fn nearest<'s>(&self, object: &Meta, others: impl Iterator<Item = &'s Neighbour<'a>>) -> Lookup<&'a ObjectId>
+    where
+        'a: 's,
+    {
+        match others.map(|other| other.id).min_by_key(|other| other.namespace != object.id.namespace) {
             Some(other) => Lookup::Found(other),
             None if other_installs::hidden_by(self.snapshot).is_some() => Lookup::Unknown,
             None => Lookup::Absent,
         }
+    }
+
+    /// A workload that is not the release's, and whose creations get its stamp.
+    pub fn other_user_of_accounts(&self) -> Lookup<&ObjectId> {
+        let (inventory, snapshot) = (self.inventory, self.snapshot);
+        let Some(tracking) = &inventory.tracking else { return Lookup::Absent };
+        let is_ours = |object: &Meta| {
+            inventory.ships(&object.id) || !object.owners.is_empty() || tracking::is_stamped(object, &inventory.release)
+        };
+        let mut users = snapshot.workloads.iter().filter(|(_, it)| tracking.scope.accounts.contains(&it.account));
+        let sees_all = |namespace| kinds::WORKLOADS.iter().all(|kind| snapshot.sees("apps", kind, Some(namespace)));
+        match users.find(|(uid, _)| snapshot.seen(uid).is_some_and(|object| !is_ours(object))) {
+            Some((_, workload)) => Lookup::Found(&workload.id),
+            None if tracking.scope.accounts.iter().all(|account| sees_all(&account.namespace)) => Lookup::Absent,
+            None => Lookup::Unknown,
+        }
+    }
+
+    /// Whether it would have a stamp, had the release created it.
+    pub fn is_known_unmade(&self, object: &Meta) -> bool {
+        let (inventory, id) = (self.inventory, &object.id);
+        let Some(tracking) = &inventory.tracking else { return false };
+        let is_in_time = object.created.as_second() >= tracking.since.as_second() + POLICY_LAG_SECONDS
+            && tracking.until.is_none_or(|until| object.created <= until);
+        let mut with_rights = inventory.accounts.iter().filter(|account| account.name != "default");
+        is_in_time
+            && with_rights.all(|account| tracking.scope.accounts.contains(account))
+            && self.snapshot.plural_of(id).is_some_and(|plural| tracking.scope.covers(id.group(), plural))
+            && !tracking::is_stamped(object, &inventory.release)
     }
 
     /// Call it again when more has been decided.

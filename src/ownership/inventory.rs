@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::job::Job;
+use super::{choices::Decision, job::Job, rule::Rule};
 use crate::{
     model::Operand,
     object::{
@@ -16,6 +16,7 @@ use crate::{
         meta::Meta,
         rbac::{Account, Grant, PolicyRule, Rbac},
         release::{ReleaseId, Watched},
+        tracking::Tracking,
         workload::{Mounts, Workload},
     },
     spec::OnUninstall,
@@ -43,8 +44,7 @@ pub struct Inventory {
     /// Whether dunnage generated the package, so that `crds` and `operands` are the author's word.
     pub declared: bool,
     pub watched: Watched,
-    /// The chart's value `uninstall.elsewhere` says keep.
-    pub keeps_elsewhere: bool,
+    pub values: ChartValues,
     pub shipped: Vec<Shipped>,
     pub crds: Vec<CrdUse>,
     /// Where its custom resources have been seen; `None` for cluster-scoped ones.
@@ -60,8 +60,7 @@ pub struct Inventory {
     pub grants: Vec<Grant>,
     /// The names of its workloads, images and commands, under which it may write objects.
     pub field_managers: BTreeSet<String>,
-    /// Those that wrote the status of its custom resources, which is too little to delete on.
-    pub status_managers: BTreeSet<String>,
+    pub learnt_managers: LearntManagers,
     /// Without registry, tag or digest.
     pub images: BTreeSet<String>,
     pub mounts: BTreeSet<Mounts>,
@@ -73,6 +72,45 @@ pub struct Inventory {
     pub may_create_secrets: bool,
     /// CRDs that were someone else's when the release was installed, whatever labels they have got since.
     pub found_crds: BTreeSet<String>,
+    /// CRDs that only the cluster shows to be the release's.
+    pub inferred_crds: BTreeSet<String>,
+    /// Its chart was read with its subcharts, so `crds` has all that it shipped.
+    pub has_all_crds: bool,
+    /// Only a marker is left of it, which does not say what it installed.
+    pub lacks_record: bool,
+    /// When its creations were seen to be stamped.
+    pub tracking: Option<Tracking>,
+}
+
+/// The values under `uninstall` of a dunnage chart, where they decide something.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ChartValues {
+    pub volumes: Option<Decision>,
+    pub older: Option<Decision>,
+    pub stranded: Option<Decision>,
+    pub elsewhere: Option<Decision>,
+}
+
+/// Field managers, by what they were seen to write.
+#[derive(Clone, Debug, Default)]
+pub struct LearntManagers {
+    /// The status of the release's custom resources.
+    pub status: BTreeSet<String>,
+    /// Objects that those own.
+    pub operands: BTreeSet<String>,
+    /// A Lease that one of its pods holds.
+    pub leases: BTreeSet<String>,
+}
+
+impl LearntManagers {
+    pub fn is_empty(&self) -> bool {
+        self.status.is_empty() && self.operands.is_empty() && self.leases.is_empty()
+    }
+
+    /// Until one is learnt, any may be the operator's.
+    pub fn may_include(&self, name: &str) -> bool {
+        self.is_empty() || [&self.status, &self.operands, &self.leases].iter().any(|names| names.contains(name))
+    }
 }
 
 /// How an installer marks and removes what it installs. This is all that the planner knows of it.
@@ -94,6 +132,16 @@ pub struct Conventions {
     pub deleted_after_crds: &'static [(&'static str, &'static str)],
     /// Kinds of which one object may serve several releases, each with the resources that can need it.
     pub shared_kinds: &'static [(&'static str, &'static [&'static str])],
+    /// The kinds from which it installs the rest anew. Empty if it installs nothing by itself.
+    pub installs_from: &'static [&'static str],
+}
+
+impl Conventions {
+    /// Whether it makes this object of its own again, once what it installs from is back.
+    pub fn makes_again(&self, id: &ObjectId, rule: Rule) -> bool {
+        let is_by_dunnage = rule == Rule::CreatedForRelease;
+        !self.installs_from.is_empty() && !self.installs_from.contains(&id.kind.as_str()) && !is_by_dunnage
+    }
 }
 
 /// The keys of the labels that name an owner.
@@ -146,6 +194,11 @@ pub struct Declaration {
 impl Inventory {
     pub fn new(release: &ReleaseId, conventions: Conventions) -> Self {
         Self { release: release.clone(), conventions, ..Self::default() }
+    }
+
+    /// Helm's record omits subcharts, and need not even show that there are any.
+    pub fn may_lack_crds(&self) -> bool {
+        self.conventions.annotates && !self.declared && !self.has_all_crds
     }
 
     pub fn home(&self) -> &str {

@@ -57,11 +57,14 @@ impl Job {
         self.words.contains(&hash(word))
     }
 
+    pub fn ran_when(&self, time: Timestamp) -> bool {
+        self.ran.is_some_and(|(started, ended)| {
+            time.duration_since(started) >= -CLOCK_SLACK && time.duration_since(ended) <= CLOCK_SLACK
+        })
+    }
+
     pub fn may_have_made(&self, secret: &Meta) -> bool {
-        let Some((began, (started, ended))) = self.creates_secrets_from.zip(self.ran) else { return false };
-        secret.created >= began
-            && secret.created.duration_since(started) >= -CLOCK_SLACK
-            && secret.created.duration_since(ended) <= CLOCK_SLACK
+        self.creates_secrets_from.is_some_and(|began| secret.created >= began) && self.ran_when(secret.created)
     }
 
     /// A Secret from the revision's first second may have been made just before it, for the Job to read.

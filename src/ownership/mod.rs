@@ -10,24 +10,34 @@ mod field_managers;
 mod inventory;
 mod job;
 mod learn;
+mod leases;
+mod object_name;
 mod other_installs;
 mod plan;
 mod planner;
 mod policy;
 mod reconciles;
+mod rule;
+mod saving;
 mod snapshot;
+mod trust;
 mod usage;
 mod verdict;
 
 pub use self::{
     choices::{Before, Choices, CrdDecision, Decision},
-    inventory::{Conventions, CrdUse, Declaration, Inventory, OwnerLabels, Shipped, Source},
+    inventory::{
+        ChartValues, Conventions, CrdUse, Declaration, Inventory, LearntManagers, OwnerLabels, Shipped, Source,
+    },
     job::Job,
     learn::learn,
+    object_name::ObjectName,
     other_installs::runs_image_of,
     plan::{Action, Entry, Evidence, Plan, Relation, Stage},
-    planner::{Questions, update},
+    planner::{Questions, count_overlapping, update},
+    rule::{Rule, Strength},
+    saving::{Saving, is_saved},
     snapshot::{Conversion, Need, Reference, Snapshot},
     usage::{State, Usage},
-    verdict::{Line, Outcome, Report, Verdict, why_stuck},
+    verdict::{Doubt, Line, Outcome, Report, Verdict, why_back, why_stuck},
 };

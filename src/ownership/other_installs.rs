@@ -1,6 +1,11 @@
-//! Workloads outside the release that may be the same operator.
+//! Workloads outside the release, and which of them are the same operator.
 
-use super::{field_managers, inventory::Inventory, reconciles::reports_on, snapshot::Snapshot};
+use super::{
+    field_managers,
+    inventory::Inventory,
+    reconciles::{Reconciles, reconciles_anywhere, reports_on},
+    snapshot::Snapshot,
+};
 use crate::object::{
     kinds::ObjectId,
     meta::{Meta, Owner},
@@ -19,11 +24,22 @@ const NEEDED: [&str; 7] = [
     "clusterrolebindings.rbac.authorization.k8s.io",
 ];
 
-pub struct OtherInstall<'a> {
+/// A workload outside the release whose ServiceAccount has rights.
+pub struct Neighbour<'a> {
     pub id: &'a ObjectId,
+    pub programs: &'a [String],
     pub grants: Vec<Grant>,
+    /// Some of its roles were not read, as Kubernetes's own are not.
+    pub has_further_roles: bool,
     /// Its release says exactly what it still uses.
     pub has_marker: bool,
+    pub is_same_operator: bool,
+}
+
+impl Neighbour<'_> {
+    pub fn may_write_as(&self, manager: &str) -> bool {
+        self.programs.iter().chain([&self.id.name]).any(|program| field_managers::is_named_after(program, manager))
+    }
 }
 
 /// The first resource that could not be listed and might hide one.
@@ -31,23 +47,42 @@ pub fn hidden_by(snapshot: &Snapshot) -> Option<&'static str> {
     NEEDED.into_iter().find(|resource| !snapshot.covers(resource, None))
 }
 
-/// Those that run one of the release's images, or are controllers of a kind that it reconciles.
-pub fn find<'a>(inventory: &Inventory, snapshot: &'a Snapshot) -> Vec<OtherInstall<'a>> {
-    let reconciled: Vec<_> = inventory.crds.iter().filter(|crd| reports_on(&inventory.grants, &crd.name)).collect();
-    let mut installs = Vec::new();
+pub fn neighbours<'a>(inventory: &Inventory, snapshot: &'a Snapshot) -> Vec<Neighbour<'a>> {
+    let crds = inventory.crds.iter().map(|crd| crd.name.as_str());
+    let reconciled: Vec<_> = crds.filter(|crd| reconciles_anywhere(&inventory.grants, crd) != Reconciles::No).collect();
+    let mut neighbours = Vec::new();
     for (uid, workload) in &snapshot.workloads {
         let Some(object) = snapshot.seen(uid).filter(|object| !is_ours(inventory, snapshot, object, workload)) else {
             continue;
         };
         let grants = snapshot.rbac.grants(&workload.account);
-        let is_same = runs_image_of(inventory, workload) || reconciled.iter().any(|crd| reports_on(&grants, &crd.name));
-        if is_same && !grants.is_empty() {
-            let has_marker = snapshot.usages.iter().any(|usage| Some(&usage.release) == object.release().as_ref());
-            installs.push(OtherInstall { id: &workload.id, grants, has_marker });
+        let has_further_roles = snapshot.rbac.missing_roles(&workload.account).next().is_some();
+        if !grants.is_empty() || has_further_roles {
+            neighbours.push(Neighbour {
+                id: &workload.id,
+                programs: &workload.programs,
+                is_same_operator: !grants.is_empty() && is_same_operator(inventory, &reconciled, workload, &grants),
+                has_marker: snapshot.usages.iter().any(|usage| Some(&usage.release) == object.release().as_ref()),
+                has_further_roles,
+                grants,
+            });
         }
     }
-    installs.sort_by_key(|install| install.id);
-    installs
+    neighbours.sort_by_key(|neighbour| neighbour.id);
+    neighbours
+}
+
+/// It reconciles the same kinds. Images count only where RBAC is too vague to show that, or there are no such kinds.
+fn is_same_operator(inventory: &Inventory, reconciled: &[&str], workload: &Workload, grants: &[Grant]) -> bool {
+    if reconciled.is_empty() {
+        return runs_same_images(inventory, workload);
+    }
+    reconciled.iter().any(|crd| match reconciles_anywhere(grants, crd) {
+        Reconciles::Yes if reports_on(grants, crd) && reports_on(&inventory.grants, crd) => true,
+        Reconciles::Yes => runs_image_of(inventory, workload),
+        Reconciles::Perhaps => runs_same_images(inventory, workload),
+        Reconciles::No => false,
+    })
 }
 
 fn is_ours(inventory: &Inventory, snapshot: &Snapshot, object: &Meta, workload: &Workload) -> bool {
@@ -60,13 +95,22 @@ fn is_ours(inventory: &Inventory, snapshot: &Snapshot, object: &Meta, workload: 
 }
 
 /// A mirror puts a project before an image's path, or keeps only its last step.
-pub fn runs_image_of(inventory: &Inventory, workload: &Workload) -> bool {
+fn is_same_image(ours: &str, theirs: &str) -> bool {
     let is_mirrored = |long: &str, short: &str| short.contains('/') && long.ends_with(&format!("/{short}"));
-    let is_same = |ours: &str, theirs: &str| {
-        ours == theirs
-            || is_mirrored(ours, theirs)
-            || is_mirrored(theirs, ours)
-            || (last_step(ours) == last_step(theirs) && !field_managers::is_generic(last_step(ours)))
-    };
-    workload.images.iter().any(|theirs| inventory.images.iter().any(|ours| is_same(ours, theirs)))
+    ours == theirs
+        || is_mirrored(ours, theirs)
+        || is_mirrored(theirs, ours)
+        || (last_step(ours) == last_step(theirs) && !field_managers::is_generic(last_step(ours)))
+}
+
+pub fn runs_image_of(inventory: &Inventory, workload: &Workload) -> bool {
+    workload.images.iter().any(|theirs| inventory.images.iter().any(|ours| is_same_image(ours, theirs)))
+}
+
+/// One side runs nothing that the other does not. Two programs with one sidecar each have an image of their own.
+fn runs_same_images(inventory: &Inventory, workload: &Workload) -> bool {
+    let (ours, theirs) = (&inventory.images, &workload.images);
+    runs_image_of(inventory, workload)
+        && (theirs.iter().all(|image| ours.iter().any(|our| is_same_image(our, image)))
+            || ours.iter().all(|image| theirs.iter().any(|their| is_same_image(image, their))))
 }

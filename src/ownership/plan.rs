@@ -4,7 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail};
 
-use super::{choices::Choices, inventory::Inventory};
+use super::{
+    choices::Choices,
+    inventory::Inventory,
+    rule::{Rule, Strength},
+};
 use crate::object::kinds::{ObjectId, some_of};
 
 /// What evidence shows an object to be.
@@ -35,13 +39,22 @@ pub enum Relation {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evidence {
+    pub rule: Rule,
     pub relation: Relation,
     pub reason: String,
+    /// Whether this run saw it in the cluster, and did not read it from a stored plan.
+    pub is_checked: bool,
 }
 
-impl Relation {
-    pub(super) fn because(self, reason: impl Into<String>) -> Option<Evidence> {
-        Some(Evidence { relation: self, reason: reason.into() })
+impl Evidence {
+    pub fn strength(&self) -> Strength {
+        if self.relation == Relation::Weak { Strength::Hint } else { self.rule.strength() }
+    }
+}
+
+impl Rule {
+    pub(super) fn shows(self, relation: Relation, reason: impl Into<String>) -> Option<Evidence> {
+        Some(Evidence { rule: self, relation, reason: reason.into(), is_checked: true })
     }
 }
 
@@ -64,6 +77,7 @@ pub enum Stage {
     Release,
     Leftover,
     Crd,
+    /// With the tracking policy, which must outlast all that it vouches for.
     Namespace,
 }
 
@@ -117,21 +131,39 @@ impl Plan {
         Self { inventory, ..Self::default() }
     }
 
-    /// Lays this run's choices over those that the plan has.
+    /// Lays this run's choices over those that the plan has. An earlier choice to keep binds; one to delete does not.
     pub fn choose(&mut self, choices: Choices) {
-        let choices = choices.over(&self.choices);
-        if choices != self.choices {
-            // What was kept under other choices is decided anew.
-            for entry in self.entries.iter_mut().filter(|entry| entry.is_kept()) {
-                entry.action = Action::Ask(entry.reason().to_owned());
-            }
+        let mut binding = self.choices.clone();
+        binding.forget_consent();
+        let mut choices = choices.over(&binding);
+        choices.volumes = choices.volumes.or(self.inventory.values.volumes);
+        choices.older = choices.older.or(self.inventory.values.older);
+        if choices.lets_more_go_than(&self.choices) {
+            self.reopen();
         }
         self.choices = choices;
+    }
+
+    /// Has what is kept decided anew.
+    pub fn reopen(&mut self) {
+        for entry in self.entries.iter_mut().filter(|entry| entry.is_kept()) {
+            entry.action = Action::Ask(entry.reason().to_owned());
+        }
+    }
+
+    /// The command that goes on with this plan.
+    pub fn command(&self) -> String {
+        let start = format!("dunnage uninstall {}", self.inventory.release.arguments());
+        [start].into_iter().chain(self.choices.consent()).collect::<Vec<_>>().join(" ")
     }
 
     /// Adds what is left in the cluster to a plan from elsewhere.
     pub fn absorb(&mut self, remnant: Inventory) {
         self.inventory.companions.extend(remnant.companions);
+        if remnant.declared {
+            self.inventory.values = remnant.values;
+            self.inventory.installed_at = self.inventory.installed_at.or(remnant.installed_at);
+        }
         remnant.shipped.into_iter().for_each(|shipped| self.inventory.ship(shipped.id, shipped.source, shipped.keep));
     }
 

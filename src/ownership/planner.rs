@@ -10,7 +10,7 @@ use super::{
     policy,
     snapshot::Snapshot,
 };
-use crate::object::{kinds::key, meta::Meta};
+use crate::object::{kinds::key, meta::Meta, tracking};
 
 /// What becomes of an object that needs the user's decision.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,6 +18,11 @@ pub enum Questions {
     Ask,
     /// The user has agreed to a plan that did not have it.
     Keep,
+}
+
+/// How many other releases would reconcile the same custom resources.
+pub fn count_overlapping(plan: &Plan, snapshot: &Snapshot) -> usize {
+    Facts::new(&plan.inventory, &plan.choices, snapshot).overlapping_releases().count()
 }
 
 /// Brings the plan up to date. Evidence is remembered by UID, because removal destroys it. What the plan keeps stays
@@ -77,6 +82,7 @@ fn entry(facts: &Facts, object: &Meta, earlier: Option<&Entry>, questions: Quest
     }
     let evidence = evidence::best(facts, object, earlier)?;
     let action = match policy::decide(facts, object, &evidence) {
+        Some(Action::Delete) if facts.choices.is_unsaved && evidence.rule.needs_backup() => Action::Suspect,
         Some(Action::Ask(question)) if questions == Questions::Keep => {
             Action::Keep(format!("it appeared during the uninstall, and {question}"))
         }
@@ -101,7 +107,9 @@ fn own_stage(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Stage>
     match (evidence.relation, kind) {
         (Relation::Crd, _) => Some(Stage::Crd),
         _ if facts.inventory.conventions.deleted_after_crds.contains(&(group, kind)) => Some(Stage::Crd),
-        _ if object.id.is("", "Namespace") => Some(Stage::Namespace),
+        _ if object.id.is("", "Namespace") || tracking::is_part(&object.id, &facts.inventory.release) => {
+            Some(Stage::Namespace)
+        }
         _ if facts.crd_of(group, kind).is_some() => Some(Stage::Resource),
         (_, "ValidatingWebhookConfiguration" | "MutatingWebhookConfiguration" | "APIService") => Some(Stage::Webhook),
         (Relation::Record | Relation::Installed, _) => Some(Stage::Release),

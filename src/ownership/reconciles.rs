@@ -1,8 +1,10 @@
 //! Whether RBAC shows a controller of a kind, and not only a client of it.
 
+use std::collections::BTreeSet;
+
 use crate::object::rbac::Grant;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reconciles {
     Yes,
     Perhaps,
@@ -48,6 +50,11 @@ pub fn reconciles(grants: &[Grant], crd: &str, namespace: Option<&str>) -> Recon
         return Reconciles::Yes;
     }
     if rights.allow("watch") { Reconciles::Perhaps } else { Reconciles::No }
+}
+
+pub fn reconciles_anywhere(grants: &[Grant], crd: &str) -> Reconciles {
+    let places: BTreeSet<_> = grants.iter().map(|grant| grant.namespace.as_deref()).collect();
+    places.into_iter().map(|namespace| reconciles(grants, crd, namespace)).min().unwrap_or(Reconciles::No)
 }
 
 /// Whether the grants, anywhere, are those of the kind's own controller: it watches the kind and reports on it.

@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::usage::Usage;
+use super::{inventory::Inventory, usage::Usage};
 use crate::object::{
     kinds::ObjectId,
     listing::{BlindSpot, Hidden, Listing, Lookup},
     meta::{Meta, Owner},
-    rbac::{Account, Rbac},
+    rbac::{Account, Grant, Rbac},
     release::ReleaseId,
+    tracking,
+    tracking::{Scope, Tracking},
     workload::Workload,
 };
 
@@ -32,6 +34,10 @@ pub struct Snapshot {
     /// The CRDs and hooks that other Helm releases ship.
     pub shipped_by_others: Vec<(ReleaseId, ObjectId)>,
     pub needs: Vec<Need>,
+    /// Tracking policies by name, each with the UID of its object.
+    pub policies: HashMap<String, (String, Scope)>,
+    /// The names of the policies that have a binding, each with that binding's UID.
+    pub policy_bindings: HashMap<String, String>,
 }
 
 /// What an object points at, other than its owners.
@@ -44,6 +50,8 @@ pub enum Reference {
     Subjects(Vec<Option<Account>>),
     /// A Lease's.
     Holder(String),
+    /// A PersistentVolume's, and whether its data outlasts that.
+    Claim { uid: String, is_retained: bool },
 }
 
 pub struct Conversion {
@@ -130,6 +138,41 @@ impl Snapshot {
 
     pub fn resource_of(&self, id: &ObjectId) -> Option<&str> {
         self.resource(id.group(), &id.kind)
+    }
+
+    pub fn plural_of(&self, id: &ObjectId) -> Option<&str> {
+        self.resource_of(id)?.split('.').next()
+    }
+
+    pub fn allows(&self, grants: &[Grant], verb: &str, id: &ObjectId) -> bool {
+        let Some(plural) = self.plural_of(id) else { return false };
+        grants.iter().any(|grant| grant.reaches(id.namespace()) && grant.rule.allows(verb, id.group(), plural))
+    }
+
+    /// The release's tracking, if it is in force.
+    pub fn tracking(&self, release: &ReleaseId) -> Option<Tracking> {
+        let name = tracking::name(release);
+        let (policy, scope) = self.policies.get(&name)?;
+        let since = self.seen(policy)?.created.max(self.seen(self.policy_bindings.get(&name)?)?.created);
+        Some(Tracking { scope: scope.clone(), since, until: None })
+    }
+
+    /// Whether the release's policy has guarded the object's stamp all its life.
+    pub fn vouches_for_stamp(&self, release: &ReleaseId, object: &Meta) -> bool {
+        let is_guarded = |tracking: Tracking| {
+            object.created >= tracking.since
+                && self.plural_of(&object.id).is_some_and(|plural| tracking.scope.covers(object.id.group(), plural))
+        };
+        tracking::is_stamped(object, release) && self.tracking(release).is_some_and(is_guarded)
+    }
+
+    /// Whether the CRD has a mark that only its creation for the release leaves.
+    pub fn shows_maker(&self, inventory: &Inventory, crd: &Meta) -> bool {
+        let is_resource =
+            |owner: &Owner| self.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some());
+        crd.is_created_for(&inventory.release)
+            || self.vouches_for_stamp(&inventory.release, crd)
+            || (!crd.owners.is_empty() && crd.owners.iter().all(is_resource))
     }
 
     /// Whether every object of the resource in this namespace was seen, or with `None` every one in the cluster.

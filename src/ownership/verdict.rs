@@ -1,13 +1,24 @@
 //! What became of each object, and the verdict.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    path::PathBuf,
+};
 
 use super::{
     field_managers,
+    object_name::ObjectName,
     plan::{Action, Entry, Plan, Relation, Stage},
+    rule::{Rule, Strength},
+    saving::Saving,
     snapshot::{Conversion, Snapshot},
 };
-use crate::object::{kinds, kinds::ObjectId, listing::Lookup, meta::Meta};
+use crate::object::{
+    kinds,
+    kinds::ObjectId,
+    listing::{Hidden, Lookup},
+    meta::Meta,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -29,10 +40,27 @@ pub struct Line {
     pub id: ObjectId,
     pub outcome: Outcome,
     pub reason: String,
+    pub strength: Strength,
+    pub rule: Rule,
+    /// For a suspect: the command that deletes it too.
+    pub remedy: Option<String>,
+}
+
+/// What stands between a report and the verdict clean, apart from leaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    Suspects,
+    /// Nothing says what the release held.
+    Inventory,
+    /// Something could not be read that the caller may read, or should be able to.
+    BlindSpots,
+    /// The caller may list only some namespaces.
+    Scope,
 }
 
 pub struct Report {
     pub verdict: Verdict,
+    pub doubts: BTreeSet<Doubt>,
     /// Nothing was done, and `Removed` is what would be.
     pub dry_run: bool,
     /// The namespaces that were listed, if not all could be.
@@ -42,6 +70,8 @@ pub struct Report {
     pub blind_spots: Vec<(String, String)>,
     pub warnings: Vec<String>,
     pub backup: Option<PathBuf>,
+    /// Of a dry run: what its backup would hold.
+    pub saves: Option<Saving>,
     pub plan: Plan,
 }
 
@@ -57,13 +87,27 @@ pub fn why_stuck(object: &Meta) -> String {
     format!("held by the finalizer {finalizers}, which {controller} should remove (see --strip-finalizers)")
 }
 
+/// Why an object is there that was made while the uninstall deleted others like it.
+pub fn why_back(object: &Meta) -> String {
+    match object.managers.first() {
+        Some(manager) => {
+            format!("`{}` keeps creating such objects: stop it, and run the uninstall again", manager.name)
+        }
+        None => "something keeps creating such objects: stop it, and run the uninstall again".into(),
+    }
+}
+
 impl Report {
     /// `failures` say, by UID, why a deletion was refused. With `dry_run`, what is to be deleted counts as removed.
     pub fn new(plan: &Plan, snapshot: &Snapshot, failures: &HashMap<String, String>, dry_run: bool) -> Self {
         let is_news = |entry: &&Entry| !plan.history.contains(&entry.uid) || snapshot.unreadable.contains(&entry.id);
         let line = |entry: &Entry| {
             let (outcome, reason) = outcome(entry, snapshot, failures.get(&entry.uid), dry_run);
-            Line { id: entry.id.clone(), outcome, reason }
+            let is_doubtful = entry.action == Action::Suspect && outcome == Outcome::Suspect;
+            let remedy =
+                is_doubtful.then(|| format!("{} --include {}", plan.command(), ObjectName::of(&entry.id).quoted()));
+            let (strength, rule) = (entry.evidence.strength(), entry.evidence.rule);
+            Line { id: entry.id.clone(), outcome, reason, strength, rule, remedy }
         };
         let objects: Vec<_> = plan.entries.iter().filter(is_news).map(line).collect();
         let blind_spots = blind_spots(plan, snapshot);
@@ -76,7 +120,9 @@ impl Report {
         Self {
             scope: snapshot.scope().map(<[_]>::to_vec),
             warnings: warnings(plan, snapshot),
+            doubts: doubts(plan, snapshot, &objects),
             backup: None,
+            saves: (dry_run && !plan.choices.is_unsaved).then(|| Saving::of(plan, snapshot)),
             plan: plan.clone(),
             verdict,
             dry_run,
@@ -105,6 +151,15 @@ fn outcome(entry: &Entry, snapshot: &Snapshot, failure: Option<&String>, dry_run
         (Lookup::Found(_), Action::Keep(_)) => (Outcome::Kept, reason),
         (Lookup::Found(_), Action::Suspect | Action::Ask(_)) => (Outcome::Suspect, reason),
     }
+}
+
+fn doubts(plan: &Plan, snapshot: &Snapshot, objects: &[Line]) -> BTreeSet<Doubt> {
+    let spots = snapshot.blind_spots().iter().map(|spot| match spot.hidden {
+        Hidden::OutsideScope(_) | Hidden::Forbidden(_) if snapshot.scope().is_some() => Doubt::Scope,
+        _ => Doubt::BlindSpots,
+    });
+    let has_suspects = objects.iter().any(|line| line.outcome == Outcome::Suspect);
+    spots.chain(has_suspects.then_some(Doubt::Suspects)).chain(plan.unrecorded.then_some(Doubt::Inventory)).collect()
 }
 
 fn blind_spots(plan: &Plan, snapshot: &Snapshot) -> Vec<(String, String)> {

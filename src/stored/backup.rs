@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::common::StoredRelease;
+use super::common::{StoredRelease, Via};
 use crate::{
     object::{json::Json, release::ReleaseId, yaml},
     spec::API_VERSION,
@@ -22,6 +22,13 @@ pub struct StoredBackup {
     release: StoredRelease,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
+    /// The release itself: the installer's records, with the chart and the values, and the objects that it installed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub installed: Vec<Value>,
     pub crds: Vec<Value>,
     /// If it was saved before a change to `crds`: what they were about to become.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -53,6 +60,9 @@ impl StoredBackup {
             kind: KIND.into(),
             release: release.clone().into(),
             cluster: None,
+            via: None,
+            package: None,
+            installed: Vec::new(),
             crds: Vec::new(),
             replaced_by: Vec::new(),
             items: Vec::new(),

@@ -1,6 +1,6 @@
 //! The inventory within a stored plan, which calls it the footprint.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,9 +12,10 @@ use crate::{
         json::{Json, Labels},
         rbac::{Account, Grant, PolicyRule},
         release::Watched,
+        tracking::{Scope, Tracking},
         workload::Mounts,
     },
-    ownership::{Conventions, Inventory, Job, Shipped, Source},
+    ownership::{ChartValues, Conventions, Decision, Inventory, Job, LearntManagers, Shipped, Source},
 };
 
 words!(StoredSource for Source {
@@ -54,6 +55,26 @@ pub struct StoredInventory {
     has_subcharts: bool,
     job_creates_secrets: bool,
     found_crds: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    operand_managers: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    lease_managers: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    inferred_crds: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_all_crds: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    lacks_record: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tracking: Option<StoredTracking>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTracking {
+    accounts: Vec<(String, String)>,
+    resources: BTreeMap<String, BTreeSet<String>>,
+    since: Timestamp,
+    until: Timestamp,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -119,7 +140,7 @@ impl StoredInventory {
                 Watched::All => StoredWatched::All,
                 Watched::Only(namespaces) => StoredWatched::Only(namespaces),
             },
-            keeps_elsewhere: inventory.keeps_elsewhere,
+            keeps_elsewhere: inventory.values.elsewhere == Some(Decision::Keep),
             shipped: convert(inventory.shipped),
             crds: convert(inventory.crds),
             resource_namespaces: inventory.resource_namespaces.into_iter().map(Option::unwrap_or_default).collect(),
@@ -130,7 +151,9 @@ impl StoredInventory {
             accounts: inventory.accounts.into_iter().map(|account| (account.namespace, account.name)).collect(),
             grants: convert(inventory.grants),
             programs: inventory.field_managers,
-            kindred_programs: inventory.status_managers,
+            kindred_programs: inventory.learnt_managers.status,
+            operand_managers: inventory.learnt_managers.operands,
+            lease_managers: inventory.learnt_managers.leases,
             images: inventory.images,
             stateful_sets: convert(inventory.mounts),
             jobs: convert(inventory.jobs),
@@ -138,6 +161,10 @@ impl StoredInventory {
             has_subcharts: inventory.has_subcharts,
             job_creates_secrets: inventory.may_create_secrets,
             found_crds: inventory.found_crds,
+            inferred_crds: inventory.inferred_crds,
+            has_all_crds: inventory.has_all_crds,
+            lacks_record: inventory.lacks_record,
+            tracking: inventory.tracking.map(Into::into),
         }
     }
 
@@ -158,7 +185,7 @@ impl StoredInventory {
                 StoredWatched::All => Watched::All,
                 StoredWatched::Only(namespaces) => Watched::Only(namespaces),
             },
-            keeps_elsewhere: self.keeps_elsewhere,
+            values: ChartValues { elsewhere: self.keeps_elsewhere.then_some(Decision::Keep), ..ChartValues::default() },
             shipped: convert(self.shipped),
             crds: convert(self.crds),
             resource_namespaces: self.resource_namespaces.into_iter().map(unless_empty).collect(),
@@ -169,7 +196,11 @@ impl StoredInventory {
             accounts: self.accounts.into_iter().map(|(namespace, name)| Account { namespace, name }).collect(),
             grants: convert(self.grants),
             field_managers: self.programs,
-            status_managers: self.kindred_programs,
+            learnt_managers: LearntManagers {
+                status: self.kindred_programs,
+                operands: self.operand_managers,
+                leases: self.lease_managers,
+            },
             images: self.images,
             mounts: convert(self.stateful_sets),
             jobs: convert(self.jobs),
@@ -177,7 +208,25 @@ impl StoredInventory {
             has_subcharts: self.has_subcharts,
             may_create_secrets: self.job_creates_secrets,
             found_crds: self.found_crds,
+            inferred_crds: self.inferred_crds,
+            has_all_crds: self.has_all_crds,
+            lacks_record: self.lacks_record,
+            tracking: self.tracking.map(Into::into),
         }
+    }
+}
+
+impl From<Tracking> for StoredTracking {
+    fn from(Tracking { scope: Scope { accounts, resources }, since, until }: Tracking) -> Self {
+        let accounts = accounts.into_iter().map(|account| (account.namespace, account.name)).collect();
+        Self { accounts, resources, since, until: until.unwrap_or(since) }
+    }
+}
+
+impl From<StoredTracking> for Tracking {
+    fn from(StoredTracking { accounts, resources, since, until }: StoredTracking) -> Self {
+        let accounts = accounts.into_iter().map(|(namespace, name)| Account { namespace, name }).collect();
+        Self { scope: Scope { accounts, resources }, since, until: Some(until) }
     }
 }
 

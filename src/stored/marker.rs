@@ -14,7 +14,7 @@ use crate::{
         meta::Meta,
         release::{ReleaseId, Watched},
     },
-    ownership::{CrdUse, Declaration, Inventory, State, Usage},
+    ownership::{ChartValues, CrdUse, Decision, Declaration, Inventory, State, Usage},
 };
 
 const FORMAT: &str = "v1";
@@ -35,7 +35,10 @@ struct Data {
     resources: String,
     /// A line for each: resource, scope, selector.
     operands: String,
-    elsewhere: Option<String>,
+    volumes: String,
+    older: String,
+    stranded: String,
+    elsewhere: String,
     abandon: String,
 }
 
@@ -108,9 +111,23 @@ impl Marker {
             .with_context(|| format!("the {id} is damaged: restore it from `helm get manifest`"))?;
         let Usage { package, watched, .. } = self.usage();
         (inventory.package, inventory.watched) = (Some(package), watched);
-        inventory.keeps_elsewhere = self.data.elsewhere.as_deref() == Some("keep");
+        inventory.values = ChartValues {
+            volumes: decision(&self.data.volumes),
+            // Its default, keep, is no answer to a release whose age is not known.
+            older: decision(&self.data.older).filter(|decision| *decision == Decision::Delete),
+            stranded: decision(&self.data.stranded),
+            elsewhere: decision(&self.data.elsewhere),
+        };
         inventory.declare(Declaration { crds, operands });
         Ok(())
+    }
+}
+
+fn decision(word: &str) -> Option<Decision> {
+    match word {
+        "keep" => Some(Decision::Keep),
+        "delete" => Some(Decision::Delete),
+        _ => None,
     }
 }
 

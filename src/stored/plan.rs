@@ -10,7 +10,9 @@ use super::{
     common::{StoredId, Via, convert, words},
     inventory::StoredInventory,
 };
-use crate::ownership::{Action, Choices, Conventions, CrdDecision, Decision, Entry, Evidence, Plan, Relation, Stage};
+use crate::ownership::{
+    Action, Choices, Conventions, CrdDecision, Decision, Entry, Evidence, Plan, Relation, Rule, Stage,
+};
 
 const FORMAT: u64 = 1;
 
@@ -46,6 +48,10 @@ struct StoredChoices {
     include_kept: bool,
     undoing: Option<Vec<String>>,
     keep_namespace: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    include: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    exclude: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,6 +61,8 @@ struct StoredEntry {
     uid: String,
     basis: StoredRelation,
     evidence: String,
+    #[serde(default, rename = "evidenceRule", skip_serializing_if = "Option::is_none")]
+    evidence_rule: Option<String>,
     fate: StoredAction,
     rule: String,
     stage: StoredStage,
@@ -116,6 +124,8 @@ impl From<Choices> for StoredChoices {
             include_kept: choices.include_kept,
             undoing: choices.undoing,
             keep_namespace: choices.keep_namespace,
+            include: choices.include.iter().map(ToString::to_string).collect(),
+            exclude: choices.exclude.iter().map(ToString::to_string).collect(),
         }
     }
 }
@@ -131,6 +141,9 @@ impl From<StoredChoices> for Choices {
             include_kept: stored.include_kept,
             undoing: stored.undoing,
             keep_namespace: stored.keep_namespace,
+            include: stored.include.iter().filter_map(|name| name.parse().ok()).collect(),
+            exclude: stored.exclude.iter().filter_map(|name| name.parse().ok()).collect(),
+            is_unsaved: false,
             before: None,
         }
     }
@@ -144,20 +157,22 @@ impl From<Entry> for StoredEntry {
             Action::Suspect => (StoredAction::Suspect, String::new()),
             Action::Ask(question) => (StoredAction::Ask, question),
         };
+        let evidence_rule = (evidence.rule != Rule::Remembered).then(|| evidence.rule.name().to_owned());
         let (basis, evidence) = (evidence.relation.into(), evidence.reason);
-        Self { id: id.into(), uid, basis, evidence, fate, rule, stage: stage.into(), owner }
+        Self { id: id.into(), uid, basis, evidence, evidence_rule, fate, rule, stage: stage.into(), owner }
     }
 }
 
 impl From<StoredEntry> for Entry {
-    fn from(StoredEntry { id, uid, basis, evidence, fate, rule, stage, owner }: StoredEntry) -> Self {
+    fn from(StoredEntry { id, uid, basis, evidence, evidence_rule, fate, rule, stage, owner }: StoredEntry) -> Self {
         let action = match fate {
             StoredAction::Remove => Action::Delete,
             StoredAction::Keep => Action::Keep(rule),
             StoredAction::Suspect => Action::Suspect,
             StoredAction::Ask => Action::Ask(rule),
         };
-        let evidence = Evidence { relation: basis.into(), reason: evidence };
+        let rule = evidence_rule.and_then(|name| Rule::named(&name)).unwrap_or(Rule::Remembered);
+        let evidence = Evidence { rule, relation: basis.into(), reason: evidence, is_checked: false };
         Self { id: id.into(), uid, evidence, action, stage: stage.into(), owner }
     }
 }

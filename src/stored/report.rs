@@ -3,47 +3,64 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    common::{StoredId, Via, words},
+    common::{StoredId, Via, convert, words},
     plan::StoredPlan,
 };
 use crate::{
     object::{json::Json, release::ReleaseId, yaml},
-    ownership::{Line, Outcome, Report, Verdict},
+    ownership::{Doubt, Line, Outcome, Report, Saving, Strength, Verdict},
     spec::API_VERSION,
 };
 
 words!(StoredVerdict for Verdict { "clean" = Clean, "leaked" = Leaked, "unverified" = Unverified });
+words!(StoredStrength for Strength { "proof" = Proof, "declared" = Declared, "hint" = Hint });
+words!(StoredDoubt for Doubt { "suspects" = Suspects, "inventory" = Inventory, "blindSpots" = BlindSpots, "scope" = Scope });
 words!(StoredOutcome for Outcome { "removed" = Removed, "kept" = Kept, "leaked" = Leaked, "suspect" = Suspect });
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StoredReport {
     api_version: String,
     release: String,
     namespace: String,
     verdict: StoredVerdict,
+    doubts: Vec<StoredDoubt>,
     dry_run: bool,
     scope: Option<Vec<String>>,
     objects: Vec<StoredLine>,
     blind_spots: Vec<StoredBlindSpot>,
     warnings: Vec<String>,
     backup: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    saves: Option<StoredSaving>,
     plan: StoredPlan,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct StoredLine {
     #[serde(flatten)]
     id: StoredId,
     outcome: StoredOutcome,
     reason: String,
+    evidence: StoredStrength,
+    rule: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remedy: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredSaving {
+    objects: usize,
+    secrets: usize,
+    has_values: bool,
+}
+
+#[derive(Serialize)]
 struct StoredBlindSpot {
     what: String,
     cause: String,
@@ -52,12 +69,20 @@ struct StoredBlindSpot {
 impl StoredReport {
     pub fn new(report: &Report, via: Via) -> Self {
         let ReleaseId { namespace, name } = report.plan.inventory.release.clone();
-        let line = |Line { id, outcome, reason }| StoredLine { id: id.into(), outcome: outcome.into(), reason };
+        let line = |Line { id, outcome, reason, strength, rule, remedy }| StoredLine {
+            id: id.into(),
+            outcome: outcome.into(),
+            reason,
+            evidence: strength.into(),
+            rule: rule.name(),
+            remedy,
+        };
         Self {
             api_version: API_VERSION.into(),
             release: name,
             namespace,
             verdict: report.verdict.into(),
+            doubts: convert(report.doubts.iter().copied()),
             dry_run: report.dry_run,
             scope: report.scope.clone(),
             objects: report.objects.iter().cloned().map(line).collect(),
@@ -69,6 +94,11 @@ impl StoredReport {
                 .collect(),
             warnings: report.warnings.clone(),
             backup: report.backup.clone(),
+            saves: report.saves.map(|Saving { objects, secrets, has_values, .. }| StoredSaving {
+                objects,
+                secrets,
+                has_values,
+            }),
             plan: StoredPlan::new(report.plan.clone(), via),
         }
     }
@@ -85,7 +115,17 @@ impl StoredReport {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ownership::Conventions;
+    use crate::{
+        object::kinds::ObjectId,
+        ownership::{Conventions, Rule},
+    };
+
+    fn line(stored: &Value) -> Line {
+        let id: StoredId = serde_json::from_value(stored.clone()).unwrap();
+        let outcome: StoredOutcome = serde_json::from_value(stored["outcome"].clone()).unwrap();
+        let (strength, rule, reason) = (Strength::Hint, Rule::Remembered, stored["reason"].text().to_owned());
+        Line { id: ObjectId::from(id), outcome: outcome.into(), reason, strength, rule, remedy: None }
+    }
 
     /// Through the types that the code uses, so that a field which either side forgets is missed.
     #[test]
@@ -94,21 +134,30 @@ mod tests {
             include_str!("../../tests/stored/report-v1.json"),
             include_str!("../../tests/stored/report-v1-foreign.json"),
         ] {
-            let stored: StoredReport = serde_json::from_str(text).unwrap();
-            let via = stored.plan.via();
-            let line = |StoredLine { id, outcome, reason }| Line { id: id.into(), outcome: outcome.into(), reason };
+            let file: Value = serde_json::from_str(text).unwrap();
+            let plan = StoredPlan::read(file["plan"].clone(), "the file").unwrap();
+            let (via, verdict) =
+                (plan.via(), serde_json::from_value::<StoredVerdict>(file["verdict"].clone()).unwrap());
+            let spot = |spot: &Value| (spot["what"].text().to_owned(), spot["cause"].text().to_owned());
             let report = Report {
-                verdict: stored.verdict.into(),
-                dry_run: stored.dry_run,
-                scope: stored.scope,
-                objects: stored.objects.into_iter().map(line).collect(),
-                blind_spots: stored.blind_spots.into_iter().map(|spot| (spot.what, spot.cause)).collect(),
-                warnings: stored.warnings,
-                backup: stored.backup,
-                plan: stored.plan.open(Conventions::default()),
+                verdict: verdict.into(),
+                doubts: Default::default(),
+                dry_run: file["dryRun"] == true,
+                scope: serde_json::from_value(file["scope"].clone()).unwrap(),
+                objects: file["objects"].list().iter().map(line).collect(),
+                blind_spots: file["blindSpots"].list().iter().map(spot).collect(),
+                warnings: file["warnings"].texts().map(str::to_owned).collect(),
+                backup: file["backup"].as_str().map(Into::into),
+                saves: None,
+                plan: plan.open(Conventions::default()),
             };
-            let written = serde_json::to_value(StoredReport::new(&report, via)).unwrap();
-            assert_eq!(written, serde_json::from_str::<Value>(text).unwrap());
+            let mut written = serde_json::to_value(StoredReport::new(&report, via)).unwrap();
+            // What reports have gained since.
+            written.take_key("doubts");
+            for line in written.list_mut("objects") {
+                assert_eq!([line.take_key("evidence"), line.take_key("rule")], ["hint", "remembered"]);
+            }
+            assert_eq!(written, file);
         }
     }
 }

@@ -163,7 +163,7 @@ fn weak_evidence_is_reported_and_never_deleted() {
         "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}",
     ));
     sandbox.apply_as("operator", &secret("generic-manager", ""));
-    let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "suspect", "label").reports(
+    let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "kept", "label").reports(
         "Secret",
         "generic-manager",
         "suspect",

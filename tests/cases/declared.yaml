@@ -219,3 +219,94 @@ objects:
       operands: configmaps watched labels:made-by=widget-operator
 expect:
   CustomResourceDefinition widgets.example.com: "keep: tenant/b"
+---
+name: a release that is leaving does not hold resources back
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: two, namespace: team}
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      name: dunnage-b
+      namespace: other
+      labels: {dunnage.dev/marker: v1, dunnage.dev/package: widget-operator}
+      annotations: {dunnage.dev/state: leaving}
+    data: {release: b, watch: team, uses: widgets.example.com}
+expect:
+  Widget team/two: delete
+  CustomResourceDefinition widgets.example.com: "keep: other/b"
+---
+name: the chart's uninstall.volumes and uninstall.older bind the command
+manifest:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: dunnage-a, namespace: ops}
+    data: {volumes: keep, older: delete}
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: old, namespace: ops, creationTimestamp: "2025-01-01T00:00:00Z"}
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: a
+      namespace: ops
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+expect:
+  Widget ops/one: delete
+  Widget ops/old: delete
+  PersistentVolumeClaim ops/a: "keep: says keep"
+---
+name: a flag overrules the chart's values
+flags: {volumes: keep}
+manifest:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: dunnage-a, namespace: ops}
+    data: {volumes: delete}
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: a
+      namespace: ops
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+expect:
+  Widget ops/one: delete
+  PersistentVolumeClaim ops/a: "keep: says keep"
+---
+name: the chart's uninstall.stranded binds the command
+manifest:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: dunnage-a, namespace: ops}
+    data: {stranded: keep}
+objects:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata:
+      name: widgets.example.com
+      labels: null
+      annotations: null
+      creationTimestamp: "2025-01-01T00:00:00Z"
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: two, namespace: team, finalizers: [example.org/other]}
+expect:
+  Widget team/two: "keep: uninstall.stranded"
+  CustomResourceDefinition widgets.example.com: keep
+---
+name: a copy that the rollback hook saved is deleted
+objects:
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: dunnage-a-widgets.example.com, namespace: ops}
+expect:
+  ConfigMap ops/dunnage-a-widgets.example.com: "delete: rollback hook"

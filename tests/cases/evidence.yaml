@@ -202,8 +202,11 @@ objects:
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRole
     metadata: {name: second}
-    rules: [{apiGroups: ["", coordination.k8s.io], resources: [configmaps, leases], verbs: [create]}]
+    rules:
+      - {apiGroups: [example.com], resources: [widgets], verbs: [watch]}
+      - {apiGroups: ["", coordination.k8s.io], resources: [configmaps, leases], verbs: [create]}
 expect:
+  CustomResourceDefinition widgets.example.com: "keep: other/second"
   ReplicaSet ops/widget-operator-7d9c5b: delete
   Pod ops/widget-operator-7d9c5b-x2v4q: delete
   Lease ops/leader: "keep: other/second"
@@ -277,11 +280,13 @@ objects:
 expect:
   ConfigMap ops/cache: "suspect: may be"
 ---
-name: what a person wrote too is not ours
+name: what a person edited is suspect
 objects:
   - apiVersion: v1
     kind: ConfigMap
     metadata: {name: cache, namespace: ops, managedFields: [{manager: widget-operator}, {manager: kubectl-edit}]}
+expect:
+  ConfigMap ops/cache: "suspect: kubectl-edit"
 ---
 name: what is outside the operator's RBAC is not ours
 objects:
@@ -309,8 +314,11 @@ objects:
   - apiVersion: rbac.authorization.k8s.io/v1
     kind: ClusterRole
     metadata: {name: second}
-    rules: [{apiGroups: ["", coordination.k8s.io], resources: [configmaps, leases], verbs: [create]}]
+    rules:
+      - {apiGroups: [example.com], resources: [widgets], verbs: [watch]}
+      - {apiGroups: ["", coordination.k8s.io], resources: [configmaps, leases], verbs: [create]}
 expect:
+  CustomResourceDefinition widgets.example.com: "keep: other/second"
   ConfigMap ops/cache: "suspect: other/second"
   ConfigMap team/cache: "keep: same program"
 ---
@@ -347,7 +355,7 @@ objects:
 expect:
   ConfigMap ops/state: "delete: release's labels"
 ---
-name: labels alone give a suspect
+name: labels do not make what a person wrote the release's, and give a suspect where the writer is not known
 objects:
   - apiVersion: v1
     kind: ConfigMap
@@ -363,9 +371,25 @@ objects:
       namespace: team
       labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: widget-operator}
       managedFields: [{manager: kubectl-create}]
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: state
+      namespace: ops
+      labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: widget-operator}
+      managedFields: [{manager: OpenAPI-Generator}]
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: state
+      namespace: team
+      labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: widget-operator}
+      managedFields: [{manager: OpenAPI-Generator}]
 expect:
-  ConfigMap ops/state: "suspect: anyone can set"
-  ConfigMap team/state: "suspect: outside its namespace"
+  ConfigMap ops/state: "keep: `kubectl-create` made it"
+  ConfigMap team/state: "keep: `kubectl-create` made it"
+  Secret ops/state: "suspect: anyone can set"
+  Secret team/state: "suspect: outside its namespace"
 ---
 name: without a list of workloads, what the operator wrote is only suspect
 hidden: [deployments.apps]

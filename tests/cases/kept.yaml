@@ -294,3 +294,95 @@ manifest:
     metadata: {name: password, namespace: ops, annotations: {helm.sh/resource-policy: " Keep"}}
 expect:
   Secret ops/password: keep
+---
+name: a volume that is retained is listed as kept
+flags: {volumes: delete}
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: a
+      namespace: ops
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: b
+      namespace: ops
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+  - apiVersion: v1
+    kind: PersistentVolume
+    metadata: {name: a}
+    spec: {persistentVolumeReclaimPolicy: Retain, claimRef: {uid: PersistentVolumeClaim ops/a}}
+  - apiVersion: v1
+    kind: PersistentVolume
+    metadata: {name: b}
+    spec: {persistentVolumeReclaimPolicy: Delete, claimRef: {uid: PersistentVolumeClaim ops/b}}
+expect:
+  Widget ops/one: delete
+  PersistentVolumeClaim ops/a: delete
+  PersistentVolumeClaim ops/b: delete
+  PersistentVolume a: "keep: still there"
+  PersistentVolume b: delete
+---
+name: an owned claim stays if it is older, or another release's
+flags: {volumes: delete}
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: a
+      namespace: ops
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+      creationTimestamp: "2025-01-01T00:00:00Z"
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: b
+      namespace: ops
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+      annotations: {meta.helm.sh/release-name: b, meta.helm.sh/release-namespace: other}
+      managedFields: [{manager: helm}]
+expect:
+  Widget ops/one: delete
+  PersistentVolumeClaim ops/a: "keep: older"
+  PersistentVolumeClaim ops/b: "keep: other/b"
+---
+name: a dependent with the keep policy stays
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata:
+      name: notes
+      namespace: ops
+      annotations: {helm.sh/resource-policy: keep}
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+expect:
+  Widget ops/one: delete
+  ConfigMap ops/notes: "keep: --include-kept"
+---
+name: a namespace that a resource owns stays while it holds other things
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: Namespace
+    metadata:
+      name: tenant
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: notes, namespace: tenant}
+expect:
+  Widget ops/one: delete
+  Namespace tenant: "keep: tenant/notes"

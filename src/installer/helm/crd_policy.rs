@@ -110,6 +110,10 @@ pub async fn changes(
             let annotations = json!({key::RELEASE_NAME: release.name, key::RELEASE_NAMESPACE: release.namespace});
             merge(&mut new, &json!({"metadata": {"labels": {key::MANAGED_BY: "Helm"}, "annotations": annotations}}));
         }
+        // Helm's record omits a subchart's `crds/`, so this is all that will say whose they are.
+        if origin == Origin::Folder && live.as_ref().is_none_or(|live| Meta::of(live).is_created_for(release)) {
+            merge(&mut new, &json!({"metadata": {"annotations": {key::CREATED_FOR: release.to_string()}}}));
+        }
         changes.push(CrdChange { new, live });
     }
     Ok(changes)

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use serde_json::Value;
 
 use super::{
     chart::Charts,
@@ -16,7 +17,12 @@ use crate::{
     change::{Preview, crds::CrdChange, others},
     cluster::{Session, concurrently},
     installer::contract::{Catalog, Deployment, Request},
-    object::{json::Json, kinds::ObjectId, release::ReleaseId},
+    object::{
+        json::Json,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        release::ReleaseId,
+    },
 };
 
 pub struct HelmDeployment<'a> {
@@ -58,6 +64,11 @@ impl Deployment for HelmDeployment<'_> {
 
     fn crds(&self) -> Vec<&CrdChange> {
         self.parts.iter().flat_map(|part| &part.crds).collect()
+    }
+
+    fn objects(&self) -> Vec<Value> {
+        let objects = self.parts.iter().flat_map(|part| &part.objects);
+        objects.filter(|object| Meta::of(object).label(key::OUR_HOOK).is_none()).cloned().collect()
     }
 
     fn needs_namespace(&self) -> bool {

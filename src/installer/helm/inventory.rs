@@ -91,7 +91,10 @@ pub(super) async fn read(cluster: &Cluster, mut inventory: Inventory) -> Result<
     if history.is_empty() && live.is_none() && companions.is_empty() {
         return Ok(None);
     }
-    inventory.installed_at = Record::installed_at(&history).or(live.as_ref().map(|marker| marker.meta().created));
+    // The delete hook dates the release by its marker, and must not take it for older than the command does.
+    let marked_at = live.as_ref().map(|marker| marker.meta().created);
+    inventory.installed_at = Record::installed_at(&history).into_iter().chain(marked_at).min();
+    inventory.lacks_record = history.is_empty();
     inventory.package = history.last().map(|record| record.chart_name().to_owned());
     inventory.identity.extend(live.as_ref().map(|marker| marker.meta().uid.clone()));
     let mut recorded = None;

@@ -11,7 +11,7 @@ pub mod record;
 pub mod recovery;
 mod rendering;
 pub mod rollback;
-mod uninstall;
+pub mod uninstall;
 
 use std::collections::BTreeSet;
 

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
     cluster::Cluster,
     object::{
         api_kind::Kind,
         digest,
-        json::Json,
+        json::{Json, merge},
         kinds,
         kinds::{ObjectId, key},
         meta::Meta,
@@ -23,6 +23,10 @@ use crate::{
 
 /// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
 pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
+/// On an object in a manifest whose keep policy is only there to hold Helm back: the policy that it had.
+const HELD: &str = "dunnage.dev/held";
+/// Before the event of a hook that Helm is not to run.
+const SKIPPED: &str = "skipped-";
 
 #[derive(Clone)]
 pub struct Record {
@@ -67,6 +71,12 @@ pub struct Hook {
     pub ran: Option<(Timestamp, Timestamp)>,
 }
 
+/// Whether an entry of a record's hooks is one that dunnage generated.
+fn is_our_hook(hook: &Value) -> bool {
+    let is_ours = |object: &Value| Meta::of(object).label(key::OUR_HOOK).is_some();
+    yaml::parse_rendered(hook["manifest"].text()).is_ok_and(|objects| objects.iter().any(is_ours))
+}
+
 /// The revision whose objects are in the cluster.
 pub fn current(history: &[Record]) -> Option<&Record> {
     let deployed = history.iter().rfind(|record| record.is_deployed());
@@ -82,7 +92,10 @@ pub fn refuse_if_pending(release: &ReleaseId, history: &[Record]) -> Result<()> 
             record.status()
         ),
         Some(record) if record.status() == "uninstalling" => {
-            bail!("an uninstall of {release} is unfinished: run `dunnage uninstall {flags}` first")
+            bail!(
+                "an uninstall of {release} is unfinished: finish it with `dunnage uninstall {flags}`, or give it up with \
+                 `dunnage recover {flags}`"
+            )
         }
         _ => Ok(()),
     }
@@ -156,9 +169,13 @@ impl Record {
         Ok(())
     }
 
+    pub fn set_status(&mut self, status: &str, description: &str) {
+        self.body["info"]["status"] = status.into();
+        self.body["info"]["description"] = description.into();
+    }
+
     pub async fn mark_failed(&mut self, cluster: &Cluster, cause: &str) -> Result<()> {
-        self.body["info"]["status"] = "failed".into();
-        self.body["info"]["description"] = cause.into();
+        self.set_status("failed", cause);
         self.store(cluster).await
     }
 
@@ -222,8 +239,40 @@ impl Record {
         std::mem::replace(&mut self.body[field], other.body[field].clone()) != other.body[field]
     }
 
+    /// As the chart rendered it, whatever [`hold_back`](Self::hold_back) has done.
     pub fn manifest(&self, cluster: &Cluster) -> Result<Vec<Value>> {
-        objects_of(cluster, self.body["manifest"].text(), self.body["namespace"].text())
+        let mut objects = objects_of(cluster, self.body["manifest"].text(), self.body["namespace"].text())?;
+        for annotations in objects.iter_mut().filter_map(|object| object.pointer_mut("/metadata/annotations")) {
+            match annotations.take_key(HELD) {
+                Value::Null => {}
+                policy if policy == "" => drop(annotations.take_key(key::RESOURCE_POLICY)),
+                policy => annotations[key::RESOURCE_POLICY] = policy,
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Has an uninstall by Helm keep what `stays` picks, and skip the hooks of a dunnage chart. Nothing is cut from
+    /// the record, so that the uninstall can be given up.
+    pub fn hold_back(&mut self, mut manifest: Vec<Value>, stays: impl Fn(&Value) -> bool) -> Result<()> {
+        for object in manifest.iter_mut().filter(|object| object["metadata"].is_object() && stays(object)) {
+            let annotations = json!({HELD: object.annotation(key::RESOURCE_POLICY), key::RESOURCE_POLICY: "keep"});
+            merge(object, &json!({"metadata": {"annotations": annotations}}));
+        }
+        self.rename_our_events(|event| format!("{SKIPPED}{}", event.trim_start_matches(SKIPPED)));
+        self.set_manifest(&manifest)
+    }
+
+    /// Undoes [`hold_back`](Self::hold_back).
+    pub fn let_go(&mut self, manifest: &[Value]) -> Result<()> {
+        self.rename_our_events(|event| event.trim_start_matches(SKIPPED).to_owned());
+        if self.body["manifest"].text().contains(HELD) { self.set_manifest(manifest) } else { Ok(()) }
+    }
+
+    fn rename_our_events(&mut self, rename: impl Fn(&str) -> String) {
+        for hook in self.body.list_mut("hooks").iter_mut().filter(|hook| is_our_hook(hook)) {
+            hook.list_mut("events").iter_mut().for_each(|event| *event = rename(event.text()).into());
+        }
     }
 
     pub fn hooks(&self, cluster: &Cluster) -> Result<Vec<Hook>> {
@@ -241,10 +290,7 @@ impl Record {
     /// Drops the hooks of a dunnage chart, whose work the commands do themselves.
     pub fn drop_our_hooks(&mut self) {
         if let Some(hooks) = self.body.get_mut("hooks").and_then(Value::as_array_mut) {
-            let is_ours = |object: &Value| Meta::of(object).label(key::OUR_HOOK).is_some();
-            hooks.retain(|hook| {
-                !yaml::parse_rendered(hook["manifest"].text()).is_ok_and(|objects| objects.iter().any(is_ours))
-            });
+            hooks.retain(|hook| !is_our_hook(hook));
         }
     }
 

@@ -1,30 +1,32 @@
-//! Makes Helm remove only what the plan allows.
+//! Makes Helm remove only what the plan allows, and takes back an uninstall that is given up.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
 
-use super::{command::Helm, record::Record};
+use super::{command::Helm, record::Record, rollback, rollback::Review};
 use crate::{
-    cluster::Session,
-    object::{json::Json, kinds::ObjectId, release::ReleaseId},
+    change::wait,
+    cluster::{Cluster, Session, concurrently, readiness},
+    object::{json::Json, kinds, kinds::ObjectId, pod::Pod, release::ReleaseId},
 };
 
-/// Helm deletes whatever its record names, by name. So the record is first cut down to `allowed`.
+const LOG_LINES: usize = 20;
+
+/// Helm deletes whatever its record names, by name. So the record first tells it to keep all but `allowed`.
 pub async fn run(session: &Session, release: &ReleaseId, allowed: &BTreeSet<ObjectId>, run_hooks: bool) -> Result<()> {
     let cluster = &session.cluster;
     let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
     let allowed: BTreeSet<_> = allowed.iter().map(ObjectId::key).collect();
     let mut manifest = record.manifest(cluster)?;
-    manifest.retain(|object| allowed.contains(&ObjectId::of(object).key()));
     for object in &mut manifest {
         // Helm fails on a version that the cluster no longer serves.
         if let Some(kind) = cluster.kind(ObjectId::of(object).group(), object.kind()) {
             object["apiVersion"] = kind.api_version(kind.version()).into();
         }
     }
-    record.set_manifest(&manifest)?;
-    record.drop_our_hooks();
+    record.hold_back(manifest, |object| !allowed.contains(&ObjectId::of(object).key()))?;
     record.store(cluster).await?;
     session.say(format!("Removing the Helm release {release}"));
     let mut arguments = Helm::on("uninstall", release, &cluster.access);
@@ -32,6 +34,73 @@ pub async fn run(session: &Session, release: &ReleaseId, allowed: &BTreeSet<Obje
     if !run_hooks {
         arguments.push("--no-hooks".into());
     }
-    let remedy = "the uninstall stopped. Run it again; if one of the chart's hooks is the cause, add --no-hooks";
-    Helm::find().await?.run(arguments).await.context(remedy).map(drop)
+    let Err(error) = Helm::find().await?.run(arguments).await else { return Ok(()) };
+    let logs = logs(cluster, &delete_hooks(cluster, &record).await.unwrap_or_default()).await;
+    Err(anyhow!("{error:#}{logs}\nIf one of the chart's hooks is the cause, add --no-hooks"))
+}
+
+/// The Jobs and Pods that an uninstall has started, as they are now.
+async fn delete_hooks(cluster: &Cluster, record: &Record) -> Result<Vec<Value>> {
+    let hooks = record.hooks(cluster)?;
+    let runs = hooks.iter().filter(|hook| hook.events.iter().any(|event| event.ends_with("-delete")));
+    let ids = runs.map(|hook| ObjectId::of(&hook.object)).filter(|id| ["Job", "Pod"].contains(&id.kind.as_str()));
+    let live = concurrently(ids.map(async |id| cluster.get(&id).await)).await;
+    Ok(live.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+}
+
+async fn logs(cluster: &Cluster, hooks: &[Value]) -> String {
+    let mut text = String::new();
+    for hook in hooks {
+        let pods = wait::pods_of(cluster, hook).await;
+        let Some(pod) = pods.iter().max_by_key(|pod| pod["metadata"]["creationTimestamp"].text()) else { continue };
+        for container in Pod::of(pod).map(Pod::containers).unwrap_or_default() {
+            let log = cluster.log(pod, container.name(), false, LOG_LINES).await;
+            if !log.is_empty() {
+                text += &format!("\nThe log of the hook {}:", ObjectId::of(hook));
+                text.extend(log.lines().map(|line| format!("\n    {line}")));
+            }
+        }
+    }
+    text
+}
+
+fn is_running(hook: &Value) -> bool {
+    match hook.kind() {
+        "Pod" => !["Succeeded", "Failed"].contains(&hook["status"]["phase"].text()),
+        _ => {
+            ["Complete", "Failed", "FailureTarget"].iter().all(|end| readiness::condition(hook, end, "True").is_none())
+        }
+    }
+}
+
+/// Whether Helm has begun to uninstall it, under dunnage or by itself.
+pub async fn is_unfinished(cluster: &Cluster, release: &ReleaseId) -> Result<bool> {
+    Ok(Record::history(cluster, release).await?.last().is_some_and(|record| record.status() == "uninstalling"))
+}
+
+/// Makes the record whole, and has Helm put back what is missing from its manifest.
+pub async fn give_up(session: &Session, release: &ReleaseId) -> Result<()> {
+    let cluster = &session.cluster;
+    let mut history = Record::history(cluster, release).await?;
+    let (newest, earlier) = history.split_last_mut().with_context(|| format!("the release {release} is gone"))?;
+    for hook in delete_hooks(cluster, newest).await? {
+        let id = ObjectId::of(&hook);
+        ensure!(!is_running(&hook), "its hook {id} still runs, and may delete more. Wait for it, or delete it");
+    }
+    let manifest = newest.manifest(cluster)?;
+    let ids: Vec<_> = manifest.iter().map(ObjectId::of).filter(|id| id.kind != kinds::CRD).collect();
+    let is_whole = concurrently(ids.iter().map(|id| cluster.get(id))).await.iter().all(|it| !matches!(it, Ok(None)));
+    let has_begun = newest.status() == "uninstalling";
+    // Helm has overwritten its status. If an earlier revision is the deployed one, this one had failed.
+    let good = earlier.iter().rfind(|record| record.is_deployed()).map(Record::revision);
+    if has_begun {
+        newest.set_status(if good.is_some() { "failed" } else { "deployed" }, "Its uninstall was given up");
+    }
+    newest.let_go(&manifest)?;
+    newest.store(cluster).await?;
+    if has_begun || !is_whole {
+        let revision = good.unwrap_or(newest.revision());
+        rollback::apply(session, release, &history, revision, Review::None, true).await?;
+    }
+    Ok(())
 }

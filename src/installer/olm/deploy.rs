@@ -244,6 +244,23 @@ impl Deployment for OlmDeployment<'_> {
         self.crds.iter().collect()
     }
 
+    fn objects(&self) -> Vec<Value> {
+        let (csv, namespace) = (&self.manifests[0], &self.request.release.namespace);
+        let mut objects = self.expected_objects(csv);
+        let install = &csv["spec"]["install"]["spec"];
+        for (index, entry) in
+            install["permissions"].list().iter().chain(install["clusterPermissions"].list()).enumerate()
+        {
+            // OLM chooses their names and places.
+            let role = json!({"kind": "ClusterRole", "name": format!("{}:{index}", csv.name())});
+            let subject =
+                json!({"kind": "ServiceAccount", "namespace": namespace, "name": entry["serviceAccountName"]});
+            objects.push(json!({"kind": "ClusterRole", "metadata": {"name": role["name"]}, "rules": entry["rules"]}));
+            objects.push(json!({"kind": "ClusterRoleBinding", "roleRef": role, "subjects": [subject]}));
+        }
+        objects
+    }
+
     fn needs_namespace(&self) -> bool {
         self.needs_namespace
     }

@@ -19,7 +19,9 @@ use crate::{
         kinds::some_of,
         meta::{Meta, Owner},
     },
-    ownership::{Reference, Relation, why_stuck},
+    ops::backup::Wanted,
+    ownership,
+    ownership::{Reference, Relation, Rule, Stage, why_stuck},
 };
 
 /// The API server takes a moment to forget a webhook.
@@ -44,7 +46,10 @@ impl<S: Site> Removal<S> {
     pub(super) async fn delete(&mut self, objects: &[Meta]) -> Result<()> {
         self.back_up().await.context("the uninstall stopped, because what appeared meanwhile cannot be saved")?;
         self.owners_of_kept.extend(self.protect_kept().await?);
-        let fresh: Vec<_> = objects.iter().filter(|object| !object.deleting).collect();
+        // Deleting a volume's object before its provisioner does could leave the storage behind.
+        let reclaimed = self.plan.deleted().filter(|entry| entry.evidence.rule == Rule::BoundVolume);
+        let reclaimed: HashSet<_> = reclaimed.map(|entry| entry.uid.clone()).collect();
+        let fresh: Vec<_> = objects.iter().filter(|it| !it.deleting && !reclaimed.contains(&it.uid)).collect();
         let delete = async |object: &&Meta| {
             // An operator could have put a reference back, so an owner of something kept orphans its dependents.
             let orphan = self.owners_of_kept.contains(&object.uid);
@@ -60,15 +65,19 @@ impl<S: Site> Removal<S> {
         Ok(())
     }
 
-    /// Saves what is to be deleted and that neither an install nor an owner would make again.
+    /// Saves what is to be deleted, but for what would be made again from the rest.
     pub(super) async fn back_up(&mut self) -> Result<()> {
-        let inventory = &self.plan.inventory;
-        let crds: Vec<_> = inventory.crds.iter().map(|crd| crd.name.as_str()).collect();
-        let objects = self.pending(|entry, object| {
-            self.snapshot.resource_of(&object.id).is_some_and(|resource| crds.contains(&resource))
-                || (entry.is(Relation::Operand) && object.owners.is_empty() && !object.id.is_in(inventory.home()))
-        });
-        self.backup = self.site.back_up(&objects, &crds).await?;
+        let crds: Vec<_> = self.plan.inventory.crds.iter().map(|crd| crd.name.as_str()).collect();
+        let saved = |of_release: bool| {
+            self.pending(|entry, object| {
+                let is_installed =
+                    matches!(entry.evidence.relation, Relation::Record | Relation::Installed | Relation::Named)
+                        && entry.stage != Stage::Resource;
+                is_installed == of_release && ownership::is_saved(&self.plan, entry, object)
+            })
+        };
+        let wanted = Wanted { installed: saved(true), others: saved(false) };
+        self.backup = self.site.back_up(&wanted, &crds).await?;
         Ok(())
     }
 

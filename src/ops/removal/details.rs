@@ -10,14 +10,18 @@ use crate::{
         kinds::{ObjectId, key},
         meta::Meta,
         olm,
-        rbac::{Binding, PolicyRule},
+        rbac::Binding,
+        tracking,
         workload::Workload,
     },
-    ownership::{Conversion, CrdUse, Need, Reference, Snapshot},
+    ownership::{Conversion, Need, Reference, Snapshot},
 };
 
 /// Group, kind and label selector of what is read whole.
-pub const KINDS: [(&str, &str, Option<&str>); 12] = [
+pub const KINDS: [(&str, &str, Option<&str>); 15] = [
+    (tracking::GROUP, tracking::POLICY, None),
+    (tracking::GROUP, tracking::BINDING, None),
+    ("", "PersistentVolume", None),
     ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[0], None),
     ("admissionregistration.k8s.io", kinds::WEBHOOK_CONFIGURATIONS[1], None),
     ("apiregistration.k8s.io", "APIService", Some("!kube-aggregator.kubernetes.io/automanaged")),
@@ -39,14 +43,19 @@ pub fn add(snapshot: &mut Snapshot, object: &Value) {
     snapshot.usages.extend(others::usage(object));
     snapshot.needs.extend(needs(object));
     snapshot.rbac.add(object);
+    let uid = object.uid().to_owned();
+    match object.kind() {
+        tracking::POLICY => drop(snapshot.policies.insert(object.name().into(), (uid, tracking::Scope::of(object)))),
+        tracking::BINDING if object["spec"]["policyName"] == object.name() => {
+            snapshot.policy_bindings.insert(object.name().into(), uid);
+        }
+        _ => {}
+    }
 }
 
-/// Whether a role could show a controller of one of these CRDs. Kubernetes's own `admin` and `edit` gather rules for
-/// people, and show none.
-pub fn is_about(role: &Value, crds: &[CrdUse]) -> bool {
-    let groups = || crds.iter().filter_map(|crd| Some(crd.name.split_once('.')?.1));
-    PolicyRule::all_of(role).iter().any(|rule| groups().any(|group| rule.names_group(group)))
-        && Meta::of(role).label("kubernetes.io/bootstrapping").is_none()
+/// Whether a role could show a controller. Kubernetes's own `admin` and `edit` gather rules for people, and show none.
+pub fn may_show_controller(role: &Value) -> bool {
+    Meta::of(role).label("kubernetes.io/bootstrapping").is_none()
 }
 
 fn service(client: &Value) -> Option<ObjectId> {
@@ -60,6 +69,10 @@ fn reference(object: &Value) -> Option<Reference> {
             Some(Reference::Webhooks(object["webhooks"].list().iter().map(webhook).collect()))
         }
         "APIService" => service(&object["spec"]).map(Reference::Backend),
+        "PersistentVolume" => Some(Reference::Claim {
+            uid: object["spec"]["claimRef"]["uid"].as_str()?.into(),
+            is_retained: object["spec"]["persistentVolumeReclaimPolicy"] != "Delete",
+        }),
         "Lease" => Some(Reference::Holder(object["spec"]["holderIdentity"].as_str()?.into())),
         _ => Binding::of(object).map(|binding| Reference::Subjects(binding.subjects)),
     }

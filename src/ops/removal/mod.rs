@@ -13,7 +13,7 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 pub use self::{
     site::{Pace, Site},
@@ -21,9 +21,13 @@ pub use self::{
 };
 use crate::{
     cluster::Progress,
-    object::{kinds::some_of, listing::Lookup, meta::Meta},
+    object::{
+        kinds::{ObjectId, some_of},
+        listing::Lookup,
+        meta::Meta,
+    },
     ownership,
-    ownership::{Entry, Plan, Questions, Relation, Report, Snapshot, Stage},
+    ownership::{Choices, Entry, Plan, Questions, Relation, Report, Snapshot, Stage},
 };
 
 pub struct Removal<S> {
@@ -38,21 +42,42 @@ pub struct Removal<S> {
     given_up: HashSet<String>,
     /// UIDs of what is deleted and owned something that stays.
     owners_of_kept: HashSet<String>,
+    /// How many other releases watched the same resources when the plan was made.
+    overlapping: usize,
+}
+
+/// A slip in `--exclude` would delete what it was to spare. What `--include` names may be gone by now.
+fn check_names(site: &impl Site, plan: &Plan, snapshot: &Snapshot, given: &Choices) -> Result<()> {
+    let ids = || snapshot.objects().iter().map(|object| &object.id).chain(plan.entries.iter().map(|entry| &entry.id));
+    for name in given.include.iter().chain(&given.exclude) {
+        let groups: HashSet<_> =
+            ids().filter(|id| name.matches(id, plan.inventory.home())).map(ObjectId::group).collect();
+        ensure!(groups.len() < 2, "{name} fits objects of several API groups. Write its kind as KIND.GROUP");
+        if groups.is_empty() {
+            let absence = format!("there is no {name}. Write KIND/NAMESPACE/NAME, with the kind as the plan has it");
+            ensure!(!given.exclude.contains(name), absence);
+            site.tell(Progress::Warning, &absence);
+        }
+    }
+    Ok(())
 }
 
 impl<S: Site> Removal<S> {
     /// Looks at the cluster and decides on each object. It changes nothing.
-    pub async fn plan(mut site: S, mut plan: Plan, strips_finalizers: bool) -> Result<Self> {
+    pub async fn plan(mut site: S, mut plan: Plan, choices: Choices, strips_finalizers: bool) -> Result<Self> {
+        plan.choose(choices.clone());
         let mut snapshot = site.look(&plan).await?;
-        if ownership::learn(&mut plan.inventory, &snapshot) {
+        if ownership::learn(&mut plan, &snapshot) {
             snapshot = site.look(&plan).await?;
-            ownership::learn(&mut plan.inventory, &snapshot);
+            ownership::learn(&mut plan, &snapshot);
         }
         let is_gone = |entry: &Entry| matches!(snapshot.look_up(&entry.id, &entry.uid), Lookup::Absent);
         plan.entries.retain(|entry| entry.is_deleted() || !is_gone(entry));
         plan.history.retain(|uid| snapshot.seen(uid).is_none());
         ownership::update(&mut plan, &snapshot, Questions::Ask);
+        check_names(&site, &plan, &snapshot, &choices)?;
         Ok(Self {
+            overlapping: ownership::count_overlapping(&plan, &snapshot),
             site,
             plan,
             snapshot,
@@ -68,7 +93,9 @@ impl<S: Site> Removal<S> {
         // Two at once would double the peak of memory.
         self.snapshot = Snapshot::default();
         self.snapshot = self.site.look(&self.plan).await?;
-        ownership::learn(&mut self.plan.inventory, &self.snapshot);
+        if ownership::learn(&mut self.plan, &self.snapshot) {
+            self.snapshot = self.site.look(&self.plan).await?;
+        }
         ownership::update(&mut self.plan, &self.snapshot, Questions::Keep);
         Ok(())
     }
@@ -90,6 +117,14 @@ impl<S: Site> Removal<S> {
     /// What running the plan would do.
     pub fn forecast(&self) -> Report {
         Report::new(&self.plan, &self.snapshot, &self.failures, true)
+    }
+
+    /// Lets a later `verify` know what the release held, and what the user said of it.
+    pub fn keep_receipt(&self) {
+        if let Err(error) = self.site.keep_receipt(&self.plan) {
+            let warning = format!("a later `verify` will need --report, since no record can be kept: {error:#}");
+            self.site.tell(Progress::Warning, &warning);
+        }
     }
 
     /// The entries whose objects exist.

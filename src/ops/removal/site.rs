@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{
     cluster::{Progress, Reply},
     object::{kinds::ObjectId, meta::Meta, release::ReleaseId},
+    ops::backup::Wanted,
     ownership::{Inventory, Plan, Snapshot},
 };
 
@@ -37,7 +38,7 @@ pub trait Site {
     async fn delete(&self, object: &Meta, orphan_dependents: bool) -> Reply<()>;
 
     /// Saves those that are not saved yet, and those of `crds` that define them. Gives the file, if there is one.
-    async fn back_up(&mut self, objects: &[Meta], crds: &[&str]) -> Result<Option<PathBuf>>;
+    async fn back_up(&mut self, wanted: &Wanted, crds: &[&str]) -> Result<Option<PathBuf>>;
 
     /// Keeps the plan where a rerun finds it.
     async fn store(&self, plan: &Plan) -> Result<()>;

@@ -6,12 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::json;
 
 use super::{Removal, site::Site};
 use crate::{
-    cluster::Progress,
     object::{
         kinds,
         kinds::{ObjectId, key},
@@ -19,12 +18,15 @@ use crate::{
         meta::Meta,
         release::ReleaseId,
     },
-    ownership::{Entry, Relation, Report, Source, Stage, State, Verdict},
+    ownership,
+    ownership::{Entry, Plan, Questions, Relation, Report, Source, Stage, State, Verdict},
     stored::marker,
 };
 
 /// An operator that makes a default resource again and again must not keep the drain going.
 const DRAIN_ROUNDS: usize = 3;
+/// A few late objects are a dying operator's last writes. In more rounds than this, something keeps making them.
+const LATE_ROUNDS: usize = 2;
 
 impl<S: Site> Removal<S> {
     /// Call it under the release's lock.
@@ -38,6 +40,24 @@ impl<S: Site> Removal<S> {
         let remedy = "Choose a file with --backup, or add --no-backup";
         self.back_up().await.with_context(|| format!("nothing was changed, because the backup failed. {remedy}"))?;
         self.store().await.context("nothing was changed, because the plan cannot be stored in the cluster")?;
+        let advice = |plan: &Plan| {
+            format!(
+                "To go on, run `{}`. To give up, run `dunnage recover {}`",
+                plan.command(),
+                plan.inventory.release.arguments()
+            )
+        };
+        match self.remove(runs_installer).await {
+            Ok(mut report) if report.verdict == Verdict::Leaked => {
+                report.warnings.push(format!("the uninstall is unfinished. {}", advice(&self.plan)));
+                Ok(report)
+            }
+            Ok(report) => Ok(report),
+            Err(error) => bail!("the uninstall stopped: {error:#}\n{}", advice(&self.plan)),
+        }
+    }
+
+    async fn remove(&mut self, runs_installer: bool) -> Result<Report> {
         self.set_state(State::Leaving).await?;
         let drained = self.drain().await;
         if !matches!(drained, Ok(true)) {
@@ -46,25 +66,36 @@ impl<S: Site> Removal<S> {
             drained?;
             self.look().await?;
             let mut report = self.report();
-            let stopped = "resources are stuck, so the rest was left as it is. Fix them, and run the uninstall again";
-            report.warnings.push(stopped.into());
+            report.warnings.push("resources are stuck, so the rest was left as it is".into());
             return Ok(report);
         }
         self.remove_release(runs_installer).await?;
         self.sweep(Stage::Leftover, Duration::ZERO).await?;
         self.hand_over_crds().await?;
         self.sweep(Stage::Crd, self.site.pace().quiet).await?;
-        if let Err(error) = self.site.keep_receipt(&self.plan) {
-            let warning = format!("a later `verify` will need --report, since no record can be kept: {error:#}");
-            self.site.tell(Progress::Warning, &warning);
-        }
-        self.remove_namespaces().await?;
+        self.keep_receipt();
+        self.remove_last().await?;
         let report = self.report();
         match report.verdict {
             Verdict::Leaked => self.store().await?,
             _ => self.site.forget(&self.plan.inventory.release).await?,
         }
         Ok(report)
+    }
+
+    /// Two uninstalls at once must not each leave what both watch to the other. Each has marked itself before it looks,
+    /// so at least one sees that it is the last.
+    async fn take_over_from_leavers(&mut self) -> Result<()> {
+        if self.overlapping == 0 {
+            return Ok(());
+        }
+        self.look().await?;
+        if ownership::count_overlapping(&self.plan, &self.snapshot) < self.overlapping {
+            self.plan.reopen();
+            ownership::update(&mut self.plan, &self.snapshot, Questions::Keep);
+            self.store().await?;
+        }
+        Ok(())
     }
 
     async fn store(&self) -> Result<()> {
@@ -83,6 +114,7 @@ impl<S: Site> Removal<S> {
 
     /// Deletes the custom resources while the operator can still run their finalizers. Says whether they went.
     async fn drain(&mut self) -> Result<bool> {
+        self.take_over_from_leavers().await?;
         for _ in 0..DRAIN_ROUNDS {
             let batches = self.drain_batches();
             if batches.is_empty() {
@@ -157,7 +189,9 @@ impl<S: Site> Removal<S> {
     /// Removes all up to a stage, until looks that are `quiet` apart find nothing.
     async fn sweep(&mut self, through: Stage, quiet: Duration) -> Result<()> {
         let pace = self.site.pace();
-        let (mut empty_since, mut first_comeback, mut seen) = (None::<Instant>, None::<Instant>, BTreeSet::new());
+        // By UID, since a name may be generated anew each time.
+        let known: HashSet<_> = self.plan.entries.iter().map(|entry| entry.uid.clone()).collect();
+        let (mut empty_since, mut first_late, mut late_rounds) = (None::<Instant>, None::<Instant>, 0);
         loop {
             let batch = self.sweep_batch(through);
             if batch.is_empty() {
@@ -167,16 +201,17 @@ impl<S: Site> Removal<S> {
                 }
                 tokio::time::sleep(quiet - waited).await;
             } else {
-                let came_back = batch.iter().filter(|object| !seen.insert(object.id.clone())).count() > 0;
-                if came_back && first_comeback.get_or_insert_with(Instant::now).elapsed() > pace.timeout {
-                    let cause = "something keeps creating it again";
-                    self.failures.extend(batch.into_iter().map(|object| (object.uid, cause.to_owned())));
+                let has_late = batch.iter().any(|object| !known.contains(&object.uid));
+                late_rounds += usize::from(has_late);
+                let is_over = has_late && first_late.get_or_insert_with(Instant::now).elapsed() >= pace.timeout;
+                if is_over && late_rounds > LATE_ROUNDS {
+                    self.failures.extend(batch.iter().map(|object| (object.uid.clone(), ownership::why_back(object))));
                     return Ok(());
                 }
                 self.announce("Removing", &batch);
                 self.delete_and_wait(&batch).await?;
                 empty_since = None;
-                if came_back {
+                if has_late {
                     tokio::time::sleep(pace.quiet / 4).await;
                 }
             }
@@ -235,14 +270,18 @@ impl<S: Site> Removal<S> {
         managers.find(|other| Some(&other.package) == inventory.package.as_ref()).map(|other| &other.release)
     }
 
-    /// They go last, and only if all else has: the release's own takes the stored plan with it.
-    async fn remove_namespaces(&mut self) -> Result<()> {
-        let left = self.pending(|_, _| true);
-        if left.is_empty() || left.iter().any(|object| !object.id.is("", "Namespace")) {
+    /// Namespaces and then the tracking policy, only if all else has gone: the release's own namespace takes the stored
+    /// plan with it, and the policy the proof.
+    async fn remove_last(&mut self) -> Result<()> {
+        let left = self.pending(|entry, _| entry.stage == Stage::Namespace);
+        if left.is_empty() || left.len() < self.pending(|_, _| true).len() {
             return Ok(());
         }
         self.announce("Removing", &left);
-        self.delete_and_wait(&left).await?;
+        let (namespaces, others): (Vec<_>, Vec<_>) = left.into_iter().partition(|object| object.id.is("", "Namespace"));
+        if self.delete_and_wait(&namespaces).await? {
+            self.delete_and_wait(&others).await?;
+        }
         self.look().await
     }
 }

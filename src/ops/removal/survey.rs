@@ -120,7 +120,8 @@ impl<'a> Surveyor<'a> {
     }
 
     async fn read_other_records(&mut self, snapshot: &mut Snapshot, inventory: &Inventory) {
-        if inventory.crds.is_empty() && !inventory.shipped.iter().any(|shipped| shipped.source == Source::Hook) {
+        let has_hooks = inventory.shipped.iter().any(|shipped| shipped.source == Source::Hook);
+        if inventory.crds.is_empty() && inventory.accounts.is_empty() && !has_hooks {
             return;
         }
         let is_other = |(release, record): &(ReleaseId, &Meta)| {
@@ -159,16 +160,20 @@ impl<'a> Surveyor<'a> {
         self.read_each(snapshot, pods).await;
     }
 
-    /// The roles that name a group of the release's CRDs, and those of the ServiceAccounts that run its images.
+    /// The roles that could show a controller, and all those of the ServiceAccounts that run the release's images.
     async fn read_roles(&self, snapshot: &mut Snapshot, inventory: &Inventory) {
         for kind in ["ClusterRole", "Role"] {
-            if inventory.crds.is_empty() || !snapshot.sees(kinds::RBAC, kind, None) {
+            if (inventory.crds.is_empty() && inventory.accounts.is_empty()) || !snapshot.sees(kinds::RBAC, kind, None) {
                 continue;
             }
-            let pick = |role: Value| Some(role).filter(|role| details::is_about(role, &inventory.crds));
-            match self.cluster.list_as(kinds::RBAC, kind, None, None, pick).await {
-                Ok(roles) => roles.iter().flatten().for_each(|role| details::add(snapshot, role)),
-                Err(error) => hide(snapshot, (kinds::RBAC, kind), None, error),
+            let rbac = RefCell::new(&mut snapshot.rbac);
+            let add = |role: Value| {
+                if details::may_show_controller(&role) {
+                    rbac.borrow_mut().add(&role);
+                }
+            };
+            if let Err(error) = self.cluster.list_as(kinds::RBAC, kind, None, None, add).await {
+                hide(snapshot, (kinds::RBAC, kind), None, error);
             }
         }
         let running = snapshot.workloads.values().filter(|workload| ownership::runs_image_of(inventory, workload));

@@ -1,11 +1,13 @@
-//! Evidence from what a dunnage package says of itself.
+//! Evidence from what a dunnage package says of itself, or the user of it.
 
 use crate::{
     model::OperandScope,
-    object::meta::Meta,
+    object::{kinds, meta::Meta},
     ownership::{
         facts::Facts,
+        field_managers,
         plan::{Evidence, Relation},
+        rule::Rule,
     },
 };
 
@@ -16,12 +18,12 @@ pub fn rollback_copy(facts: &Facts, object: &Meta) -> Option<Evidence> {
         return None;
     }
     let crd = object.id.name.strip_prefix("dunnage-")?.strip_prefix(&inventory.release.name)?.strip_prefix('-')?;
-    inventory.crd(crd).and_then(|_| Relation::Attached.because("left by the release's rollback hook"))
+    inventory.crd(crd).and_then(|_| Rule::RollbackCopy.shows(Relation::Attached, "left by the release's rollback hook"))
 }
 
-pub fn operand(facts: &Facts, object: &Meta) -> Option<Evidence> {
+pub fn declared_operand(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let (inventory, id) = (facts.inventory, &object.id);
-    let plural = facts.snapshot.resource_of(id)?.split('.').next()?;
+    let plural = facts.snapshot.plural_of(id)?;
     let operand = inventory.operands.iter().find(|operand| {
         let is_in_scope = match operand.scope {
             OperandScope::Watched => inventory.watched.covers(id.namespace()),
@@ -39,11 +41,25 @@ pub fn operand(facts: &Facts, object: &Meta) -> Option<Evidence> {
         }
         _ => (Relation::Operand, facts.other_watcher(id.namespace())),
     };
+    if facts.is_known_unmade(object) && field_managers::of(object).any(field_managers::is_human) {
+        let reason = "it looks like a declared operand, but tracking shows that the operator did not make it";
+        return Rule::DeclaredOperand.shows(Relation::Shared, reason);
+    }
     if let Some(other) = other {
-        return Relation::Shared.because(format!("the release {other} has the same operands here"));
+        return Rule::DeclaredOperand
+            .shows(Relation::Shared, format!("the release {other} has the same operands here"));
     }
     if let Some(hidden) = facts.releases_hidden_by() {
-        return Relation::Shared.because(format!("{hidden} could not be listed, so another release may have it"));
+        return Rule::DeclaredOperand
+            .shows(Relation::Shared, format!("{hidden} could not be listed, so another release may have it"));
     }
-    relation.because("a declared operand")
+    Rule::DeclaredOperand.shows(relation, "a declared operand")
+}
+
+pub fn included(facts: &Facts, object: &Meta) -> Option<Evidence> {
+    if !facts.choices.includes(&object.id, facts.inventory.home()) || object.record_of().is_some() {
+        return None;
+    }
+    let relation = if object.id.kind == kinds::CRD { Relation::Crd } else { Relation::Attached };
+    Rule::Included.shows(relation, "--include names it")
 }

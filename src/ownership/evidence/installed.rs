@@ -10,45 +10,53 @@ use crate::{
         field_managers,
         inventory::{OwnerLabels, Source},
         plan::{Evidence, Relation},
+        rule::Rule,
     },
 };
+
+pub fn record(facts: &Facts, object: &Meta) -> Option<Evidence> {
+    object.record_of().filter(|release| facts.inventory.is_release(release))?;
+    Rule::Record.shows(Relation::Record, "Helm's record of the release")
+}
 
 pub fn annotated(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !facts.inventory.is_annotated_on(object) {
         return None;
     }
     if facts.is_shipped_in(&object.id, Source::Manifest) {
-        return Relation::Installed.because("in the release's manifest");
+        return Rule::Annotated.shows(Relation::Installed, "in the release's manifest");
     }
     if !object.written_by_helm() {
         return None;
     }
     if facts.is_old_for_certain(object) {
-        return Relation::Named.because("Helm installed it for a release of this name");
+        return Rule::Annotated.shows(Relation::Named, "Helm installed it for a release of this name");
     }
     // No manifest says which pods read it, and an earlier uninstall may have kept it on purpose.
     let may_be_key = object.id.is("", "Secret") && facts.may_have_claims_in(object.id.namespace());
     if may_be_key && !facts.is_shipped_in(&object.id, Source::Hook) {
-        return Relation::Weak.because("Helm installed it for the release, but a volume beside it may need it");
+        return Rule::Annotated
+            .shows(Relation::Weak, "Helm installed it for the release, but a volume beside it may need it");
     }
-    Relation::Installed.because("Helm installed it for the release")
+    Rule::Annotated.shows(Relation::Installed, "Helm installed it for the release")
 }
 
-pub fn taken_by_another_release(facts: &Facts, object: &Meta) -> Option<Evidence> {
+pub fn taken_by_another(facts: &Facts, object: &Meta) -> Option<Evidence> {
     facts.shipped(&object.id).next()?;
-    Relation::Shared.because(facts.other_holder(object)?)
+    Rule::TakenByAnother.shows(Relation::Shared, facts.other_holder(object)?)
 }
 
-pub fn needed_by_another_operator(facts: &Facts, object: &Meta) -> Option<Evidence> {
+pub fn needed_by_another(facts: &Facts, object: &Meta) -> Option<Evidence> {
     facts.shipped(&object.id).next()?;
     let users = facts.snapshot.needs.iter().filter(|need| need.is_of(&object.id)).map(|need| &need.user);
     if let Some(user) = users.filter(|user| facts.shipped(user).next().is_none()).min() {
-        return Relation::Shared.because(format!("the {user} uses it"));
+        return Rule::NeededByAnother.shows(Relation::Shared, format!("the {user} uses it"));
     }
     let conventions = &facts.inventory.conventions;
     let (_, users) = conventions.shared_kinds.iter().find(|(kind, _)| *kind == object.id.kind)?;
     let hidden = users.iter().find(|resource| !facts.snapshot.covers(resource, object.id.namespace()))?;
-    Relation::Shared.because(format!("{hidden} could not be listed, so another operator may use it"))
+    Rule::NeededByAnother
+        .shows(Relation::Shared, format!("{hidden} could not be listed, so another operator may use it"))
 }
 
 pub fn created_for_release(facts: &Facts, object: &Meta) -> Option<Evidence> {
@@ -60,14 +68,14 @@ pub fn created_for_release(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !is_created || may_serve_others {
         return None;
     }
-    Relation::Installed.because("created for the release")
+    Rule::CreatedForRelease.shows(Relation::Installed, "created for the release")
 }
 
 pub fn installer_object(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !facts.is_shipped_in(&object.id, Source::Installer) {
         return None;
     }
-    Relation::Installed.because("installs the release")
+    Rule::InstallerObject.shows(Relation::Installed, "installs the release")
 }
 
 pub fn labelled_by_installer(facts: &Facts, object: &Meta) -> Option<Evidence> {
@@ -76,7 +84,7 @@ pub fn labelled_by_installer(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !facts.inventory.has_installer_labels(object) && !owner.is_some_and(|owner| facts.had(&owner)) {
         return None;
     }
-    Relation::Installed.because(format!("{} made it for the release", conventions.name))
+    Rule::LabelledByInstaller.shows(Relation::Installed, format!("{} made it for the release", conventions.name))
 }
 
 fn owner_in_labels(keys: &OwnerLabels, object: &Meta) -> Option<ObjectId> {
@@ -101,8 +109,8 @@ pub fn in_bundle(facts: &Facts, object: &Meta) -> Option<Evidence> {
             || facts.other_releases.iter().any(|other| lister.ends_with(&format!(".{}", other.release.namespace)))
     };
     match listers.find(may_exist) {
-        Some(operator) => Relation::Shared.because(format!("the operator {operator} also ships it")),
-        None => Relation::Named.because("in the release's bundle"),
+        Some(operator) => Rule::InBundle.shows(Relation::Shared, format!("the operator {operator} also ships it")),
+        None => Rule::InBundle.shows(Relation::Named, "in the release's bundle"),
     }
 }
 
@@ -113,16 +121,16 @@ pub fn hook(facts: &Facts, object: &Meta) -> Option<Evidence> {
     }
     let others = facts.snapshot.shipped_by_others.iter().filter(|(_, id)| id.key() == object.id.key());
     match others.map(|(release, _)| release).min() {
-        Some(release) => Relation::Shared.because(format!("also a hook of the release {release}")),
+        Some(release) => Rule::Hook.shows(Relation::Shared, format!("also a hook of the release {release}")),
         None if !facts.snapshot.covers("secrets", Some(facts.inventory.home())) => {
-            Relation::Weak.because("a hook of the release, and other releases' records could not be read")
+            Rule::Hook.shows(Relation::Weak, "a hook of the release, and other releases' records could not be read")
         }
-        None => Relation::Named.because("a hook of the release"),
+        None => Rule::Hook.shows(Relation::Named, "a hook of the release"),
     }
 }
 
-/// That controller applies its rules, or none, without checking that the role still exists.
-pub fn aggregated_role_made_again(facts: &Facts, object: &Meta) -> Option<Evidence> {
+/// The controller that aggregates ClusterRoles applies its rules, or none, without checking that the role still exists.
+pub fn made_again(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let is_it = object.id.kind == "ClusterRole"
         && facts.is_shipped_in(&object.id, Source::Manifest)
         && object.labels().next().is_none()
@@ -131,12 +139,12 @@ pub fn aggregated_role_made_again(facts: &Facts, object: &Meta) -> Option<Eviden
     if !is_it {
         return None;
     }
-    Relation::Attached.because("Kubernetes made it again as it was deleted")
+    Rule::MadeAgain.shows(Relation::Attached, "Kubernetes made it again as it was deleted")
 }
 
-pub fn named_without_annotations(facts: &Facts, object: &Meta) -> Option<Evidence> {
+pub fn unannotated(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !facts.is_shipped_in(&object.id, Source::Manifest) || facts.choices.is_undoing() || facts.is_old(object) {
         return None;
     }
-    Relation::Weak.because("the manifest names it, but it lacks Helm's ownership annotations")
+    Rule::Unannotated.shows(Relation::Weak, "the manifest names it, but it lacks Helm's ownership annotations")
 }

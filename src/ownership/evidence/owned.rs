@@ -10,10 +10,11 @@ use crate::{
         other_installs,
         plan::{Evidence, Relation},
         reconciles::{Reconciles, reconciles},
+        rule::Rule,
     },
 };
 
-pub fn by_what_is_deleted(facts: &Facts, object: &Meta) -> Option<Evidence> {
+pub fn owned(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let is_deleted = |owner: &&Owner| facts.is_deleted(&owner.uid) || was_our_resource(facts, object, owner);
     let owner = object.owners.iter().find(is_deleted)?;
     if facts.staying_owner(object).is_some() {
@@ -23,7 +24,7 @@ pub fn by_what_is_deleted(facts: &Facts, object: &Meta) -> Option<Evidence> {
         |owner: &Meta| owner.created > object.created && Some(owner.created) >= facts.inventory.installed_at;
     let is_adopted = facts.is_old(object) && facts.snapshot.seen(&owner.uid).is_some_and(is_new_owner);
     let relation = if is_adopted { Relation::Adopted } else { Relation::Owned };
-    relation.because(format!("owned by the {} {}", owner.kind, owner.name))
+    Rule::Owned.shows(relation, format!("owned by the {} {}", owner.kind, owner.name))
 }
 
 /// The object may have been made after its owner, a custom resource of ours, was deleted.
@@ -32,7 +33,7 @@ fn was_our_resource(facts: &Facts, object: &Meta, owner: &Owner) -> bool {
     let Some(crd) = facts.crd_of(owner.group(), &owner.kind) else { return false };
     let is_watched = inventory.watched.covers(namespace) || facts.is_at_home(object) || namespace.is_none();
     let is_ours_alone = || {
-        facts.other_installs.is_empty()
+        facts.other_installs().next().is_none()
             && facts.other_watcher(namespace).is_none()
             && other_installs::hidden_by(facts.snapshot).or(facts.releases_hidden_by()).is_none()
     };

@@ -10,9 +10,9 @@ use crate::{
         facts::Facts,
         inventory::{CrdUse, Source},
         other_installs,
-        other_installs::OtherInstall,
+        other_installs::Neighbour,
         plan::Action,
-        reconciles::{Reconciles, reconciles},
+        reconciles::{Reconciles, reconciles_anywhere, reports_on},
         usage::State,
     },
 };
@@ -35,15 +35,23 @@ pub fn decide(facts: &Facts, crd: &Meta) -> Option<Action> {
     Some(keep(rule))
 }
 
+/// One that evidence of another sort relates to the release. Its resources are in no plan.
+pub fn unlisted(facts: &Facts, crd: &Meta) -> Action {
+    keep(still_needed(facts, crd).unwrap_or_else(|| "nothing shows that the release created it (see --include)".into()))
+}
+
 fn not_ours(facts: &Facts, crd: &Meta, used: &CrdUse) -> Option<String> {
     let (inventory, choices) = (facts.inventory, facts.choices);
     if let Some(created) = &choices.undoing {
         return (!created.contains(&used.name)).then(|| "it was there before the install".into());
     }
+    if choices.includes(&crd.id, inventory.home()) {
+        return facts.other_holder(crd);
+    }
     if choices.crds == Some(CrdDecision::Keep) {
         return Some("--crds says keep".into());
     }
-    if inventory.declared {
+    if inventory.declared && !inventory.inferred_crds.contains(&used.name) {
         return (!facts.manages(used)).then(|| "this package neither created nor adopted it".into());
     }
     if let Some(holder) = facts.other_holder(crd) {
@@ -58,7 +66,7 @@ fn not_ours(facts: &Facts, crd: &Meta, used: &CrdUse) -> Option<String> {
     }
     let came_with_package = inventory.conventions.packages_own_crds && !facts.is_old_for_certain(crd);
     if !is_annotated && !came_with_package {
-        return Some("nothing shows that the release created it (see --crds)".into());
+        return Some("nothing shows that only this release needs it (see --crds)".into());
     }
     let has_keep_policy = crd.asks_to_be_kept() || facts.shipped(&crd.id).any(|shipped| shipped.keep);
     (has_keep_policy && !choices.include_kept).then(|| "it has helm.sh/resource-policy: keep (see --crds)".into())
@@ -88,9 +96,10 @@ fn other_user(facts: &Facts, crd: &Meta) -> Option<String> {
     if let Some(release) = users.map(|other| &other.release).chain(shippers.map(|(release, _)| release)).min() {
         return Some(format!("the release {release}"));
     }
-    let uses = |other: &&OtherInstall| {
-        other.grants.iter().any(|grant| reconciles(&other.grants, name, grant.namespace.as_deref()) != Reconciles::No)
+    let uses = |other: &&Neighbour| {
+        reports_on(&other.grants, name)
+            || (other.is_same_operator && reconciles_anywhere(&other.grants, name) != Reconciles::No)
     };
-    let other = facts.other_installs.iter().filter(|other| !other.has_marker).find(uses)?;
+    let other = facts.neighbours.iter().filter(|other| !other.has_marker).find(uses)?;
     Some(format!("the {}", other.id))
 }

@@ -14,21 +14,11 @@ use crate::{
         facts::Facts,
         inventory::Inventory,
         plan::{Action, Entry, Evidence, Relation},
-        snapshot::Snapshot,
+        rule::Rule,
+        snapshot::{Reference, Snapshot},
         usage::State,
     },
 };
-
-/// API groups and core kinds that are an operator's plumbing.
-const PLUMBING: [&str; 7] = [
-    "coordination.k8s.io",
-    "admissionregistration.k8s.io",
-    "apiregistration.k8s.io",
-    "discovery.k8s.io",
-    kinds::RBAC,
-    "Service",
-    "Endpoints",
-];
 
 pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
     let is_operand = evidence.relation == Relation::Operand;
@@ -53,8 +43,7 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
 
 /// The operator's own plumbing is deleted wherever it is. What else it wrote elsewhere, it may have written for others.
 fn may_be_users_data(facts: &Facts, object: &Meta) -> bool {
-    let sort = if object.id.group().is_empty() { &object.id.kind } else { object.id.group() };
-    !facts.is_at_home(object) && !PLUMBING.contains(&sort) && declared_operand(facts, object).is_none()
+    !facts.is_at_home(object) && !kinds::is_plumbing(&object.id) && declared_operand(facts, object).is_none()
 }
 
 /// A namespace's admin has the package's kinds through the roles that one release adds to Kubernetes's own.
@@ -80,6 +69,12 @@ fn access_role(facts: &Facts, role: &Meta) -> Action {
 }
 
 fn volume(facts: &Facts, volume: &Meta, evidence: &Evidence) -> Action {
+    if evidence.rule == Rule::BoundVolume {
+        return match facts.snapshot.references.get(&volume.uid) {
+            Some(Reference::Claim { is_retained: false, .. }) => Action::Delete,
+            _ => keep(format!("{}, whose data is still there by its reclaim policy", evidence.reason)),
+        };
+    }
     let would_go_along = evidence.relation == Relation::Installed || !volume.owners.is_empty();
     match facts.choices.volumes {
         _ if facts.choices.is_undoing() => Action::Delete,

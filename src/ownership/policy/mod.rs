@@ -10,8 +10,9 @@ use super::{
     choices::Decision,
     facts::Facts,
     plan::{Action, Evidence, Relation},
+    rule::Rule,
 };
-use crate::object::meta::Meta;
+use crate::object::{kinds, meta::Meta};
 
 fn keep(rule: impl Into<String>) -> Action {
     Action::Keep(rule.into())
@@ -26,9 +27,9 @@ fn by_flag(decision: Option<Decision>, flag: &str, situation: &str) -> Action {
     }
 }
 
-/// The flag, or else the chart's value where that keeps.
+/// The flag, or else the chart's value.
 fn elsewhere(facts: &Facts) -> Option<Decision> {
-    facts.choices.elsewhere.or(facts.inventory.keeps_elsewhere.then_some(Decision::Keep))
+    facts.choices.elsewhere.or(facts.inventory.values.elsewhere)
 }
 
 /// `None` if the object is not the release's after all.
@@ -36,15 +37,24 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Actio
     if facts.choices.before.as_ref().is_some_and(|before| before.had(object)) {
         return Some(keep("it was there before the install"));
     }
+    if facts.choices.excludes(&object.id, facts.inventory.home()) {
+        return Some(keep("--exclude names it"));
+    }
     let has_staying_owner = facts.staying_owner(object).is_some();
     let crd = facts.crd_of(object.id.group(), &object.id.kind);
     match evidence.relation {
         Relation::Record => return Some(Action::Delete),
         Relation::Crd => return crds::decide(facts, object),
         Relation::Shared => return Some(keep(&evidence.reason)),
+        _ if object.id.kind == kinds::CRD && evidence.relation != Relation::Weak => {
+            return Some(crds::unlisted(facts, object));
+        }
+        _ if facts.choices.includes(&object.id, facts.inventory.home()) => {
+            return Some(included(facts, object, evidence));
+        }
         // What an owner outside the release controls is that owner's.
         Relation::Weak | Relation::Operand | Relation::Attached
-            if has_staying_owner && !facts.has_owner_in_plan(object) =>
+            if has_staying_owner && !facts.has_owner_in_plan(object) && evidence.rule != Rule::Tracked =>
         {
             return None;
         }
@@ -65,14 +75,27 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Actio
     Some(age::objection(facts, object, evidence, crd).unwrap_or(action))
 }
 
+/// The user's word settles every doubt, but not another's claim, nor what a namespace holds.
+fn included(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
+    match anothers_claim(facts, object, evidence) {
+        Some(claim) => keep(claim),
+        None if object.id.is("", "Namespace") => data::decide(facts, object, evidence),
+        None => Action::Delete,
+    }
+}
+
+fn anothers_claim(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
+    let ignores_owners = evidence.relation == Relation::Installed && facts.inventory.conventions.annotates;
+    let owner = facts.staying_owner(object).filter(|_| !ignores_owners);
+    facts
+        .other_holder(object)
+        .or_else(|| owner.map(|owner| format!("its owner, the {} {}, stays", owner.kind, owner.name)))
+}
+
 /// Why an object of any kind stays, whatever else is known of it.
 fn claim_to_stay(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
-    if let Some(holder) = facts.other_holder(object) {
-        return Some(holder);
-    }
-    let ignores_owners = evidence.relation == Relation::Installed && facts.inventory.conventions.annotates;
-    if let Some(owner) = facts.staying_owner(object).filter(|_| !ignores_owners) {
-        return Some(format!("its owner, the {} {}, stays", owner.kind, owner.name));
+    if let Some(claim) = anothers_claim(facts, object, evidence) {
+        return Some(claim);
     }
     if let Some(volume) = facts.keys.get(&object.id) {
         return Some(format!("pods read it beside {volume}, and the data may need it (see --volumes)"));

@@ -8,7 +8,7 @@ use crate::{
         facts::Facts,
         inventory::CrdUse,
         other_installs,
-        other_installs::OtherInstall,
+        other_installs::Neighbour,
         plan::{Action, Evidence, Relation},
         reconciles::{Reconciles, reconciles},
         snapshot::Snapshot,
@@ -88,7 +88,9 @@ fn out_of_reach(facts: &Facts, resource: &Meta) -> Option<String> {
     let (watched, namespace) = (&facts.inventory.watched, resource.id.namespace());
     if *watched != Watched::Unknown {
         if let Some(other) = facts.other_watcher(namespace) {
-            return Some(format!("the release {other} also watches it"));
+            return Some(format!(
+                "the release {other} also watches it; it goes only if that one is uninstalled meanwhile"
+            ));
         }
         if !watched.covers(namespace) {
             return Some("the release does not watch its namespace".into());
@@ -106,7 +108,12 @@ fn of_our_package(facts: &Facts, resource: &Meta, crd: &CrdUse) -> Action {
     if facts.manages(crd) || is_marked {
         return Action::Delete;
     }
-    doubt(facts, "its CRD is someone else's, and its finalizer may be this operator's")
+    let situation = "its CRD is someone else's, and its finalizer may be this operator's";
+    match (facts.choices.elsewhere, facts.inventory.values.stranded) {
+        (None, Some(Decision::Keep)) => keep(format!("{situation}, and uninstall.stranded says keep")),
+        (None, Some(Decision::Delete)) => Action::Delete,
+        _ => doubt(facts, situation),
+    }
 }
 
 /// Nothing declares what such a release reconciles, so its RBAC must show that.
@@ -133,8 +140,8 @@ fn of_any_package(facts: &Facts, resource: &Meta, crd: &CrdUse) -> Action {
 }
 
 fn other_controller(facts: &Facts, crd: &CrdUse, namespace: Option<&str>) -> Option<String> {
-    let reaches = |other: &&OtherInstall| reconciles(&other.grants, &crd.name, namespace) != Reconciles::No;
-    if let Some(other) = facts.other_installs.iter().find(reaches) {
+    let reaches = |other: &&Neighbour| reconciles(&other.grants, &crd.name, namespace) != Reconciles::No;
+    if let Some(other) = facts.other_installs().find(reaches) {
         return Some(format!("the {} also reconciles it", other.id));
     }
     if let Some(other) = facts.other_watcher(namespace) {

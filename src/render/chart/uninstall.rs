@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 use super::literal::Writer;
 use crate::{
     model::{Model, Operand, OperandScope},
-    object::{json, json::Json, kinds, rbac::PolicyRule},
+    object::{json, json::Json, kinds, names, rbac::PolicyRule},
     spec::{Rule, Target, WebhookType},
 };
+
+const CRDS: &str = "customresourcedefinitions";
 
 /// A line of the marker's `operands`.
 pub fn operand_line(operand: &Operand) -> String {
@@ -34,9 +36,37 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
     all.map(|(kind, name)| (kinds::guess_plural(kind), writer.expression(name))).collect()
 }
 
-fn makes_secrets(model: &Model) -> bool {
+fn may_create(model: &Model, group: &str, plural: &str) -> bool {
     let mut rules = model.workloads.iter().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
-    rules.any(|rule| PolicyRule::of(&json!(rule)).allows("create", "", "secrets"))
+    rules.any(|rule| PolicyRule::of(&json!(rule)).allows("create", group, plural))
+}
+
+fn makes_secrets(model: &Model) -> bool {
+    may_create(model, "", "secrets")
+}
+
+/// The groups and plurals of what the operator may create where it watches, and so may have its resources own.
+fn dependents(model: &Model) -> BTreeSet<(String, String)> {
+    // These are judged in another role, or are not worth keeping.
+    const OTHERS: [&str; 4] = ["persistentvolumeclaims", "pods", "events", "leases"];
+    let is_plain = |group: &str, plural: &str| {
+        [plural].into_iter().chain(Some(group).filter(|group| !group.is_empty())).all(names::is_dns_name)
+            && !OTHERS.contains(&plural)
+            && !kinds::is_cluster_scoped_resource(group, plural)
+            && !model.crds.iter().any(|crd| (crd.group(), crd.plural()) == (group, plural))
+            && !group.ends_with("authorization.k8s.io")
+    };
+    let mut found = BTreeSet::new();
+    for rule in model.workloads.iter().flat_map(|one| &one.spec.rules).map(|rule| PolicyRule::of(&json!(rule))) {
+        for (group, plural) in
+            rule.api_groups.iter().flat_map(|it| rule.resources.iter().map(move |plural| (it, plural)))
+        {
+            if is_plain(group, plural) && rule.resource_names.is_empty() && rule.allows("create", group, plural) {
+                found.insert((group.clone(), plural.clone()));
+            }
+        }
+    }
+    found
 }
 
 /// To see which data garbage collection would take along, and to cut it loose.
@@ -55,6 +85,13 @@ fn data_rules(model: &Model) -> Vec<Rule> {
 
 pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     let mut watched = data_rules(model);
+    let dependents = dependents(model);
+    watched.extend(
+        dependents.iter().map(|(group, plural)| Rule::new(group, &[plural], &["get", "list", "patch", "delete"])),
+    );
+    let resources =
+        dependents.iter().map(|(group, plural)| format!("{plural}.{group}").trim_end_matches('.').to_owned());
+    let dependents = resources.collect::<Vec<_>>().join(" ");
     let marker = "dunnage-${dunnage.release}";
     let mut own = vec![
         Rule::new("", &["pods"], &["list"]),
@@ -66,7 +103,12 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
     let deletes_cluster_scoped = model.crds.iter().any(|crd| !crd.namespaced())
         || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);
+    let mut holders = "namespaces persistentvolumes".to_owned();
     if deletes_cluster_scoped {
+        if may_create(model, "apiextensions.k8s.io", CRDS) {
+            holders += &format!(" {CRDS}");
+            cluster.push(Rule::new("apiextensions.k8s.io", &[CRDS], &["list"]));
+        }
         cluster.extend(data_rules(model));
         cluster.push(Rule::new("", &["namespaces", "persistentvolumes"], &["list"]));
     }
@@ -120,6 +162,8 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
         "cluster_rules": cluster_rules,
         "webhooks": webhooks.iter().map(|(plural, name)| format!(r#"(print "{plural}/" {name})"#)).collect::<BTreeSet<_>>(),
         "needs_cluster": deletes_cluster_scoped || !webhooks.is_empty(),
+        "dependents": dependents,
+        "holders": holders,
         "makes_secrets": makes_secrets(model),
     }))
 }

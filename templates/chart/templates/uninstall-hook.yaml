@@ -45,6 +45,7 @@
 {{- $rules := print (get $grants "") (include "[[ chart ]].uninstall.clusterRules" .) }}
 {{- with $removable }}
 {{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
+{{- $rules = print $rules "\n- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, roles], verbs: [list]}" }}
 {{- end }}
 {{- if .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2" }}
 {{- $rules = print $rules "\n- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}" }}
@@ -55,6 +56,8 @@
   "WORKLOADS" (join "\n" $workloads)
   "WEBHOOKS" (join " " $webhooks)
   "CLUSTER_WIDE" $clusterWide
+  "DEPENDENTS" (ternary "" "[[ uninstall.dependents ]]" (not (empty .Values.crds.only)))
+  "HOLDERS" "[[ uninstall.holders ]]"
   "MAKES_SECRETS" [[ uninstall.makes_secrets ]]
   "GRANTS_ACCESS" (and [[ namespaced_crds | length > 0 ]] (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
   "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))

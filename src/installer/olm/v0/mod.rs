@@ -45,6 +45,7 @@ impl Installer for OlmV0 {
                 ("OperatorGroup", &[SUBSCRIPTIONS, "clusterserviceversions.operators.coreos.com"]),
                 ("CatalogSource", &[SUBSCRIPTIONS]),
             ],
+            installs_from: &["Subscription", "OperatorGroup", "CatalogSource"],
             ..Conventions::default()
         }
     }

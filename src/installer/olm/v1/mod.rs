@@ -30,6 +30,7 @@ impl Installer for OlmV1 {
             packages_own_crds: true,
             deletes_crds: true,
             deleted_first: &["ClusterExtension"],
+            installs_from: &["ClusterExtension", "ClusterCatalog"],
             ..Conventions::default()
         }
     }

@@ -15,15 +15,16 @@ use crate::{
     installer::helm::{inventory::Revision, record::Hook},
     object::{
         json::Json,
+        kinds,
         kinds::{ObjectId, key},
         release::ReleaseId,
         yaml,
     },
     ownership::{Choices, CrdDecision, Decision, Inventory, Plan},
-    stored::Via,
+    stored::{Via, marker::Marker},
 };
 
-const INSTALLED: &str = "2026-01-02T00:00:00Z";
+pub const INSTALLED: &str = "2026-01-02T00:00:00Z";
 const HOOKS_ENDED: &str = "2026-01-02T00:00:20Z";
 const LATER: &str = "2026-01-03T00:00:00Z";
 
@@ -38,7 +39,7 @@ pub struct Case {
     /// Hooks and CRDs in the record of the release `other/b`.
     shipped_by_another: Vec<Value>,
     pub hidden: BTreeSet<String>,
-    flags: BTreeMap<String, String>,
+    pub flags: BTreeMap<String, String>,
     expect: BTreeMap<String, String>,
 }
 
@@ -98,7 +99,9 @@ fn add_server_fields(mut object: Value) -> Value {
     let metadata = &mut object["metadata"];
     let created = json!(metadata["creationTimestamp"].as_str().unwrap_or(LATER));
     for entry in metadata.list_mut("managedFields") {
-        entry["time"] = created.clone();
+        if entry["time"].is_null() {
+            entry["time"] = created.clone();
+        }
     }
     (metadata["uid"], metadata["creationTimestamp"]) = (json!(uid), created);
     object
@@ -117,6 +120,19 @@ impl Case {
             flags: base.flags.clone().into_iter().chain(self.flags).collect(),
             expect: base.expect.clone().into_iter().chain(self.expect).collect(),
         }
+    }
+
+    /// The same cluster under a dunnage chart with these values, and no flags.
+    pub fn under_our_chart(&self, values: &Value) -> Self {
+        let ours = named("a release that is leaving does not hold resources back");
+        let is_marker = |object: &&Value| Marker::of(object).is_some();
+        let lacking = ours.manifest.iter().filter(|_| !self.manifest.iter().any(|object| is_marker(&object)));
+        let lacking = lacking.filter(|object| is_marker(object) || object.kind() == kinds::CRD);
+        let mut manifest = lay_over(&self.manifest, lacking.cloned().collect());
+        for marker in manifest.iter_mut().filter(|object| Marker::of(object).is_some()) {
+            merge_patch(&mut marker["data"], values);
+        }
+        Self { manifest, flags: BTreeMap::new(), ..self.clone() }
     }
 
     pub fn cluster(&self) -> FakeCluster {
@@ -161,6 +177,9 @@ impl Case {
                 "resources" => choices.resources = decision,
                 "elsewhere" => choices.elsewhere = decision,
                 "older" => choices.older = decision,
+                "include" => choices.include = BTreeSet::from([value.parse().unwrap()]),
+                "exclude" => choices.exclude = BTreeSet::from([value.parse().unwrap()]),
+                "no-backup" => choices.is_unsaved = true,
                 "include-kept" => choices.include_kept = true,
                 _ => panic!("{}: there is no flag {flag}", self.name),
             }

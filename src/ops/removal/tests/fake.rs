@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     cluster::{ApiError, Progress, Reply},
+    installer,
     object::{
         api_kind::Kind,
         json::Json,
@@ -16,8 +17,12 @@ use crate::{
         meta::Meta,
         release::ReleaseId,
     },
-    ops::removal::{Pace, Removal, Site, details},
+    ops::{
+        backup::Wanted,
+        removal::{Pace, Removal, Site, details},
+    },
     ownership::{Inventory, Plan, Snapshot},
+    stored::{Via, plan::StoredPlan},
 };
 
 /// Served even where a case has none, so that they can be hidden.
@@ -43,7 +48,7 @@ pub struct FakeCluster {
     pub stored_plan: RefCell<Option<Plan>>,
 }
 
-fn resource_of(id: &ObjectId) -> String {
+pub fn resource_of(id: &ObjectId) -> String {
     kind(id.group(), &id.kind).resource()
 }
 
@@ -84,7 +89,9 @@ impl FakeCluster {
     /// As a command does: from the stored plan, if there is one.
     pub async fn removal(&self, plan: Plan) -> Result<Removal<&Self>> {
         let stored = self.stored_plan.borrow().clone();
-        Removal::plan(self, stored.unwrap_or(plan), false).await
+        let choices = plan.choices.clone();
+        let stored = stored.map(|plan| StoredPlan::new(plan, Via::Helm).open(installer::of(Via::Helm).conventions()));
+        Removal::plan(self, stored.unwrap_or(plan), choices, false).await
     }
 
     pub fn uids(&self) -> BTreeSet<String> {
@@ -109,7 +116,7 @@ impl FakeCluster {
     }
 
     /// With what a CRD, a namespace or an owner takes along. A finalizer is never removed.
-    fn remove(&self, uid: &str, orphans: bool) {
+    pub fn remove(&self, uid: &str, orphans: bool) {
         let mut objects = self.objects.borrow_mut();
         let Some(index) = objects.iter().position(|object| object.uid() == uid) else { return };
         if !objects[index]["metadata"]["finalizers"].is_blank() {
@@ -123,6 +130,8 @@ impl FakeCluster {
             let was_owned = owners.extract_if(.., |owner| owner["uid"] == uid).count() > 0;
             if (was_owned && owners.is_empty() && !orphans)
                 || (gone.kind == kinds::CRD && resource_of(&id) == gone.name)
+                || (object["spec"]["claimRef"]["uid"] == uid
+                    && object["spec"]["persistentVolumeReclaimPolicy"] == "Delete")
                 || (gone.kind == "Namespace" && id.is_in(&gone.name))
             {
                 taken.push(object.uid().to_owned());
@@ -184,9 +193,11 @@ impl Site for &FakeCluster {
         Ok(())
     }
 
-    async fn back_up(&mut self, objects: &[Meta], _: &[&str]) -> Result<Option<PathBuf>> {
+    async fn back_up(&mut self, wanted: &Wanted, _: &[&str]) -> Result<Option<PathBuf>> {
         self.call("back up".into())?;
-        self.backed_up.borrow_mut().extend(objects.iter().map(|object| object.uid.clone()));
+        self.backed_up
+            .borrow_mut()
+            .extend(wanted.installed.iter().chain(&wanted.others).map(|object| object.uid.clone()));
         Ok(None)
     }
 

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     case::{Case, named},
-    fake::FakeCluster,
+    fake::{FakeCluster, merge_patch},
 };
 use crate::{
     cluster::ApiError,
-    object::json::Json,
-    ownership::{Report, Verdict},
+    object::{json::Json, kinds::ObjectId},
+    ownership::{Outcome, Relation, Report, Rule, State, Strength, Verdict},
+    stored::marker,
 };
 
 const WITH_DATA: &str = "a kept claim keeps the Secrets beside it";
@@ -100,4 +101,96 @@ async fn a_resource_that_someone_creates_meanwhile_keeps_its_crd() {
     });
     uninstall(&case, &cluster).await.unwrap();
     assert!(cluster.uids().contains("late") && !has_called(&cluster, &format!("delete {CRD}")));
+}
+
+fn object(kind: &str, name: &str, manager: &str) -> Value {
+    let (uid, created) = (format!("{kind} ops/{name}"), "2026-02-01T00:00:00Z");
+    let managers = json!([{"manager": manager, "time": created}]);
+    let metadata =
+        json!({"name": name, "namespace": "ops", "uid": uid, "creationTimestamp": created, "managedFields": managers});
+    json!({"apiVersion": "v1", "kind": kind, "metadata": metadata})
+}
+
+/// The case's cluster, with the plan of an uninstall that stopped before its first deletion.
+async fn interrupted(case: &Case) -> FakeCluster {
+    let mut cluster = case.cluster();
+    cluster.cue = Box::new(|cluster, _| match cluster.stored_plan.borrow().is_some() {
+        true => Err(ApiError::new(500, "on cue")),
+        false => Ok(()),
+    });
+    let advice = uninstall(case, &cluster).await.err().unwrap().to_string();
+    assert!(advice.contains(&format!("`{}`", case.empty_plan().command())), "{advice}");
+    cluster.cue = Box::new(|_, _| Ok(()));
+    cluster
+}
+
+#[tokio::test]
+async fn consent_in_a_stored_plan_must_be_given_again_and_a_keep_binds() {
+    const CLAIM: &str = "PersistentVolumeClaim ops/data-db-0";
+    for name in ["with consent, a claim is deleted with the Secrets beside it", WITH_DATA] {
+        let mut case = named(name);
+        let cluster = interrupted(&case).await;
+        case.flags.clear();
+        assert_eq!(uninstall(&case, &cluster).await.unwrap().verdict, Verdict::Clean);
+        assert!(cluster.uids().contains(CLAIM) && !cluster.uids().contains(WIDGET), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn an_entry_written_into_a_stored_plan_is_shown_as_remembered_and_saved_and_spares_what_is_older() {
+    let case = named(WITH_DATA);
+    for relation in [Relation::Record, Relation::Installed, Relation::Owned, Relation::Resource, Relation::Crd] {
+        let cluster = interrupted(&case).await;
+        let (young, mut old) = (object("Secret", "young", "kubectl"), object("Secret", "old", "kubectl"));
+        old["metadata"]["creationTimestamp"] = json!("2025-01-01T00:00:00Z");
+        for added in [young, old] {
+            let mut stored = cluster.stored_plan.borrow_mut();
+            let entries = &mut stored.as_mut().unwrap().entries;
+            let mut entry = entries.iter().find(|entry| entry.uid == OPERATOR).unwrap().clone();
+            (entry.id, entry.uid, entry.evidence.relation) = (ObjectId::of(&added), added.uid().into(), relation);
+            entries.push(entry);
+            cluster.objects.borrow_mut().push(added);
+        }
+        let report = uninstall(&case, &cluster).await.unwrap();
+        let young = report.objects.iter().find(|line| line.id.name == "young").unwrap();
+        assert_eq!((young.rule, young.strength), (Rule::Remembered, Strength::Hint), "{relation:?}");
+        assert!(cluster.backed_up.borrow().contains("Secret ops/young") && cluster.uids().contains("Secret ops/old"));
+    }
+}
+
+#[tokio::test]
+async fn objects_that_keep_coming_under_new_names_end_as_a_leak_that_names_their_maker() {
+    let case = named(WITH_DATA);
+    let mut cluster = case.cluster();
+    cluster.cue = Box::new(|cluster, call| {
+        let number = cluster.calls.borrow().len();
+        assert!(number < 1000, "the sweep does not end");
+        let made = object("Service", &format!("run-{number}"), "widget-operator");
+        cluster.objects.borrow_mut().extend((call == "look").then_some(made));
+        Ok(())
+    });
+    let report = uninstall(&case, &cluster).await.unwrap();
+    assert!(report.with(Outcome::Leaked).any(|line| line.reason.contains("`widget-operator` keeps creating")));
+}
+
+#[tokio::test]
+async fn of_two_releases_that_leave_at_once_the_last_takes_what_both_watch() {
+    let case = named("resources and declared operands stay where another release watches too");
+    let cluster = case.cluster();
+    let mut removal = cluster.removal(case.empty_plan()).await.unwrap();
+    for marker in cluster.objects.borrow_mut().iter_mut().filter(|object| object.name() == "dunnage-b") {
+        merge_patch(marker, &marker::state_patch(State::Leaving));
+    }
+    removal.run().await.unwrap();
+    for shared in ["Widget team/two", "ConfigMap team/two"] {
+        assert!(!cluster.uids().contains(shared) && cluster.backed_up.borrow().contains(shared), "{shared}");
+    }
+}
+
+#[tokio::test]
+async fn a_name_that_fits_no_object_is_refused() {
+    let mut case = named(WITH_DATA);
+    case.flags.insert("exclude".into(), "Secret/ops/pasword".into());
+    let error = uninstall(&case, &case.cluster()).await.err().unwrap();
+    assert!(error.to_string().contains("there is no Secret/ops/pasword"), "{error}");
 }

@@ -3,4 +3,5 @@
 mod case;
 mod fake;
 mod faults;
+mod hook;
 mod plans;

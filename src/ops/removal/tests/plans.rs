@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     object::api_kind::Kind,
-    ownership::{Action, Entry, Verdict},
+    ownership::{Action, Entry, Rule, Verdict},
 };
 
 /// By object, such as `keep: it holds data`.
@@ -49,10 +49,20 @@ async fn each_case_gets_its_plan() {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
+#[test]
+fn the_docs_have_each_rule_with_its_strength() {
+    let docs = include_str!("../../../../docs/removal.md");
+    for rule in Rule::ALL {
+        let row = format!("| `{}` | {} |", rule.name(), rule.strength().word());
+        assert!(docs.contains(&row), "docs/removal.md lacks {row}");
+    }
+}
+
 #[tokio::test]
 async fn hiding_kinds_never_adds_a_deletion_and_never_gives_clean() {
     let (mut random, mut faults) = (fastrand::Rng::with_seed(1), Vec::new());
-    for case in ALL.iter() {
+    // `--exclude` refuses a name that it cannot see.
+    for case in ALL.iter().filter(|case| !case.flags.contains_key("exclude")) {
         let (seeing, resources) =
             (deletions(case).await, Vec::from_iter(case.cluster().kinds.iter().map(Kind::resource)));
         let several = (0..5).map(|_| random.choose_multiple(&resources, 3));
@@ -117,6 +127,13 @@ async fn carrying_a_plan_out_deletes_exactly_what_it_says() {
             assert!(report.is_err() && gone.is_empty(), "{}: {gone:?}", case.name);
         } else {
             assert_eq!(gone, planned, "{}", case.name);
+            let is_made_again = |uid: &&String| {
+                ["Pod ", "Job ", "Lease ", "PersistentVolume ", "ConfigMap ops/dunnage-a-"]
+                    .iter()
+                    .any(|it| uid.starts_with(it))
+            };
+            let unsaved: Vec<_> = gone.difference(&cluster.backed_up.borrow()).cloned().collect();
+            assert!(unsaved.iter().all(|uid| is_made_again(&uid)), "{}: {unsaved:?} is not saved", case.name);
             assert_eq!(report.unwrap().verdict == Verdict::Clean, !has("suspect"), "{}", case.name);
         }
     }

@@ -1,0 +1,267 @@
+//! Creates what a backup holds and the cluster lacks, in an order that lets the operator find all as it left it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::fresh;
+use crate::{
+    change::wait,
+    cluster::{Reply, Session, absent_as_none, concurrently},
+    installer,
+    object::{
+        api_kind::Kind,
+        json::Json,
+        kinds,
+        kinds::ObjectId,
+        meta::{Meta, Owner},
+        tracking,
+    },
+    ops::{restored::Restored, track},
+    stored::backup::StoredBackup,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Turn {
+    Namespace,
+    Crd,
+    /// They date the release, and what is older than that counts as someone else's.
+    Record,
+    Ordinary,
+    /// It would take the stamps off all that came after it.
+    Tracking,
+    /// An operator that starts sooner would make new passwords.
+    Operator,
+    /// Without their backends they would reject what came after them.
+    Webhook,
+}
+
+struct Saved<'a> {
+    object: &'a Value,
+    meta: Meta,
+    turn: Turn,
+}
+
+pub struct Recreation<'a> {
+    session: &'a Session,
+    backup: &'a StoredBackup,
+    dry_run: bool,
+    /// By the UID that an object had: the one that it has now.
+    uids: HashMap<String, String>,
+    /// The namespaces and the kinds that a dry run would have created.
+    imagined: HashSet<String>,
+}
+
+/// What must be there before it: its namespace, and its kind.
+fn needs(id: &ObjectId) -> impl Iterator<Item = String> {
+    id.namespace.clone().into_iter().chain([format!("{}/{}", id.group(), id.kind)])
+}
+
+impl Saved<'_> {
+    /// As [`needs`] names it.
+    fn provides(&self) -> Option<String> {
+        match self.turn {
+            Turn::Namespace => Some(self.meta.id.name.clone()),
+            Turn::Crd => Some(Kind::of_crd(self.object)).map(|kind| format!("{}/{}", kind.group, kind.name)),
+            _ => None,
+        }
+    }
+}
+
+impl<'a> Recreation<'a> {
+    pub fn new(session: &'a Session, backup: &'a StoredBackup, dry_run: bool) -> Self {
+        Self { session, backup, dry_run, uids: HashMap::new(), imagined: HashSet::new() }
+    }
+
+    pub async fn run(mut self) -> Result<Vec<Restored>> {
+        let (mut pending, mut results, mut operators) = (self.saved(), Vec::new(), Vec::new());
+        self.find_surviving_owners(&pending).await?;
+        while !pending.is_empty() {
+            let wave = next_wave(&mut pending);
+            let mut created = Vec::new();
+            for (saved, (result, uid)) in wave.iter().zip(concurrently(wave.iter().map(|it| self.create(it))).await) {
+                self.uids.extend(uid.map(|uid| (saved.meta.uid.clone(), uid)));
+                created.extend(result.is_new().then_some(saved));
+                results.push(result);
+            }
+            self.settle(&created).await?;
+            operators.extend(created.iter().filter(|it| it.turn == Turn::Operator).map(|it| it.meta.id.clone()));
+        }
+        if !self.dry_run
+            && let Err(error) = wait::until_ready(self.session, &operators).await
+        {
+            self.session.warn(format!("the release is back, but {error:#}"));
+        }
+        Ok(results)
+    }
+
+    /// Of two with one name, the operator made the later one during the uninstall.
+    fn saved(&self) -> Vec<Saved<'a>> {
+        let backup = self.backup;
+        let installs_from = installer::of(backup.via.unwrap_or_default()).conventions().installs_from;
+        let installed = backup.installed.iter().map(|object| (object, true));
+        let others = backup.crds.iter().chain(&backup.items).map(|object| (object, false));
+        let mut names = HashSet::new();
+        let mut all = Vec::new();
+        for (object, is_installed) in installed.chain(others).filter(|(object, _)| object["metadata"].is_object()) {
+            let meta = Meta::of(object);
+            let turn = match meta.id.kind.as_str() {
+                _ if meta.id.is("", "Namespace") => Turn::Namespace,
+                kinds::CRD => Turn::Crd,
+                kind if is_installed && (meta.record_of().is_some() || installs_from.contains(&kind)) => Turn::Record,
+                _ if tracking::is_part(&meta.id, &backup.release()) => Turn::Tracking,
+                kind if is_installed && kinds::WORKLOADS.contains(&kind) => Turn::Operator,
+                kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) || kind == "APIService" => Turn::Webhook,
+                _ => Turn::Ordinary,
+            };
+            if names.insert(meta.id.clone()) {
+                all.push(Saved { object, meta, turn });
+            }
+        }
+        all
+    }
+
+    /// Owners that are not in the backup, and still exist.
+    async fn find_surviving_owners(&mut self, pending: &[Saved<'_>]) -> Result<()> {
+        let saved: HashSet<_> = pending.iter().map(|saved| &saved.meta.uid).collect();
+        let mut outside = HashMap::new();
+        for Saved { meta, .. } in pending {
+            for Owner { api_version, kind, name, uid } in meta.owners.iter().filter(|it| !saved.contains(&it.uid)) {
+                outside.insert(uid, ObjectId::new(api_version, kind, meta.id.namespace(), name));
+            }
+        }
+        let cluster = &self.session.cluster;
+        for (uid, reply) in outside.keys().zip(concurrently(outside.values().map(|id| cluster.get(id))).await) {
+            match reply {
+                Ok(Some(live)) if live.uid() == *uid => drop(self.uids.insert((*uid).clone(), (*uid).clone())),
+                // Without the reference, the object only lasts longer.
+                Ok(_) | Err(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives its UID too, if it exists now.
+    async fn create(&self, saved: &Saved<'_>) -> (Restored, Option<String>) {
+        let (cluster, id) = (&self.session.cluster, saved.meta.id.clone());
+        if fresh::had_ended(saved.object) {
+            return (Restored::skipped(id, "it had ended, and would run again"), None);
+        }
+        if needs(&id).any(|need| self.imagined.contains(&need)) {
+            return (Restored::new(id, ""), None);
+        }
+        // Whoever may not create a CRD, as a namespace's admin, may still use one that is there.
+        let is_served = |kind: Kind| cluster.kind(&kind.group, &kind.name).is_some();
+        if saved.turn == Turn::Crd && is_served(Kind::of_crd(saved.object)) {
+            let live = cluster.get(&id).await;
+            if !matches!(live, Ok(None)) {
+                return (Restored::exists(id), live.ok().flatten().map(|live| live.uid().to_owned()));
+            }
+        }
+        let reply = match self.create_anew(saved).await {
+            Ok((created, note)) => return (Restored::new(id, note), Some(created.uid().to_owned())),
+            // A quota or a taken port may refuse it before its name does.
+            Err(refusal) => cluster.get(&id).await.ok().flatten().ok_or(refusal),
+        };
+        match reply {
+            Ok(live) if Meta::of(&live).deleting => (Restored::failed(id, "it is still being deleted".into()), None),
+            Ok(live) => (Restored::exists(id), Some(live.uid().to_owned())),
+            Err(error) => (Restored::failed(id, error.message), None),
+        }
+    }
+
+    async fn create_anew(&self, saved: &Saved<'_>) -> Reply<(Value, &'static str)> {
+        let (cluster, id) = (&self.session.cluster, &saved.meta.id);
+        let mut object = fresh::object(saved.object, &self.uids);
+        let note = match id.kind.as_str() {
+            kinds::CLAIM => self.give_volume_back(saved, &mut object).await?,
+            "Subscription" if object["spec"]["installPlanApproval"] == "Manual" => "approve its InstallPlan",
+            _ if saved.meta.record_of().is_some() && saved.meta.label("status") == Some("uninstalling") => {
+                "it was saved halfway through an uninstall: run `dunnage recover`"
+            }
+            _ => "",
+        };
+        let created = cluster.create(&object, self.dry_run).await?;
+        if let Some(patch) = fresh::field_managers(saved.object, &created).filter(|_| !self.dry_run)
+            && let Err(error) = absent_as_none(cluster.patch(id, &patch).await)
+        {
+            self.session.warn(format!("the {id} is back, but without its field managers: {error}"));
+        }
+        Ok((created, note))
+    }
+
+    /// A volume that was retained still names the old claim, and binds no other.
+    async fn give_volume_back(&self, saved: &Saved<'_>, claim: &mut Value) -> Reply<&'static str> {
+        let cluster = &self.session.cluster;
+        let Some(name) = saved.object["spec"]["volumeName"].as_str() else { return Ok("") };
+        let id = ObjectId::new("v1", "PersistentVolume", None, name);
+        let is_saved = self.backup.installed.iter().chain(&self.backup.items).any(|it| ObjectId::of(it) == id);
+        let volume = match cluster.get(&id).await {
+            Err(error) if error.is_forbidden() => {
+                return Ok("its volume, if that was retained, must be released to it");
+            }
+            reply => reply?,
+        };
+        match volume {
+            _ if is_saved => Ok(""),
+            Some(volume) if volume["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => {
+                let is_released = volume["spec"]["claimRef"]["uid"] == saved.meta.uid.as_str()
+                    && volume["status"]["phase"] == "Released";
+                if is_released && !self.dry_run {
+                    let patch = json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}});
+                    cluster.patch(&id, &patch).await?;
+                }
+                Ok("with the volume that was retained")
+            }
+            _ => {
+                claim["spec"].take_key("volumeName");
+                Ok("empty: no backup holds a volume's contents")
+            }
+        }
+    }
+
+    /// Waits until what follows can rely on these.
+    async fn settle(&mut self, created: &[&Saved<'_>]) -> Result<()> {
+        if self.dry_run {
+            self.imagined.extend(created.iter().filter_map(|saved| saved.provides()));
+            return Ok(());
+        }
+        let cluster = &self.session.cluster;
+        match created.first().map(|saved| saved.turn) {
+            Some(Turn::Crd) => {
+                wait::until_ready(self.session, &Vec::from_iter(created.iter().map(|it| it.meta.id.clone()))).await?;
+                created.iter().for_each(|crd| cluster.learn(Kind::of_crd(crd.object)));
+            }
+            // Timestamps have whole seconds.
+            Some(Turn::Record) => tokio::time::sleep(Duration::from_secs(1)).await,
+            Some(Turn::Tracking) => {
+                if let Err(error) = track::until_in_force(cluster, &self.backup.release()).await {
+                    self.session.warn(format!("{error:#}"));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// Takes those of the earliest turn that wait for no other.
+fn next_wave<'a>(pending: &mut Vec<Saved<'a>>) -> Vec<Saved<'a>> {
+    let uids: HashSet<_> = pending.iter().map(|saved| saved.meta.uid.clone()).collect();
+    let lacking: HashSet<_> = pending.iter().filter_map(Saved::provides).collect();
+    let is_ready = |Saved { meta, .. }: &Saved| {
+        !meta.owners.iter().any(|owner| uids.contains(&owner.uid)) && !needs(&meta.id).any(|it| lacking.contains(&it))
+    };
+    match pending.iter().filter(|saved| is_ready(saved)).map(|saved| saved.turn).min() {
+        Some(turn) => pending.extract_if(.., |saved| saved.turn == turn && is_ready(saved)).collect(),
+        // Owners in a cycle wait for each other.
+        None => {
+            let first = pending.iter().map(|saved| saved.turn).min();
+            pending.extract_if(.., |saved| Some(saved.turn) == first).collect()
+        }
+    }
+}

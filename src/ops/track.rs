@@ -1,0 +1,208 @@
+//! `--track`: has the API server stamp what a release creates. The uninstall removes the policy last.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use crate::{
+    cluster::{Cluster, Patience, Session, absent_as_none, concurrently},
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        rbac::{Account, Rbac},
+        release::ReleaseId,
+        tracking,
+        tracking::{BINDING, GROUP, POLICY, Scope},
+        workload::Workload,
+    },
+};
+
+/// The API server compiles policies once a second.
+const RELOAD: Duration = Duration::from_secs(2);
+/// The kinds at the top of whatever runs pods.
+const RUNNERS: [(&str, &str); 6] = [
+    ("apps", "Deployment"),
+    ("apps", "StatefulSet"),
+    ("apps", "DaemonSet"),
+    ("batch", "CronJob"),
+    ("batch", "Job"),
+    ("", "Pod"),
+];
+
+/// A policy that is to be created or widened.
+pub struct Tracker {
+    release: ReleaseId,
+    objects: [Value; 2],
+    is_new: bool,
+}
+
+/// The binding and the policy, if the cluster serves them.
+fn ids(cluster: &Cluster, release: &ReleaseId) -> Option<[ObjectId; 2]> {
+    let kind = cluster.kind(GROUP, POLICY)?;
+    let api_version = kind.api_version(kind.version());
+    Some([BINDING, POLICY].map(|kind| ObjectId::new(&api_version, kind, None, &tracking::name(release))))
+}
+
+impl Tracker {
+    /// Changes nothing. `objects` are about to be applied. A release that is tracked stays so without being asked.
+    pub async fn prepare(
+        cluster: &Cluster,
+        release: &ReleaseId,
+        objects: &[Value],
+        is_asked: bool,
+    ) -> Result<Option<Self>> {
+        let Some([_, policy]) = ids(cluster, release) else {
+            ensure!(
+                !is_asked,
+                "--track needs {POLICY}, which this cluster does not serve. Kubernetes \
+                 serves it from 1.36, and from 1.34 with the feature gate of that name. Turn it on, or leave --track out"
+            );
+            return Ok(None);
+        };
+        let live = match cluster.get(&policy).await {
+            Err(error) if error.is_forbidden() && !is_asked => None,
+            reply => reply.with_context(|| format!("cannot read the {policy}"))?,
+        };
+        if live.is_none() && !is_asked {
+            return Ok(None);
+        }
+        let earlier = live.as_ref().map(Scope::of);
+        let scope = widen(cluster, earlier.clone().unwrap_or_default(), objects, is_asked).await?;
+        if is_asked {
+            refuse_shared_accounts(cluster, release, &scope, objects).await?;
+        } else if earlier.as_ref() == Some(&scope) {
+            return Ok(None);
+        }
+        let objects = scope.objects(release, &policy.api_version);
+        for object in &objects {
+            let tried = cluster.apply(object, "dunnage", true).await;
+            tried.with_context(|| format!("cannot apply the {}", ObjectId::of(object)))?;
+        }
+        Ok(Some(Self { release: release.clone(), objects, is_new: live.is_none() }))
+    }
+
+    /// Ends once the policy is in force. The release's namespace must exist.
+    pub async fn apply(&self, session: &Session) -> Result<()> {
+        session.say(format!("Tracking what {} creates", self.release));
+        for object in &self.objects {
+            let applied = session.cluster.apply(object, "dunnage", false).await;
+            applied.with_context(|| format!("cannot apply the {}", ObjectId::of(object)))?;
+        }
+        if !self.is_new {
+            // The earlier policy would pass the probe too.
+            tokio::time::sleep(RELOAD).await;
+        }
+        until_in_force(&session.cluster, &self.release).await
+    }
+}
+
+/// A policy in force takes a forged stamp off, which a dry run shows without acting as the operator.
+pub async fn until_in_force(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
+    let id = ObjectId::core("ConfigMap", &release.namespace, "dunnage.probe");
+    let annotations = json!({key::MADE_BY: tracking::stamp(release, &id, &id.name)});
+    let metadata = json!({"name": id.name, "namespace": id.namespace, "annotations": annotations});
+    let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    let mut patience = Patience::new(cluster.access.timeout.min(Duration::from_secs(30)));
+    loop {
+        let reply = cluster.create(&probe, true).await;
+        if reply.as_ref().is_ok_and(|created| Meta::of(created).annotation(key::MADE_BY).is_none()) {
+            return Ok(());
+        }
+        if !patience.wait(1).await {
+            reply.context("cannot tell whether the tracking policy is in force")?;
+            bail!("the tracking policy has no effect: turn on the admission plugin {POLICY}, or leave --track out");
+        }
+    }
+}
+
+/// Ends the tracking. The stamps stay.
+pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
+    for id in ids(cluster, release).into_iter().flatten() {
+        if let Some(live) = cluster.get(&id).await? {
+            absent_as_none(cluster.delete(&id, live.uid(), false).await)?;
+        }
+    }
+    Ok(())
+}
+
+/// Adds the ServiceAccounts of these objects' pods, and only the kinds that they may create: each slows its writes.
+async fn widen(cluster: &Cluster, mut scope: Scope, objects: &[Value], is_asked: bool) -> Result<Scope> {
+    let accounts: Vec<_> = objects.iter().filter_map(Workload::of).map(|workload| workload.account).collect();
+    let rbac = rbac(cluster, objects, &accounts).await.context("cannot read what the release may create")?;
+    // For the probe.
+    scope.add("", "configmaps");
+    for account in accounts {
+        let mut rules = rbac.grants(&account).into_iter().map(|grant| grant.rule).collect::<Vec<_>>();
+        rules.retain(|rule| rule.verbs.iter().any(|verb| verb == "create" || verb == "*"));
+        if account.name == "default" {
+            ensure!(
+                rules.is_empty() || !is_asked,
+                "the release runs as the ServiceAccount {}/default, and the work of any \
+                 other pod there would count as its own. Give it one of its own, or leave --track out",
+                account.namespace
+            );
+            continue;
+        }
+        for rule in rules {
+            rule.api_groups.iter().for_each(|group| rule.resources.iter().for_each(|plural| scope.add(group, plural)));
+        }
+        scope.accounts.insert(account);
+    }
+    ensure!(!scope.accounts.is_empty(), "the release has no ServiceAccount of its own to track: leave --track out");
+    Ok(scope)
+}
+
+/// A chart may leave its bindings to the user, or bind a role that the cluster has.
+async fn rbac(cluster: &Cluster, objects: &[Value], accounts: &[Account]) -> Result<Rbac> {
+    let mut rbac = Rbac::default();
+    for kind in ["RoleBinding", "ClusterRoleBinding"] {
+        cluster.list(kinds::RBAC, kind, None, None).await?.iter().for_each(|binding| rbac.add(binding));
+    }
+    for object in objects {
+        rbac.add(object);
+        if object.kind() == "ClusterRole" && !object["aggregationRule"].is_blank() {
+            // What it will gather is not known yet.
+            let rules = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["create"]}]);
+            rbac.add(&json!({"kind": "ClusterRole", "metadata": {"name": object.name()}, "rules": rules}));
+        }
+    }
+    let missing: Vec<_> = accounts.iter().flat_map(|account| rbac.missing_roles(account)).cloned().collect();
+    for role in concurrently(missing.iter().map(|id| cluster.get(id))).await {
+        role?.iter().for_each(|role| rbac.add(role));
+    }
+    Ok(rbac)
+}
+
+async fn refuse_shared_accounts(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    scope: &Scope,
+    objects: &[Value],
+) -> Result<()> {
+    let is_anothers = |live: &Value| {
+        let meta = Meta::of(live);
+        meta.owners.is_empty()
+            && meta.release().as_ref() != Some(release)
+            && !tracking::is_stamped(&meta, release)
+            && !objects.iter().any(|object| ObjectId::of(object).key() == meta.id.key())
+    };
+    let mut namespaces: Vec<_> = scope.accounts.iter().map(|account| account.namespace.as_str()).collect();
+    namespaces.dedup();
+    let lists =
+        namespaces.iter().flat_map(|place| RUNNERS.map(|(group, kind)| cluster.list(group, kind, Some(place), None)));
+    for listed in concurrently(lists).await {
+        let listed = listed.context("cannot tell who else uses the release's ServiceAccounts")?;
+        let mut others = listed.iter().filter(|live| is_anothers(live)).filter_map(Workload::of);
+        if let Some(Workload { id, account, .. }) = others.find(|other| scope.accounts.contains(&other.account)) {
+            bail!(
+                "the {id} runs as the ServiceAccount {} too, and its work would count as \
+                 the release's. Give the release one of its own, or leave --track out",
+                account.name
+            );
+        }
+    }
+    Ok(())
+}
