@@ -285,6 +285,15 @@ impl<'a> Facts<'a> {
         }
     }
 
+    /// Whether tracking shows that the release did not create it, or might, if its policy could be read.
+    pub fn may_be_unmade(&self, object: &Meta) -> bool {
+        let (release, snapshot) = (&self.inventory.release, self.snapshot);
+        let is_hidden =
+            [tracking::POLICY, tracking::BINDING].iter().any(|kind| !snapshot.sees(tracking::GROUP, kind, None));
+        self.is_known_unmade(object)
+            || (is_hidden && snapshot.objects().iter().any(|other| tracking::is_stamped(other, release)))
+    }
+
     /// Whether it would have a stamp, had the release created it.
     pub fn is_known_unmade(&self, object: &Meta) -> bool {
         let (inventory, id) = (self.inventory, &object.id);

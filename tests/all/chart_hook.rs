@@ -43,6 +43,9 @@ fn a_stuck_finalizer_is_named_and_a_retry_finishes() {
         .refuses(&sandbox.fill("@/stuck (finalizers: other.test/hold"))
         .says("kubectl patch");
     assert_eq!(sandbox.get("-n @ deployment/a-@-manager")["spec"]["replicas"], 1);
+    assert_eq!(sandbox.get("-n @ configmap/dunnage-a")["metadata"]["annotations"]["dunnage.dev/state"], "active");
+    sandbox.ok("dunnage recover a -n @").says("is whole again");
+    assert_eq!(sandbox.ok("helm status a -n @ -o json").json()["info"]["status"], "deployed");
     sandbox.ok(r#"kubectl patch -n @ widgets.@.test/stuck --type=merge -p {"metadata":{"finalizers":null}}"#);
     sandbox.ok("helm uninstall a -n @");
     sandbox.assert_settles(&before, &[]);

@@ -21,7 +21,7 @@ fn a_wrong_name_namespace_or_spec_is_named() {
 }
 
 #[test]
-fn a_second_uninstall_claims_no_removal_and_an_early_restore_changes_nothing() {
+fn a_second_uninstall_claims_no_removal_and_a_restore_needs_or_brings_the_namespace() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     sandbox.spec("dunnage", "");
     sandbox.ok("dunnage install a -n @-new --create-namespace --set replicas=0");
@@ -31,9 +31,11 @@ fn a_second_uninstall_claims_no_removal_and_an_early_restore_changes_nothing() {
     let report = sandbox.ok("dunnage uninstall a -n @-new --yes -o json").json();
     assert!(items(&report["objects"]).is_empty(), "{}", report["objects"]);
     for flag in ["--dry-run", ""] {
-        sandbox.run(&format!("dunnage restore backup.json {flag}")).refuses("does not exist");
+        sandbox.run(&format!("dunnage restore backup.json --no-release {flag}")).refuses("does not exist");
     }
     assert!(!sandbox.exists("crd/widgets.@.test"));
+    sandbox.ok("dunnage restore backup.json");
+    sandbox.uid("-n @-new widgets.@.test/one");
 }
 
 #[test]

@@ -276,6 +276,13 @@ fn v0_refuses_a_clashing_group_and_spares_what_others_use() {
         .refuses("a bundle has no value `replicas`");
     sandbox.run("dunnage install a -n @ -f out.yaml --catalog-address catalog.invalid:50051").refuses("--via olm");
 
+    sandbox.write("late.yaml", format!("---\n{}", subscription("a", "late")));
+    let proxy = Proxy::interject(&sandbox, "kubectl create -f late.yaml", |request| request.contains("dunnage.lock.a"));
+    sandbox.run(&format!("dunnage install a -f out.yaml {INSTALL} --kubeconfig proxy.kubeconfig")).refuses("meanwhile");
+    assert_eq!(sandbox.get("-n @ subscription/a")["spec"]["name"], "late");
+    sandbox.ok("kubectl delete -n @ subscription/a");
+    drop(proxy);
+
     // Installed by hand, from a bundle that dunnage did not make.
     let path = sandbox.fill("out/bundle/manifests/@.clusterserviceversion.yaml");
     sandbox.write_exactly(&path, sandbox.read(&path).replace("dunnage.dev/footprint", "unrelated"));

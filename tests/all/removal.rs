@@ -52,6 +52,7 @@ fn the_main_job_leaves_the_cluster_as_it_was() {
             0o600
         );
         sandbox.ok(&format!("dunnage restore {backup}"));
+        assert_eq!(sandbox.ok("dunnage status a -n @ -o json").json()["ready"], true);
         assert_eq!(sandbox.get("-n @ widgets.@.test/running")["spec"]["message"], "hello");
         sandbox.ok(&format!("dunnage restore {backup}")).says("exists");
     }

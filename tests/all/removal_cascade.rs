@@ -121,6 +121,31 @@ fn the_hook_leaves_what_an_operator_under_olm_uses() {
 }
 
 #[test]
+fn the_hook_spares_what_the_command_spares_and_says_what_it_left() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.package("out", "");
+    let rule = "{apiGroups: [@.test], resources: [widgets, widgets/status], verbs: [watch, update]}";
+    let role =
+        format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {{name: fork}}, rules: [{rule}]}}");
+    charts::chart(&sandbox, "fork", &[("templates/role.yaml", &role)]);
+    sandbox.ok("helm install fork fork -n @");
+    sandbox.apply(&charts::claim("older", ""));
+    next_second();
+    sandbox.ok("helm install a out/chart -n @ --set replicas=0,uninstall.volumes=delete");
+    next_second();
+    sandbox.plant_widget("@", "one", "");
+    let owner = owned_by(&sandbox.get("-n @ widgets.@.test/one"));
+    let kept = config_map("@", "notes", &format!("annotations: {{helm.sh/resource-policy: keep}}, {owner}"));
+    sandbox.apply(&[kept, charts::claim("older", &owner), config_map("@", "plain", &owner)].join("\n---\n"));
+    let output = sandbox.ok("helm uninstall a -n @").says("These were left");
+    output.says(&sandbox.fill("configmaps @/notes")).says(&sandbox.fill("the release @/fork uses it"));
+    eventually("what the resource owned is collected", || !sandbox.exists("-n @ configmap/plain"));
+    for spared in ["-n @ configmap/notes", "-n @ pvc/older", "crd/widgets.@.test"] {
+        sandbox.uid(spared);
+    }
+}
+
+#[test]
 fn a_claim_that_appears_between_the_plan_and_the_lock_is_kept() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing"))]);

@@ -17,10 +17,10 @@ use crate::support::{
     proxy::{Answer, Proxy},
 };
 
-const UNINSTALL: &str = "dunnage uninstall a -n @ --yes --crds delete -o json";
+pub const UNINSTALL: &str = "dunnage uninstall a -n @ --yes --crds delete -o json";
 
 /// A release with something for each step of an uninstall, and a bystander.
-fn install(sandbox: &Sandbox) {
+pub fn install(sandbox: &Sandbox) {
     let operator =
         charts::operator(&format!("{RECONCILES}, {{apiGroups: [''], resources: [secrets], verbs: [create]}}"));
     charts::chart(
@@ -169,6 +169,7 @@ fn a_namespace_only_user_gets_a_verdict_that_states_its_scope() {
         .says(&sandbox.fill("Only @ could be listed"))
         .says("2 removed");
     assert!(!sandbox.exists("-n @ configmap/a"));
+    assert_eq!(sandbox.run("dunnage verify a -n @ -o json").exits(4).json()["doubts"], serde_json::json!(["scope"]));
 }
 
 #[test]

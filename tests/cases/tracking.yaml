@@ -102,7 +102,11 @@ objects:
       namespace: ops
       managedFields: [{manager: kubectl-create}]
       labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: widget-operator}
+  - apiVersion: v1
+    kind: ConfigMap
+    metadata: {name: own, namespace: ops, annotations: {dunnage.dev/made-by: ops/a ConfigMap/ops/own}}
 expect:
+  ConfigMap ops/own: delete
   Secret ops/named: "suspect: did not stamp"
   Secret ops/labelled: "keep: made it"
 ---

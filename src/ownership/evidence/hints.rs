@@ -17,7 +17,7 @@ pub fn hook_job(facts: &Facts, object: &Meta) -> Option<Evidence> {
         return None;
     }
     let jobs: Vec<_> = facts.inventory.jobs.iter().filter(|job| job.names(&object.id.name)).collect();
-    if let Some(job) = jobs.iter().find(|job| job.made(object) && !facts.is_known_unmade(object)) {
+    if let Some(job) = jobs.iter().find(|job| job.made(object) && !facts.may_be_unmade(object)) {
         let reason = format!("the hook {} names it, and its program made it as it ran", job.name);
         return Rule::HookJob.shows(Relation::Attached, reason);
     }
@@ -54,7 +54,9 @@ pub fn field_manager(facts: &Facts, object: &Meta) -> Option<Evidence> {
             .shows(Relation::Shared, format!("the {other} runs the same program, and may have made it")),
         (_, Some(other)) => doubt(&format!("which may be the release's program, and also by `{}`", other.name)),
         _ if is_unmade => doubt("the release's program, though tracking did not stamp it"),
-        (Lookup::Absent, None) if is_enough && !field_managers::may_have_hidden_creator(object) => {
+        (Lookup::Absent, None)
+            if is_enough && !field_managers::may_have_hidden_creator(object) && !facts.may_be_unmade(object) =>
+        {
             Rule::FieldManager.shows(Relation::Operand, format!("made by `{manager}`, the release's own program"))
         }
         _ => doubt("which may be the release's program"),
@@ -88,7 +90,7 @@ pub fn labelled(facts: &Facts, object: &Meta) -> Option<Evidence> {
         && field_managers::of(object).all(is_operator)
         && facts.may_create(&inventory.grants, &object.id)
         && facts.other_maker(object) == Lookup::Absent;
-    if names_chart && is_made_by_operator && !facts.is_known_unmade(object) {
+    if names_chart && is_made_by_operator && !facts.may_be_unmade(object) {
         return Rule::Labelled.shows(Relation::Operand, "the release's program made it with the release's labels");
     }
     Rule::Labelled.shows(Relation::Weak, "it has the release's label, which anyone can set")

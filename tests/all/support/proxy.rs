@@ -14,6 +14,8 @@ use super::Sandbox;
 pub enum Answer {
     Forward,
     Status(u16),
+    /// With the status 200.
+    Json(serde_json::Value),
     /// Never answers.
     Hang,
 }
@@ -68,6 +70,11 @@ pub fn relay(upstream: &str, decide: impl Fn(&str) -> Answer + Send + Sync + 'st
     address.to_string()
 }
 
+fn reply(client: &mut TcpStream, code: u16, body: &str) -> std::io::Result<()> {
+    let head = "Connection: close\r\nContent-Type: application/json\r\nContent-Length";
+    write!(client, "HTTP/1.1 {code} Given\r\n{head}: {}\r\n\r\n{body}", body.len())
+}
+
 /// One request a connection.
 fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&str) -> Answer) -> std::io::Result<()> {
     let (mut reader, mut head) = (BufReader::new(client.try_clone()?), String::new());
@@ -89,14 +96,10 @@ fn serve(mut client: TcpStream, upstream: &str, decide: &dyn Fn(&str) -> Answer)
                 "status": "Failure",
                 "code": code,
                 "message": "the proxy says no",
-            })
-            .to_string();
-            write!(
-                client,
-                "HTTP/1.1 {code} No\r\nConnection: close\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{status}",
-                status.len()
-            )
+            });
+            reply(&mut client, code, &status.to_string())
         }
+        Answer::Json(body) => reply(&mut client, 200, &body.to_string()),
         Answer::Hang => reader.read_to_end(&mut body).map(drop),
     }
 }

@@ -221,7 +221,7 @@ impl Listing {
 impl Drop for Sandbox {
     fn drop(&mut self) {
         self.become_admin();
-        let kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations,apiservices,crds,namespaces,clusterroles,clusterrolebindings,priorityclasses";
+        let kinds = "validatingwebhookconfigurations,mutatingwebhookconfigurations,apiservices,crds,namespaces,clusterroles,clusterrolebindings,priorityclasses,persistentvolumes";
         let names = self.run(&format!("kubectl get {kinds} -o name")).stdout;
         let ours: Vec<_> = names.lines().filter(|name| name.contains(&self.tag)).collect();
         self.run(&format!("kubectl delete --wait=false --ignore-not-found {}", ours.join(" ")));

@@ -2,7 +2,8 @@
 #  1 role   2 resource   3 order   4 rule or scope   5 whose CRD   6 declared finalizers   7 apiVersion   8 namespace
 #  9 name   10 uid   11 created   12 state   13 finalizers   14 owners   15 instance label   16 Helm release   17 policy
 # The hook deletes the roles `resources` and `operands`. The others are what garbage collection could take along:
-# a `claim`, a `holder` of data such as a Namespace, the `key` to a claim, and each `link` from those to their owners.
+# a `claim`, a `holder` of data such as a Namespace, the `key` to a claim, each `link` from those to their owners, and
+# any `dependent` of a kind that the operator may create.
 
 function meets(left, right,    names, i) {
   for (i = split(left, names, ","); i > 0; i--) if (names[i] != "-" && index("," right ",", "," names[i] ",")) return 1
@@ -66,11 +67,12 @@ function judge_resource(    verdict) {
 }
 
 function judge_data(    is_let_go) {
-  is_let_go = volumes == "delete" && $17 != "keep"
+  # The hook cannot see what a Namespace or a CRD holds, so no value lets one go.
+  is_let_go = volumes == "delete" && !guarded() && $2 ~ /^persistentvolume/
   if (!orphaned()) return out_of_sight() && !is_let_go ? "unseen" : "keep"
   if (is_let_go) return "follows"
   if ($1 == "holder") return "holder"
-  return volumes == "keep" || undoing == "true" || $17 == "keep" ? "keep" : "claim"
+  return volumes == "keep" || undoing == "true" || guarded() ? "keep" : "claim"
 }
 
 function judge_operand() {
@@ -83,13 +85,27 @@ function judge_operand() {
   return $4 != "own" && ($8 in remains || "-" in remains) ? "keep" : "take"
 }
 
+function has_resource_as_owner(    owners, i) {
+  for (i = split($14, owners, ","); i > 1; i--) if (kind_of(owners[i]) in family) return 1
+  return 0
+}
+
+# Helm deletes what its manifest holds.
+function judge_link() { return orphaned() || ($16 == me && $17 != "keep") ? "follows" : "keep" }
+
+# What a resource adopted, or what asks to be kept, must not go as garbage.
+function judge_dependent() { return $17 == "keep" || (has_resource_as_owner() && guarded()) ? "keep" : judge_link() }
+
 function judge() {
   if ($1 == "resources") return judge_resource()
   if ($1 == "operands") return judge_operand()
-  # Helm deletes what its manifest holds.
-  if ($1 == "link") return orphaned() || ($16 == me && $17 != "keep") ? "follows" : "keep"
+  if ($1 == "link") return judge_link()
+  if ($1 == "dependent") return judge_dependent()
   return $1 == "key" ? "keep" : judge_data()
 }
+
+# An object that is listed twice is judged in the role that says more of it.
+function rank_of() { return $1 == "link" ? 1 : $1 == "dependent" ? 2 : 3 }
 
 FILENAME == "resources" { uses = uses "," $1; group = $1; sub(/^[^.]*\./, "", group); family[group "|" $2]; next }
 
@@ -106,7 +122,7 @@ FILENAME == "unreadable" { unreadable[kind_of($1) " " $2]; next }
 # Helm reads the policy without its case and the spaces around it.
 tolower($17) ~ /^\+*keep\+*$/ { $17 = "keep" }
 
-{ lines[++count] = $0; listed[$10]; if ($1 != "link") judged[$10]; if ($1 ~ /claim|holder/) has_data[$10] }
+{ lines[++count] = $0; listed[$10]; rank = rank_of(); if (rank > best[$10]) best[$10] = rank; if ($1 ~ /claim|holder/) has_data[$10] }
 
 END {
   # Owners may be listed after what they own, so repeat until nothing more follows.
@@ -115,9 +131,9 @@ END {
     split("", remains)
     for (n = 1; n <= count; n++) {
       $0 = lines[n]
-      if ($1 == "link" && $10 in judged) continue
+      if (rank_of() < best[$10]) continue
       verdicts[n] = judge()
-      if (verdicts[n] ~ /take|follows/ && !goes[$10]) { changed = goes[$10] = 1; if ($1 != "link") losing[$8] }
+      if (verdicts[n] ~ /take|follows/ && !goes[$10]) { changed = goes[$10] = 1; if (rank_of() == 3) losing[$8] }
       if (!doubtful[$10] && !goes[$10] && out_of_sight()) changed = doubtful[$10] = 1
       if ($1 == "resources" && verdicts[n] != "take") { remains[$8]; remains["*"] }
     }

@@ -16,6 +16,8 @@ main() {
   read_marker
   # Two uninstalls at once must not each leave a shared namespace to the other.
   set_state leaving
+  # For as long as its operator runs, a release whose uninstall fails still watches its namespaces.
+  trap 'set_state active' EXIT
   read_other_releases
   take_inventory all
   refuse_if_unsafe
@@ -23,6 +25,7 @@ main() {
   detach_kept
   cut -d' ' -f6 resources | sort -nu >orders
   while read -r order; do remove_until_gone resources "$order"; done <orders
+  trap - EXIT
   stop_operator
   remove_until_gone operands 0
   for crd in $(echo "$MANAGES" | tr , ' '); do tolerant delete configmap "$MARKER-$crd" -n "$NAMESPACE" --wait=false; done
@@ -30,6 +33,7 @@ main() {
   set_state 'done'
   read_other_releases
   remove_crds
+  say_what_is_left
   echo "Done."
 }
 
@@ -46,8 +50,14 @@ show() {
   } END { if (count > 20) print "  and " count - 20 " more" }' "${2:-plan}"
 }
 
+say_what_is_left() {
+  awk '$2 == "resources" || $2 == "operands"' plan | cat - spared >left
+  if [ -z "$(show 'keep|detach' left)" ]; then return 0; fi
+  echo "These were left. \`dunnage verify $RELEASE -n $NAMESPACE --chart CHART\` gives the reason for each:"
+  show 'keep|detach' left
+}
+
 refuse() {
-  set_state active
   fail "$@" "Nothing was deleted. Afterwards, run the uninstall again."
 }
 
@@ -97,7 +107,7 @@ refuse_if_unsafe() {
   fi
   if grep -q '^holder ' plan; then
     refuse "These would go, with all that they hold, with the resources that own them:" "$(show holder)" \
-      "To keep them, remove their ownerReferences, or use \`dunnage uninstall\`. To delete them:" "$(setting volumes delete)"
+      "To keep them, remove their ownerReferences, or use \`dunnage uninstall\`. To let them go, delete their owners yourself."
   fi
   if grep -q '^unseen ' plan; then
     refuse "These hold data, and have owners that this hook may not read, so they might go with the release's resources:" \
@@ -128,6 +138,7 @@ keep_keys() {
 # What is kept must not be collected as garbage when its owner goes.
 detach_kept() {
   awk '$1 == "detach" && !seen[$11]++ { print $3, $9, $10, $11 }' plan >detached
+  awk '$1 == "detach" && $2 != "resources" && $2 != "operands"' plan >spared
   if [ ! -s detached ]; then return 0; fi
   # A StatefulSet that deletes its claims would own them again at once.
   awk '$1 == "detach" { owners = owners $15 } $3 == "statefulsets.apps" { sets[$11] = $9 " " $10 }
@@ -213,10 +224,13 @@ stop_operator() {
 remove_crds() {
   # An install that is undone takes along only the CRDs that it created.
   awk -v undoing="$UNDOING" -v created=" $NEW_CRDS " '$4 != "foreign" && (undoing != "true" || index(created, " " $1 " ")) { print $1 }' resources >removable
+  if [ ! -s removable ]; then return 0; fi
+  kubectl get clusterroles,roles --all-namespaces -l app.kubernetes.io/managed-by=Helm -o "go-template=$RULES" >rules
   while read -r crd; do
     tolerant get crd "$crd" -o 'jsonpath={.metadata.uid} {.spec.versions[?(@.storage==true)].name} {.spec.conversion.strategy} {.metadata.annotations.meta\.helm\.sh/release-namespace}/{.metadata.annotations.meta\.helm\.sh/release-name}{"\n"}' >definition
     read -r uid version conversion owner <definition || continue
     user=$(awk -v crd=",$crd," 'index("," $6 ",", crd) { print $1 "/" $2; exit }' others)
+    user=${user:-$(other_controller "$crd")}
     new_owner=$(awk -v crd=",$crd," -v package="$PACKAGE" '$3 == package && index("," $7 ",", crd) { print $1 "/" $2; exit }' others)
     if [ -n "$new_owner" ] && [ "$owner" = "$NAMESPACE/$RELEASE" ]; then
       # Otherwise the upgrades of the release that stays would no longer reach the CRD.

@@ -38,6 +38,15 @@
   verbs:
     - list
 - apiGroups:
+    - apps
+  resources:
+    - deployments
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
     - scheduling.example.com
   resources:
     - deschedulers
@@ -174,6 +183,7 @@
 {{- $rules := print (get $grants "") (include "descheduler.uninstall.clusterRules" .) }}
 {{- with $removable }}
 {{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
+{{- $rules = print $rules "\n- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, roles], verbs: [list]}" }}
 {{- end }}
 {{- if .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2" }}
 {{- $rules = print $rules "\n- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}" }}
@@ -184,6 +194,8 @@
   "WORKLOADS" (join "\n" $workloads)
   "WEBHOOKS" (join " " $webhooks)
   "CLUSTER_WIDE" $clusterWide
+  "DEPENDENTS" (ternary "" "deployments.apps" (not (empty .Values.crds.only)))
+  "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
   "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))

@@ -1,6 +1,7 @@
 # shellcheck shell=sh
 # What the delete hook reads from the cluster: the release's marker, other releases, and the objects to judge.
-# The Job sets CLUSTER_WIDE, and MAKES_SECRETS if the operator may.
+# The Job sets CLUSTER_WIDE and MAKES_SECRETS, DEPENDENTS to the resources that the operator may create, and HOLDERS to
+# the cluster-scoped ones that hold data.
 
 # One object a line; plan.awk numbers the fields. "-" stands for nothing, and free text is escaped.
 # shellcheck disable=SC2016
@@ -26,6 +27,12 @@ MOUNTS='{{define "env"}}{{range .}}{{range .envFrom}}{{with .secretRef}},{{urlqu
 {{- with .projected}}{{range .sources}}{{with .secret}},{{urlquery .name}}{{end}}{{end}}{{end}}{{end}}
 {{- template "env" .initContainers}}{{template "env" .containers}}{{end}}
 {{end}}'
+# A rule a line: the Helm release of its role, then its groups, its resources and its verbs.
+# shellcheck disable=SC2016
+RULES='{{range .items}}{{$release := "-"}}{{with .metadata.annotations}}
+{{- $release = print (or (index . "meta.helm.sh/release-namespace") "-" | urlquery) "/" (or (index . "meta.helm.sh/release-name") "-" | urlquery)}}{{end}}
+{{- range .rules}}{{$release}} ,{{range .apiGroups}}{{urlquery .}},{{end}} ,{{range .resources}}{{urlquery .}},{{end}} ,{{range .verbs}}{{urlquery .}},{{end}}
+{{end}}{{end}}'
 OTHER_READERS=pods,daemonsets.apps,jobs.batch,cronjobs.batch
 
 read_marker() {
@@ -57,6 +64,14 @@ read_other_releases() {
   if [ "$CLUSTER_WIDE" = true ]; then where=--all-namespaces; fi
   kubectl get configmaps "$where" -l dunnage.dev/marker -o "go-template=$MARKERS" >markers
   sed 's/%2C/,/g; s/%2A/*/g' markers | awk -v me="$NAMESPACE $RELEASE" '$1 " " $2 != me && $4 != "done"' >others
+}
+
+# other_controller CRD: a Helm release without a marker whose roles let it report on that kind. Needs `rules`.
+other_controller() {
+  awk -v group=",${1#*.}," -v plural="${1%%.*}" -v me="$NAMESPACE/$RELEASE" '
+    FILENAME == "markers" { marked[$1 "/" $2]; next }
+    $1 == me || $1 in marked || $1 ~ /^-/ || !index($2, group) || $4 !~ /,(update|patch|%2A),/ { next }
+    index($3, "," plural "%2Fstatus,") || index($3, ",%2A,") { print $1; exit }' markers rules
 }
 
 # places SCOPE: a flag for each list that covers it.
@@ -103,8 +118,9 @@ add_dependents() {
   if awk '$8 == "-" { found = 1 } END { exit !found }' inventory; then
     # A cluster-scoped object can own anything, anywhere.
     REACH=--all-namespaces
-    for kind in namespaces persistentvolumes; do list "holder $kind 0 - - -" "$REACH" "$kind" >>inventory; done
+    for kind in $HOLDERS; do list "holder $kind 0 - - -" "$REACH" "$kind" >>inventory; done
   fi
+  for kind in $DEPENDENTS; do list "dependent $kind 0 - - -" "$(places watched)" "$kind" >>inventory; done
   list "claim persistentvolumeclaims 0 - - -" "$REACH" persistentvolumeclaims >>inventory
   if grep -q '^claim ' inventory; then
     for kind in statefulsets.apps deployments.apps; do list "link $kind 0 - - -" "$REACH" "$kind" >>inventory; done

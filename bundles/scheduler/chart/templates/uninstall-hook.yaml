@@ -160,6 +160,7 @@
 {{- $rules := print (get $grants "") (include "batch-scheduler.uninstall.clusterRules" .) }}
 {{- with $removable }}
 {{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
+{{- $rules = print $rules "\n- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, roles], verbs: [list]}" }}
 {{- end }}
 {{- if .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2" }}
 {{- $rules = print $rules "\n- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}" }}
@@ -170,6 +171,8 @@
   "WORKLOADS" (join "\n" $workloads)
   "WEBHOOKS" (join " " $webhooks)
   "CLUSTER_WIDE" $clusterWide
+  "DEPENDENTS" (ternary "" "" (not (empty .Values.crds.only)))
+  "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and false (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
   "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))

@@ -38,6 +38,24 @@
   verbs:
     - list
 - apiGroups:
+    - ""
+  resources:
+    - configmaps
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+- apiGroups:
     - example.com
   resources:
     - widgets
@@ -194,6 +212,7 @@
 {{- $rules := print (get $grants "") (include "widget-operator.uninstall.clusterRules" .) }}
 {{- with $removable }}
 {{- $rules = printf "%s\n- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], resourceNames: %s, verbs: [get, patch, delete]}" $rules (toJson .) }}
+{{- $rules = print $rules "\n- {apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles, roles], verbs: [list]}" }}
 {{- end }}
 {{- if .Capabilities.APIVersions.Has "helm.toolkit.fluxcd.io/v2" }}
 {{- $rules = print $rules "\n- {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get]}" }}
@@ -204,6 +223,8 @@
   "WORKLOADS" (join "\n" $workloads)
   "WEBHOOKS" (join " " $webhooks)
   "CLUSTER_WIDE" $clusterWide
+  "DEPENDENTS" (ternary "" "configmaps deployments.apps" (not (empty .Values.crds.only)))
+  "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
   "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
