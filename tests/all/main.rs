@@ -28,6 +28,7 @@ mod publish;
 mod publish_breaking;
 mod publish_catalog;
 mod publish_folder;
+mod real_operators;
 mod registry_access;
 mod removal;
 mod removal_bystanders;

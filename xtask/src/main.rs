@@ -7,6 +7,7 @@ mod demo;
 mod images;
 mod kubernetes_schemas;
 mod process;
+mod real_operators;
 mod test;
 mod tools;
 
@@ -73,7 +74,10 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Test { cluster, full, arguments } => test::run(&cluster, full, &arguments),
         Task::Cluster { command } => {
             process::build(&[])?;
-            let cluster = Cluster::for_tests(&Choice::default())?;
+            let mut cluster = Cluster::for_tests(&Choice::default())?;
+            if real_operators::folder()?.is_some() {
+                real_operators::load(&mut cluster)?;
+            }
             let shell = std::env::var_os("SHELL").unwrap_or("sh".into());
             let (program, arguments) = command.split_first().unwrap_or((&shell, &[]));
             eprintln!("The cluster is ready, and stops when {} ends.", program.display());

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 
-use crate::process::{Run, is_on_path, target};
+use crate::process::{Run, is_on_path, root, target};
 
 /// A folder under `target/tools`, and its packages from conda-forge.
 pub struct Tool(&'static str, &'static [&'static str]);
@@ -22,6 +22,7 @@ pub const HELM_4: Tool = Tool("helm-4.2.0", &["kubernetes-helm=4.2.0"]);
 pub const KUSTOMIZE: Tool = Tool("kustomize-1", &["kustomize"]);
 pub const CHECKERS: Tool = Tool("checkers-1", &["actionlint", "crane", "cosign", "shellcheck"]);
 pub const ARGO_CD: Tool = Tool("argocd-3.4.3", &["argocd-cli=3.4.3", "redis-server"]);
+const PYTHON: Tool = Tool("python-3.12", &["python=3.12", "pip"]);
 
 /// How to tell that a package's part is there. A program's name counts only if no other package has one like it.
 enum Sign {
@@ -96,6 +97,26 @@ impl Tool {
         }
         Ok(folder.join("bin"))
     }
+}
+
+/// The prefix of a Python that has dask-kubernetes's operator, which conda-forge lacks.
+pub fn dask_operator() -> Result<PathBuf> {
+    let bin = PYTHON.bin()?;
+    let prefix = bin.parent().unwrap_or(&bin).to_owned();
+    let (requirements, receipt) = (include_str!("dask-requirements.txt"), prefix.join("installed-requirements"));
+    if !fs::read_to_string(&receipt).is_ok_and(|installed| installed == requirements) {
+        eprintln!("Installing dask-kubernetes");
+        Command::new(bin.join("python"))
+            .args(["-I", "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--requirement"])
+            .arg(root().join("xtask/src/dask-requirements.txt"))
+            .read()?;
+        // This compiles just what the operator needs. Its pod cannot write, and would do so at every start.
+        Command::new(bin.join("python"))
+            .args(["-I", "-c", "import kopf.cli, dask_kubernetes.operator.controller"])
+            .read()?;
+        fs::write(receipt, requirements)?;
+    }
+    Ok(prefix)
 }
 
 pub fn install_runtime() -> Result<()> {

@@ -10,19 +10,35 @@ use sha2::{Digest, Sha256};
 pub const NODE_ADDRESS: &str = "10.250.0.1";
 pub const POD_NETWORK: &str = "10.244.0.0/24";
 
+fn authority(name: &str) -> CertificateParams {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.distinguished_name.push(DnType::CommonName, name);
+    authority
+}
+
+/// The API server shows this certificate to aggregated APIs, which refuse it without one.
+fn write_front_proxy(folder: &Path) -> Result<()> {
+    let (authority_key, client_key) = (KeyPair::generate()?, KeyPair::generate()?);
+    let authority = authority("dunnage test front proxy");
+    fs::write(folder.join("proxy-ca.crt"), authority.self_signed(&authority_key)?.pem())?;
+    let client = CertificateParams::default().signed_by(&client_key, &Issuer::new(authority, authority_key))?;
+    fs::write(folder.join("proxy.crt"), client.pem())?;
+    Ok(fs::write(folder.join("proxy.key"), client_key.serialize_pem())?)
+}
+
 pub fn write(folder: &Path) -> Result<()> {
     fs::create_dir(folder.join("log"))?;
     fs::create_dir(folder.join("cni"))?;
     let (authority_key, server_key) = (KeyPair::generate()?, KeyPair::generate()?);
-    let mut authority = CertificateParams::default();
-    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(DnType::CommonName, "dunnage test cluster");
+    let authority = authority("dunnage test cluster");
     fs::write(folder.join("ca.crt"), authority.self_signed(&authority_key)?.pem())?;
     let server =
         CertificateParams::new(["127.0.0.1", NODE_ADDRESS, "10.96.0.1", "kubernetes.default.svc"].map(String::from))?;
     fs::write(folder.join("tls.crt"), server.signed_by(&server_key, &Issuer::new(authority, authority_key))?.pem())?;
     fs::write(folder.join("tls.key"), server_key.serialize_pem())?;
     fs::write(folder.join("tls.pub"), server_key.public_key_pem())?;
+    write_front_proxy(folder)?;
     let token: String =
         Sha256::digest(KeyPair::generate()?.serialize_der()).iter().map(|byte| format!("{byte:02x}")).collect();
     fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;

@@ -42,6 +42,9 @@ pub struct Cluster {
     /// `unshare`. The node ends when the pipe to it closes, so also if this process is killed.
     node: Option<Child>,
     variables: Variables,
+    /// The words of `--load-image`.
+    loader: Option<Vec<String>>,
+    kubectl: PathBuf,
     pub folder: TempDir,
 }
 
@@ -90,14 +93,12 @@ impl Cluster {
             ("NO_PROXY", "*".into()),
             ("DUNNAGE_TEST_KUBECONFIG", kubeconfig.into()),
         ]);
-        let mut cluster = Self { node: None, variables, folder };
-        match &choice.load_image {
-            Some(loader) if choice.kubeconfig.is_some() => {
-                let words: Vec<_> = loader.split_whitespace().collect();
-                let (program, arguments) = words.split_first().context("--load-image is empty")?;
-                Command::new(program).args(arguments).arg(images::operator(cluster.folder.path())?).run()?;
-            }
-            _ => cluster.start_node(&kubernetes, choice.has_many_kinds).with_context(|| {
+        let loader = choice.load_image.as_ref().filter(|_| choice.is_given());
+        let loader = loader.map(|line| line.split_whitespace().map(Into::into).collect());
+        let mut cluster = Self { node: None, variables, loader, kubectl: kubernetes.join("kubectl"), folder };
+        match cluster.loader {
+            Some(_) => cluster.load_image(&images::operator(cluster.folder.path())?)?,
+            None => cluster.start_node(choice.has_many_kinds).with_context(|| {
                 format!("{}the cluster did not start. Where pods cannot run, {REMEDY}", cluster.log_ends())
             })?,
         }
@@ -119,16 +120,13 @@ impl Cluster {
         Self::start_with(choice, vec![tools::CHECKERS.bin()?], variables)
     }
 
-    fn start_node(&mut self, kubernetes: &Path, has_many_kinds: bool) -> Result<()> {
+    fn start_node(&mut self, has_many_kinds: bool) -> Result<()> {
         tools::install_runtime()?;
         eprintln!("Starting a cluster");
         let folder = self.folder.path().to_owned();
         config::write(&folder)?;
-        let archives = [
-            images::busybox(&folder)?,
-            images::kubectl(&folder, &kubernetes.join("kubectl"))?,
-            images::operator(&folder)?,
-        ];
+        let archives =
+            [images::busybox(&folder)?, images::kubectl(&folder, &self.kubectl)?, images::operator(&folder)?];
         let mut unshare = Command::new("unshare");
         unshare.args(["--net", "--mount", "--uts", "--cgroup", "--pid", "--fork", "--mount-proc", "--kill-child"]);
         // The first process must reap orphans, which a shell does while it waits.
@@ -151,13 +149,7 @@ impl Cluster {
         ensure!(!ended, "its first process ended");
         self.variables.push(("DUNNAGE_TEST_RESTART", folder.join(node::RESTART).into()));
         for archive in archives {
-            Command::new("ctr")
-                .arg("--address")
-                .arg(folder.join("containerd.sock"))
-                .args(["--namespace", "k8s.io", "images", "import"])
-                .arg(&archive)
-                .read()?;
-            fs::remove_file(archive)?;
+            self.load_image(&archive)?;
         }
         wait_for("the node", || {
             self.command("kubectl").args(["wait", "--for=condition=Ready", "node/node", "--timeout=1s"]).read()
@@ -166,6 +158,34 @@ impl Cluster {
             self.command("kubectl").args(["get", "serviceaccount", "default"]).read()
         })?;
         self.try_a_pod()
+    }
+
+    /// Also removes the archive.
+    pub fn load_image(&self, archive: &Path) -> Result<()> {
+        match &self.loader {
+            Some(words) => {
+                let (program, arguments) = words.split_first().context("--load-image is empty")?;
+                Command::new(program).args(arguments).arg(archive).run()?;
+            }
+            None => {
+                Command::new("ctr")
+                    .arg("--address")
+                    .arg(self.folder.path().join("containerd.sock"))
+                    .args(["--namespace", "k8s.io", "images", "import"])
+                    .arg(archive)
+                    .read()?;
+            }
+        }
+        Ok(fs::remove_file(archive)?)
+    }
+
+    pub fn kubectl_path(&self) -> &Path {
+        &self.kubectl
+    }
+
+    /// For every later [`command`](Self::command).
+    pub fn set_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.push((name, value.into()));
     }
 
     /// A node is ready even if it can start no pod, and each install would then wait for its timeout.

@@ -1,0 +1,170 @@
+//! The whole cluster by UID, as kubectl lists it.
+
+use std::{collections::BTreeMap, fmt, time::Duration};
+
+use serde_json::Value;
+
+use crate::support::{Output, Sandbox, eventually};
+
+const FIELDS: [&str; 9] = [
+    "metadata.uid",
+    "apiVersion",
+    "kind",
+    "metadata.namespace",
+    "metadata.name",
+    "metadata.ownerReferences[*].uid",
+    "metadata.managedFields[*].manager",
+    "metadata.labels",
+    "metadata.deletionTimestamp",
+];
+
+#[derive(Clone)]
+pub struct Object {
+    pub uid: String,
+    group: String,
+    pub kind: String,
+    namespace: String,
+    pub name: String,
+    pub owners: Vec<String>,
+    pub field_managers: String,
+    pub labels: String,
+    pub is_being_deleted: bool,
+}
+
+pub struct Listing(BTreeMap<String, Object>);
+
+fn group(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+impl Object {
+    fn parse(line: &str) -> Self {
+        let [uid, api_version, kind, namespace, name, owners, field_managers, labels, deleted_at] =
+            line.split('\t').collect::<Vec<_>>().try_into().unwrap();
+        Self {
+            uid: uid.into(),
+            group: group(api_version).into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            name: name.into(),
+            owners: owners.split_whitespace().map(Into::into).collect(),
+            field_managers: field_managers.into(),
+            labels: labels.into(),
+            is_being_deleted: !deleted_at.is_empty(),
+        }
+    }
+
+    /// Kubernetes keeps such an APIService for as long as a CRD has its group.
+    fn mirrors_a_crd(&self) -> bool {
+        self.kind == "APIService" && self.labels.contains("kube-aggregator.kubernetes.io/automanaged")
+    }
+
+    pub fn is_named_by(&self, report_line: &Value) -> bool {
+        let field = |name: &str| report_line[name].as_str().unwrap_or_default();
+        [group(field("apiVersion")), field("kind"), field("namespace"), field("name")]
+            == [&self.group, &self.kind, &self.namespace, &self.name]
+    }
+
+    fn argument(&self) -> String {
+        format!("{}.{}/{}", self.kind, self.group, self.name)
+    }
+}
+
+impl fmt::Display for Object {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let separator = if self.namespace.is_empty() { "" } else { "/" };
+        write!(formatter, "{} {}{separator}{}", self.kind, self.namespace, self.name)
+    }
+}
+
+/// Every object but Events and IPAddresses, which Kubernetes makes and drops by itself, in kubectl's `format`.
+pub fn everything(sandbox: &Sandbox, format: &str) -> String {
+    let mut listed = String::new();
+    // A kind can go between the two commands.
+    eventually("kubectl lists every kind", || {
+        let kinds = sandbox.run("kubectl api-resources --verbs=list,delete -o name").stdout;
+        let is_noise = |kind: &str| ["events", "ipaddresses"].contains(&kind.split('.').next().unwrap());
+        let kinds: Vec<_> = kinds.lines().filter(|kind| !is_noise(kind)).collect();
+        let mut get = sandbox.command(&format!("kubectl get {} -A --show-managed-fields -o", kinds.join(",")));
+        let output = Output::of(get.arg(format));
+        listed = output.stdout;
+        output.code == 0 && kinds.len() > 30
+    });
+    listed
+}
+
+impl Listing {
+    pub fn of(sandbox: &Sandbox) -> Self {
+        let fields = FIELDS.map(|field| format!("{{.{field}}}")).join(r#"{"\t"}"#);
+        let listed = everything(sandbox, &format!(r#"jsonpath={{range .items[*]}}{fields}{{"\n"}}{{end}}"#));
+        let objects = listed.lines().map(Object::parse).filter(|object| !object.mirrors_a_crd());
+        Self(objects.map(|object| (object.uid.clone(), object)).collect())
+    }
+
+    /// Once nothing comes or goes any more.
+    pub fn settled(sandbox: &Sandbox) -> Self {
+        let mut latest = Self::of(sandbox);
+        eventually("the cluster is quiet", || {
+            std::thread::sleep(Duration::from_millis(700));
+            let earlier = std::mem::replace(&mut latest, Self::of(sandbox));
+            earlier.0.keys().eq(latest.0.keys()) && !latest.objects().any(|object| object.is_being_deleted)
+        });
+        latest
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.0.values()
+    }
+
+    pub fn get(&self, uid: &str) -> Option<&Object> {
+        self.0.get(uid)
+    }
+}
+
+/// When dropped, it deletes whatever has come since it was made, with kubectl alone.
+pub struct Restorer<'a> {
+    sandbox: &'a Sandbox,
+    pub listing: Listing,
+}
+
+impl<'a> Restorer<'a> {
+    pub fn new(sandbox: &'a Sandbox) -> Self {
+        Self { sandbox, listing: Listing::settled(sandbox) }
+    }
+
+    fn for_each_namespace(&self, command: &str, objects: Vec<&Object>) {
+        let mut namespaces = BTreeMap::<_, Vec<_>>::new();
+        objects.iter().for_each(|object| namespaces.entry(&object.namespace).or_default().push(object.argument()));
+        for (namespace, arguments) in namespaces {
+            self.sandbox.run(&format!("kubectl {command} --namespace={namespace} {}", arguments.join(" ")));
+        }
+    }
+
+    /// Whether there was nothing to delete.
+    fn sweep(&self) -> bool {
+        let now = Listing::of(self.sandbox);
+        let is_new = |uid: &str| self.listing.get(uid).is_none();
+        let has_old_owner = |object: &Object| object.owners.iter().any(|owner| !is_new(owner));
+        let new: Vec<_> = now.objects().filter(|object| is_new(&object.uid) && !has_old_owner(object)).collect();
+        let those = |holds: fn(&Object) -> bool| new.iter().copied().filter(|object| holds(object)).collect();
+        let delete = "delete --wait=false --ignore-not-found --force";
+        // Without their servers, these would hold up the other deletions.
+        let intercepts = |object: &Object| object.kind == "APIService" || object.kind.ends_with("WebhookConfiguration");
+        self.for_each_namespace(delete, those(intercepts));
+        // Stripping a CRD's finalizer would leave its resources in etcd, to come back with the next install.
+        let is_stuck = |object: &Object| {
+            object.is_being_deleted && !["CustomResourceDefinition", "Namespace"].contains(&object.kind.as_str())
+        };
+        self.for_each_namespace(r#"patch --type=merge -p {"metadata":{"finalizers":null}}"#, those(is_stuck));
+        self.for_each_namespace(delete, those(|object| !object.is_being_deleted));
+        new.is_empty()
+    }
+}
+
+impl Drop for Restorer<'_> {
+    fn drop(&mut self) {
+        // A second panic would abort the other tests.
+        let restore = std::panic::AssertUnwindSafe(|| eventually("the cluster is as it was", || self.sweep()));
+        assert!(std::panic::catch_unwind(restore).is_ok() || std::thread::panicking());
+    }
+}
