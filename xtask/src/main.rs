@@ -38,6 +38,13 @@ enum Task {
         #[arg(allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Interrupt uninstalls by a kill, by API errors and by a second uninstall, and see that each converges on a rerun
+    Interrupt {
+        #[command(flatten)]
+        cluster: Choice,
+        #[arg(long, default_value = "200")]
+        rounds: usize,
+    },
     /// Install, upgrade and uninstall the example operator on a new cluster
     Demo {
         #[command(flatten)]
@@ -70,6 +77,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Bench(options) => bench::run(&options),
         Task::Codegen { check } => codegen::run(check),
         Task::Demo { cluster } => demo::run(&cluster),
+        Task::Interrupt { cluster, rounds } => test::interrupt(&cluster, rounds),
         Task::Node { folder, progress_interval } => cluster::node::run(&folder, &progress_interval),
         Task::Test { cluster, full, arguments } => test::run(&cluster, full, &arguments),
         Task::Cluster { command } => {

@@ -60,3 +60,11 @@ pub fn run(choice: &Choice, full: bool, arguments: &[OsString]) -> Result<()> {
         results.into_iter().collect()
     })
 }
+
+pub fn interrupt(choice: &Choice, rounds: usize) -> Result<()> {
+    process::build(&["--all-targets"])?;
+    let cluster = Cluster::for_tests(choice)?;
+    let mut cargo = cluster.command(process::cargo_path());
+    cargo.args(["test", "--workspace", "--offline", "--test", "all", "--", "--nocapture", "removal_interruptions::"]);
+    cargo.env("DUNNAGE_TEST_ROUNDS", rounds.to_string()).run()
+}

@@ -243,7 +243,7 @@ fn removal() -> [Setting; 2] {
         ),
         Setting::choice(
             "volumes",
-            "Claims and namespaces that a deleted resource owns: ask (stop first), keep or delete.",
+            "Volumes that a deleted resource owns: ask (stop first), keep or delete.",
             &["ask", "keep", "delete"],
         ),
         Setting::choice("older", "Resources and operands older than the release: keep or delete.", &["keep", "delete"]),
