@@ -157,6 +157,7 @@ impl Backup {
     pub async fn write(&mut self, session: &Session) -> Result<()> {
         if self.contents.cluster.is_none() {
             self.contents.cluster = Some(origin(&session.cluster).await);
+            self.contents.saved_at = Some(session.cluster.now());
         }
         let path = match self.path.as_ref().or(self.wanted_path.as_ref()) {
             Some(path) => path.clone(),

@@ -87,8 +87,11 @@ pub fn is_likelier_creator(object: &Meta, other: &Manager, ours: &[&Manager]) ->
     if other.fields.content != ours.iter().any(|manager| manager.fields.content) {
         return other.fields.content;
     }
-    !ours.iter().any(|manager| wrote_at_creation(object, manager))
-        && (wrote_at_creation(object, other) || is_human(&other.name))
+    // An operator reacts to a person within a second, and a person seldom to an operator.
+    match ours.iter().any(|manager| wrote_at_creation(object, manager)) {
+        true => wrote_at_creation(object, other) && is_human(&other.name),
+        false => wrote_at_creation(object, other) || is_human(&other.name),
+    }
 }
 
 /// These kinds can be created without a field, and then their creator leaves no trace.

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,6 +25,9 @@ pub struct StoredBackup {
     pub cluster: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<Via>,
+    /// By the server's clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub package: Option<String>,
     /// The release itself: the installer's records, with the chart and the values, and the objects that it installed.
@@ -61,6 +65,7 @@ impl StoredBackup {
             release: release.clone().into(),
             cluster: None,
             via: None,
+            saved_at: None,
             package: None,
             installed: Vec::new(),
             crds: Vec::new(),

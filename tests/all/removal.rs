@@ -17,6 +17,12 @@ pub fn install(sandbox: &Sandbox, files: &[(&str, &str)]) {
     next_second();
 }
 
+/// A chart's file that makes a common name one of the release's own. Whatever is written under it anywhere is then a
+/// suspect, so no two tests use the same.
+pub fn workload_named(name: &str) -> String {
+    charts::deployment(name, 0, "true", "")
+}
+
 #[test]
 fn the_main_job_leaves_the_cluster_as_it_was() {
     for helm in Helm::BOTH {
@@ -101,6 +107,7 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
                 "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-aggregated}}",
             ),
             ("templates/secret.yaml", &secret("password", "")),
+            ("templates/server.yaml", &workload_named("server")),
         ],
     );
     sandbox.apply(&resource("Thing", "@", "one", ""));
@@ -119,7 +126,7 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
     };
     let lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: leader, namespace: @}, spec: {holderIdentity: operator-5c59dccdb4-2f889_1234}}";
     let labelled = config_map("@", "labelled", "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}");
-    sandbox.apply_as("operator", &labelled);
+    sandbox.apply_as("server", &labelled);
     sandbox.apply_as(
         "anonymous",
         &[&role, &binding("only-its", ""), lease, &charts::dead_webhook("@-at-run-time")].join("\n---\n"),
@@ -157,13 +164,13 @@ fn what_the_operator_made_goes_and_look_alikes_stay() {
 fn weak_evidence_is_reported_and_never_deleted() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     let before = sandbox.listing();
-    install(&sandbox, &[]);
+    install(&sandbox, &[("templates/agent.yaml", &workload_named("agent"))]);
     sandbox.apply(&config_map(
         "@",
         "by-a-person",
         "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}",
     ));
-    sandbox.apply_as("operator", &secret("generic-manager", ""));
+    sandbox.apply_as("agent", &secret("generic-manager", ""));
     let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "kept", "label").reports(
         "Secret",
         "generic-manager",

@@ -1,7 +1,7 @@
 //! What goes along with a resource, and what must not.
 
 use crate::{
-    removal::{UNINSTALL, install},
+    removal::{UNINSTALL, install, workload_named},
     support::{
         Helm, Sandbox,
         charts::{self, config_map, owned_by, resource},
@@ -35,9 +35,9 @@ fn the_claims_of_a_stateful_set_that_stays_are_not_the_releases() {
 fn a_suspect_beside_a_drained_resource_stays_in_the_report() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     sandbox.namespace("@-team");
-    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing"))]);
+    install(&sandbox, &[("templates/crd.yaml", &charts::crd("Thing")), ("templates/app.yaml", &workload_named("app"))]);
     sandbox.apply(&resource("Thing", "@-team", "one", ""));
-    sandbox.apply_as("operator", &config_map("@-team", "ownerless", ""));
+    sandbox.apply_as("app", &config_map("@-team", "ownerless", ""));
     sandbox.run(&format!("{UNINSTALL} --elsewhere delete")).exits(4).reports(
         "ConfigMap",
         "ownerless",

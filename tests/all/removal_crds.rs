@@ -1,7 +1,7 @@
 //! An inventory that Helm's record does not complete.
 
 use crate::{
-    removal::{UNINSTALL, install},
+    removal::{UNINSTALL, install, workload_named},
     support::{
         Helm, Sandbox,
         charts::{self, resource},
@@ -54,8 +54,8 @@ fn a_marker_without_a_record_is_never_clean_and_suspects_are_settled_by_name() {
     let report = sandbox.run(UNINSTALL).exits(4).json();
     assert!(report["doubts"].to_string().contains("inventory"), "{}", report["doubts"]);
 
-    install(&sandbox, &[]);
-    sandbox.apply_as("operator", &[charts::secret("ours", ""), charts::secret("theirs", "")].join("\n---\n"));
+    install(&sandbox, &[("templates/main.yaml", &workload_named("main"))]);
+    sandbox.apply_as("main", &[charts::secret("ours", ""), charts::secret("theirs", "")].join("\n---\n"));
     let report = sandbox.run(UNINSTALL).exits(4).json();
     let line = crate::support::items(&report["objects"]).iter().find(|line| line["name"] == "ours").unwrap();
     sandbox.ok(&format!("{} --exclude secret/theirs --yes", line["remedy"].as_str().unwrap()));

@@ -140,7 +140,7 @@ crds:
 uninstall:
   # Resources outside the release's namespace: ask (stop first), keep or delete.
   elsewhere: ask
-  # Claims and namespaces that a deleted resource owns: ask (stop first), keep or delete.
+  # Volumes that a deleted resource owns: ask (stop first), keep or delete.
   volumes: ask
   # Resources and operands older than the release: keep or delete.
   older: keep

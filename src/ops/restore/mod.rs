@@ -13,12 +13,12 @@ use super::{backup, restored::Restored, revert};
 use crate::{
     cluster::{Cluster, Session},
     installer,
-    installer::Summary,
     object::{
         json::Json,
         kinds,
         kinds::{ObjectId, some_of},
         meta::Meta,
+        release::ReleaseId,
     },
     stored::backup::StoredBackup,
 };
@@ -30,11 +30,13 @@ pub async fn drop_release_if_installed(session: &Session, backup: &mut StoredBac
     if backup.installed.is_empty() || !installer.is_in(cluster) || !installer.has(cluster, &release).await? {
         return Ok(());
     }
-    // A restore that was interrupted has put these very records there.
+    let mut are_the_same = Vec::new();
     for record in backup.installed.iter().filter(|object| Meta::of(object).record_of().is_some()) {
-        if cluster.get(&ObjectId::of(record)).await?.is_some_and(|live| live["data"] == record["data"]) {
-            return Ok(());
-        }
+        are_the_same.extend(cluster.get(&ObjectId::of(record)).await?.map(|live| live["data"] == record["data"]));
+    }
+    // A restore that was interrupted has put these very records there.
+    if !are_the_same.is_empty() && !are_the_same.contains(&false) {
+        return Ok(());
     }
     session.say(format!("The release {release} is installed, and is left as it is"));
     backup.installed.clear();
@@ -53,29 +55,35 @@ pub async fn doubts(cluster: &Cluster, backup: &StoredBackup) -> Vec<String> {
         let names = some_of(backup.crds.iter().map(Json::name));
         doubts.push(format!("This takes {names} back to an earlier schema. What that drops is saved first."));
     }
-    let others = other_releases(cluster, backup).await;
+    let others = successors(cluster, backup).await;
     if !others.is_empty() {
         doubts.push(format!(
-            "This brings {} back beside {}, of the same package. For its other objects alone, add --no-release.",
+            "This brings {} back beside {}, which was installed since. For its other objects alone, add --no-release.",
             backup.release(),
-            some_of(others.iter().map(Summary::id))
+            some_of(others)
         ));
     }
     doubts
 }
 
-/// Those of the same package, as far as the caller may list them.
-async fn other_releases(cluster: &Cluster, backup: &StoredBackup) -> Vec<Summary> {
+/// Releases that took its place: of the same package and CRDs, and younger than the backup. Those that the caller may
+/// not read are not found.
+async fn successors(cluster: &Cluster, backup: &StoredBackup) -> Vec<ReleaseId> {
     let (installer, release) = (installer::of(backup.via.unwrap_or_default()), backup.release());
     if backup.installed.is_empty() {
         return Vec::new();
     }
-    let mut summaries = match installer.list(cluster, None).await {
+    let summaries = match installer.list(cluster, None).await {
         Ok(summaries) => summaries,
         Err(_) => installer.list(cluster, Some(&release.namespace)).await.unwrap_or_default(),
     };
-    summaries.retain(|other| Some(&other.package) == backup.package.as_ref() && other.id() != release);
-    summaries
+    let mut successors = Vec::new();
+    for other in summaries.iter().filter(|it| Some(&it.package) == backup.package.as_ref() && it.id() != release) {
+        let Ok(Some(inventory)) = installer.inventory(cluster, &other.id()).await else { continue };
+        let has_its_crd = backup.crds.iter().any(|crd| inventory.crd(crd.name()).is_some());
+        successors.extend((has_its_crd && inventory.installed_at >= backup.saved_at).then(|| other.id()));
+    }
+    successors
 }
 
 pub async fn restore(session: &Session, backup: &StoredBackup, dry_run: bool) -> Result<Vec<Restored>> {
