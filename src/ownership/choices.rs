@@ -95,6 +95,21 @@ impl Choices {
         given.chain(self.include.iter().map(|name| format!("--include {}", name.quoted()))).collect()
     }
 
+    /// The flags that delete less than the default, or answer a question with keep.
+    pub fn restraint(&self) -> Vec<String> {
+        let crds = (self.crds == Some(CrdDecision::Keep)).then_some(Decision::Keep);
+        let flags = [
+            ("crds", crds),
+            ("volumes", self.volumes),
+            ("resources", self.resources),
+            ("elsewhere", self.elsewhere),
+            ("older", self.older),
+        ];
+        let given = flags.into_iter().filter(|(_, decision)| *decision == Some(Decision::Keep));
+        let excluded = self.exclude.iter().map(|name| format!("--exclude {}", name.quoted()));
+        given.map(|(flag, _)| format!("--{flag} keep")).chain(excluded).collect()
+    }
+
     pub fn lets_more_go_than(&self, earlier: &Self) -> bool {
         let given = earlier.consent();
         self.consent().iter().any(|flag| !given.contains(flag))

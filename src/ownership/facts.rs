@@ -39,6 +39,8 @@ pub struct Facts<'a> {
     pub other_releases: Vec<&'a Usage>,
     /// Secrets that pods read beside a volume that stays, each with that volume's description.
     pub keys: HashMap<ObjectId, String>,
+    /// The namespaces of workloads that the operator made elsewhere, and that stay.
+    pub applications: HashSet<String>,
     /// By UID: all that has been decided.
     pub entries: HashMap<&'a str, Entry>,
     /// Whether another namespace has a release of this name.
@@ -96,6 +98,7 @@ impl<'a> Facts<'a> {
             trusted,
             by_name: snapshot.objects().iter().filter(is_named).map(|object| (object.id.key(), object)).collect(),
             keys: HashMap::new(),
+            applications: HashSet::new(),
             entries: HashMap::new(),
             deleted: HashMap::new(),
             occupied: HashSet::new(),

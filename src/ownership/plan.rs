@@ -154,7 +154,7 @@ impl Plan {
     /// The command that goes on with this plan.
     pub fn command(&self) -> String {
         let start = format!("dunnage uninstall {}", self.inventory.release.arguments());
-        [start].into_iter().chain(self.choices.consent()).collect::<Vec<_>>().join(" ")
+        [vec![start], self.choices.consent(), self.choices.restraint()].concat().join(" ")
     }
 
     /// Adds what is left in the cluster to a plan from elsewhere.

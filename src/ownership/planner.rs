@@ -1,6 +1,6 @@
 //! From an inventory and a snapshot to a plan. It repeats until nothing more follows.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     evidence,
@@ -29,22 +29,23 @@ pub fn count_overlapping(plan: &Plan, snapshot: &Snapshot) -> usize {
 /// kept, so that nothing is deleted that the user saw as kept.
 pub fn update(plan: &mut Plan, snapshot: &Snapshot, questions: Questions) {
     let earlier = std::mem::take(&mut plan.entries);
-    let settle = |inventory: &Inventory, keys| {
+    let settle = |inventory: &Inventory, keys, applications| {
         let mut facts = Facts::new(inventory, &plan.choices, snapshot);
-        facts.keys = keys;
+        (facts.keys, facts.applications) = (keys, applications);
         settle(facts, &earlier, questions)
     };
-    let mut entries = settle(&plan.inventory, HashMap::new());
+    let mut entries = settle(&plan.inventory, HashMap::new(), HashSet::new());
     // What a workload mounts is evidence too, and is known to matter only once that workload is deleted.
     let deleted = entries.iter().filter(|entry| entry.is_deleted());
     let known = plan.inventory.mounts.len();
     plan.inventory.mounts.extend(deleted.filter_map(|entry| snapshot.workloads.get(&entry.uid)?.mounts.clone()));
     if plan.inventory.mounts.len() > known {
-        entries = settle(&plan.inventory, HashMap::new());
+        entries = settle(&plan.inventory, HashMap::new(), HashSet::new());
     }
     let keys = policy::keys_to_kept_volumes(&plan.inventory, snapshot, &entries);
-    if !keys.is_empty() && !plan.choices.is_undoing() {
-        entries = settle(&plan.inventory, keys);
+    let applications = policy::kept_applications(&plan.inventory, &entries);
+    if !(keys.is_empty() && applications.is_empty()) && !plan.choices.is_undoing() {
+        entries = settle(&plan.inventory, keys, applications);
     }
     entries.sort_by(|a, b| (a.stage, &a.id.kind, &a.id, &a.uid).cmp(&(b.stage, &b.id.kind, &b.id, &b.uid)));
     plan.entries = entries;

@@ -36,6 +36,7 @@ fn one_restore_brings_back_the_release_and_all_that_went_with_it() {
              accessModes: [ReadWriteOnce], hostPath: {path: /run/@}, claimRef: {namespace: @, name: data}}}",
         );
         sandbox.apply(&resource("Thing", "@", "one", ""));
+        sandbox.apply_as("@-operator", &charts::dead_webhook("@-webhook").replace("[UPDATE, DELETE]", "[CONNECT]"));
         let owner = owned_by(&sandbox.get("-n @ things.@.test/one"));
         sandbox.apply_as("@-operator", &[secret("generated", &owner), secret("ownerless", "")].join("\n---\n"));
         let is_bound = || sandbox.get("pv/@-data")["spec"]["claimRef"]["uid"] == sandbox.uid("-n @ pvc/data");
@@ -58,6 +59,7 @@ fn one_restore_brings_back_the_release_and_all_that_went_with_it() {
         assert!(!sandbox.exists("crd/things.@.test") && !sandbox.exists("-n @ secret/ownerless"));
         let restore = format!("dunnage restore {}", report["backup"].as_str().unwrap());
         sandbox.ok(&format!("{restore} --dry-run")).says("would restore");
+        sandbox.ok(&format!("{restore} --dry-run --no-release")).says("its Service does not exist");
         assert!(!sandbox.exists("crd/things.@.test"));
 
         sandbox.ok(&restore);

@@ -437,3 +437,20 @@ objects:
     metadata: {name: data, namespace: ops}
 expect:
   Secret ops/password: "suspect: a volume beside it"
+---
+name: an application that the operator deployed keeps its Service
+flags: {elsewhere: keep}
+objects:
+  - apiVersion: apps/v1
+    kind: StatefulSet
+    metadata: {name: shop, namespace: team, managedFields: [{manager: widget-operator}]}
+  - apiVersion: v1
+    kind: Service
+    metadata: {name: shop, namespace: team, managedFields: [{manager: widget-operator}]}
+  - apiVersion: v1
+    kind: Service
+    metadata: {name: proxy, namespace: far, managedFields: [{manager: widget-operator}]}
+expect:
+  StatefulSet team/shop: "keep: says keep"
+  Service team/shop: "keep: says keep"
+  Service far/proxy: delete

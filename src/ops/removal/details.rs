@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::{
     change::others,
     object::{
+        crd::Crd,
         json::Json,
         kinds,
         kinds::{ObjectId, key},
@@ -12,6 +13,7 @@ use crate::{
         olm,
         rbac::Binding,
         tracking,
+        webhook::ClientConfig,
         workload::Workload,
     },
     ownership::{Conversion, Need, Reference, Snapshot},
@@ -58,17 +60,14 @@ pub fn may_show_controller(role: &Value) -> bool {
     Meta::of(role).label("kubernetes.io/bootstrapping").is_none()
 }
 
-fn service(client: &Value) -> Option<ObjectId> {
-    Some(ObjectId::core("Service", client["service"]["namespace"].as_str()?, client["service"]["name"].as_str()?))
-}
-
 fn reference(object: &Value) -> Option<Reference> {
-    let webhook = |webhook: &Value| (webhook["name"].text().to_owned(), service(&webhook["clientConfig"]));
+    let webhook =
+        |webhook: &Value| (webhook["name"].text().to_owned(), ClientConfig(&webhook["clientConfig"]).service());
     match object.kind() {
         kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) => {
             Some(Reference::Webhooks(object["webhooks"].list().iter().map(webhook).collect()))
         }
-        "APIService" => service(&object["spec"]).map(Reference::Backend),
+        "APIService" => ClientConfig(&object["spec"]).service().map(Reference::Backend),
         "PersistentVolume" => Some(Reference::Claim {
             uid: object["spec"]["claimRef"]["uid"].as_str()?.into(),
             is_retained: object["spec"]["persistentVolumeReclaimPolicy"] != "Delete",
@@ -79,8 +78,7 @@ fn reference(object: &Value) -> Option<Reference> {
 }
 
 fn conversion(crd: &Value) -> Option<Conversion> {
-    let service =
-        service(&crd["spec"]["conversion"]["webhook"]["clientConfig"]).filter(|_| crd.kind() == kinds::CRD)?;
+    let service = Crd(crd).conversion().client().service().filter(|_| crd.kind() == kinds::CRD)?;
     Some(Conversion { service, storage_version: kinds::storage_version(crd).into() })
 }
 

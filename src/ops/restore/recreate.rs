@@ -20,6 +20,7 @@ use crate::{
         kinds::ObjectId,
         meta::{Meta, Owner},
         tracking,
+        webhook::{ClientConfig, Configuration},
     },
     ops::{restored::Restored, track},
     stored::backup::StoredBackup,
@@ -154,6 +155,9 @@ impl<'a> Recreation<'a> {
         if needs(&id).any(|need| self.imagined.contains(&need)) {
             return (Restored::new(id, ""), None);
         }
+        if saved.turn == Turn::Webhook && self.lacks_backend(saved.object).await {
+            return (Restored::skipped(id, "its Service does not exist, so it would only reject requests"), None);
+        }
         // Whoever may not create a CRD, as a namespace's admin, may still use one that is there.
         let is_served = |kind: Kind| cluster.kind(&kind.group, &kind.name).is_some();
         if saved.turn == Turn::Crd && is_served(Kind::of_crd(saved.object)) {
@@ -172,6 +176,19 @@ impl<'a> Recreation<'a> {
             Ok(live) => (Restored::exists(id), Some(live.uid().to_owned())),
             Err(error) => (Restored::failed(id, error.message), None),
         }
+    }
+
+    async fn lacks_backend(&self, object: &Value) -> bool {
+        let clients = Configuration(object).webhooks().into_iter().map(|webhook| &webhook["clientConfig"]);
+        let services = clients.chain([&object["spec"]]).filter_map(|client| ClientConfig(client).service());
+        // In a dry run, one from the backup is not there yet.
+        let is_saved = |id: &ObjectId| self.all_saved().any(|saved| ObjectId::of(saved) == *id);
+        let lookups = services.filter(|id| !is_saved(id)).map(async |id| self.session.cluster.get(&id).await);
+        concurrently(lookups).await.iter().any(|reply| matches!(reply, Ok(None)))
+    }
+
+    fn all_saved(&self) -> impl Iterator<Item = &Value> {
+        self.backup.installed.iter().chain(&self.backup.items)
     }
 
     async fn create_anew(&self, saved: &Saved<'_>) -> Reply<(Value, &'static str)> {
@@ -199,7 +216,7 @@ impl<'a> Recreation<'a> {
         let cluster = &self.session.cluster;
         let Some(name) = saved.object["spec"]["volumeName"].as_str() else { return Ok("") };
         let id = ObjectId::new("v1", "PersistentVolume", None, name);
-        let is_saved = self.backup.installed.iter().chain(&self.backup.items).any(|it| ObjectId::of(it) == id);
+        let is_saved = self.all_saved().any(|it| ObjectId::of(it) == id);
         let volume = match cluster.get(&id).await {
             Err(error) if error.is_forbidden() => {
                 return Ok("its volume, if that was retained, must be released to it");

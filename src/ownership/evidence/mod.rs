@@ -23,7 +23,14 @@ use crate::object::{kinds, meta::Meta};
 type Test = fn(&Facts, &Meta) -> Option<Evidence>;
 
 /// Of a CRD. The first that applies counts.
-const CRDS: [Test; 4] = [crds::recorded_crd, crds::inferred_crd, crds::packaged_crd, crds::reconciled_crd];
+const CRDS: [Test; 6] = [
+    crds::recorded_crd,
+    crds::inferred_crd,
+    crds::packaged_crd,
+    crds::reconciled_crd,
+    tracked::tracked,
+    hints::field_manager,
+];
 
 /// Of a custom resource that the installer did not make. The first that applies counts.
 const RESOURCES: [Test; 2] = [crds::declared_resource, crds::reconciled_resource];

@@ -43,7 +43,26 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
 
 /// The operator's own plumbing is deleted wherever it is. What else it wrote elsewhere, it may have written for others.
 fn may_be_users_data(facts: &Facts, object: &Meta) -> bool {
-    !facts.is_at_home(object) && !kinds::is_plumbing(&object.id) && declared_operand(facts, object).is_none()
+    let may_serve_application = match object.id.namespace() {
+        Some(namespace) => facts.applications.contains(namespace),
+        None => !facts.applications.is_empty(),
+    };
+    !facts.is_at_home(object)
+        && (!kinds::is_plumbing(&object.id) || may_serve_application)
+        && declared_operand(facts, object).is_none()
+}
+
+/// Where workloads stay that the operator deployed for others. The Services and roles beside them are theirs.
+pub fn kept_applications(inventory: &Inventory, entries: &[Entry]) -> HashSet<String> {
+    let is_one = |entry: &&Entry| {
+        let runs_pods = entry.id.group() == "batch" || kinds::WORKLOADS.contains(&entry.id.kind.as_str());
+        runs_pods
+            && !entry.is_deleted()
+            && entry.owner.is_none()
+            && !entry.id.is_in(inventory.home())
+            && matches!(entry.evidence.rule, Rule::Tracked | Rule::FieldManager | Rule::Remembered)
+    };
+    entries.iter().filter(is_one).filter_map(|entry| entry.id.namespace.clone()).collect()
 }
 
 /// A namespace's admin has the package's kinds through the roles that one release adds to Kubernetes's own.

@@ -5,7 +5,7 @@ mod crds;
 mod data;
 mod resources;
 
-pub use self::data::keys_to_kept_volumes;
+pub use self::data::{kept_applications, keys_to_kept_volumes};
 use super::{
     choices::Decision,
     facts::Facts,

@@ -10,7 +10,7 @@ use crate::{
         other_installs,
         other_installs::Neighbour,
         plan::{Action, Evidence, Relation},
-        reconciles::{Reconciles, reconciles},
+        reconciles::{Reconciles, reconciles, reports_on},
         snapshot::Snapshot,
     },
     spec::OnUninstall,
@@ -141,7 +141,8 @@ fn of_any_package(facts: &Facts, resource: &Meta, crd: &CrdUse) -> Action {
 
 fn other_controller(facts: &Facts, crd: &CrdUse, namespace: Option<&str>) -> Option<String> {
     let reaches = |other: &&Neighbour| reconciles(&other.grants, &crd.name, namespace) != Reconciles::No;
-    if let Some(other) = facts.other_installs().find(reaches) {
+    let controls = |other: &&Neighbour| other.is_same_operator || reports_on(&other.grants, &crd.name);
+    if let Some(other) = facts.neighbours.iter().filter(controls).find(reaches) {
         return Some(format!("the {} also reconciles it", other.id));
     }
     if let Some(other) = facts.other_watcher(namespace) {

@@ -120,6 +120,7 @@ async fn interrupted(case: &Case) -> FakeCluster {
     });
     let advice = uninstall(case, &cluster).await.err().unwrap().to_string();
     assert!(advice.contains(&format!("`{}`", case.empty_plan().command())), "{advice}");
+    assert!(case.flags.iter().all(|(flag, value)| advice.contains(&format!("--{flag} {value}"))), "{advice}");
     cluster.cue = Box::new(|_, _| Ok(()));
     cluster
 }
