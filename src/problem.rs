@@ -68,6 +68,7 @@ impl fmt::Display for Place {
 pub struct Problem {
     pub place: Place,
     pub cause: String,
+    /// Every problem has one.
     pub remedy: String,
 }
 
@@ -121,7 +122,7 @@ impl Problems {
         let lines: Vec<_> = self.errors.iter().take(SHOWN).map(Problem::to_string).collect();
         match self.errors.len() {
             0 => Ok(self.warnings),
-            1 => anyhow::bail!("{}", lines[0].trim_end()),
+            1 => anyhow::bail!("{}", lines[0]),
             count if count > SHOWN => anyhow::bail!("{count} problems, the first {SHOWN}:\n  {}", lines.join("\n  ")),
             count => anyhow::bail!("{count} problems:\n  {}", lines.join("\n  ")),
         }

@@ -29,7 +29,7 @@ use crate::{
 pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     let Located { object: csv, place } = &bundle.objects[0];
     objects::check(&bundle.objects[1..], findings);
-    for (index, deployment) in olm::deployments(csv, "").iter_mut().enumerate() {
+    for (index, deployment) in olm::deployments(csv, None).iter_mut().enumerate() {
         // They have no annotations of their own to allow a rule with.
         deployment["metadata"]["annotations"] = Object(csv).annotations().clone();
         objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);

@@ -69,7 +69,7 @@ impl Package {
             Self::Spec(spec) => crds_of_spec(spec)?,
             Self::Bundle(bundle) => {
                 let installed = |Located { object, place }: &Located| Located {
-                    object: olm::installed_crd(bundle.csv(), object, ""),
+                    object: olm::installed_crd(bundle.csv(), object, None),
                     place: place.clone(),
                 };
                 bundle.objects.iter().map(installed).collect()

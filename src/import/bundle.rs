@@ -134,7 +134,7 @@ impl Draft {
     }
 
     fn install(&mut self, csv: &Value, bundle: &Bundle, objects: &mut Vec<Value>) -> Result<()> {
-        let mut deployments = olm::deployments(csv, "");
+        let mut deployments = olm::deployments(csv, None);
         for (deployment, entry) in deployments.iter_mut().zip(olm::entries(csv)) {
             deployment["metadata"]["labels"] = entry["label"].clone();
         }

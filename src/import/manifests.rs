@@ -57,7 +57,7 @@ fn guess_identity(objects: &[Value]) -> (Option<&str>, Option<&str>) {
     let name = label("app.kubernetes.io/part-of").or(label("app.kubernetes.io/name")).or(namespace);
     let image = Workload(first).pod().containers().first().and_then(|container| container.image());
     let version = label("app.kubernetes.io/version").filter(|version| version.contains('.'));
-    (name.or(Some(first.name())), version.or(image.map(|image| Image::parse(image).tag)))
+    (name.or(Some(first.name())), version.or(image.and_then(|image| Image::parse(image).tag)))
 }
 
 impl Draft {

@@ -102,7 +102,7 @@ fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
     };
     for Located { object, place } in objects {
         check(object, place);
-        for (index, deployment) in olm::deployments(object, "").iter().enumerate() {
+        for (index, deployment) in olm::deployments(object, None).iter().enumerate() {
             check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
         }
     }

@@ -2,19 +2,21 @@
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Image<'a> {
-    pub registry: &'a str,
+    pub registry: Option<&'a str>,
     pub repository: &'a str,
-    pub tag: &'a str,
-    pub digest: &'a str,
+    pub tag: Option<&'a str>,
+    pub digest: Option<&'a str>,
 }
 
 impl<'a> Image<'a> {
     pub fn parse(reference: &'a str) -> Self {
-        let (rest, digest) = reference.split_once('@').unwrap_or((reference, ""));
-        let (rest, tag) = rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((rest, ""));
         let is_host = |first: &str| first.contains(['.', ':']) || first == "localhost";
-        let (registry, repository) = rest.split_once('/').filter(|(first, _)| is_host(first)).unwrap_or(("", rest));
-        Self { registry, repository, tag, digest }
+        let (rest, digest) = reference.split_once('@').unzip();
+        let rest = rest.unwrap_or(reference);
+        let (name, tag) = rest.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unzip();
+        let name = name.unwrap_or(rest);
+        let (registry, path) = name.split_once('/').filter(|(first, _)| is_host(first)).unzip();
+        Self { registry, repository: path.unwrap_or(name), tag, digest }
     }
 }
 
@@ -24,11 +26,9 @@ mod tests {
 
     #[test]
     fn a_port_is_not_a_tag_and_an_owner_is_not_a_host() {
-        let parts = |reference| {
-            let Image { registry, repository, tag, digest } = Image::parse(reference);
-            [registry, repository, tag, digest]
-        };
-        assert_eq!(parts("host:5000/a/b"), ["host:5000", "a/b", "", ""]);
-        assert_eq!(parts("owner/b:1.0@sha256:ab"), ["", "owner/b", "1.0", "sha256:ab"]);
+        let with_port = Image { registry: Some("host:5000"), repository: "a/b", tag: None, digest: None };
+        assert_eq!(Image::parse("host:5000/a/b"), with_port);
+        let pinned = Image { registry: None, repository: "owner/b", tag: Some("1.0"), digest: Some("sha256:ab") };
+        assert_eq!(Image::parse("owner/b:1.0@sha256:ab"), pinned);
     }
 }

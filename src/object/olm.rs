@@ -16,8 +16,8 @@ pub const TARGETS: &str = "olm.targetNamespaces";
 /// The selector that leaves out the copies which OLM puts in each watched namespace.
 pub const ORIGINALS: &str = "!olm.copiedFrom";
 
-/// The Deployments that OLM makes of it. `namespace` may be empty.
-pub fn deployments(csv: &Value, namespace: &str) -> Vec<Value> {
+/// The Deployments that OLM makes of it.
+pub fn deployments(csv: &Value, namespace: Option<&str>) -> Vec<Value> {
     let deployment = |entry: &Value| {
         let metadata = json!({"name": entry["name"], "namespace": namespace}).without_blanks();
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": entry["spec"]})
@@ -35,7 +35,7 @@ pub fn pods(csv: &Value) -> impl Iterator<Item = &Value> {
 }
 
 /// A bundle's CRD as OLM installs it: with the conversion that the CSV's webhook gives it.
-pub fn installed_crd(csv: &Value, crd: &Value, namespace: &str) -> Value {
+pub fn installed_crd(csv: &Value, crd: &Value, namespace: Option<&str>) -> Value {
     let converts = |webhook: &&Value| webhook["conversionCRDs"].texts().any(|name| name == crd.name());
     let mut crd = crd.clone();
     if let Some(webhook) = csv["spec"]["webhookdefinitions"].list().iter().find(converts) {

@@ -155,13 +155,15 @@ pub fn account_of<'a>(subject: &'a Value, binding: &'a Value) -> Option<(&'a str
         .then(|| (given.unwrap_or(binding["metadata"]["namespace"].text()), subject["name"].text()))
 }
 
-/// Binds a ServiceAccount to the role of that kind and name. Empty namespaces are left out.
-pub fn binding(role_kind: &str, name: &str, namespace: &str, account: (&str, &str)) -> Value {
+/// Binds a ServiceAccount to the role of that kind and name. The binding names no namespace of its own, and an
+/// account without one is in the namespace that the binding is applied to.
+pub fn binding(role_kind: &str, name: &str, account: &str, account_namespace: Option<&str>) -> Value {
+    let subject = json!({"kind": "ServiceAccount", "name": account, "namespace": account_namespace});
     json!({
         "apiVersion": kinds::RBAC_API,
         "kind": format!("{role_kind}Binding"),
-        "metadata": json!({"name": name, "namespace": namespace}).without_blanks(),
-        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": role_kind, "name": name},
-        "subjects": [json!({"kind": "ServiceAccount", "name": account.1, "namespace": account.0}).without_blanks()],
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": kinds::RBAC, "kind": role_kind, "name": name},
+        "subjects": [subject.without_blanks()],
     })
 }

@@ -31,7 +31,7 @@ pub fn of_bundle(bundle: &Files) -> Result<Vec<Value>> {
     }
     let csv = objects.iter().find(|object| object.kind() == CSV).context("it has no ClusterServiceVersion")?;
     let crds = objects.iter().filter(|object| object.kind() == CRD);
-    Ok(crds.map(|crd| crate::object::olm::installed_crd(csv, crd, "")).collect())
+    Ok(crds.map(|crd| crate::object::olm::installed_crd(csv, crd, None)).collect())
 }
 
 /// Also reads a chart from before its author used dunnage, as far as it needs no rendering.

@@ -117,7 +117,7 @@ impl<'a> OlmDeployment<'a> {
         };
         let mut changes = Vec::new();
         for crd in self.manifests.iter().filter(|object| object.kind() == kinds::CRD) {
-            let new = olm::installed_crd(&self.manifests[0], crd, &self.request.release.namespace);
+            let new = olm::installed_crd(&self.manifests[0], crd, Some(&self.request.release.namespace));
             let change = CrdChange { new, live: cluster.get(&ObjectId::of(crd)).await? };
             let is_overwritten =
                 |live: &Value| !is_ours(&Meta::of(live)) && live["spec"]["versions"] != crd["spec"]["versions"];
@@ -175,14 +175,14 @@ impl<'a> OlmDeployment<'a> {
     }
 
     pub fn workloads(&self) -> Vec<ObjectId> {
-        olm::deployments(&self.manifests[0], &self.request.release.namespace).iter().map(ObjectId::of).collect()
+        olm::deployments(&self.manifests[0], Some(&self.request.release.namespace)).iter().map(ObjectId::of).collect()
     }
 
     /// What OLM will create, as far as admission cares.
     pub fn expected_objects(&self, csv: &Value) -> Vec<Value> {
         let namespace = &self.request.release.namespace;
         let mut objects = Vec::new();
-        for deployment in olm::deployments(csv, namespace) {
+        for deployment in olm::deployments(csv, Some(namespace)) {
             let account = kinds::service_account_of(&deployment["spec"]["template"]["spec"]);
             objects.push(json!({
                 "apiVersion": "v1",

@@ -219,7 +219,7 @@ impl Contents {
             self.objects.push(
                 json!({"apiVersion": RBAC_API, "kind": "Role", "metadata": {"name": role}, "rules": parts["ownRules"]}),
             );
-            self.objects.push(rbac::binding("Role", &role, "", ("", &account)));
+            self.objects.push(rbac::binding("Role", &role, &account, None));
         }
     }
 }

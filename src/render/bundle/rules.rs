@@ -109,7 +109,7 @@ fn check_objects(model: &Model, problems: &mut Problems) {
             problems.warn(
                 workload.place.at("annotations"),
                 "a bundle cannot annotate a Deployment, so only the chart has these",
-                "",
+                "If they must be there under OLM too, make them `podAnnotations`.",
             );
         }
     }
@@ -281,7 +281,7 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
     if let Some(image) = &olm.bundle_image {
         let parts = crate::object::image::Image::parse(image);
         require(
-            parts.tag.is_empty(),
+            parts.tag.is_none(),
             "olm/bundleImage",
             "the tag comes from the version".into(),
             "Give only the repository.",

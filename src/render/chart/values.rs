@@ -45,11 +45,11 @@ fn image(name: &str, reference: &str, pull_policy: &str) -> Setting {
     Setting::group(
         name,
         vec![
-            Setting::like("registry", "", registry),
+            Setting::like("registry", "", registry.unwrap_or_default()),
             Setting::like("repository", "", repository),
             // `--set tag=2` gives a number. 1.10 would lose its zero, so only whole ones pass.
-            Setting::new("tag", "", json!(tag), json!({"type": ["string", "integer", "null"]})),
-            Setting::like("digest", "Pins the image, whatever the tag names.", digest),
+            Setting::new("tag", "", json!(tag.unwrap_or_default()), json!({"type": ["string", "integer", "null"]})),
+            Setting::like("digest", "Pins the image, whatever the tag names.", digest.unwrap_or_default()),
             Setting::new(
                 "pullPolicy",
                 "",

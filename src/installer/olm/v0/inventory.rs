@@ -71,7 +71,7 @@ fn add_step(cluster: &Cluster, inventory: &mut Inventory, step: &Step) {
 }
 
 fn add_csv(inventory: &mut Inventory, csv: &Value) -> Result<()> {
-    inventory.add(&olm::deployments(csv, inventory.home()), Source::Bundle);
+    inventory.add(&olm::deployments(csv, Some(inventory.home())), Source::Bundle);
     olm::crd_names(csv, "owned").iter().for_each(|crd| inventory.ship(ObjectId::crd(crd), Source::Bundle, false));
     if let Some(targets) = csv["metadata"]["annotations"][olm::TARGETS].as_str() {
         inventory.watched = Watched::parse(targets);

@@ -168,7 +168,7 @@ fn objects(deployment: &OlmDeployment<'_>) -> Vec<Value> {
             "metadata": deployment.metadata(&installer, namespaced),
             "rules": rules,
         }));
-        let mut binding = rbac::binding(kind, &installer, "", (&release.namespace, &installer));
+        let mut binding = rbac::binding(kind, &installer, &installer, Some(&release.namespace));
         merge(&mut binding["metadata"], &deployment.metadata(&installer, namespaced));
         objects.push(binding);
     }
