@@ -40,12 +40,6 @@ impl Place {
         dotted(&self.pointer)
     }
 
-    /// The key or the index of this node in its parent.
-    pub fn last_step(&self) -> Option<String> {
-        let (_, step) = self.pointer.rsplit_once('/')?;
-        Some(step.replace("~1", "/").replace("~0", "~"))
-    }
-
     fn contains(&self, other: &Place) -> bool {
         self.source.as_ref().map(Arc::as_ptr) == other.source.as_ref().map(Arc::as_ptr)
             && self.document == other.document
@@ -70,6 +64,8 @@ pub struct Problem {
     pub cause: String,
     /// Every problem has one.
     pub remedy: String,
+    /// The field that lifts this error once it is listed under `newerFields`.
+    newer_field: Option<String>,
 }
 
 impl fmt::Display for Problem {
@@ -103,13 +99,31 @@ pub struct Problems {
 
 impl Problems {
     pub fn error(&mut self, place: Place, cause: impl Into<String>, remedy: impl Into<String>) {
-        if !self.dropped.iter().any(|dropped| dropped.contains(&place)) {
-            self.errors.push(Problem { place, cause: cause.into(), remedy: remedy.into() });
+        self.add_error(Problem { place, cause: cause.into(), remedy: remedy.into(), newer_field: None });
+    }
+
+    /// An error about a field that may be a slip, or else newer than this build.
+    pub fn error_unless_newer(&mut self, field: &str, place: Place, cause: String, remedy: String) {
+        self.add_error(Problem { place, cause, remedy, newer_field: Some(field.to_owned()) });
+    }
+
+    fn add_error(&mut self, problem: Problem) {
+        if !self.dropped.iter().any(|dropped| dropped.contains(&problem.place)) {
+            self.errors.push(problem);
         }
     }
 
     pub fn warn(&mut self, place: Place, cause: impl Into<String>, remedy: impl Into<String>) {
-        self.warnings.push(Problem { place, cause: cause.into(), remedy: remedy.into() });
+        self.warnings.push(Problem { place, cause: cause.into(), remedy: remedy.into(), newer_field: None });
+    }
+
+    /// Removes the errors that `newerFields` would lift, and gives the fields to list there.
+    pub fn take_newer_fields(&mut self) -> Vec<String> {
+        let mut fields = Vec::new();
+        for lifted in self.errors.extract_if(.., |problem| problem.newer_field.is_some()) {
+            fields.extend(lifted.newer_field.filter(|field| !fields.contains(field)));
+        }
+        fields
     }
 
     pub fn silence(&mut self, place: Place) {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
-    Draft, Imported, newer_fields,
+    Draft, Imported,
     notes::{Need, Note, stub},
     notes_text,
 };
@@ -61,11 +61,8 @@ impl Draft {
     }
 
     fn pass_newer_fields(&mut self, folder: &Path) -> Result<()> {
-        let check = |newer: &[String]| {
-            let spec = Spec { newer_fields: newer.to_vec(), ..self.to_spec(folder)? };
-            Ok(Model::from_spec(&spec)?.1)
-        };
-        for field in newer_fields::sort(check)?.newer_fields {
+        let (_, mut problems) = Model::from_spec(&self.to_spec(folder)?)?;
+        for field in problems.take_newer_fields() {
             self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
             self.spec.push_to("newerFields", json!(field));
         }

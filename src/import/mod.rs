@@ -10,7 +10,6 @@ mod listing;
 mod manifest_webhooks;
 mod manifests;
 mod namespace;
-mod newer_fields;
 mod notes;
 mod random;
 mod secrets;
@@ -69,11 +68,6 @@ pub struct Draft {
 
 /// Refuses what Kubernetes would refuse, while its place in the input is still known.
 fn check_shapes(objects: &[Located]) -> Result<()> {
-    // Newer fields become notes later.
-    newer_fields::sort(|newer| Ok(shape_problems(objects, newer)))?.rest.finish().map(drop)
-}
-
-fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
     let (mut problems, mut schemas) = (Problems::default(), BTreeMap::new());
     let mut check = |object: &Value, place: &Place| {
         let id = ObjectId::of(object);
@@ -86,7 +80,7 @@ fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
         }
         strip_server_fields(&mut object);
         match schema.as_ref().filter(|_| id.kind != kinds::CRD) {
-            Some(schema) => shape::check(&mut object, schema, place, newer_fields, &mut problems),
+            Some(schema) => shape::check(&mut object, schema, place, &[], &mut problems),
             None if id.kind == kinds::CRD && id.api_version == kinds::CRD_API => {
                 let faults = crate::check::structure::faults(&object);
                 faults.into_iter().for_each(|fault| {
@@ -106,7 +100,9 @@ fn shape_problems(objects: &[Located], newer_fields: &[String]) -> Problems {
             check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
         }
     }
-    problems
+    // These become notes later.
+    problems.take_newer_fields();
+    problems.finish().map(drop)
 }
 
 /// An input's text stays text in the spec.

@@ -7,7 +7,10 @@ use super::{
     secrets::{decode, is_reference, visit_settings},
     stub,
 };
-use crate::{model::placeholder, object::json::Json};
+use crate::{
+    model::placeholder,
+    object::json::{Json, unescape_step},
+};
 
 const FROZEN: &str = "These have a name, a label or a number that differs at each rendering. One rendering is now \
                       fixed in the spec: replace it.";
@@ -59,7 +62,7 @@ impl Draft {
             } else if let Some((parent, key)) =
                 pointer.rsplit_once('/').filter(|(parent, _)| parent.ends_with("/annotations"))
             {
-                return annotations.push((parent.to_owned(), key.replace("~1", "/").replace("~0", "~")));
+                return annotations.push((parent.to_owned(), unescape_step(key)));
             } else if pointer.ends_with("/caBundle") {
                 *text = self.require_authority(&decode(ours).unwrap_or_else(|| ours.to_owned()));
             } else {

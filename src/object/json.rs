@@ -125,6 +125,11 @@ pub fn child_pointer(parent: &str, key: &str) -> String {
     format!("{parent}/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
+/// The key that one step of a JSON pointer names.
+pub fn unescape_step(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}
+
 /// A JSON pointer as people write it: `workloads[0].pod`.
 pub fn dotted(pointer: &str) -> String {
     let mut path = String::new();
@@ -132,7 +137,7 @@ pub fn dotted(pointer: &str) -> String {
         if step.parse::<usize>().is_ok() {
             path += &format!("[{step}]");
         } else {
-            path += &format!(".{}", step.replace("~1", "/").replace("~0", "~"));
+            path += &format!(".{}", unescape_step(step));
         }
     }
     path.trim_start_matches('.').to_owned()

@@ -13,7 +13,13 @@ use crate::{
     change::{crds, crds::CrdChange},
     check::resource::Validator,
     cluster::{ApiError, Cluster, Patience, Reply, Session, concurrently},
-    object::{api_kind::Kind, json::Json, kinds, kinds::ObjectId, release::ReleaseId},
+    object::{
+        api_kind::Kind,
+        json::{Json, unescape_step},
+        kinds,
+        kinds::ObjectId,
+        release::ReleaseId,
+    },
     stored::backup::StoredBackup,
 };
 
@@ -116,16 +122,14 @@ fn losses(saved: &Value, pointers: BTreeSet<String>, crds: &[Value], changes: &[
     pointers.into_iter().map(loss).collect()
 }
 
-fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
-}
-
 fn default_at(crd: &Value, resource: &Value, pointer: &str) -> Option<Value> {
     let version = kinds::crd_version(crd, resource["apiVersion"].text().rsplit('/').next()?)?;
     let mut schema = &version["schema"]["openAPIV3Schema"];
     for step in pointer.split('/').skip(1) {
-        schema =
-            schema["properties"].get(unescape(step)).or(schema.get("items")).or(schema.get("additionalProperties"))?;
+        schema = schema["properties"]
+            .get(unescape_step(step))
+            .or(schema.get("items"))
+            .or(schema.get("additionalProperties"))?;
     }
     schema.get("default").cloned()
 }

@@ -125,7 +125,11 @@ impl Checker<'_> {
                 return true;
             }
         };
-        self.problems.error(place, cause, remedy);
+        if ours {
+            self.problems.error(place, cause, remedy);
+        } else {
+            self.problems.error_unless_newer(key, place, cause, remedy);
+        }
         false
     }
 }
