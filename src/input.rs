@@ -182,7 +182,7 @@ impl Bundle {
     /// Whether any pod reads what its OperatorGroup targets.
     pub fn reads_targets(&self) -> bool {
         olm::pods(self.csv())
-            .map(Value::to_string)
+            .map(|pod| pod.0.to_string())
             .any(|pod| pod.contains("olm.targetNamespaces") || pod.contains(r#""fieldPath":"metadata.annotations""#))
     }
 }

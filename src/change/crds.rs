@@ -9,8 +9,9 @@ use crate::{
     cluster::{Cluster, Session, absent_as_none, concurrently},
     object::{
         api_kind::Kind,
+        common::{ManagedFields, Object},
+        crd::{Crd, Version},
         json::{Json, dotted},
-        kinds,
         kinds::{ObjectId, key, some_of},
         meta::Meta,
     },
@@ -47,23 +48,24 @@ impl CrdChange {
 
     /// Stored versions that the new CRD lacks. The API server refuses it until they are migrated.
     fn lingering(&self) -> Vec<&str> {
-        let stored = self.live.iter().flat_map(|live| live["status"]["storedVersions"].texts());
-        stored.filter(|version| kinds::crd_version(&self.new, version).is_none()).collect()
+        let stored = self.live.iter().flat_map(|live| Crd(live).stored_versions());
+        stored.filter(|version| Crd(&self.new).version(version).is_none()).collect()
     }
 
     /// The live CRD as it must be for the migration: storing the new version, and still knowing the old.
     fn interim(&self) -> Option<Value> {
-        let (mut interim, storage) = (self.live.clone()?, kinds::storage_version(&self.new));
-        if kinds::crd_version(&interim, storage).is_none() {
+        let (mut interim, storage) = (self.live.clone()?, Crd(&self.new).storage_version()?);
+        if Crd(&interim).version(storage.name()).is_none() {
             // The running webhook does not know the new version.
-            if [&interim, &self.new].iter().any(|crd| crd["spec"]["conversion"]["strategy"] == "Webhook") {
+            if [&interim, &self.new].into_iter().map(Crd).any(Crd::has_conversion_webhook) {
                 return None;
             }
-            interim["spec"].push_to("versions", kinds::crd_version(&self.new, storage)?.clone());
+            interim["spec"].push_to("versions", storage.0.clone());
         }
         for version in interim["spec"].list_mut("versions") {
-            version["storage"] = json!(version["name"] == storage);
-            version["served"] = json!(version["served"] == true || version["name"] == storage);
+            let is_storage = Version(version).name() == storage.name();
+            version["storage"] = json!(is_storage);
+            version["served"] = json!(is_storage || Version(version).is_served());
         }
         Some(interim)
     }
@@ -100,11 +102,7 @@ impl CrdChange {
             }
         }
         if self.migrates() {
-            let (old, new) = (self.lingering().join(", "), kinds::storage_version(&self.new));
-            match self.interim() {
-                Some(_) => findings.warn(format!("{id}: its resources will be rewritten from {old} to {new}")),
-                None => findings.error(format!("{id}: resources are stored as {old}, which it drops. First upgrade to a version that has both {old} and {new}")),
-            }
+            self.check_migration(findings);
             return Difference::between(Some(live), Some(&self.new));
         }
         match cluster.apply(&self.new, self.manager(), true).await {
@@ -116,32 +114,48 @@ impl CrdChange {
         }
     }
 
+    fn check_migration(&self, findings: &mut Findings) {
+        let (id, old) = (self.id(), self.lingering().join(", "));
+        let Some(new) = Crd(&self.new).storage_version().map(Version::name) else {
+            return findings.error(format!("{id}: exactly one version must have `storage: true`"));
+        };
+        match self.interim() {
+            Some(_) => findings.warn(format!("{id}: its resources will be rewritten from {old} to {new}")),
+            None => findings.error(format!(
+                "{id}: resources are stored as {old}, which it drops. First upgrade to a version that has both {old} \
+                 and {new}"
+            )),
+        }
+    }
+
     /// The live resources that the new schema rejects or cuts, and the old one did not.
     async fn misfits(&self, cluster: &Cluster, live: &Value) -> Vec<String> {
         let kind = Kind::of_crd(live);
         cluster.learn(kind.clone());
-        let stays = kinds::crd_version(&self.new, kind.version()).is_some();
-        if !stays && live["spec"]["conversion"]["strategy"] == "Webhook" {
+        let stays = Crd(&self.new).version(kind.version()).is_some();
+        if !stays && Crd(live).has_conversion_webhook() {
             return Vec::new();
         }
-        let (old, new) = (
-            Validator::new(live, kind.version()),
-            Validator::new(&self.new, if stays { kind.version() } else { kinds::storage_version(&self.new) }),
-        );
+        let old = Validator::new(live, kind.version());
+        let new = if stays { Validator::new(&self.new, kind.version()) } else { Validator::for_storage(&self.new) };
         let first_new_fault = |resource: Value| {
             let faults = new.faults(&resource);
             let known = if faults.is_empty() { Vec::new() } else { old.faults(&resource) };
             let fault = faults.into_iter().find(|fault| !known.contains(fault))?;
             Some((format!("{}: {}", dotted(&fault.pointer), fault.cause), ObjectId::of(&resource)))
         };
-        let mut by_fault = std::collections::BTreeMap::<_, Vec<_>>::new();
-        match cluster.list_as(&kind.group, &kind.name, None, None, first_new_fault).await {
-            Ok(found) => {
-                found.into_iter().flatten().for_each(|(fault, id)| by_fault.entry(fault).or_default().push(id))
-            }
+        let resources = match cluster.list_as(&kind.group, &kind.name, None, None, first_new_fault).await {
+            Ok(resources) => resources,
             Err(error) => return vec![format!("its resources could not be checked: {error}")],
+        };
+        let gap = new.gap().filter(|_| !resources.is_empty());
+        let mut by_fault = std::collections::BTreeMap::<_, Vec<_>>::new();
+        for (fault, id) in resources.into_iter().flatten() {
+            by_fault.entry(fault).or_default().push(id);
         }
-        by_fault.into_iter().take(10).map(|(fault, ids)| format!("{} would not fit: {fault}", some_of(ids))).collect()
+        let misfits = by_fault.into_iter().take(10);
+        let misfits = misfits.map(|(fault, ids)| format!("{} would not fit: {fault}", some_of(ids)));
+        misfits.chain(gap.map(|gap| format!("the values of its resources could not be checked: {gap}"))).collect()
     }
 
     /// Rewrites every resource in the new storage version. Each step can be repeated.
@@ -176,18 +190,13 @@ impl CrdChange {
         self.migrate(session).await?;
         let applied = session.cluster.apply(&self.new, self.manager(), false).await?;
         // Helm 4 would conflict with earlier managers when the schema next changes.
-        let managers = applied["metadata"]["managedFields"].list();
-        let is_kept = |entry: &&Value| {
-            (entry["manager"] == self.manager() && entry["operation"] == "Apply") || entry["subresource"] == "status"
+        let managers = Object(&applied).managed_fields();
+        let is_kept = |entry: &&ManagedFields| {
+            (entry.manager() == self.manager() && entry.operation() == "Apply") || entry.subresource() == Some("status")
         };
-        if !managers.iter().all(|entry| is_kept(&entry)) {
-            session
-                .cluster
-                .patch(
-                    &self.id(),
-                    &json!({"metadata": {"managedFields": managers.iter().filter(is_kept).collect::<Vec<_>>()}}),
-                )
-                .await?;
+        let kept: Vec<_> = managers.iter().filter(is_kept).map(|entry| entry.0).collect();
+        if kept.len() < managers.len() {
+            session.cluster.patch(&self.id(), &json!({"metadata": {"managedFields": kept}})).await?;
         }
         Ok(())
     }

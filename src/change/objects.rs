@@ -4,11 +4,17 @@ use anyhow::Result;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{dependents, diff::Difference, findings::Findings, intent::Intent};
+use super::{
+    dependents::{Dependents, OwnedData},
+    diff::Difference,
+    findings::Findings,
+    intent::Intent,
+};
 use crate::{
     check::resource::Validator,
     cluster::{ApiError, Cluster, Refusal, concurrently},
     object::{
+        common::Object,
         json,
         json::Json,
         kinds,
@@ -39,12 +45,10 @@ fn has_data_of(secret: &Value, live: &Value) -> bool {
 impl Intent<'_> {
     /// Gives how the cluster would differ.
     pub(super) async fn check_objects(&self, cluster: &Cluster, findings: &mut Findings) -> Vec<Difference> {
-        let mut differences = Vec::new();
-        for (object, outcome) in self
-            .objects
-            .iter()
-            .zip(concurrently(self.objects.iter().map(|object| self.try_object(cluster, object))).await)
-        {
+        let (mut differences, dependents) = (Vec::new(), &Dependents::new(cluster));
+        let fitting: Vec<_> = self.objects.iter().filter(|object| self.fits_its_crd(object, findings)).collect();
+        let outcomes = concurrently(fitting.iter().map(|object| self.try_object(cluster, dependents, object))).await;
+        for (object, outcome) in fitting.iter().zip(outcomes) {
             match outcome {
                 Ok(difference) => differences.extend(difference),
                 Err(cause) => findings.error(format!("{}: {cause}", ObjectId::of(object))),
@@ -57,7 +61,7 @@ impl Intent<'_> {
         };
         for id in self.previous.iter().filter(is_dropped).map(ObjectId::of) {
             match cluster.get(&id).await {
-                Ok(Some(live)) => differences.extend(self.check_dropped(cluster, &live, findings).await),
+                Ok(Some(live)) => differences.extend(self.check_dropped(dependents, &live, findings).await),
                 Ok(None) => {}
                 Err(error) => findings.error(format!("{id}: it would be deleted, and cannot be read: {error}")),
             }
@@ -65,7 +69,12 @@ impl Intent<'_> {
         differences
     }
 
-    async fn check_dropped(&self, cluster: &Cluster, live: &Value, findings: &mut Findings) -> Option<Difference> {
+    async fn check_dropped(
+        &self,
+        dependents: &Dependents<'_>,
+        live: &Value,
+        findings: &mut Findings,
+    ) -> Option<Difference> {
         let (id, meta) = (ObjectId::of(live), Meta::of(live));
         if meta.annotation(key::RESOURCE_POLICY) == Some("keep") {
             if !meta.asks_to_be_kept() {
@@ -80,18 +89,13 @@ impl Intent<'_> {
             findings
                 .error(format!("{id}: the new version would delete it, and {} has it now. {remedy}", meta.holder()));
         } else {
-            match dependents::data_of(cluster, &meta).await {
-                Ok(data) if data.is_empty() => {}
-                Ok(data) => findings
+            let doubt = |error| format!("{id}: the new version would delete it, and it may own a volume ({error})");
+            match dependents.data_of(&meta).await {
+                OwnedData::Nothing => {}
+                OwnedData::Found(data) => findings
                     .error(format!("{id}: the new version would delete it, and with it {}. {remedy}", some_of(data))),
-                Err(error) => {
-                    let doubt = format!("{id}: the new version would delete it, and it may own a volume ({error})");
-                    if dependents::is_likely_owner(&id) {
-                        findings.error(format!("{doubt}. {remedy}"))
-                    } else {
-                        findings.warn(doubt)
-                    }
-                }
+                OwnedData::Likely(error) => findings.error(format!("{}. {remedy}", doubt(error))),
+                OwnedData::Unlikely(error) => findings.warn(doubt(error)),
             }
         }
         Difference::between(Some(live), None)
@@ -103,14 +107,15 @@ impl Intent<'_> {
     }
 
     /// An upgrade may replace the release's own Secret, as its chart intends.
-    async fn lost_with_hook(&self, cluster: &Cluster, hook: &Value, live: &Value) -> Option<String> {
+    async fn lost_with_hook(&self, dependents: &Dependents<'_>, hook: &Value, live: &Value) -> Option<String> {
         let meta = Meta::of(live);
         if kinds::holds_data(&meta.id) || (kinds::is_secret(live) && !self.is_upgrade && !has_data_of(hook, live)) {
             return Some("its data".into());
         }
-        match dependents::data_of(cluster, &meta).await {
-            Ok(data) => Some(data).filter(|data| !data.is_empty()).map(some_of),
-            Err(error) => dependents::is_likely_owner(&meta.id).then(|| format!("any volume that it owns ({error})")),
+        match dependents.data_of(&meta).await {
+            OwnedData::Found(data) => Some(some_of(data)),
+            OwnedData::Likely(error) => Some(format!("any volume that it owns ({error})")),
+            OwnedData::Nothing | OwnedData::Unlikely(_) => None,
         }
     }
 
@@ -118,15 +123,32 @@ impl Intent<'_> {
         live.release().is_some_and(|holder| holder != *self.release)
     }
 
-    async fn try_object(&self, cluster: &Cluster, object: &Value) -> Result<Option<Difference>, String> {
+    fn crd_of(&self, object: &Value) -> Option<&Value> {
+        self.crds.iter().copied().find(|crd| kinds::defines(crd, object))
+    }
+
+    /// The API server cannot be asked about a resource whose CRD is not applied yet.
+    fn fits_its_crd(&self, object: &Value, findings: &mut Findings) -> bool {
+        let Some(crd) = self.crd_of(object) else { return true };
+        let (id, validator) = (ObjectId::of(object), Validator::for_object(crd, object));
+        if let Some(gap) = validator.gap() {
+            findings.warn(format!("{id}: its values were not checked, because {gap}"));
+        }
+        let (faults, dropped) = (validator.faults(object), validator.dropped(object));
+        let Some(fault) = faults.iter().find(|fault| !dropped.contains(&fault.pointer)) else { return true };
+        findings.error(format!("{id}: {}: {}", json::dotted(&fault.pointer), fault.cause));
+        false
+    }
+
+    async fn try_object(
+        &self,
+        cluster: &Cluster,
+        dependents: &Dependents<'_>,
+        object: &Value,
+    ) -> Result<Option<Difference>, String> {
         let id = ObjectId::of(object);
         let added = || Difference::between(None, Some(object)).filter(|_| !is_hook(object));
-        if let Some(crd) = self.crds.iter().find(|crd| kinds::defines(crd, object)) {
-            let validator = Validator::for_object(crd, object);
-            let (faults, dropped) = (validator.faults(object), validator.dropped(object));
-            if let Some(fault) = faults.iter().find(|fault| !dropped.contains(&fault.pointer)) {
-                return Err(format!("{}: {}", json::dotted(&fault.pointer), fault.cause));
-            }
+        if self.crd_of(object).is_some() {
             if cluster.get(&id).await.is_ok_and(|live| live.is_none()) {
                 return Ok(added());
             }
@@ -148,7 +170,7 @@ impl Intent<'_> {
         let owner = Meta::of(&live);
         let is_ours = owner.release().as_ref() == Some(self.release);
         if self.runs_hook(object)
-            && let Some(loss) = self.lost_with_hook(cluster, object, &live).await
+            && let Some(loss) = self.lost_with_hook(dependents, object, &live).await
         {
             return Err(format!(
                 "it is a hook, so Helm would delete it and create it anew, which loses {loss}. Make it an ordinary \
@@ -162,24 +184,27 @@ impl Intent<'_> {
             let holder = owner.holder();
             return Err(format!("it exists, and belongs to {holder}. Remove it, or give this release other names"));
         }
+        self.try_patch(cluster, object, &live).await
+    }
+
+    async fn try_patch(&self, cluster: &Cluster, object: &Value, live: &Value) -> Result<Option<Difference>, String> {
+        let id = ObjectId::of(object);
         let mut patch = patch_between(self.previous_of(&id).unwrap_or(&Value::Null), object);
         // Helm's own stay, whatever the chart drops.
         json::merge(
             &mut patch,
-            &json!({"metadata": {"labels": {key::MANAGED_BY: live["metadata"]["labels"][key::MANAGED_BY]}}}),
+            &json!({"metadata": {"labels": {key::MANAGED_BY: Object(live).labels()[key::MANAGED_BY]}}}),
         );
         for name in [key::RELEASE_NAME, key::RELEASE_NAMESPACE] {
-            patch["metadata"]["annotations"][name] = live["metadata"]["annotations"][name].clone();
+            patch["metadata"]["annotations"][name] = Object(live).annotations()[name].clone();
         }
         if self.previous_of(&id) == Some(object) && object.kind() == "Job" {
             return Ok(None);
         }
         match cluster.patch_at(&id, "?dryRun=All", &patch).await {
-            Ok(changed) => Ok(Difference::between(Some(&live), Some(&changed))),
+            Ok(changed) => Ok(Difference::between(Some(live), Some(&changed))),
             // The CRD that will allow it is not applied yet.
-            Err(_) if self.crds.iter().any(|crd| kinds::defines(crd, object)) => {
-                Ok(Difference::between(self.previous_of(&id), Some(object)))
-            }
+            Err(_) if self.crd_of(object).is_some() => Ok(Difference::between(self.previous_of(&id), Some(object))),
             Err(error) => self.excuse(object, Err(error)).map(|()| None),
         }
     }

@@ -12,10 +12,14 @@ use serde_json::Value;
 use crate::{
     cluster::{Cluster, Session, concurrently, readiness, readiness::Readiness},
     object::{
+        common::Object,
+        event::Event,
         json,
         json::Json,
         kinds,
         kinds::{ObjectId, some_of},
+        pod::Workload,
+        status::{Condition, Status},
     },
 };
 
@@ -35,7 +39,7 @@ pub async fn until_ready(session: &Session, ids: &[ObjectId]) -> Result<()> {
 
 /// The pods of a workload or a Job, as far as they can be listed: they only add detail to a failure.
 pub async fn pods_of(cluster: &Cluster, workload: &Value) -> Vec<Value> {
-    let selector = json::selector(&workload["spec"]["selector"]["matchLabels"].labels());
+    let selector = json::selector(&Workload(workload).match_labels().labels());
     match (workload.kind(), selector.is_empty()) {
         ("Pod", _) => vec![workload.clone()],
         (_, true) => Vec::new(),
@@ -46,14 +50,16 @@ pub async fn pods_of(cluster: &Cluster, workload: &Value) -> Vec<Value> {
 /// Why its controller cannot create its pods, if it cannot.
 pub async fn refusal(cluster: &Cluster, workload: &Value) -> Option<String> {
     if workload.kind() == "Deployment" {
-        return readiness::condition(workload, "ReplicaFailure", "True").map(readiness::explain);
+        return Status::of(workload).condition("ReplicaFailure", "True").map(Condition::explain);
     }
-    let mut events = cluster.list("", "Event", kinds::namespace_of(workload), None).await.ok()?;
-    events.retain(|event| event["involvedObject"]["uid"] == workload["metadata"]["uid"]);
-    let last = events
-        .into_iter()
-        .max_by_key(|event| (event["lastTimestamp"].text().to_owned(), event["reason"] != "FailedCreate"))?;
-    (last["reason"] == "FailedCreate").then(|| readiness::explain(&last))
+    let events = cluster.list("", "Event", kinds::namespace_of(workload), None).await.ok()?;
+    let own = events.iter().map(Event).filter(|event| event.subject() == Object(workload).uid());
+    let last = own.max_by_key(|event| (event.last_seen(), event.reason() != "FailedCreate"))?;
+    (last.reason() == "FailedCreate").then(|| last.explain())
+}
+
+fn has_ended(job: &Value) -> bool {
+    Status::of(job).conditions().iter().any(|condition| matches!(condition.name(), "Failed" | "Complete"))
 }
 
 impl<'a> Waiter<'a> {
@@ -129,12 +135,9 @@ impl<'a> Waiter<'a> {
             for id in hooks.iter().filter(|id| matches!(id.kind.as_str(), "Job" | "Pod")) {
                 // One that an earlier release left is about to be replaced.
                 if let Ok(Some(hook)) = self.session.cluster.get(id).await
-                    && hook["status"]["conditions"]
-                        .list()
-                        .iter()
-                        .all(|condition| condition["type"] != "Failed" && condition["type"] != "Complete")
+                    && !has_ended(&hook)
                     && let Err(error) = self.fail_if_hopeless(&hook, &mut refused).await
-                    && *refused.entry(format!("{error:#} {}", hook["metadata"]["uid"])).or_insert_with(Instant::now)
+                    && *refused.entry(format!("{error:#} {}", hook.uid())).or_insert_with(Instant::now)
                         + Duration::from_millis(900)
                         < Instant::now()
                 {
@@ -161,7 +164,7 @@ impl<'a> Waiter<'a> {
             None => drop(refused.remove(&id.to_string())),
         }
         for pod in pods_of(cluster, object).await.iter().filter(|pod| !self.earlier_pods.contains(pod.uid())) {
-            if let Some(trouble) = readiness::trouble(pod).filter(|_| pod["metadata"]["deletionTimestamp"].is_null()) {
+            if let Some(trouble) = readiness::trouble(pod).filter(|_| Object(pod).deleted_at().is_none()) {
                 let log = if trouble.crashed {
                     cluster.log(pod, trouble.container, false, LOG_LINES).await
                 } else {
@@ -179,17 +182,12 @@ impl<'a> Waiter<'a> {
         let cluster = &self.session.cluster;
         let pods = pods_of(cluster, object).await;
         let events = cluster.list("", "Event", kinds::namespace_of(object), None).await.unwrap_or_default();
-        let is_about = |event: &&Value| {
-            pods.iter().chain([object]).any(|subject| subject["metadata"]["uid"] == event["involvedObject"]["uid"])
-        };
-        let last = events
-            .iter()
-            .filter(|event| event["type"] == "Warning")
-            .filter(is_about)
-            .max_by_key(|event| event["lastTimestamp"].text());
+        let is_about = |event: &Event| pods.iter().chain([object]).any(|one| Object(one).uid() == event.subject());
+        let warnings = events.iter().map(Event).filter(|event| event.severity() == "Warning");
+        let last = warnings.filter(is_about).max_by_key(|event| event.last_seen());
         refusal(cluster, object)
             .await
-            .or(last.map(readiness::explain))
+            .or(last.map(Event::explain))
             .map(|cause| format!(" ({cause})"))
             .unwrap_or_default()
     }

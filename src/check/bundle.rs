@@ -105,7 +105,7 @@ fn crds(bundle: &Bundle) -> impl Iterator<Item = &Value> {
 fn check_modes(bundle: &Bundle, findings: &mut Findings) {
     let (Located { object: csv, place }, modes) = (&bundle.objects[0], bundle.modes());
     let place = place.at("spec/installModes");
-    let mut variables = olm::pods(csv).map(Pod).flat_map(Pod::variables);
+    let mut variables = olm::pods(csv).flat_map(Pod::variables);
     let watches_own = variables.any(|variable| variable.name() == "WATCH_NAMESPACE" && variable.reads_own_namespace());
     // Untold, an operator watches either its own namespace or all.
     let is_unhonoured = |mode: &&Mode| {

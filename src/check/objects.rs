@@ -78,8 +78,17 @@ pub fn check_sizes(objects: &[Located], findings: &mut Findings) {
     }
 }
 
+pub fn report_gap(validator: &Validator, resource: &Value, place: &Place, findings: &mut Findings) {
+    if let Some(gap) = validator.gap() {
+        let cause = format!("its values were not checked, because {gap}");
+        findings.add(rules::INVALID_SAMPLE, resource, place.clone(), cause);
+    }
+}
+
 pub fn check_resource(crd: &Value, resource: &Value, place: &Place, findings: &mut Findings) {
-    for fault in Validator::for_object(crd, resource).faults(resource) {
+    let validator = Validator::for_object(crd, resource);
+    report_gap(&validator, resource, place, findings);
+    for fault in validator.faults(resource) {
         let path = dotted(&fault.pointer);
         let cause = if path.is_empty() { fault.cause } else { format!("{path}: {}", fault.cause) };
         findings.add(rules::INVALID_SAMPLE, resource, place.at(&fault.pointer), cause);

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Findings, bundle, change, change::Impact, objects, rules, secrets};
+use super::{Findings, bundle, change, change::Impact, objects, resource::Validator, rules, secrets};
 use crate::{
     Spec, Target,
     input::{Bundle, Located},
@@ -142,6 +142,12 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
     let extras = model.objects.iter().map(|extra| Located { object: extra.object.clone(), place: extra.place.clone() });
     objects::check(&crds.chain(extras).collect::<Vec<_>>(), findings);
+    // A sample's faults are errors of the spec already.
+    for crd in &model.crds {
+        for sample in &crd.samples {
+            objects::report_gap(&Validator::for_object(&crd.definition, sample), sample, &crd.place, findings);
+        }
+    }
     secrets::check_model(&model, findings);
     check_pods(&model, findings);
     check_fixed_names(&model, findings);

@@ -8,10 +8,36 @@ use http::Method;
 use serde_json::Value;
 
 use super::{Cluster, request::escape};
-use crate::object::{api_kind::Kind, json::Json};
+use crate::object::{api_kind::Kind, json::Json, view::view};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+view! {
+    GroupList<'a> {
+        groups: Vec<Group<'a>> = "items";
+    }
+
+    Group<'a> {
+        /// Empty for the core group, as everywhere in Kubernetes.
+        name: &'a str = "metadata" / "name";
+        versions: Vec<Version<'a>> = "versions";
+    }
+
+    Version<'a> {
+        name: &'a str = "version";
+        freshness: Option<&'a str> = "freshness";
+        resources: Vec<Resource<'a>> = "resources";
+    }
+
+    Resource<'a> {
+        plural: &'a str = "resource";
+        /// `None` where only its subresources are served.
+        kind: Option<&'a str> = "responseKind" / "kind";
+        scope: &'a str = "scope";
+        verbs: Vec<&'a str> = "verbs";
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Discovery {
@@ -29,29 +55,25 @@ pub(super) fn collection_path(kind: &Kind, version: &str, namespace: Option<&str
 }
 
 impl Discovery {
-    fn add_group(&mut self, group: &Value) {
+    fn add_group(&mut self, group: Group) {
         let first = self.kinds.len();
-        for version in group["versions"].list() {
-            let name = version["version"].text();
-            if version["freshness"] == "Stale" {
+        for version in group.versions() {
+            let name = version.name();
+            if version.freshness() == Some("Stale") {
                 self.stale.push(format!("{}/{name}", group.name()));
                 continue;
             }
-            for resource in
-                version["resources"].list().iter().filter(|resource| !resource["responseKind"]["kind"].is_blank())
-            {
-                let plural = resource["resource"].text();
+            for resource in version.resources() {
+                let (Some(kind), plural) = (resource.kind(), resource.plural()) else { continue };
                 match self.kinds[first..].iter_mut().find(|known| known.plural == plural) {
                     Some(known) => known.versions.push(name.into()),
                     None => self.kinds.push(Kind {
                         group: group.name().into(),
-                        name: resource["responseKind"]["kind"].text().into(),
+                        name: kind.into(),
                         plural: plural.into(),
                         versions: vec![name.into()],
-                        namespaced: resource["scope"] == "Namespaced",
-                        stored: ["list", "delete"]
-                            .iter()
-                            .all(|verb| resource["verbs"].texts().any(|given| given == *verb)),
+                        namespaced: resource.scope() == "Namespaced",
+                        stored: ["list", "delete"].iter().all(|verb| resource.verbs().contains(verb)),
                     }),
                 }
             }
@@ -88,7 +110,11 @@ impl Cluster {
             self.server
         );
         let mut discovery = Discovery::default();
-        core["items"].list().iter().chain(others["items"].list()).for_each(|group| discovery.add_group(group));
+        [&core, &others]
+            .into_iter()
+            .map(GroupList)
+            .flat_map(GroupList::groups)
+            .for_each(|group| discovery.add_group(group));
         *self.discovery() = discovery;
         Ok(())
     }

@@ -4,7 +4,7 @@ use std::{fmt, time::Duration};
 
 use serde_json::Value;
 
-use crate::object::json::Json;
+use crate::object::view::view;
 
 /// The code of an error without an answer.
 pub(super) const NO_ANSWER: u16 = 0;
@@ -19,6 +19,20 @@ pub struct ApiError {
 }
 
 pub type Reply<T> = Result<T, ApiError>;
+
+view! {
+    /// The body of a refusal.
+    Failure<'a> {
+        message: Option<&'a str> = "message";
+        causes: Vec<FailureCause<'a>> = "details" / "causes";
+    }
+
+    FailureCause<'a> {
+        reason: &'a str = "reason";
+        message: &'a str = "message";
+        field: &'a str = "field";
+    }
+}
 
 /// The causes that dunnage acts on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,17 +56,15 @@ pub enum Refusal {
 impl Refusal {
     /// From a `Status`. Admission plugins all answer `Forbidden` with no cause, so only their words tell them apart.
     pub(super) fn of(status: &Value) -> Self {
-        let (causes, message) = (status["details"]["causes"].list(), status["message"].text());
-        if causes.iter().any(|cause| cause["reason"] == "NamespaceTerminating") {
+        let (causes, message) = (Failure(status).causes(), Failure(status).message().unwrap_or_default());
+        if causes.iter().any(|cause| cause.reason() == "NamespaceTerminating") {
             return Self::NamespaceTerminating;
         }
-        let is_fixed = |cause: &&Value| {
-            ["field is immutable", "updates to statefulset spec"]
-                .iter()
-                .any(|words| cause["message"].text().contains(words))
+        let is_fixed = |cause: &&FailureCause| {
+            ["field is immutable", "updates to statefulset spec"].iter().any(|words| cause.message().contains(words))
         };
         if let Some(cause) = causes.iter().find(is_fixed) {
-            return Self::Immutable(cause["field"].text().into());
+            return Self::Immutable(cause.field().into());
         }
         if let Some((name, _)) =
             message.split_once("failed calling webhook \"").and_then(|(_, rest)| rest.split_once('"'))

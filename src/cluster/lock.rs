@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{ApiError, Cluster, session::Progress};
 use crate::object::{
+    common::Object,
     json::Json,
     kinds::{ObjectId, key},
 };
@@ -60,7 +61,7 @@ impl<'a> Lock<'a> {
         let mut lock = Self { cluster, id: Self::id(namespace, release), holder, uid: None, say };
         let mut lease = lock.lease();
         lease["metadata"]["labels"] = json!({key::BOOKKEEPING: release});
-        let (started, mut seen) = (Instant::now(), (Value::Null, Instant::now()));
+        let (started, mut seen) = (Instant::now(), (None::<String>, Instant::now()));
         loop {
             let reply = match cluster.get(&lock.id).await {
                 Ok(None) => {
@@ -69,16 +70,18 @@ impl<'a> Lock<'a> {
                 }
                 // Our own create, whose answer was lost.
                 Ok(Some(held)) if lock.is_ours(&held) => Ok(held),
-                Ok(Some(held)) if held["metadata"]["resourceVersion"] == seen.0 && seen.1.elapsed() >= EXPIRY => {
-                    lease["metadata"]["resourceVersion"] = seen.0.clone();
+                Ok(Some(held))
+                    if Object(&held).resource_version() == seen.0.as_deref() && seen.1.elapsed() >= EXPIRY =>
+                {
+                    lease["metadata"]["resourceVersion"] = json!(seen.0);
                     cluster.replace(&lease).await
                 }
                 Ok(Some(held)) => {
-                    if held["metadata"]["resourceVersion"] != seen.0 {
+                    if Object(&held).resource_version() != seen.0.as_deref() {
                         if started.elapsed() > cluster.access.timeout.max(EXPIRY) {
                             bail!("another dunnage is changing the release {release}: try again when it has ended");
                         }
-                        seen = (held["metadata"]["resourceVersion"].clone(), Instant::now());
+                        seen = (Object(&held).resource_version().map(str::to_owned), Instant::now());
                     }
                     say(Progress::Waiting, "Waiting for another dunnage that is, or just was, changing this release");
                     sleep(RENEWAL / 4).await;
@@ -87,7 +90,7 @@ impl<'a> Lock<'a> {
                 Err(error) => Err(error),
             };
             match reply {
-                Ok(held) => lock.uid = Some(held["metadata"]["uid"].text().to_owned()),
+                Ok(held) => lock.uid = Some(held.uid().to_owned()),
                 Err(error) if error.code == 409 => continue,
                 // A namespace that is gone has no release to guard.
                 Err(error) if error.code == 404 => {}

@@ -2,7 +2,16 @@
 
 use serde_json::Value;
 
-use crate::object::{json::Json, kinds, kinds::group_of};
+use crate::object::{
+    common::Object,
+    json::Json,
+    kinds,
+    kinds::group_of,
+    pod::Workload,
+    status::{Cause, ContainerStatus, Status},
+    view::view,
+    webhook::Service,
+};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Readiness {
@@ -13,16 +22,18 @@ pub enum Readiness {
 
 use Readiness::{Failed, Ready, Waiting};
 
+view! {
+    Job<'a> {
+        is_suspended: bool = "spec" / "suspend";
+    }
+}
+
 pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a Value> {
-    object["status"]["conditions"]
-        .list()
-        .iter()
-        .find(|condition| condition["type"] == name && condition["status"] == status)
+    Status::of(object).condition(name, status).map(|condition| condition.0)
 }
 
 pub fn explain(condition: &Value) -> String {
-    let text = [&condition["reason"], &condition["message"]].map(Json::text).join(": ");
-    crate::object::redact::message(text.trim_matches([':', ' ']))
+    Cause(condition).explain()
 }
 
 fn ready_if(holds: bool, otherwise: impl Into<String>) -> Readiness {
@@ -30,70 +41,77 @@ fn ready_if(holds: bool, otherwise: impl Into<String>) -> Readiness {
 }
 
 pub fn of(object: &Value) -> Readiness {
-    let (spec, status) = (&object["spec"], &object["status"]);
-    let count = |field: &str| status[field].as_u64().unwrap_or(0);
-    let wanted = spec["replicas"].as_u64().unwrap_or(1);
-    let pods = |ready: u64, wanted: u64| format!("{ready} of {wanted} pods are up to date and ready");
-    let observed = status["observedGeneration"].as_u64();
-    let is_workload = group_of(object["apiVersion"].text()) == "apps" && kinds::WORKLOADS.contains(&object.kind());
-    if !object["metadata"]["deletionTimestamp"].is_null() {
+    let (common, status) = (Object(object), Status::of(object));
+    let (group, observed) = (group_of(common.api_version()), status.observed_generation());
+    let is_workload = group == "apps" && kinds::WORKLOADS.contains(&object.kind());
+    if common.deleted_at().is_some() {
         return Waiting("it is being deleted".into());
     }
-    if (is_workload || observed.is_some()) && observed < object["metadata"]["generation"].as_u64() {
+    if (is_workload || observed.is_some()) && observed < common.generation() {
         return Waiting("its controller has not seen it yet".into());
     }
-    match (group_of(object["apiVersion"].text()), object.kind()) {
-        ("apps", "Deployment") => {
-            let overdue = condition(object, "Progressing", "False")
-                .filter(|condition| condition["reason"] == "ProgressDeadlineExceeded");
-            let done = ["replicas", "updatedReplicas", "availableReplicas"].iter().all(|field| count(field) == wanted);
-            let ready =
-                count("availableReplicas").saturating_sub(count("replicas").saturating_sub(count("updatedReplicas")));
-            overdue.map_or_else(
-                || ready_if(done || spec["paused"] == true, pods(ready, wanted)),
-                |condition| Failed(explain(condition)),
-            )
-        }
-        ("apps", "StatefulSet") => {
-            let held_back = spec["updateStrategy"]["rollingUpdate"]["partition"].as_u64().unwrap_or(0);
-            let updated =
-                spec["updateStrategy"]["type"] == "OnDelete" || count("updatedReplicas") + held_back >= wanted;
-            ready_if(
-                updated && count("readyReplicas") == wanted && count("replicas") == wanted,
-                pods(count("readyReplicas"), wanted),
-            )
-        }
-        ("apps", "DaemonSet") => {
-            let wanted = count("desiredNumberScheduled");
-            let updated = spec["updateStrategy"]["type"] == "OnDelete" || count("updatedNumberScheduled") >= wanted;
-            ready_if(updated && count("numberAvailable") >= wanted, pods(count("numberAvailable"), wanted))
-        }
-        ("batch", "Job") => match condition(object, "Failed", "True") {
-            Some(failed) => Failed(explain(failed)),
-            None => ready_if(!status["startTime"].is_null() || spec["suspend"] == true, "it has not started"),
+    match (group, object.kind()) {
+        ("apps", "Deployment") => deployment(Workload(object), status),
+        ("apps", "StatefulSet") => stateful_set(Workload(object), status),
+        ("apps", "DaemonSet") => daemon_set(Workload(object), status),
+        ("batch", "Job") => match status.condition("Failed", "True") {
+            Some(failed) => Failed(failed.explain()),
+            None => ready_if(status.start_time().is_some() || Job(object).is_suspended(), "it has not started"),
         },
-        ("", "Pod") if status["phase"] == "Failed" => Failed("it failed".into()),
-        ("", "Pod") => {
-            ready_if(status["phase"] == "Succeeded" || condition(object, "Ready", "True").is_some(), "it is not ready")
-        }
-        ("", kinds::CLAIM) => ready_if(status["phase"] == "Bound", "it is not bound"),
+        ("", "Pod") => match status.phase() {
+            Some("Failed") => Failed("it failed".into()),
+            Some("Succeeded") => Ready,
+            _ => ready_if(status.condition("Ready", "True").is_some(), "it is not ready"),
+        },
+        ("", kinds::CLAIM) => ready_if(status.phase() == Some("Bound"), "it is not bound"),
         ("", "Service") => {
-            ready_if(spec["type"] != "LoadBalancer" || !spec["clusterIP"].is_blank(), "it has no address")
+            let service = Service(object);
+            ready_if(service.exposure() != Some("LoadBalancer") || service.cluster_ip().is_some(), "it has no address")
         }
-        (_, kinds::CRD) => match condition(object, "NamesAccepted", "False") {
-            Some(refused) => Failed(explain(refused)),
-            None => ready_if(condition(object, "Established", "True").is_some(), "it is not established"),
+        (_, kinds::CRD) => match status.condition("NamesAccepted", "False") {
+            Some(refused) => Failed(refused.explain()),
+            None => ready_if(status.condition("Established", "True").is_some(), "it is not established"),
         },
-        _ => {
-            let pending = condition(object, "Reconciling", "True")
-                .or(condition(object, "Ready", "False"))
-                .or(condition(object, "Ready", "Unknown"));
-            condition(object, "Stalled", "True")
-                .map(|stalled| Failed(explain(stalled)))
-                .or(pending.map(|pending| Waiting(explain(pending))))
-                .unwrap_or(Ready)
-        }
+        _ => by_conditions(status),
     }
+}
+
+fn pods(ready: u64, wanted: u64) -> String {
+    format!("{ready} of {wanted} pods are up to date and ready")
+}
+
+fn deployment(workload: Workload, status: Status) -> Readiness {
+    if let Some(stuck) = status.condition("Progressing", "False")
+        && stuck.reason() == Some("ProgressDeadlineExceeded")
+    {
+        return Failed(stuck.explain());
+    }
+    let wanted = workload.replicas().unwrap_or(1);
+    let is_done = [status.replicas(), status.updated_replicas(), status.available_replicas()] == [wanted; 3];
+    let outdated = status.replicas().saturating_sub(status.updated_replicas());
+    ready_if(is_done || workload.is_paused(), pods(status.available_replicas().saturating_sub(outdated), wanted))
+}
+
+fn stateful_set(workload: Workload, status: Status) -> Readiness {
+    let (wanted, held_back) = (workload.replicas().unwrap_or(1), workload.partition().unwrap_or(0));
+    let is_updated = workload.update_strategy() == Some("OnDelete") || status.updated_replicas() + held_back >= wanted;
+    let ready = status.ready_replicas();
+    ready_if(is_updated && ready == wanted && status.replicas() == wanted, pods(ready, wanted))
+}
+
+fn daemon_set(workload: Workload, status: Status) -> Readiness {
+    let (wanted, ready) = (status.desired_number_scheduled(), status.number_available());
+    let is_updated = workload.update_strategy() == Some("OnDelete") || status.updated_number_scheduled() >= wanted;
+    ready_if(is_updated && ready >= wanted, pods(ready, wanted))
+}
+
+fn by_conditions(status: Status) -> Readiness {
+    if let Some(stalled) = status.condition("Stalled", "True") {
+        return Failed(stalled.explain());
+    }
+    let pending = [("Reconciling", "True"), ("Ready", "False"), ("Ready", "Unknown")];
+    let pending = pending.into_iter().find_map(|(name, value)| status.condition(name, value));
+    pending.map_or(Ready, |condition| Waiting(condition.explain()))
 }
 
 /// Why a pod will not come up by itself.
@@ -104,34 +122,28 @@ pub struct Trouble<'a> {
 }
 
 pub fn trouble(pod: &Value) -> Option<Trouble<'_>> {
-    let statuses =
-        ["initContainerStatuses", "containerStatuses"].into_iter().flat_map(|field| pod["status"][field].list());
-    statuses.into_iter().find_map(|status| {
-        let (container, waiting) = (status["name"].text(), &status["state"]["waiting"]);
-        let exit = [&status["state"], &status["lastState"]]
-            .into_iter()
-            .map(|state| &state["terminated"])
-            .find(|exit| exit.is_object());
-        match (waiting["reason"].text(), exit) {
-            ("ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull", _) => {
-                Some(Trouble { container, cause: explain(waiting), crashed: false })
-            }
-            // A missing Secret may be on its way.
-            ("CreateContainerConfigError", _) if !waiting["message"].text().contains("not found") => {
-                Some(Trouble { container, cause: explain(waiting), crashed: false })
-            }
-            // One crash may be a race with something that starts beside it.
-            (_, Some(exit))
-                if status["restartCount"].as_u64() >= Some(2)
-                    && status["ready"] != true
-                    && status["state"]["running"].is_null() =>
-            {
-                let cause = format!("it keeps crashing, last with exit code {} ({})", exit["exitCode"], explain(exit));
-                Some(Trouble { container, cause, crashed: true })
-            }
-            _ => None,
-        }
-    })
+    let status = Status::of(pod);
+    status.init_containers().into_iter().chain(status.containers()).find_map(container_trouble)
+}
+
+fn container_trouble(status: ContainerStatus<'_>) -> Option<Trouble<'_>> {
+    let (container, waiting) = (status.name(), status.waiting());
+    let cannot_start = match waiting.reason() {
+        Some("ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull") => true,
+        // A missing Secret may be on its way.
+        Some("CreateContainerConfigError") => !waiting.message().is_some_and(|text| text.contains("not found")),
+        _ => false,
+    };
+    if cannot_start {
+        return Some(Trouble { container, cause: waiting.explain(), crashed: false });
+    }
+    // One crash may be a race with something that starts beside it.
+    if status.restarts() < 2 || status.is_ready() || !status.running().is_null() {
+        return None;
+    }
+    let exit = status.exit()?;
+    let cause = format!("it keeps crashing, last with exit code {} ({})", exit.exit_code(), exit.explain());
+    Some(Trouble { container, cause, crashed: true })
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{
     CONNECT_TIMEOUT, Cluster, client,
-    error::{ApiError, NO_ANSWER, Refusal, Reply},
+    error::{ApiError, Failure, NO_ANSWER, Refusal, Reply},
 };
 use crate::object::{json::Json, redact};
 
@@ -34,9 +34,11 @@ type Content<'a> = Option<(&'a str, &'a Value)>;
 
 /// The server's reason for a refusal, without values.
 fn refusal(code: http::StatusCode, status: &Value, sent: Option<&Value>) -> String {
-    let message = status["message"].as_str().map_or_else(|| code.to_string(), str::to_owned);
-    let cause = status["details"]["causes"][0]["message"].text();
-    let message = redact::message(&if message.contains(cause) { message } else { format!("{message}: {cause}") });
+    let mut message = Failure(status).message().map_or_else(|| code.to_string(), str::to_owned);
+    if let Some(cause) = Failure(status).causes().first().filter(|cause| !message.contains(cause.message())) {
+        message = format!("{message}: {}", cause.message());
+    }
+    let message = redact::message(&message);
     let Some(secret) = sent.filter(|object| object.kind() == "Secret") else { return message };
     let message = redact::denial(&message, secret);
     match undecodable_key(secret) {

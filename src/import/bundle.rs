@@ -135,8 +135,8 @@ impl Draft {
 
     fn install(&mut self, csv: &Value, bundle: &Bundle, objects: &mut Vec<Value>) -> Result<()> {
         let mut deployments = olm::deployments(csv, None);
-        for (deployment, entry) in deployments.iter_mut().zip(olm::entries(csv)) {
-            deployment["metadata"]["labels"] = entry["label"].clone();
+        for (deployment, entry) in deployments.iter_mut().zip(Csv(csv).deployments()) {
+            deployment["metadata"]["labels"] = entry.labels().clone();
         }
         ensure!(
             !deployments.is_empty() && deployments.iter().all(workload::can_be_one),

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     Spec, Target,
+    check::resource::Validator,
     model::Model,
     object::{
         common::Object,
@@ -112,8 +113,12 @@ impl Draft {
             let (samples, others): (Vec<_>, _) =
                 std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
             let fits = |sample: &Value| {
-                !sample.name().is_empty()
-                    && crate::check::resource::Validator::for_object(&crd, sample).faults(sample).is_empty()
+                let validator = Validator::for_object(&crd, sample);
+                if let Some(gap) = validator.gap() {
+                    let note = format!("The values of its samples were not checked, because {gap}.");
+                    self.note(Need::Decide, note, Some(&stub(crd.kind(), crd.name())));
+                }
+                !sample.name().is_empty() && validator.faults(sample).is_empty()
             };
             let (fit, unfit): (Vec<_>, Vec<_>) = samples.into_iter().partition(fits);
             self.samples = [others, unfit].concat();

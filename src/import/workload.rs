@@ -89,7 +89,7 @@ impl Draft {
         if Pod(&pod).service_account_name().is_none() {
             self.changed("Its pods name the ServiceAccount that they had by default.", &about);
         }
-        pod["serviceAccountName"] = json!(kinds::service_account_of(&pod));
+        pod["serviceAccountName"] = json!(Pod(&pod).service_account());
         let watcher = wired.and_then(|wired| self.unwire(&mut pod, wired, &about));
         let containers = Pod(&pod).containers();
         let main = watcher

@@ -158,7 +158,12 @@ impl Resolver<'_> {
                 if sample.name().is_empty() {
                     self.problems.error(place.at("metadata"), "the sample has no name", "Add metadata.name.");
                 }
-                for fault in validation::resource::Validator::for_object(&crd.definition, &sample).faults(&sample) {
+                let validator = validation::resource::Validator::for_object(&crd.definition, &sample);
+                if let Some(gap) = validator.gap() {
+                    let cause = format!("the sample's values were not checked, because {gap}");
+                    self.problems.warn(place.clone(), cause, "Fix the schema, or try the sample with `dunnage test`.");
+                }
+                for fault in validator.faults(&sample) {
                     self.problems.error(
                         place.at(&fault.pointer),
                         fault.cause,

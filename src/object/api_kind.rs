@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{json::Json, kinds};
+use super::crd::{Crd, Version};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Kind {
@@ -19,15 +19,16 @@ pub struct Kind {
 impl Kind {
     /// With the storage version first, which is read without conversion.
     pub fn of_crd(crd: &Value) -> Self {
-        let mut versions: Vec<_> = kinds::served_versions(crd).map(str::to_owned).collect();
-        versions.sort_by_key(|version| version != kinds::storage_version(crd));
-        let spec = &crd["spec"];
+        let crd = Crd(crd);
+        let storage = crd.storage_version().map(Version::name);
+        let mut versions: Vec<_> = crd.served_versions().map(str::to_owned).collect();
+        versions.sort_by_key(|version| Some(version.as_str()) != storage);
         Self {
-            group: spec["group"].text().into(),
-            name: spec["names"]["kind"].text().into(),
-            plural: spec["names"]["plural"].text().into(),
+            group: crd.group().into(),
+            name: crd.kind().into(),
+            plural: crd.plural().into(),
             versions,
-            namespaced: spec["scope"] == "Namespaced",
+            namespaced: crd.scope() == "Namespaced",
             stored: true,
         }
     }

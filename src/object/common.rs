@@ -12,7 +12,18 @@ view! {
         namespace: Option<&'a str> = "metadata" / "namespace";
         labels: &'a Value = "metadata" / "labels";
         annotations: &'a Value = "metadata" / "annotations";
+        uid: Option<&'a str> = "metadata" / "uid";
+        resource_version: Option<&'a str> = "metadata" / "resourceVersion";
+        generation: Option<u64> = "metadata" / "generation";
+        deleted_at: Option<&'a str> = "metadata" / "deletionTimestamp";
+        managed_fields: Vec<ManagedFields<'a>> = "metadata" / "managedFields";
         spec: &'a Value = "spec";
+    }
+
+    ManagedFields<'a> {
+        manager: &'a str = "manager";
+        operation: &'a str = "operation";
+        subresource: Option<&'a str> = "subresource";
     }
 }
 

@@ -50,7 +50,11 @@ impl<'a> Crd<'a> {
         self.versions().into_iter().find(|version| version.is_storage())
     }
 
+    pub fn served_versions(self) -> impl Iterator<Item = &'a str> {
+        self.versions().into_iter().filter(|version| version.is_served()).map(Version::name)
+    }
+
     pub fn serves(self, name: &str) -> bool {
-        self.versions().iter().any(|version| version.is_served() && version.name() == name)
+        self.served_versions().any(|served| served == name)
     }
 }

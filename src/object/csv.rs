@@ -23,8 +23,15 @@ view! {
         api_services: &'a Value = "spec" / "apiservicedefinitions";
         webhooks: Vec<WebhookDefinition<'a>> = "spec" / "webhookdefinitions";
         install: &'a Value = "spec" / "install";
+        deployments: Vec<DeploymentEntry<'a>> = "spec" / "install" / "spec" / "deployments";
         permissions: Vec<Permission<'a>> = "spec" / "install" / "spec" / "permissions";
         cluster_permissions: Vec<Permission<'a>> = "spec" / "install" / "spec" / "clusterPermissions";
+    }
+
+    DeploymentEntry<'a> {
+        name: &'a Value = "name";
+        labels: &'a Value = "label";
+        spec: &'a Value = "spec";
     }
 
     InstallMode<'a> {
@@ -47,6 +54,11 @@ view! {
     WebhookDefinition<'a> {
         kind: &'a str = "type";
         rules: Vec<&'a Value> = "rules";
+        deployment: &'a str = "deploymentName";
+        path: &'a Value = "webhookPath";
+        port: &'a Value = "containerPort";
+        review_versions: &'a Value = "admissionReviewVersions";
+        converted_crds: Vec<&'a str> = "conversionCRDs";
     }
 
     Icon<'a> {

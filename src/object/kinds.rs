@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::json::Json;
+use super::{common::Object, crd::Crd, json::Json};
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const CRD_API: &str = "apiextensions.k8s.io/v1";
@@ -98,7 +98,7 @@ pub fn group_of(api_version: &str) -> &str {
 
 /// Where the pod template of a kind that runs pods is.
 pub fn pod_template_pointer(object: &Value) -> Option<&'static str> {
-    match (group_of(object["apiVersion"].text()), object.kind()) {
+    match (group_of(Object(object).api_version()), object.kind()) {
         ("apps", "Deployment" | "DaemonSet" | "StatefulSet" | "ReplicaSet") | ("batch", "Job") => {
             Some("/spec/template")
         }
@@ -112,37 +112,13 @@ pub fn pod_template(object: &Value) -> Option<&Value> {
     object.pointer(pod_template_pointer(object)?)
 }
 
-pub fn containers(pod: &Value) -> impl Iterator<Item = &Value> {
-    pod["initContainers"].list().iter().chain(pod["containers"].list())
-}
-
-pub fn service_account_of(pod: &Value) -> &str {
-    pod["serviceAccountName"]
-        .as_str()
-        .or(pod["serviceAccount"].as_str())
-        .filter(|name| !name.is_empty())
-        .unwrap_or("default")
-}
-
-pub fn storage_version(crd: &Value) -> &str {
-    crd["spec"]["versions"].list().iter().find(|version| version["storage"] == true).map_or("", |v| v["name"].text())
-}
-
-pub fn served_versions(crd: &Value) -> impl Iterator<Item = &str> {
-    crd["spec"]["versions"].list().iter().filter(|version| version["served"] == true).map(|v| v["name"].text())
-}
-
-pub fn crd_version<'a>(crd: &'a Value, name: &str) -> Option<&'a Value> {
-    crd["spec"]["versions"].list().iter().find(|version| version["name"] == name)
-}
-
 /// Whether deleting it destroys what no reinstall brings back.
 pub fn holds_data(id: &ObjectId) -> bool {
     id.group().is_empty() && DATA.contains(&id.kind.as_str())
 }
 
 pub fn is_secret(object: &Value) -> bool {
-    object["apiVersion"] == "v1" && object.kind() == "Secret"
+    Object(object).api_version() == "v1" && object.kind() == "Secret"
 }
 
 pub fn is_hook(object: &Value) -> bool {
@@ -151,7 +127,8 @@ pub fn is_hook(object: &Value) -> bool {
 
 /// Whether `object` is a resource of `crd`.
 pub fn defines(crd: &Value, object: &Value) -> bool {
-    crd["spec"]["group"] == group_of(object["apiVersion"].text()) && crd["spec"]["names"]["kind"] == object.kind()
+    let crd = Crd(crd);
+    !crd.kind().is_empty() && crd.kind() == object.kind() && crd.group() == group_of(Object(object).api_version())
 }
 
 /// An object's name in a cluster.
@@ -174,7 +151,7 @@ fn empty_if_none<S: Serializer>(namespace: &Option<String>, serializer: S) -> Re
 }
 
 pub fn namespace_of(object: &Value) -> Option<&str> {
-    object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty())
+    Object(object).namespace()
 }
 
 impl ObjectId {
@@ -184,7 +161,7 @@ impl ObjectId {
     }
 
     pub fn of(object: &Value) -> Self {
-        Self::new(object["apiVersion"].text(), object.kind(), namespace_of(object), object.name())
+        Self::new(Object(object).api_version(), object.kind(), namespace_of(object), object.name())
     }
 
     /// An object of the core API in a namespace.

@@ -2,7 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::json::{Json, merge};
+use super::{
+    common::Object,
+    csv::{CrdDescription, Csv, DeploymentEntry, WebhookDefinition},
+    json::{Json, merge},
+    pod::{Pod, Workload},
+};
 
 /// How the keys of a bundle's own annotations begin.
 pub const ANNOTATION: &str = "operators.operatorframework.io.bundle.";
@@ -18,35 +23,30 @@ pub const ORIGINALS: &str = "!olm.copiedFrom";
 
 /// The Deployments that OLM makes of it.
 pub fn deployments(csv: &Value, namespace: Option<&str>) -> Vec<Value> {
-    let deployment = |entry: &Value| {
-        let metadata = json!({"name": entry["name"], "namespace": namespace}).without_blanks();
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": entry["spec"]})
+    let deployment = |entry: DeploymentEntry| {
+        let metadata = json!({"name": entry.name(), "namespace": namespace}).without_blanks();
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": entry.spec()})
     };
-    entries(csv).iter().map(deployment).collect()
+    Csv(csv).deployments().into_iter().map(deployment).collect()
 }
 
-/// In the order of [`deployments`].
-pub fn entries(csv: &Value) -> &[Value] {
-    csv["spec"]["install"]["spec"]["deployments"].list()
-}
-
-pub fn pods(csv: &Value) -> impl Iterator<Item = &Value> {
-    entries(csv).iter().map(|entry| &entry["spec"]["template"]["spec"])
+pub fn pods(csv: &Value) -> impl Iterator<Item = Pod<'_>> {
+    Csv(csv).deployments().into_iter().map(|entry| Workload(entry.0).pod())
 }
 
 /// A bundle's CRD as OLM installs it: with the conversion that the CSV's webhook gives it.
 pub fn installed_crd(csv: &Value, crd: &Value, namespace: Option<&str>) -> Value {
-    let converts = |webhook: &&Value| webhook["conversionCRDs"].texts().any(|name| name == crd.name());
+    let converts = |webhook: &WebhookDefinition| webhook.converted_crds().contains(&crd.name());
     let mut crd = crd.clone();
-    if let Some(webhook) = csv["spec"]["webhookdefinitions"].list().iter().find(converts) {
+    if let Some(webhook) = Csv(csv).webhooks().into_iter().find(converts) {
         let service = json!({
-            "name": format!("{}-service", webhook["deploymentName"].text().replace('.', "-")),
+            "name": format!("{}-service", webhook.deployment().replace('.', "-")),
             "namespace": namespace,
-            "path": webhook["webhookPath"],
-            "port": webhook["containerPort"],
+            "path": webhook.path(),
+            "port": webhook.port(),
         });
         let settings = json!({
-            "conversionReviewVersions": webhook["admissionReviewVersions"],
+            "conversionReviewVersions": webhook.review_versions(),
             "clientConfig": {"service": service.without_blanks()},
         });
         merge(&mut crd, &json!({"spec": {"conversion": {"strategy": "Webhook", "webhook": settings}}}));
@@ -55,12 +55,12 @@ pub fn installed_crd(csv: &Value, crd: &Value, namespace: Option<&str>) -> Value
 }
 
 pub fn samples(csv: &Value) -> serde_json::Result<Vec<Value>> {
-    serde_json::from_str(csv["metadata"]["annotations"]["alm-examples"].as_str().unwrap_or("[]"))
+    serde_json::from_str(Object(csv).annotations()["alm-examples"].as_str().unwrap_or("[]"))
 }
 
 /// The CRDs in its list `owned` or `required`.
 pub fn crd_names(csv: &Value, list: &str) -> Vec<String> {
-    csv["spec"]["customresourcedefinitions"][list].list().iter().map(|crd| crd["name"].text().to_owned()).collect()
+    Csv(csv).crd_descriptions()[list].list().iter().map(|crd| CrdDescription(crd).name().text().to_owned()).collect()
 }
 
 /// Its name without the version.

@@ -11,6 +11,13 @@ view! {
         match_labels: &'a Value = "spec" / "selector" / "matchLabels";
         match_expressions: &'a Value = "spec" / "selector" / "matchExpressions";
         volume_claim_templates: Vec<Object<'a>> = "spec" / "volumeClaimTemplates";
+        replicas: Option<u64> = "spec" / "replicas";
+        /// A Deployment's.
+        strategy: Option<&'a str> = "spec" / "strategy" / "type";
+        is_paused: bool = "spec" / "paused";
+        /// A DaemonSet's or a StatefulSet's.
+        update_strategy: Option<&'a str> = "spec" / "updateStrategy" / "type";
+        partition: Option<u64> = "spec" / "updateStrategy" / "rollingUpdate" / "partition";
     }
 
     /// A PodSpec.
@@ -19,13 +26,38 @@ view! {
         init_containers: Vec<Container<'a>> = "initContainers";
         resources: Resources<'a> = "resources";
         service_account_name: Option<&'a str> = "serviceAccountName";
+        deprecated_service_account: Option<&'a str> = "serviceAccount";
+        priority_class: Option<&'a str> = "priorityClassName";
+        runtime_class: Option<&'a str> = "runtimeClassName";
+        image_pull_secrets: Vec<Reference<'a>> = "imagePullSecrets";
+        volumes: Vec<Volume<'a>> = "volumes";
+    }
+
+    /// To an object in the pod's namespace.
+    Reference<'a> {
+        name: &'a str = "name";
+    }
+
+    Volume<'a> {
+        claim: Option<&'a str> = "persistentVolumeClaim" / "claimName";
+        secret: Option<&'a str> = "secret" / "secretName";
+        projections: Vec<Projection<'a>> = "projected" / "sources";
+    }
+
+    Projection<'a> {
+        secret: Option<&'a str> = "secret" / "name";
     }
 
     Container<'a> {
         name: &'a str = "name";
         image: Option<&'a str> = "image";
+        pull_policy: Option<&'a str> = "imagePullPolicy";
+        command: Vec<&'a str> = "command";
         args: Vec<&'a str> = "args";
         env: Vec<Variable<'a>> = "env";
+        env_from: Vec<VariableSource<'a>> = "envFrom";
+        security_context: &'a Value = "securityContext";
+        restart_policy: Option<&'a str> = "restartPolicy";
         ports: Vec<Port<'a>> = "ports";
         volume_mounts: Vec<Mount<'a>> = "volumeMounts";
         resources: Resources<'a> = "resources";
@@ -42,11 +74,18 @@ view! {
         value: Option<&'a str> = "value";
         value_from: &'a Value = "valueFrom";
         field_path: Option<&'a str> = "valueFrom" / "fieldRef" / "fieldPath";
+        secret: Option<&'a str> = "valueFrom" / "secretKeyRef" / "name";
+    }
+
+    /// An entry of a container's `envFrom`.
+    VariableSource<'a> {
+        secret: Option<&'a str> = "secretRef" / "name";
     }
 
     Port<'a> {
         name: &'a Value = "name";
         number: Option<u64> = "containerPort";
+        protocol: Option<&'a str> = "protocol";
     }
 
     Mount<'a> {
@@ -82,7 +121,23 @@ impl<'a> Pod<'a> {
 
     /// The ServiceAccount that it runs as.
     pub fn service_account(self) -> &'a str {
-        kinds::service_account_of(self.0)
+        self.service_account_name().or(self.deprecated_service_account()).unwrap_or("default")
+    }
+
+    /// The PersistentVolumeClaims that it mounts by name.
+    pub fn claims(self) -> impl Iterator<Item = &'a str> {
+        self.volumes().into_iter().filter_map(Volume::claim)
+    }
+
+    /// The Secrets that its containers read.
+    pub fn secrets(self) -> impl Iterator<Item = &'a str> {
+        let sources = self.all_containers().into_iter().flat_map(Container::env_from);
+        let projections = self.volumes().into_iter().flat_map(Volume::projections);
+        self.variables()
+            .filter_map(Variable::secret)
+            .chain(sources.filter_map(VariableSource::secret))
+            .chain(self.volumes().into_iter().filter_map(Volume::secret))
+            .chain(projections.filter_map(Projection::secret))
     }
 }
 

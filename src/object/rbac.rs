@@ -8,6 +8,8 @@ use super::{
     json::Json,
     kinds,
     kinds::{ObjectId, namespace_of},
+    roles,
+    roles::{Binding, Role, Subject},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,6 +24,7 @@ impl Account {
     }
 }
 
+/// A rule that outlives its role.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PolicyRule {
     pub api_groups: Vec<String>,
@@ -33,23 +36,23 @@ pub struct PolicyRule {
 
 impl PolicyRule {
     pub fn of(rule: &Value) -> Self {
-        let list = |field: &str| rule[field].texts().map(str::to_owned).collect();
+        let rule = roles::PolicyRule(rule);
+        let owned = |list: Vec<&str>| list.into_iter().map(str::to_owned).collect();
         Self {
-            api_groups: list("apiGroups"),
-            resources: list("resources"),
-            resource_names: list("resourceNames"),
-            non_resource_urls: list("nonResourceURLs"),
-            verbs: list("verbs"),
+            api_groups: owned(rule.api_groups()),
+            resources: owned(rule.resources()),
+            resource_names: owned(rule.resource_names()),
+            non_resource_urls: owned(rule.non_resource_urls()),
+            verbs: owned(rule.verbs()),
         }
     }
 
     pub fn all_of(role: &Value) -> Vec<Self> {
-        role["rules"].list().iter().map(Self::of).collect()
+        Role(role).rules().into_iter().map(|rule| Self::of(rule.0)).collect()
     }
 
     pub fn allows(&self, verb: &str, group: &str, resource: &str) -> bool {
-        let has = |list: &[String], wanted: &str| list.iter().any(|given| given == wanted || given == "*");
-        has(&self.verbs, verb) && has(&self.api_groups, group) && has(&self.resources, resource)
+        roles::allows([&self.verbs, &self.api_groups, &self.resources], [verb, group, resource])
     }
 
     /// Whether it spells out the group, which a wildcard does not.
@@ -73,28 +76,16 @@ impl Grant {
     }
 }
 
-#[derive(Clone, Debug)]
-pub struct Binding {
-    pub role: ObjectId,
-    /// `None` for a ClusterRoleBinding.
-    pub namespace: Option<String>,
-    /// `None` for each subject that is no ServiceAccount.
-    pub subjects: Vec<Option<Account>>,
-}
-
-impl Binding {
-    pub fn of(object: &Value) -> Option<Self> {
-        if !is_binding(object) {
-            return None;
-        }
-        let namespace = namespace_of(object).filter(|_| object.kind() == "RoleBinding");
-        let account = |subject| account_of(subject, object).map(|(namespace, name)| Account::new(namespace, name));
-        Some(Self {
-            role: role_id(object["roleRef"].kind(), namespace, object["roleRef"]["name"].text()),
-            namespace: namespace.map(str::to_owned),
-            subjects: object["subjects"].list().iter().map(account).collect(),
-        })
+/// The subjects of a binding, with `None` for each that is no ServiceAccount. `None` for an object of another kind.
+pub fn subjects_of(object: &Value) -> Option<Vec<Option<Account>>> {
+    if !is_binding(object) {
+        return None;
     }
+    let account = |subject: Subject| {
+        let namespace = subject.namespace().or(namespace_of(object)).unwrap_or_default();
+        (subject.kind() == "ServiceAccount").then(|| Account::new(namespace, subject.name()))
+    };
+    Some(Binding(object).subjects().into_iter().map(account).collect())
 }
 
 fn role_id(kind: &str, namespace: Option<&str>, name: &str) -> ObjectId {
@@ -121,9 +112,11 @@ impl Rbac {
         if matches!(object.kind(), "Role" | "ClusterRole") {
             self.roles.insert(role_id(object.kind(), namespace_of(object), object.name()), PolicyRule::all_of(object));
         }
-        let Some(Binding { role, namespace, subjects }) = Binding::of(object) else { return };
+        let Some(subjects) = subjects_of(object) else { return };
+        let namespace = namespace_of(object).filter(|_| object.kind() == "RoleBinding");
+        let role = role_id(Binding(object).role_kind(), namespace, Binding(object).role_name());
         for account in subjects.into_iter().flatten() {
-            self.bound.entry(account).or_default().insert((role.clone(), namespace.clone()));
+            self.bound.entry(account).or_default().insert((role.clone(), namespace.map(str::to_owned)));
         }
     }
 
@@ -146,13 +139,6 @@ impl Rbac {
 
 pub fn is_binding(object: &Value) -> bool {
     matches!(object.kind(), "RoleBinding" | "ClusterRoleBinding")
-}
-
-/// The namespace and name of a binding's subject, if it is a ServiceAccount.
-pub fn account_of<'a>(subject: &'a Value, binding: &'a Value) -> Option<(&'a str, &'a str)> {
-    let given = subject["namespace"].as_str().filter(|namespace| !namespace.is_empty());
-    (subject.kind() == "ServiceAccount")
-        .then(|| (given.unwrap_or(binding["metadata"]["namespace"].text()), subject["name"].text()))
 }
 
 /// Binds a ServiceAccount to the role of that kind and name. The binding names no namespace of its own, and an

@@ -27,13 +27,20 @@ view! {
         api_groups: Vec<&'a str> = "apiGroups";
         resources: Vec<&'a str> = "resources";
         verbs: Vec<&'a str> = "verbs";
+        resource_names: Vec<&'a str> = "resourceNames";
+        non_resource_urls: Vec<&'a str> = "nonResourceURLs";
     }
+}
+
+/// Whether a rule's verbs, groups and resources cover a request's, whether the rule is borrowed or owned.
+pub(super) fn allows<T: AsRef<str>>(rule: [&[T]; 3], request: [&str; 3]) -> bool {
+    let covers = |(list, wanted): (&[T], &str)| list.iter().any(|given| [wanted, "*"].contains(&given.as_ref()));
+    rule.into_iter().zip(request).all(covers)
 }
 
 impl<'a> PolicyRule<'a> {
     pub fn allows(self, verb: &str, group: &str, resource: &str) -> bool {
-        let has = |given: Vec<&str>, wanted: &str| given.contains(&wanted) || given.contains(&"*");
-        has(self.verbs(), verb) && has(self.api_groups(), group) && has(self.resources(), resource)
+        allows([&self.verbs(), &self.api_groups(), &self.resources()], [verb, group, resource])
     }
 
     /// Each pair of a group and a resource that it names.

@@ -16,6 +16,13 @@ view! {
         items: &'a Value = "items";
         required: Vec<&'a str> = "required";
         allowed_values: Vec<&'a Value> = "enum";
+        constant: Option<&'a str> = "const";
+        format: Option<&'a str> = "format";
+        reference: Option<&'a str> = "$ref";
+        definitions: &'a Value = "definitions";
+        all_of: Vec<Schema<'a>> = "allOf";
+        any_of: Vec<Schema<'a>> = "anyOf";
+        one_of: Vec<Schema<'a>> = "oneOf";
         has_unique_items: bool = "uniqueItems";
         list_type: Option<&'a str> = "x-kubernetes-list-type";
         list_map_keys: &'a Value = "x-kubernetes-list-map-keys";
@@ -35,6 +42,16 @@ view! {
 impl<'a> Schema<'a> {
     pub fn property(self, name: &str) -> Option<Self> {
         self.properties().get(name).map(Self)
+    }
+
+    /// Whether it lists its fields, as a map does not.
+    pub fn is_struct(self) -> bool {
+        !self.properties().is_null()
+    }
+
+    /// Whether it forbids the fields that it does not list.
+    pub fn is_closed(self) -> bool {
+        self.additional_properties() == false
     }
 
     pub fn property_names(self) -> impl Iterator<Item = &'a str> {

@@ -47,6 +47,13 @@ impl Field<'_> for Option<u64> {
     }
 }
 
+/// For a count, which Kubernetes leaves out when it is zero.
+impl Field<'_> for u64 {
+    fn read(value: &Value) -> Self {
+        value.as_u64().unwrap_or(0)
+    }
+}
+
 impl Field<'_> for bool {
     fn read(value: &Value) -> Self {
         *value == true

@@ -20,6 +20,8 @@ view! {
     Service<'a> {
         selector: &'a Value = "spec" / "selector";
         ports: Vec<ServicePort<'a>> = "spec" / "ports";
+        exposure: Option<&'a str> = "spec" / "type";
+        cluster_ip: Option<&'a str> = "spec" / "clusterIP";
     }
 
     ServicePort<'a> {

@@ -4,7 +4,16 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{image::Image, json::Json, kinds, kinds::ObjectId, rbac::Account};
+use super::{
+    image::Image,
+    json::Json,
+    kinds,
+    kinds::ObjectId,
+    pod,
+    pod::{Container, Pod, Variable},
+    rbac::Account,
+    status::Status,
+};
 
 #[derive(Clone, Debug)]
 pub struct Workload {
@@ -22,58 +31,29 @@ pub fn last_step(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-fn repository(container: &Value) -> &str {
-    Image::parse(container["image"].text()).repository
+fn repository(container: Container<'_>) -> &str {
+    Image::parse(container.image().unwrap_or_default()).repository
 }
 
 /// The names of a container's image and command.
-pub fn programs(container: &Value) -> impl Iterator<Item = &str> {
-    [repository(container)].into_iter().chain(container["command"][0].as_str()).map(last_step)
+pub fn programs(container: Container<'_>) -> impl Iterator<Item = &str> {
+    [repository(container)].into_iter().chain(container.command().first().copied()).map(last_step)
 }
 
 /// A container's command, its arguments and the values of its variables.
-pub fn texts(container: &Value) -> impl Iterator<Item = &str> {
-    let variables = container["env"].list().iter().filter_map(|entry| entry["value"].as_str());
-    container["command"].texts().chain(container["args"].texts()).chain(variables)
-}
-
-pub fn pod_spec(object: &Value) -> Option<&Value> {
-    Some(&kinds::pod_template(object)?["spec"])
-}
-
-/// The Secrets that a pod's containers read.
-pub fn secrets_of(pod: &Value) -> impl Iterator<Item = &str> {
-    let mut secrets = Vec::new();
-    for container in kinds::containers(pod) {
-        secrets.extend(container["env"].list().iter().map(|entry| &entry["valueFrom"]["secretKeyRef"]["name"]));
-        secrets.extend(container["envFrom"].list().iter().map(|entry| &entry["secretRef"]["name"]));
-    }
-    for volume in pod["volumes"].list() {
-        secrets.push(&volume["secret"]["secretName"]);
-        secrets.extend(volume["projected"]["sources"].list().iter().map(|source| &source["secret"]["name"]));
-    }
-    secrets.into_iter().filter_map(Value::as_str)
-}
-
-pub fn mounts_claim(pod: &Value) -> bool {
-    pod["volumes"].list().iter().any(|volume| !volume["persistentVolumeClaim"].is_null())
-}
-
-pub fn has_claim_templates(workload: &Value) -> bool {
-    !workload["spec"]["volumeClaimTemplates"].is_blank()
+pub fn texts(container: Container<'_>) -> impl Iterator<Item = &str> {
+    let variables = container.env().into_iter().filter_map(Variable::value);
+    container.command().into_iter().chain(container.args()).chain(variables)
 }
 
 impl Workload {
     pub fn of(object: &Value) -> Option<Self> {
-        let (id, pod) = (ObjectId::of(object), pod_spec(object)?);
-        let containers = pod["containers"].list();
+        let (id, pod, status) = (ObjectId::of(object), Pod::of(object)?, Status::of(object));
         Some(Self {
-            account: Account::new(id.namespace()?, kinds::service_account_of(pod)),
-            images: containers.iter().map(|container| repository(container).to_owned()).collect(),
-            programs: containers.iter().flat_map(programs).map(str::to_owned).collect(),
-            has_ready_pod: ["readyReplicas", "numberReady"]
-                .iter()
-                .any(|field| object["status"][field].as_u64() > Some(0)),
+            account: Account::new(id.namespace()?, pod.service_account()),
+            images: pod.containers().into_iter().map(repository).map(str::to_owned).collect(),
+            programs: pod.containers().into_iter().flat_map(programs).map(str::to_owned).collect(),
+            has_ready_pod: status.ready_replicas() > 0 || status.number_ready() > 0,
             mounts: Mounts::of(object),
             id,
         })
@@ -95,17 +75,14 @@ pub struct Mounts {
 impl Mounts {
     /// `None` unless it runs pods that have a PersistentVolumeClaim.
     fn of(object: &Value) -> Option<Self> {
-        let pod = pod_spec(object)?;
-        let volumes = pod["volumes"].list();
-        let claims = volumes.iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str());
-        let templates = object["spec"]["volumeClaimTemplates"].list();
+        let (pod, templates) = (Pod::of(object)?, pod::Workload(object).volume_claim_templates());
         let ObjectId { namespace, name, .. } = ObjectId::of(object);
         let mounts = Self {
             namespace: namespace?,
             name,
-            claim_templates: templates.iter().map(|claim| claim.name().to_owned()).collect(),
-            claims: claims.map(str::to_owned).collect(),
-            secrets: secrets_of(pod).map(str::to_owned).collect(),
+            claim_templates: templates.iter().map(|claim| claim.0.name().to_owned()).collect(),
+            claims: pod.claims().map(str::to_owned).collect(),
+            secrets: pod.secrets().map(str::to_owned).collect(),
         };
         (!mounts.claims.is_empty() || !templates.is_empty()).then_some(mounts)
     }

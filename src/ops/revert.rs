@@ -15,6 +15,7 @@ use crate::{
     cluster::{ApiError, Cluster, Patience, Reply, Session, concurrently},
     object::{
         api_kind::Kind,
+        crd::Crd,
         json::{Json, unescape_step},
         kinds,
         kinds::ObjectId,
@@ -82,9 +83,9 @@ pub async fn revert(session: &Session, backup: &StoredBackup, dry_run: bool) -> 
         let mut validators = HashMap::new();
         let mut cut = Vec::new();
         for item in backup.items.iter().filter(|item| kinds::defines(successor, item)) {
-            let (served, stored) = validators.entry(item["apiVersion"].text()).or_insert_with(|| {
-                (Validator::for_object(successor, item), Validator::new(successor, kinds::storage_version(successor)))
-            });
+            let (served, stored) = validators
+                .entry(item["apiVersion"].text())
+                .or_insert_with(|| (Validator::for_object(successor, item), Validator::for_storage(successor)));
             let pointers: BTreeSet<_> = served.dropped(item).into_iter().chain(stored.dropped(item)).collect();
             if !pointers.is_empty() {
                 cut.push((item, losses(item, pointers, &backup.crds, &changes)));
@@ -123,8 +124,8 @@ fn losses(saved: &Value, pointers: BTreeSet<String>, crds: &[Value], changes: &[
 }
 
 fn default_at(crd: &Value, resource: &Value, pointer: &str) -> Option<Value> {
-    let version = kinds::crd_version(crd, resource["apiVersion"].text().rsplit('/').next()?)?;
-    let mut schema = &version["schema"]["openAPIV3Schema"];
+    let version = Crd(crd).version(resource["apiVersion"].text().rsplit('/').next()?)?;
+    let mut schema = version.schema().0;
     for step in pointer.split('/').skip(1) {
         schema = schema["properties"]
             .get(unescape_step(step))
@@ -162,9 +163,9 @@ fn fill(live: &mut Value, saved: &Value, loss: &Loss) -> bool {
     };
     let Some(fields) = live.pointer_mut(parent).and_then(Value::as_object_mut) else { return false };
     let is_lost = |now: &Value| now != value && (loss.is_certain || Some(now) == loss.default.as_ref());
-    let is_lost = fields.get(&unescape(key)).is_none_or(is_lost);
+    let is_lost = fields.get(&unescape_step(key)).is_none_or(is_lost);
     if is_lost {
-        fields.insert(unescape(key), value.clone());
+        fields.insert(unescape_step(key), value.clone());
     }
     is_lost
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::field_managers;
 use crate::object::{
-    digest, json::Json, kinds, kinds::key, meta::Meta, names, rbac::Rbac, workload, workload::Workload,
+    digest, json::Json, kinds::key, meta::Meta, names, pod::Pod, rbac::Rbac, workload, workload::Workload,
 };
 
 /// Helm's times for a hook are by the client's clock.
@@ -35,9 +35,9 @@ impl Job {
         if !matches!(object.kind(), "Job" | "Pod") || Meta::of(object).label(key::OUR_HOOK).is_some() {
             return None;
         }
-        let pod = workload::pod_spec(object)?;
-        let programs = kinds::containers(pod).flat_map(workload::programs).map(str::to_owned).collect();
-        let texts = kinds::containers(pod).flat_map(workload::texts);
+        let pod = Pod::of(object)?;
+        let programs = pod.all_containers().into_iter().flat_map(workload::programs).map(str::to_owned).collect();
+        let texts = pod.all_containers().into_iter().flat_map(workload::texts);
         let words = texts.flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c)));
         let words: BTreeSet<_> = words.filter(|word| names::is_dns_name(word)).map(hash).collect();
         let job = Self { name: object.name().to_owned(), words, ran: None, creates_secrets_from: None, programs };

@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, collections::HashMap, sync::LazyLock};
 
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::{JsonSchema, SchemaGenerator};
 use serde_json::{Map, Value, json};
 
-use crate::object::json::Json;
+use crate::object::{json::Json, schema::Schema};
 
 /// Kubernetes's schemas, unparsed, by the name of a type or by an `apiVersion` and a kind.
 static KUBERNETES: LazyLock<HashMap<&str, &str>> =
@@ -35,7 +35,7 @@ macro_rules! kubernetes_type {
                 concat!($module, ".", stringify!($type)).into()
             }
 
-            fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+            fn json_schema(generator: &mut SchemaGenerator) -> schemars::Schema {
                 let schema =
                     kubernetes_schema(&Self::schema_name()).expect("xtask's `kubernetes_schemas` lists this type");
                 define_referenced(&schema, generator.definitions_mut());
@@ -54,7 +54,7 @@ fn kubernetes_schema(name: &str) -> Option<Value> {
 }
 
 fn referenced_name(schema: &Value) -> Option<&str> {
-    schema["$ref"].as_str()?.strip_prefix("#/definitions/")
+    Schema(schema).reference()?.strip_prefix("#/definitions/")
 }
 
 /// Adds each type that `schema` reaches, in the order that schemars would: a type before those in its fields.
@@ -73,16 +73,16 @@ fn define_referenced(schema: &Value, definitions: &mut Map<String, Value>) {
 }
 
 /// Follows references and the wrappers that schemars puts around them. Also gives the last definition's name.
-pub fn resolve<'a>(mut schema: &'a Value, root: &'a Value) -> (&'a Value, &'a str) {
-    let mut name = "";
+pub fn resolve<'a>(mut schema: &'a Value, root: &'a Value) -> (&'a Value, Option<&'a str>) {
+    let mut name = None;
     loop {
-        if let Some(reference) = schema["$ref"].as_str() {
-            name = reference.rsplit('/').next().unwrap_or_default();
+        if let Some(reference) = Schema(schema).reference() {
+            name = reference.rsplit('/').next();
             schema = root.pointer(reference.trim_start_matches('#')).unwrap_or(&Value::Null);
-        } else if let [inner] = schema["allOf"].list() {
+        } else if let [Schema(inner)] = Schema(schema).all_of()[..] {
             schema = inner;
-        } else if let [inner, null] = schema["anyOf"].list()
-            && null["type"] == "null"
+        } else if let [Schema(inner), null] = Schema(schema).any_of()[..]
+            && null.declared_type() == "null"
         {
             schema = inner;
         } else {
@@ -91,15 +91,16 @@ pub fn resolve<'a>(mut schema: &'a Value, root: &'a Value) -> (&'a Value, &'a st
     }
 }
 
-pub fn types<'a>(schema: &'a Value, name: &str) -> Vec<&'a str> {
-    if name.ends_with(".Quantity") {
+pub fn types<'a>(schema: &'a Value, name: Option<&str>) -> Vec<&'a str> {
+    if name.is_some_and(|name| name.ends_with(".Quantity")) {
         return vec!["string", "number"];
     }
-    if name.ends_with(".IntOrString") {
+    if name.is_some_and(|name| name.ends_with(".IntOrString")) {
         return vec!["string", "integer"];
     }
-    let own = |schema: &'a Value| schema["type"].as_str().into_iter().chain(schema["type"].texts());
-    let variants = schema["anyOf"].list().iter().chain(schema["oneOf"].list());
+    let own = |schema: Schema<'a>| schema.declared_type().as_str().into_iter().chain(schema.declared_type().texts());
+    let schema = Schema(schema);
+    let variants = schema.any_of().into_iter().chain(schema.one_of());
     own(schema).chain(variants.flat_map(own)).filter(|name| *name != "null").collect()
 }
 
@@ -107,8 +108,8 @@ pub fn types<'a>(schema: &'a Value, name: &str) -> Vec<&'a str> {
 pub fn for_editors(mut schema: Value) -> Value {
     for (name, definition) in schema["definitions"].as_object_mut().into_iter().flatten() {
         if name.ends_with(".Quantity") || name.ends_with(".IntOrString") {
-            *definition = json!({"type": types(definition, name)});
-        } else if definition.get("properties").is_some() {
+            *definition = json!({"type": types(definition, Some(name))});
+        } else if Schema(definition).is_struct() {
             definition["additionalProperties"] = false.into();
         }
     }
@@ -117,12 +118,12 @@ pub fn for_editors(mut schema: Value) -> Value {
 
 /// Removes the fields of our own types that are at their defaults.
 pub fn drop_defaults(value: &mut Value, schema: &Value, root: &Value) {
-    let (schema, _) = resolve(schema, root);
+    let schema = Schema(resolve(schema, root).0);
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_defaults(item, &schema["items"], root)),
-        Value::Object(entries) if schema["additionalProperties"] == false => entries.retain(|key, item| {
-            let field = &schema["properties"][key];
-            let needed = schema["required"].texts().any(|required| required == key) || *item != field["default"];
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_defaults(item, schema.items(), root)),
+        Value::Object(entries) if schema.is_closed() => entries.retain(|key, item| {
+            let field = &schema.properties()[key];
+            let needed = schema.required().contains(&key.as_str()) || item != Schema(field).default();
             drop_defaults(item, field, root);
             needed
         }),
@@ -135,7 +136,7 @@ pub fn inline_references(schema: &Value, root: &Value, depth: usize) -> Value {
     match schema {
         Value::Array(items) => items.iter().map(|item| inline_references(item, root, depth)).collect(),
         Value::Object(entries) => {
-            let reference = schema["$ref"].as_str();
+            let reference = Schema(schema).reference();
             let target = reference.and_then(|path| root.pointer(path.trim_start_matches('#'))).filter(|_| depth < 6);
             let mut inlined = target.map_or(json!({}), |target| inline_references(target, root, depth + 1));
             for (key, item) in entries.iter().filter(|(key, _)| reference.is_none() || *key != "$ref") {

@@ -5,7 +5,10 @@ use serde_json::{Value, json};
 
 use super::schema::{resolve, types};
 use crate::{
-    object::json::{Json, child_pointer},
+    object::{
+        json::{Json, child_pointer},
+        schema::Schema,
+    },
     problem::{Place, Problems, nearest, suggest},
 };
 
@@ -24,9 +27,11 @@ struct Checker<'a> {
     problems: &'a mut Problems,
 }
 
-fn choices(schema: &Value) -> Vec<&str> {
-    let variants = schema["oneOf"].list().iter().flat_map(|v| v["const"].as_str().into_iter().chain(v["enum"].texts()));
-    schema["enum"].texts().chain(variants).collect()
+fn choices<'a>(schema: Schema<'a>) -> Vec<&'a str> {
+    let listed = |schema: Schema<'a>| schema.allowed_values().into_iter().filter_map(Value::as_str);
+    let variants =
+        schema.one_of().into_iter().flat_map(|variant| variant.constant().into_iter().chain(listed(variant)));
+    listed(schema).chain(variants).collect()
 }
 
 fn type_of(value: &Value) -> &'static str {
@@ -56,6 +61,7 @@ fn in_words(json_type: &str) -> &'static str {
 impl Checker<'_> {
     fn fits(&mut self, value: &mut Value, schema: &Value, pointer: &str) -> bool {
         let (schema, name) = resolve(schema, self.root);
+        let schema = Schema(schema);
         if let Some((cause, remedy)) = misfit(value, schema, name) {
             self.problems.error(self.place.at(pointer), cause, remedy);
             self.problems.silence(self.place.at(pointer));
@@ -64,34 +70,35 @@ impl Checker<'_> {
         match value {
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    if !self.fits(item, &schema["items"], &format!("{pointer}/{index}")) {
+                    if !self.fits(item, schema.items(), &format!("{pointer}/{index}")) {
                         // A stand-in keeps the positions of the later items, which their messages name.
-                        let is_text = resolve(&schema["items"], self.root).0["type"] == "string";
+                        let is_text = Schema(resolve(schema.items(), self.root).0).declared_type() == "string";
                         *item = if is_text { json!("") } else { json!({}) };
                     }
                 }
             }
             Value::Object(entries) => {
-                let is_struct = schema.get("properties").is_some();
                 let mut misspelt = Vec::new();
                 entries.retain(|key, item| {
                     let pointer = child_pointer(pointer, key);
-                    match schema["properties"].get(key) {
+                    match schema.property(key) {
                         Some(_) if item.is_null() => false,
-                        Some(field) => self.fits(item, field, &pointer),
-                        None if is_struct => self.unknown_survives(key, schema, &pointer, &mut misspelt),
+                        Some(field) => self.fits(item, field.0, &pointer),
+                        None if schema.is_struct() => self.unknown_survives(key, schema, &pointer, &mut misspelt),
                         // The API server reads a null label or annotation as empty.
-                        None if item.is_null() && schema["additionalProperties"]["type"] == "string" => {
+                        None if item.is_null()
+                            && Schema(schema.additional_properties()).declared_type() == "string" =>
+                        {
                             *item = json!("");
                             true
                         }
-                        None => self.fits(item, &schema["additionalProperties"], &pointer),
+                        None => self.fits(item, schema.additional_properties(), &pointer),
                     }
                 });
                 for field in misspelt {
                     self.problems.silence(self.place.at(child_pointer(pointer, &field)));
                 }
-                for field in schema["required"].texts().filter(|field| !entries.contains_key(*field)) {
+                for field in schema.required().into_iter().filter(|field| !entries.contains_key(*field)) {
                     let place = self.place.at(child_pointer(pointer, field));
                     self.problems.error(place.clone(), format!("`{field}` is missing"), "Add it.");
                     self.problems.silence(place);
@@ -102,13 +109,13 @@ impl Checker<'_> {
         true
     }
 
-    fn unknown_survives(&mut self, key: &str, schema: &Value, pointer: &str, misspelt: &mut Vec<String>) -> bool {
-        let ours = schema["additionalProperties"] == false;
+    fn unknown_survives(&mut self, key: &str, schema: Schema, pointer: &str, misspelt: &mut Vec<String>) -> bool {
+        let ours = schema.is_closed();
         if !ours && self.newer_fields.iter().any(|field| field == key) {
             return true;
         }
-        let known = || schema["properties"].entries().map(|(name, _)| name.as_str());
-        let home = self.root["definitions"].entries().find(|(_, other)| other["properties"].get(key).is_some());
+        let known = || schema.property_names();
+        let home = Schema(self.root).definitions().entries().find(|(_, other)| Schema(other).property(key).is_some());
         let newer = "If it is newer than this dunnage, list it under `newerFields`.";
         let (place, cause) = (self.place.at(pointer), format!("unknown field `{key}`"));
         let remedy = match (nearest(key, known()), home) {
@@ -134,8 +141,8 @@ impl Checker<'_> {
     }
 }
 
-fn misfit(value: &Value, schema: &Value, name: &str) -> Option<(String, String)> {
-    let (wanted, given) = (types(schema, name), type_of(value));
+fn misfit(value: &Value, schema: Schema, name: Option<&str>) -> Option<(String, String)> {
+    let (wanted, given) = (types(schema.0, name), type_of(value));
     if !(wanted.is_empty() || wanted.contains(&given) || (given == "integer" && wanted.contains(&"number"))) {
         let remedy = match value {
             Value::Bool(_) | Value::Number(_) if wanted[0] == "string" => {
@@ -149,7 +156,7 @@ fn misfit(value: &Value, schema: &Value, name: &str) -> Option<(String, String)>
     if let Some(word) = value.as_str().filter(|word| !choices.is_empty() && !choices.contains(word)) {
         return Some((format!("`{word}` is not a choice here"), suggest(word, choices)));
     }
-    let (low, high) = match schema["format"].text() {
+    let (low, high) = match schema.format()? {
         "uint16" => (1.0, f64::from(u16::MAX)),
         "uint32" => (0.0, f64::from(i32::MAX)),
         "int32" => (f64::from(i32::MIN), f64::from(i32::MAX)),

@@ -183,3 +183,23 @@ fn an_annotation_allows_a_rule_for_a_specs_workload_and_a_bundles() {
         workspace.ok(&format!("dunnage check {path}")).says("1 allowed");
     }
 }
+
+#[test]
+fn a_schema_that_cannot_be_compiled_is_no_silent_pass() {
+    let workspace = Workspace::new();
+    workspace.ok("dunnage init");
+    let schema =
+        "{type: object, properties: {spec: {type: object, properties: {size: {type: integer, multipleOf: 0}}}}}";
+    let crd = format!(
+        "{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {{name: widgets.example.com}}, \
+         spec: {{group: example.com, names: {{kind: Widget, plural: widgets}}, scope: Namespaced, \
+         versions: [{{name: v1, served: true, storage: true, schema: {{openAPIV3Schema: {schema}}}}}]}}}}"
+    );
+    let sample = "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a}, spec: {size: large}}";
+    workspace.write("widgets.crd.yaml", &crd);
+    workspace.write("widget.yaml", sample);
+    workspace.write("all.yaml", format!("{crd}\n---\n{sample}"));
+    for line in ["dunnage generate", "dunnage check", "dunnage check all.yaml"] {
+        workspace.run(line).says("values were not checked").says("size.multipleOf");
+    }
+}

@@ -8,6 +8,7 @@ use crate::{
     change::{CrdPolicy, Findings, crds::CrdChange},
     cluster::{Cluster, concurrently},
     object::{
+        crd::Crd,
         json::{Json, merge, strip_server_fields},
         kinds,
         kinds::{ObjectId, is_hook, key},
@@ -78,9 +79,7 @@ pub async fn changes(
             let meta = Meta::of(live);
             let is_ours = meta.release().as_ref() == Some(release);
             let owner = meta.holder();
-            let lacking: Vec<_> = kinds::served_versions(&new)
-                .filter(|version| !kinds::served_versions(live).any(|served| served == *version))
-                .collect();
+            let lacking: Vec<_> = Crd(&new).served_versions().filter(|version| !Crd(live).serves(version)).collect();
             match origin {
                 _ if is_newer(live, &new) => continue,
                 Origin::Claim => {}

@@ -86,7 +86,7 @@ fn hook_ids(cluster: &Cluster, record: &Record) -> Result<Vec<ObjectId>> {
 async fn sparing(session: &Session, newest: &Record, target: &Record, review: Review) -> Result<Vec<Value>> {
     let cluster = &session.cluster;
     let (wanted, hooks) = (target.manifest(cluster)?, hook_ids(cluster, target)?);
-    let mut manifest = Vec::new();
+    let (mut manifest, dependents) = (Vec::new(), dependents::Dependents::new(cluster));
     for object in newest.manifest(cluster)? {
         let id = ObjectId::of(&object);
         let is_dropped = id.kind != kinds::CRD && !wanted.iter().any(|other| ObjectId::of(other).key() == id.key());
@@ -97,8 +97,7 @@ async fn sparing(session: &Session, newest: &Record, target: &Record, review: Re
             && let Some(live) = cluster.get(&id).await?
         {
             let live = Meta::of(&live);
-            let owned = dependents::data_of(cluster, &live).await;
-            let may_own_data = owned.map_or(dependents::is_likely_owner(&id), |data| !data.is_empty());
+            let may_own_data = dependents.data_of(&live).await.is_at_risk();
             is_spared = kinds::holds_data(&id) || may_own_data || live.created < newest.meta().created;
         }
         if is_spared {

@@ -18,6 +18,7 @@ use crate::{
         kinds::{ObjectId, key},
         meta::Meta,
         olm,
+        pod::Workload,
         release::{ReleaseId, Watched},
     },
     ownership::Usage,
@@ -183,7 +184,7 @@ impl<'a> OlmDeployment<'a> {
         let namespace = &self.request.release.namespace;
         let mut objects = Vec::new();
         for deployment in olm::deployments(csv, Some(namespace)) {
-            let account = kinds::service_account_of(&deployment["spec"]["template"]["spec"]);
+            let account = Workload(&deployment).pod().service_account();
             objects.push(json!({
                 "apiVersion": "v1",
                 "kind": "ServiceAccount",

@@ -7,8 +7,8 @@ use super::Fault;
 use crate::{
     object::{
         common::Object,
-        crd::Crd,
-        json::{Json, child_pointer},
+        crd::{Crd, Version},
+        json::{Json, child_pointer, dotted},
         schema::Schema,
     },
     problem::nearest,
@@ -26,8 +26,14 @@ pub fn fault_in_default(schema: &Value) -> Option<String> {
 
 /// One version of a CRD, compiled.
 pub struct Validator {
-    schema: Option<Value>,
-    compiled: Option<jsonschema::Validator>,
+    /// `None` if the CRD has no such version.
+    schema: Option<Compiled>,
+}
+
+struct Compiled {
+    source: Value,
+    /// Or why this engine refuses the schema.
+    engine: Result<jsonschema::Validator, String>,
 }
 
 impl Validator {
@@ -35,32 +41,53 @@ impl Validator {
         Self::new(crd, Object(object).api_version().rsplit('/').next().unwrap_or_default())
     }
 
+    pub fn for_storage(crd: &Value) -> Self {
+        Self::of_version(Crd(crd).storage_version())
+    }
+
     pub fn new(crd: &Value, version: &str) -> Self {
-        let schema = Crd(crd).version(version).map(|version| version.schema().0.clone());
-        let compiled = schema.clone().and_then(|mut schema| {
+        Self::of_version(Crd(crd).version(version))
+    }
+
+    fn of_version(version: Option<Version>) -> Self {
+        let compile = |version: Version| {
+            let source = version.schema().0.clone();
+            let mut schema = source.clone();
             to_draft4(&mut schema);
-            // A schema that only this engine refuses proves nothing against a resource. Pruning and CEL still run.
-            jsonschema::draft4::options().should_validate_formats(false).build(&schema).ok()
-        });
-        Self { schema, compiled }
+            let engine = jsonschema::draft4::options().should_validate_formats(false).build(&schema);
+            let explain = |error: jsonschema::ValidationError| {
+                let path = dotted(error.instance_path().as_str());
+                format!("the schema of {} cannot be compiled at `{path}`: {}", version.name(), error.masked())
+            };
+            Compiled { source, engine: engine.map_err(explain) }
+        };
+        Self { schema: version.map(compile) }
+    }
+
+    /// Why [`Self::faults`] finds only what pruning and CEL show. It proves nothing against a resource, since the API
+    /// server may accept the schema, so each caller must say that the check was partial.
+    pub fn gap(&self) -> Option<&str> {
+        self.schema.as_ref()?.engine.as_ref().err().map(String::as_str)
     }
 
     /// The pointers of the fields that the API server would drop.
     pub fn dropped(&self, object: &Value) -> Vec<String> {
         let mut faults = Vec::new();
         if let Some(schema) = &self.schema {
-            prune(&mut object.clone(), Schema(schema), "", &mut faults);
+            prune(&mut object.clone(), Schema(&schema.source), "", &mut faults);
         }
         faults.into_iter().map(|fault| fault.pointer).collect()
     }
 
     pub fn faults(&self, object: &Value) -> Vec<Fault> {
-        let Some(schema) = &self.schema else { return vec![Fault::new("/apiVersion", "the CRD has no such version")] };
+        let Some(Compiled { source: schema, engine }) = &self.schema else {
+            return vec![Fault::new("/apiVersion", "the CRD has no such version")];
+        };
         let mut object = object.clone();
         let mut faults = Vec::new();
         prune(&mut object, Schema(schema), "", &mut faults);
         let object = cel::apply_defaults(schema, &object);
-        let errors = self.compiled.iter().flat_map(|compiled| compiled.iter_errors(&object));
+        let errors = engine.iter().flat_map(|engine| engine.iter_errors(&object));
         // Masked, because a resource can hold a password.
         faults.extend(errors.map(|error| Fault::new(error.instance_path().as_str(), &error.masked().to_string())));
         if faults.is_empty()

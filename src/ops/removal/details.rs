@@ -5,12 +5,13 @@ use serde_json::Value;
 use crate::{
     change::others,
     object::{
+        crd::{Crd, Version},
         json::Json,
         kinds,
         kinds::{ObjectId, key},
         meta::Meta,
         olm,
-        rbac::{Binding, PolicyRule},
+        rbac::{PolicyRule, subjects_of},
         workload::Workload,
     },
     ownership::{Conversion, CrdUse, Need, Reference, Snapshot},
@@ -61,14 +62,17 @@ fn reference(object: &Value) -> Option<Reference> {
         }
         "APIService" => service(&object["spec"]).map(Reference::Backend),
         "Lease" => Some(Reference::Holder(object["spec"]["holderIdentity"].as_str()?.into())),
-        _ => Binding::of(object).map(|binding| Reference::Subjects(binding.subjects)),
+        _ => subjects_of(object).map(Reference::Subjects),
     }
 }
 
 fn conversion(crd: &Value) -> Option<Conversion> {
     let service =
         service(&crd["spec"]["conversion"]["webhook"]["clientConfig"]).filter(|_| crd.kind() == kinds::CRD)?;
-    Some(Conversion { service, storage_version: kinds::storage_version(crd).into() })
+    Some(Conversion {
+        service,
+        storage_version: Crd(crd).storage_version().map(Version::name).unwrap_or_default().into(),
+    })
 }
 
 /// An operator under OLM needs its namespace's OperatorGroup, and its Subscription needs its CatalogSource.

@@ -15,7 +15,6 @@ use crate::{
         common::Object,
         csv::Csv,
         json::{Json, merge},
-        kinds,
     },
     problem::Refusal,
 };
@@ -184,7 +183,9 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
     let property = |kind: &str, value: Value| json!({"type": kind, "value": value});
     let mut properties = vec![property("olm.package", json!({"packageName": spec.name, "version": spec.version}))];
     for crd in &model.crds {
-        let provided = kinds::served_versions(&crd.definition)
+        let provided = crd
+            .view()
+            .served_versions()
             .map(|version| json!({"group": crd.group(), "kind": crd.kind(), "version": version}));
         properties.extend(provided.map(|api| property("olm.gvk", api)));
     }

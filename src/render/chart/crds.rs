@@ -12,7 +12,6 @@ use crate::{
     object::{
         digest,
         json::{Json, merge},
-        kinds,
         kinds::key,
     },
 };
@@ -130,8 +129,8 @@ pub fn table_row(crd: &Crd, shipped: bool) -> Value {
     json!({
         "name": crd.name(),
         "kind": crd.kind(),
-        "scope": crd.definition["spec"]["scope"],
-        "versions": kinds::served_versions(&crd.definition).collect::<Vec<_>>(),
+        "scope": crd.view().scope(),
+        "versions": crd.view().served_versions().collect::<Vec<_>>(),
         "onUninstall": crd.on_uninstall,
         "order": crd.order,
         "finalizers": crd.finalizers,

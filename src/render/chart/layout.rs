@@ -12,7 +12,9 @@ use crate::{
     model::{Crd, Model},
     object::{
         json::{Json, merge, object},
-        kinds, yaml,
+        kinds,
+        pod::Pod,
+        yaml,
     },
     spec::{Target, WebhookType},
     template::{Templates, embed},
@@ -47,6 +49,23 @@ impl Chart<'_> {
         }
         let mut context = self.context(writer)?;
         context["value_rows"] = json!(setting::rows(&settings, ""));
+        for path in self.shared_templates(&context) {
+            files.add(path, templates.render(path, &context)?)?;
+        }
+        self.add_parts(&mut files, templates, writer, context["workloads"].list())?;
+        if !self.crds_only {
+            for (path, content) in &model.chart_files {
+                files.add(path, content.clone()).context("cannot copy a file of `chart.files`")?;
+            }
+        }
+        if self.has_subchart() {
+            self.add_subchart(&mut files)?;
+        }
+        Ok(files)
+    }
+
+    /// The templates that are rendered once, from the whole chart's context.
+    fn shared_templates(&self, context: &Value) -> Vec<&'static str> {
         let mut shared = vec![
             "README.md",
             "templates/_helpers.tpl",
@@ -58,10 +77,13 @@ impl Chart<'_> {
         shared.extend(["templates/marker.yaml", "templates/uninstall-hook.yaml"]);
         shared.extend((!self.shipped().is_empty()).then_some("templates/crd-hooks.yaml"));
         shared.extend((!context["namespaced_crds"].is_blank()).then_some("templates/crd-roles.yaml"));
-        shared.extend((!model.webhooks.is_empty()).then_some("templates/webhooks.yaml"));
-        for path in shared {
-            files.add(path, templates.render(path, &context)?)?;
-        }
+        shared.extend((!self.model.webhooks.is_empty()).then_some("templates/webhooks.yaml"));
+        shared
+    }
+
+    /// A template for each workload, CRD, account, hook and further object.
+    fn add_parts(&self, files: &mut Files, templates: &Templates, writer: Writer, workloads: &[Value]) -> Result<()> {
+        let model = self.model;
         let mut add = |path: String, template: &str, name: &str, part: Value| {
             let context = object([("chart", json!(self.name)), ("package", json!(model.spec.name)), (name, part)]);
             files.add(
@@ -69,7 +91,7 @@ impl Chart<'_> {
                 templates.render(&format!("templates/{template}.yaml"), &context)?,
             )
         };
-        for workload in context["workloads"].list() {
+        for workload in workloads {
             add(format!("workloads/{}", workload["name"].text()), "workload", "w", workload.clone())?;
             add(format!("rbac/{}", workload["name"].text()), "rbac", "w", workload.clone())?;
         }
@@ -92,25 +114,24 @@ impl Chart<'_> {
                     workload::object(writer, model, extra)?,
                 )?;
             }
-            for (path, content) in &model.chart_files {
-                files.add(path, content.clone()).context("cannot copy a file of `chart.files`")?;
-            }
         }
-        if self.has_subchart() {
-            let about = "CRD schemas. Helm leaves a subchart's files out of the release that it stores.";
-            let metadata = json!({
-                "apiVersion": "v2",
-                "name": SUBCHART,
-                "version": "1.0.0",
-                "type": "library",
-                "description": about,
-            });
-            files.add(format!("charts/{SUBCHART}/Chart.yaml"), yaml::write(&metadata)?)?;
-            for (crd, data) in self.shipped() {
-                files.add(format!("charts/{SUBCHART}/{}.yaml", crd.name()), data.as_str())?;
-            }
+        Ok(())
+    }
+
+    fn add_subchart(&self, files: &mut Files) -> Result<()> {
+        let about = "CRD schemas. Helm leaves a subchart's files out of the release that it stores.";
+        let metadata = json!({
+            "apiVersion": "v2",
+            "name": SUBCHART,
+            "version": "1.0.0",
+            "type": "library",
+            "description": about,
+        });
+        files.add(format!("charts/{SUBCHART}/Chart.yaml"), yaml::write(&metadata)?)?;
+        for (crd, data) in self.shipped() {
+            files.add(format!("charts/{SUBCHART}/{}.yaml", crd.name()), data.as_str())?;
         }
-        Ok(files)
+        Ok(())
     }
 
     fn shipped(&self) -> &[(&Crd, &String)] {
@@ -166,7 +187,7 @@ impl Chart<'_> {
         let model = self.model;
         let table: Value = self.crds.iter().map(|(crd, _)| crds::table_row(crd, self.companions.is_empty())).collect();
         let namespaced = self.crds.iter().filter(|(crd, _)| crd.namespaced());
-        let pull_secrets = model.workloads.first().map_or(&[][..], |first| first.spec.pod["imagePullSecrets"].list());
+        let pull_secrets = model.workloads.iter().take(1).flat_map(|first| Pod(&first.spec.pod).image_pull_secrets());
         let services = model.workloads.iter().filter(|workload| model.serves_webhooks(workload)).map(|workload| {
             let served = model.webhooks.iter().filter(|webhook| webhook.workload == workload.spec.name);
             json!({
@@ -191,7 +212,7 @@ impl Chart<'_> {
             })).collect::<Vec<_>>(),
             "operands": model.operands.iter().map(uninstall::operand_line).collect::<Vec<_>>(),
             "uninstall": uninstall::context(writer, model)?,
-            "hook_pull_secrets": pull_secrets.iter().map(|secret| writer.expression(secret["name"].text())).collect::<Vec<_>>(),
+            "hook_pull_secrets": pull_secrets.map(|secret| writer.expression(secret.name())).collect::<Vec<_>>(),
             "webhook_services": services.collect::<Vec<_>>(),
             "webhook_configurations": self.webhook_configurations(writer)?,
         }))

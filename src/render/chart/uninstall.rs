@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::literal::Writer;
 use crate::{
     model::{Model, Operand, OperandScope},
-    object::{json, json::Json, kinds, rbac::PolicyRule},
+    object::{json, json::Json, kinds, roles::PolicyRule},
     spec::{Rule, Target, WebhookType},
 };
 
@@ -36,7 +36,7 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
 
 fn makes_secrets(model: &Model) -> bool {
     let mut rules = model.workloads.iter().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
-    rules.any(|rule| PolicyRule::of(&json!(rule)).allows("create", "", "secrets"))
+    rules.any(|rule| PolicyRule(&json!(rule)).allows("create", "", "secrets"))
 }
 
 /// To see which data garbage collection would take along, and to cut it loose.
@@ -53,7 +53,19 @@ fn data_rules(model: &Model) -> Vec<Rule> {
     ]
 }
 
-pub fn context(writer: Writer, model: &Model) -> Result<Value> {
+fn deletes_cluster_scoped(model: &Model) -> bool {
+    model.crds.iter().any(|crd| !crd.namespaced())
+        || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster)
+}
+
+/// The hook's rules, by where they hold.
+struct Rules {
+    watched: Vec<Rule>,
+    own: Vec<Rule>,
+    cluster: Vec<Rule>,
+}
+
+fn rules(model: &Model) -> Rules {
     let mut watched = data_rules(model);
     let marker = "dunnage-${dunnage.release}";
     let mut own = vec![
@@ -64,9 +76,7 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     ];
     own.extend(data_rules(model));
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
-    let deletes_cluster_scoped = model.crds.iter().any(|crd| !crd.namespaced())
-        || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);
-    if deletes_cluster_scoped {
+    if deletes_cluster_scoped(model) {
         cluster.extend(data_rules(model));
         cluster.push(Rule::new("", &["namespaces", "persistentvolumes"], &["list"]));
     }
@@ -92,12 +102,19 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
             OperandScope::Cluster => cluster.push(rule),
         }
     }
-    let named = |group: &str, resources: &[&str], name: &str, verbs: &[&str]| {
-        let (resources, verbs) = (json!(resources), json!(verbs));
-        format!(
-            "\n- {{apiGroups: [{group}], resources: {resources}, resourceNames: [{{{{ {name} | quote }}}}], verbs: {verbs}}}"
-        )
-    };
+    Rules { watched, own, cluster }
+}
+
+/// A further line of a list of rules, for one object whose `name` is an expression.
+fn named(group: &str, resources: &[&str], name: &str, verbs: &[&str]) -> String {
+    let (resources, verbs) = (json!(resources), json!(verbs));
+    format!(
+        "\n- {{apiGroups: [{group}], resources: {resources}, resourceNames: [{{{{ {name} | quote }}}}], verbs: {verbs}}}"
+    )
+}
+
+pub fn context(writer: Writer, model: &Model) -> Result<Value> {
+    let Rules { watched, own, cluster } = rules(model);
     let mut own_rules = writer.yaml(&json!(own), 0)?;
     for workload in &model.workloads {
         let name = format!(r#"include "{}.{}.name" ."#, writer.chart, workload.spec.name);
@@ -119,7 +136,7 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
         "own_rules": own_rules,
         "cluster_rules": cluster_rules,
         "webhooks": webhooks.iter().map(|(plural, name)| format!(r#"(print "{plural}/" {name})"#)).collect::<BTreeSet<_>>(),
-        "needs_cluster": deletes_cluster_scoped || !webhooks.is_empty(),
+        "needs_cluster": deletes_cluster_scoped(model) || !webhooks.is_empty(),
         "makes_secrets": makes_secrets(model),
     }))
 }

@@ -7,8 +7,8 @@ use crate::{
     model::{Mode, Model, Workload, placeholder},
     object::{
         image::Image,
-        json::{Json, Labels, object},
-        kinds,
+        json::{Labels, object},
+        pod::{Container, Pod, Variable},
     },
     spec::WorkloadKind,
 };
@@ -40,7 +40,7 @@ fn text_map(name: &str, about: &str) -> Setting {
     Setting::new(name, about, json!(Labels::new()), schema)
 }
 
-fn image(name: &str, reference: &str, pull_policy: &str) -> Setting {
+fn image(name: &str, reference: &str, pull_policy: Option<&str>) -> Setting {
     let Image { registry, repository, tag, digest } = Image::parse(reference);
     Setting::group(
         name,
@@ -53,7 +53,7 @@ fn image(name: &str, reference: &str, pull_policy: &str) -> Setting {
             Setting::new(
                 "pullPolicy",
                 "",
-                json!(pull_policy),
+                json!(pull_policy.unwrap_or_default()),
                 json!({"enum": ["", "Always", "IfNotPresent", "Never"]}),
             ),
         ],
@@ -67,8 +67,8 @@ fn resources(default: &Value) -> Setting {
     Setting::new("resources", "A request without a limit gets an equal limit.", default.clone(), schema)
 }
 
-fn container(container: &Value) -> Vec<Setting> {
-    let taken: Vec<_> = container["env"].list().iter().map(|entry| &entry["name"]).collect();
+fn container(container: Container) -> Vec<Setting> {
+    let taken: Vec<_> = container.env().into_iter().map(Variable::name).collect();
     let mut name = json!({"type": "string"});
     if !taken.is_empty() {
         // Server-side apply refuses two variables of one name.
@@ -79,8 +79,8 @@ fn container(container: &Value) -> Vec<Setting> {
     let variable =
         json!({"type": "object", "required": ["name"], "additionalProperties": false, "properties": properties});
     let mut settings = vec![
-        image("image", container["image"].text(), container["imagePullPolicy"].text()),
-        resources(&container["resources"]),
+        image("image", container.image().unwrap_or_default(), container.pull_policy()),
+        resources(container.resources().0),
         Setting::new(
             "extraEnv",
             "Further environment variables.",
@@ -89,11 +89,11 @@ fn container(container: &Value) -> Vec<Setting> {
         ),
         Setting::like("extraArgs", "Further arguments.", json!([])),
     ];
-    if is_liftable(&container["securityContext"]) {
+    if is_liftable(container.security_context()) {
         settings.push(Setting::like(
             "securityContext",
             "The container's security context.",
-            or(&container["securityContext"], json!({})),
+            or(container.security_context(), json!({})),
         ));
     }
     settings
@@ -101,7 +101,7 @@ fn container(container: &Value) -> Vec<Setting> {
 
 fn workload(workload: &Workload) -> Vec<Setting> {
     let pod = workload.pod_watching(json!({}));
-    let main = &pod["containers"][workload.main];
+    let main = Container(&pod["containers"][workload.main]);
     let replicated = workload.spec.kind != WorkloadKind::DaemonSet;
     let mut settings = container(main);
     if replicated {
@@ -153,9 +153,8 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
         .iter()
         .filter(|webhook| webhook.workload == workload.spec.name)
         .map(|webhook| webhook.port.into());
-    let declared = kinds::containers(&workload.spec.pod).flat_map(|container| container["ports"].list());
-    let declared =
-        declared.filter_map(|port| Some((port["containerPort"].as_u64()?, port["protocol"].as_str().unwrap_or("TCP"))));
+    let declared = Pod(&workload.spec.pod).all_containers().into_iter().flat_map(Container::ports);
+    let declared = declared.filter_map(|port| Some((port.number()?, port.protocol().unwrap_or("TCP"))));
     let ports: std::collections::BTreeSet<_> = webhook_ports
         .chain(workload.spec.metrics_port.map(u64::from))
         .map(|port| (port, "TCP"))
@@ -188,9 +187,9 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
 fn whole_workload(model: &Model, of: &Workload) -> Vec<Setting> {
     let mut settings = workload(of);
     settings.extend(network(model, of));
-    let main = &of.spec.pod["containers"][of.main];
-    let others = kinds::containers(&of.spec.pod).filter(|other| other["name"] != main["name"]);
-    let others: Vec<_> = others.map(|other| Setting::group(other["name"].text(), container(other))).collect();
+    let main = of.main_container().map(Container::name);
+    let others = Pod(&of.spec.pod).all_containers().into_iter().filter(|other| Some(other.name()) != main);
+    let others: Vec<_> = others.map(|other| Setting::group(other.name(), container(other))).collect();
     settings.extend((!others.is_empty()).then(|| Setting::group("containers", others)));
     settings
 }
@@ -270,14 +269,13 @@ fn removal() -> [Setting; 2] {
         resources(
             &json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}}),
         ),
-        image("shellImage", SHELL_IMAGE, ""),
-        image("kubectlImage", KUBECTL_IMAGE, ""),
+        image("shellImage", SHELL_IMAGE, None),
+        image("kubectlImage", KUBECTL_IMAGE, None),
     ];
     [Setting::group("uninstall", uninstall), Setting::group("hooks", hooks)]
 }
 
-/// The settings that every chart of this shape has.
-pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
+fn watch(model: &Model) -> Setting {
     let namespace = json!({"type": ["string", "integer"], "pattern": "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"});
     let watch = vec![
         Setting::new(
@@ -294,30 +292,12 @@ pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
             json!({"type": ["array", "null"], "items": {"type": ["string", "integer"]}}),
         ),
     ];
+    Setting::group("watch", watch)
+}
+
+fn common() -> [Setting; 6] {
     let secret = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
-    let mut settings = vec![Setting::group("watch", watch)];
-    settings.extend(model.workloads.first().into_iter().flat_map(|first| whole_workload(model, first)));
-    let others: Vec<_> = model
-        .workloads
-        .iter()
-        .skip(1)
-        .map(|other| Setting::group(&other.spec.name, whole_workload(model, other)))
-        .collect();
-    settings.extend((!others.is_empty()).then(|| Setting::group("workloads", others)));
-    settings.push(crds(model, crds_only));
-    settings.extend(removal());
-    if !model.webhooks.is_empty() {
-        let webhooks = vec![
-            Setting::choice(
-                "certificates",
-                "selfSigned, or certManager, which Argo CD needs.",
-                &["selfSigned", "certManager"],
-            ),
-            Setting::like("issuerRef", "A cert-manager issuer, in place of a self-signed one.", json!({})),
-        ];
-        settings.push(Setting::group("webhooks", webhooks));
-    }
-    settings.extend([
+    [
         Setting::group(
             "rbac",
             vec![Setting::like("create", "Whether to create the workloads' roles and bindings.", true)],
@@ -342,7 +322,34 @@ pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
             json!({"imageRegistry": ""}),
             json!({"type": "object"}),
         ),
-    ]);
+    ]
+}
+
+/// The settings that every chart of this shape has.
+pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
+    let mut settings = vec![watch(model)];
+    settings.extend(model.workloads.first().into_iter().flat_map(|first| whole_workload(model, first)));
+    let others: Vec<_> = model
+        .workloads
+        .iter()
+        .skip(1)
+        .map(|other| Setting::group(&other.spec.name, whole_workload(model, other)))
+        .collect();
+    settings.extend((!others.is_empty()).then(|| Setting::group("workloads", others)));
+    settings.push(crds(model, crds_only));
+    settings.extend(removal());
+    if !model.webhooks.is_empty() {
+        let webhooks = vec![
+            Setting::choice(
+                "certificates",
+                "selfSigned, or certManager, which Argo CD needs.",
+                &["selfSigned", "certManager"],
+            ),
+            Setting::like("issuerRef", "A cert-manager issuer, in place of a self-signed one.", json!({})),
+        ];
+        settings.push(Setting::group("webhooks", webhooks));
+    }
+    settings.extend(common());
     settings
 }
 

@@ -9,7 +9,14 @@ use super::{
 };
 use crate::{
     model::{CERTIFICATE_FOLDER, Model, Object, Workload, placeholder, resources::CONTAINER_LISTS},
-    object::{digest, json::Json, kinds, kinds::key, workload},
+    object::{
+        digest,
+        json::Json,
+        kinds,
+        kinds::key,
+        pod,
+        pod::{Container, Pod},
+    },
     spec::{Hook, Rule, Target, WorkloadKind},
 };
 
@@ -28,7 +35,7 @@ fn container(writer: Writer, mut container: Value, values: String) -> Result<Val
     for field in ["image", "imagePullPolicy", "resources"] {
         container.take_key(field);
     }
-    if is_liftable(&container["securityContext"]) {
+    if is_liftable(Container(&container).security_context()) {
         container.take_key("securityContext");
     }
     let watched = format!(r#"{{{{ include "{}.watched" . | quote }}}}"#, writer.chart);
@@ -41,6 +48,37 @@ fn container(writer: Writer, mut container: Value, values: String) -> Result<Val
     }))
 }
 
+/// Moves the containers out of `pod`. `main` is the index of the one that has the workload's own values.
+fn take_containers(writer: Writer, pod: &mut Value, main: usize) -> Result<Vec<Value>> {
+    let mut container_lists = Vec::new();
+    for field in CONTAINER_LISTS {
+        let mut containers = Vec::new();
+        for (index, entry) in pod.take_key(field).list().iter().enumerate() {
+            let is_main = field == "containers" && index == main;
+            let own = if is_main {
+                "$values".to_owned()
+            } else {
+                format!("index $values.containers {}", quoted(Container(entry).name()))
+            };
+            containers.push(container(writer, entry.clone(), own)?);
+        }
+        container_lists.extend((!containers.is_empty()).then(|| json!({"field": field, "containers": containers})));
+    }
+    Ok(container_lists)
+}
+
+/// Removes the fields of `pod` that are values of the chart.
+fn take_settings(pod: &mut Value) -> Vec<Value> {
+    let mut pod_settings = Vec::new();
+    for (value, field, _) in POD_SETTINGS {
+        if is_liftable(&pod[field]) {
+            pod.take_key(field);
+            pod_settings.push(json!({"value": value, "field": field}));
+        }
+    }
+    pod_settings
+}
+
 pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Value> {
     let (chart, spec) = (writer.chart, &workload.spec);
     let first = model.workloads.first().is_some_and(|first| first.spec.name == spec.name);
@@ -51,27 +89,8 @@ pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Va
         let mount = json!({"name": "webhook-certificate", "mountPath": CERTIFICATE_FOLDER, "readOnly": true});
         pod["containers"][workload.main].push_to("volumeMounts", mount);
     }
-    let mut container_lists = Vec::new();
-    for field in CONTAINER_LISTS {
-        let mut containers = Vec::new();
-        for (index, entry) in pod.take_key(field).list().iter().enumerate() {
-            let is_main = field == "containers" && index == workload.main;
-            let own = if is_main {
-                "$values".to_owned()
-            } else {
-                format!("index $values.containers {}", quoted(entry["name"].text()))
-            };
-            containers.push(container(writer, entry.clone(), own)?);
-        }
-        container_lists.extend((!containers.is_empty()).then(|| json!({"field": field, "containers": containers})));
-    }
-    let mut pod_settings = Vec::new();
-    for (value, field, _) in POD_SETTINGS {
-        if is_liftable(&pod[field]) {
-            pod.take_key(field);
-            pod_settings.push(json!({"value": value, "field": field}));
-        }
-    }
+    let container_lists = take_containers(writer, &mut pod, workload.main)?;
+    let pod_settings = take_settings(&mut pod);
     pod.take_key("serviceAccountName");
     let pull_secrets = pod.take_key("imagePullSecrets");
     let configuration =
@@ -130,13 +149,12 @@ pub fn hook(writer: Writer, hook: &Hook) -> Result<Value> {
 /// Helm leaves a workload's volumes, and their data is of no use without its password.
 fn is_read_beside_volume(model: &Model, secret: &Value) -> bool {
     let shipped = model.objects.iter().map(|extra| &extra.object);
-    let shipped =
-        shipped.filter_map(|object| Some((workload::pod_spec(object)?, workload::has_claim_templates(object))));
-    let mut pods = model.workloads.iter().map(|workload| (&workload.spec.pod, false)).chain(shipped);
+    let shipped = shipped
+        .filter_map(|object| Some((Pod::of(object)?, !pod::Workload(object).volume_claim_templates().is_empty())));
+    let mut pods = model.workloads.iter().map(|workload| (Pod(&workload.spec.pod), false)).chain(shipped);
     kinds::is_secret(secret)
         && pods.any(|(pod, has_templates)| {
-            (has_templates || workload::mounts_claim(pod))
-                && workload::secrets_of(pod).any(|name| name == secret.name())
+            (has_templates || pod.claims().next().is_some()) && pod.secrets().any(|name| name == secret.name())
         })
 }
 
