@@ -9,12 +9,13 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::{
-    Draft, Imported, newer_fields,
+    Draft, Imported,
     notes::{Need, Note, stub},
     notes_text,
 };
 use crate::{
     Spec, Target,
+    check::resource::Validator,
     model::Model,
     object::{
         common::Object,
@@ -61,11 +62,8 @@ impl Draft {
     }
 
     fn pass_newer_fields(&mut self, folder: &Path) -> Result<()> {
-        let check = |newer: &[String]| {
-            let spec = Spec { newer_fields: newer.to_vec(), ..self.to_spec(folder)? };
-            Ok(Model::from_spec(&spec)?.1)
-        };
-        for field in newer_fields::sort(check)?.newer_fields {
+        let (_, mut problems) = Model::from_spec(&self.to_spec(folder)?)?;
+        for field in problems.take_newer_fields() {
             self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
             self.spec.push_to("newerFields", json!(field));
         }
@@ -115,8 +113,12 @@ impl Draft {
             let (samples, others): (Vec<_>, _) =
                 std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
             let fits = |sample: &Value| {
-                !sample.name().is_empty()
-                    && crate::check::resource::Validator::for_object(&crd, sample).faults(sample).is_empty()
+                let validator = Validator::for_object(&crd, sample);
+                if let Some(gap) = validator.gap() {
+                    let note = format!("The values of its samples were not checked, because {gap}.");
+                    self.note(Need::Decide, note, Some(&stub(crd.kind(), crd.name())));
+                }
+                !sample.name().is_empty() && validator.faults(sample).is_empty()
             };
             let (fit, unfit): (Vec<_>, Vec<_>) = samples.into_iter().partition(fits);
             self.samples = [others, unfit].concat();

@@ -15,7 +15,8 @@ use crate::{
     cluster::{ApiError, Cluster, Patience, Reply, Session, concurrently},
     object::{
         api_kind::Kind,
-        json::{Json, strip_server_fields},
+        crd::Crd,
+        json::{Json, strip_server_fields, unescape_step},
         kinds,
         kinds::ObjectId,
         release::ReleaseId,
@@ -84,9 +85,9 @@ pub async fn revert(session: &Session, backup: &StoredBackup, dry_run: bool) -> 
         let mut validators = HashMap::new();
         let mut cut = Vec::new();
         for item in backup.items.iter().filter(|item| kinds::defines(successor, item)) {
-            let (served, stored) = validators.entry(item["apiVersion"].text()).or_insert_with(|| {
-                (Validator::for_object(successor, item), Validator::new(successor, kinds::storage_version(successor)))
-            });
+            let (served, stored) = validators
+                .entry(item["apiVersion"].text())
+                .or_insert_with(|| (Validator::for_object(successor, item), Validator::for_storage(successor)));
             let pointers: BTreeSet<_> = served.dropped(item).into_iter().chain(stored.dropped(item)).collect();
             if !pointers.is_empty() {
                 cut.push((item, losses(item, pointers, &backup.crds, &changes)));
@@ -124,16 +125,14 @@ fn losses(saved: &Value, pointers: BTreeSet<String>, crds: &[Value], changes: &[
     pointers.into_iter().map(loss).collect()
 }
 
-fn unescape(step: &str) -> String {
-    step.replace("~1", "/").replace("~0", "~")
-}
-
 fn default_at(crd: &Value, resource: &Value, pointer: &str) -> Option<Value> {
-    let version = kinds::crd_version(crd, resource["apiVersion"].text().rsplit('/').next()?)?;
-    let mut schema = &version["schema"]["openAPIV3Schema"];
+    let version = Crd(crd).version(resource["apiVersion"].text().rsplit('/').next()?)?;
+    let mut schema = version.schema().0;
     for step in pointer.split('/').skip(1) {
-        schema =
-            schema["properties"].get(unescape(step)).or(schema.get("items")).or(schema.get("additionalProperties"))?;
+        schema = schema["properties"]
+            .get(unescape_step(step))
+            .or(schema.get("items"))
+            .or(schema.get("additionalProperties"))?;
     }
     schema.get("default").cloned()
 }
@@ -166,9 +165,9 @@ fn fill(live: &mut Value, saved: &Value, loss: &Loss) -> bool {
     };
     let Some(fields) = live.pointer_mut(parent).and_then(Value::as_object_mut) else { return false };
     let is_lost = |now: &Value| now != value && (loss.is_certain || Some(now) == loss.default.as_ref());
-    let is_lost = fields.get(&unescape(key)).is_none_or(is_lost);
+    let is_lost = fields.get(&unescape_step(key)).is_none_or(is_lost);
     if is_lost {
-        fields.insert(unescape(key), value.clone());
+        fields.insert(unescape_step(key), value.clone());
     }
     is_lost
 }

@@ -344,3 +344,14 @@ fn chart_and_bundle_give_the_same_pods_and_permissions_in_every_mode() {
         assert_eq!(by_chart, by_olm, "{setting}");
     }
 }
+
+#[test]
+fn a_secret_that_the_specs_own_stateful_set_reads_outlasts_helm_as_its_volume_does() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    let secret = "objects:\n  - object: {apiVersion: v1, kind: Secret, metadata: {name: password}}";
+    let reading = "    pod: {containers: [{name: a, image: a, envFrom: [{secretRef: {name: password}}]}]}\n";
+    let spec = EVERYTHING.replace("objects:", secret);
+    workspace.package("out", &(spec.trim_end().rsplit_once('\n').unwrap().0.to_owned() + "\n" + reading));
+    let objects = workspace.template("a out/chart");
+    assert_eq!(find(&objects, "Secret", "password")["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
+}

@@ -5,13 +5,13 @@ use serde_json::Value;
 use crate::{
     change::others,
     object::{
-        crd::Crd,
+        crd::{Crd, Version},
         json::Json,
         kinds,
         kinds::{ObjectId, key},
         meta::Meta,
         olm,
-        rbac::Binding,
+        rbac::subjects_of,
         tracking,
         webhook::ClientConfig,
         workload::Workload,
@@ -73,13 +73,16 @@ fn reference(object: &Value) -> Option<Reference> {
             is_retained: object["spec"]["persistentVolumeReclaimPolicy"] != "Delete",
         }),
         "Lease" => Some(Reference::Holder(object["spec"]["holderIdentity"].as_str()?.into())),
-        _ => Binding::of(object).map(|binding| Reference::Subjects(binding.subjects)),
+        _ => subjects_of(object).map(Reference::Subjects),
     }
 }
 
 fn conversion(crd: &Value) -> Option<Conversion> {
     let service = Crd(crd).conversion().client().service().filter(|_| crd.kind() == kinds::CRD)?;
-    Some(Conversion { service, storage_version: kinds::storage_version(crd).into() })
+    Some(Conversion {
+        service,
+        storage_version: Crd(crd).storage_version().map(Version::name).unwrap_or_default().into(),
+    })
 }
 
 /// An operator under OLM needs its namespace's OperatorGroup, and its Subscription needs its CatalogSource.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::literal::Writer;
 use crate::{
     model::{Model, Operand, OperandScope},
-    object::{json, json::Json, kinds, names, rbac::PolicyRule},
+    object::{json, json::Json, kinds, names, roles::PolicyRule},
     spec::{Rule, Target, WebhookType},
 };
 
@@ -38,7 +38,11 @@ fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)
 
 fn may_create(model: &Model, group: &str, plural: &str) -> bool {
     let mut rules = model.workloads.iter().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
-    rules.any(|rule| PolicyRule::of(&json!(rule)).allows("create", group, plural))
+    rules.any(|rule| PolicyRule(&json!(rule)).allows("create", group, plural))
+}
+
+fn makes_crds(model: &Model) -> bool {
+    may_create(model, "apiextensions.k8s.io", CRDS)
 }
 
 fn makes_secrets(model: &Model) -> bool {
@@ -56,17 +60,14 @@ fn dependents(model: &Model) -> BTreeSet<(String, String)> {
             && !model.crds.iter().any(|crd| (crd.group(), crd.plural()) == (group, plural))
             && !group.ends_with("authorization.k8s.io")
     };
-    let mut found = BTreeSet::new();
-    for rule in model.workloads.iter().flat_map(|one| &one.spec.rules).map(|rule| PolicyRule::of(&json!(rule))) {
-        for (group, plural) in
-            rule.api_groups.iter().flat_map(|it| rule.resources.iter().map(move |plural| (it, plural)))
-        {
-            if is_plain(group, plural) && rule.resource_names.is_empty() && rule.allows("create", group, plural) {
-                found.insert((group.clone(), plural.clone()));
-            }
-        }
-    }
-    found
+    let rules: Vec<_> = model.workloads.iter().flat_map(|one| &one.spec.rules).map(|rule| json!(rule)).collect();
+    let unnamed = rules.iter().map(PolicyRule).filter(|rule| rule.resource_names().is_empty());
+    let created =
+        unnamed.flat_map(|rule| rule.targets().filter(move |(group, plural)| rule.allows("create", group, plural)));
+    created
+        .filter(|(group, plural)| is_plain(group, plural))
+        .map(|(group, plural)| (group.into(), plural.into()))
+        .collect()
 }
 
 /// To see which data garbage collection would take along, and to cut it loose.
@@ -83,15 +84,22 @@ fn data_rules(model: &Model) -> Vec<Rule> {
     ]
 }
 
-pub fn context(writer: Writer, model: &Model) -> Result<Value> {
+fn deletes_cluster_scoped(model: &Model) -> bool {
+    model.crds.iter().any(|crd| !crd.namespaced())
+        || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster)
+}
+
+/// The hook's rules, by where they hold.
+struct Rules {
+    watched: Vec<Rule>,
+    own: Vec<Rule>,
+    cluster: Vec<Rule>,
+}
+
+fn rules(model: &Model) -> Rules {
     let mut watched = data_rules(model);
-    let dependents = dependents(model);
-    watched.extend(
-        dependents.iter().map(|(group, plural)| Rule::new(group, &[plural], &["get", "list", "patch", "delete"])),
-    );
-    let resources =
-        dependents.iter().map(|(group, plural)| format!("{plural}.{group}").trim_end_matches('.').to_owned());
-    let dependents = resources.collect::<Vec<_>>().join(" ");
+    let detach = |(group, plural): &(String, String)| Rule::new(group, &[plural], &["get", "list", "patch", "delete"]);
+    watched.extend(dependents(model).iter().map(detach));
     let marker = "dunnage-${dunnage.release}";
     let mut own = vec![
         Rule::new("", &["pods"], &["list"]),
@@ -101,14 +109,8 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     ];
     own.extend(data_rules(model));
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
-    let deletes_cluster_scoped = model.crds.iter().any(|crd| !crd.namespaced())
-        || model.operands.iter().any(|operand| operand.scope == OperandScope::Cluster);
-    let mut holders = "namespaces persistentvolumes".to_owned();
-    if deletes_cluster_scoped {
-        if may_create(model, "apiextensions.k8s.io", CRDS) {
-            holders += &format!(" {CRDS}");
-            cluster.push(Rule::new("apiextensions.k8s.io", &[CRDS], &["list"]));
-        }
+    if deletes_cluster_scoped(model) {
+        cluster.extend(makes_crds(model).then(|| Rule::new("apiextensions.k8s.io", &[CRDS], &["list"])));
         cluster.extend(data_rules(model));
         cluster.push(Rule::new("", &["namespaces", "persistentvolumes"], &["list"]));
     }
@@ -134,12 +136,19 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
             OperandScope::Cluster => cluster.push(rule),
         }
     }
-    let named = |group: &str, resources: &[&str], name: &str, verbs: &[&str]| {
-        let (resources, verbs) = (json!(resources), json!(verbs));
-        format!(
-            "\n- {{apiGroups: [{group}], resources: {resources}, resourceNames: [{{{{ {name} | quote }}}}], verbs: {verbs}}}"
-        )
-    };
+    Rules { watched, own, cluster }
+}
+
+/// A further line of a list of rules, for one object whose `name` is an expression.
+fn named(group: &str, resources: &[&str], name: &str, verbs: &[&str]) -> String {
+    let (resources, verbs) = (json!(resources), json!(verbs));
+    format!(
+        "\n- {{apiGroups: [{group}], resources: {resources}, resourceNames: [{{{{ {name} | quote }}}}], verbs: {verbs}}}"
+    )
+}
+
+pub fn context(writer: Writer, model: &Model) -> Result<Value> {
+    let Rules { watched, own, cluster } = rules(model);
     let mut own_rules = writer.yaml(&json!(own), 0)?;
     for workload in &model.workloads {
         let name = format!(r#"include "{}.{}.name" ."#, writer.chart, workload.spec.name);
@@ -156,14 +165,16 @@ pub fn context(writer: Writer, model: &Model) -> Result<Value> {
     cluster_rules.extend(
         webhooks.iter().map(|(plural, name)| named("admissionregistration.k8s.io", &[plural], name, &["delete"])),
     );
+    let holders = ["namespaces", "persistentvolumes"].into_iter().chain(makes_crds(model).then_some(CRDS));
+    let resource = |(group, plural): &(String, String)| format!("{plural}.{group}").trim_end_matches('.').to_owned();
     Ok(json!({
         "watched_rules": writer.yaml(&json!(watched), 0)?,
         "own_rules": own_rules,
         "cluster_rules": cluster_rules,
         "webhooks": webhooks.iter().map(|(plural, name)| format!(r#"(print "{plural}/" {name})"#)).collect::<BTreeSet<_>>(),
-        "needs_cluster": deletes_cluster_scoped || !webhooks.is_empty(),
-        "dependents": dependents,
-        "holders": holders,
+        "needs_cluster": deletes_cluster_scoped(model) || !webhooks.is_empty(),
+        "dependents": dependents(model).iter().map(resource).collect::<Vec<_>>().join(" "),
+        "holders": holders.collect::<Vec<_>>().join(" "),
         "makes_secrets": makes_secrets(model),
     }))
 }
