@@ -4,13 +4,15 @@ mod bystanders;
 mod listing;
 mod operators;
 mod record;
+mod restore;
 mod score;
 
 use self::{
     bystanders::Wave,
-    listing::{Listing, Restorer},
+    listing::Listing,
     operators::Operator,
     record::Record,
+    restore::{Restorer, restore},
     score::{Listings, Score},
 };
 use crate::support::{Helm, Sandbox, next_second};
@@ -19,6 +21,17 @@ use crate::support::{Helm, Sandbox, next_second};
 enum Tracking {
     Off,
     On,
+}
+
+impl Tracking {
+    fn chosen() -> Vec<Self> {
+        match std::env::var("DUNNAGE_TEST_TRACKING").as_deref() {
+            Ok("off") => vec![Self::Off],
+            Ok("on") => vec![Self::On],
+            Ok(other) => panic!("DUNNAGE_TEST_TRACKING is `{other}`, not `on` or `off`"),
+            Err(_) => vec![Self::Off, Self::On],
+        }
+    }
 }
 
 #[test]
@@ -59,13 +72,28 @@ fn check(operator: &Operator) {
     if let Some(older) = neighbours.first() {
         older.install_with_helm(&sandbox);
     }
-    let faults = [Tracking::Off, Tracking::On].map(|tracking| run(&sandbox, operator, &neighbours, tracking).faults());
-    assert!(faults.iter().all(String::is_empty), "{}", faults.concat());
+    let mut has_passed = true;
+    let mut runs = Tracking::chosen().into_iter().peekable();
+    while let Some(tracking) = runs.next() {
+        let before = Listing::settled(&sandbox);
+        let faults = run(&sandbox, operator, &neighbours, tracking, &before).faults();
+        print!("{faults}");
+        has_passed &= faults.is_empty();
+        if runs.peek().is_some() {
+            restore(&sandbox, &before);
+        }
+    }
+    assert!(has_passed, "the faults are above");
 }
 
-fn run(sandbox: &Sandbox, operator: &Operator, neighbours: &[&Operator], tracking: Tracking) -> Score {
+fn run(
+    sandbox: &Sandbox,
+    operator: &Operator,
+    neighbours: &[&Operator],
+    tracking: Tracking,
+    before: &Listing,
+) -> Score {
     let record = Record::new(operator, tracking);
-    let restorer = Restorer::new(sandbox);
     record.cluster(sandbox, "before");
     next_second();
 
@@ -87,7 +115,7 @@ fn run(sandbox: &Sandbox, operator: &Operator, neighbours: &[&Operator], trackin
     let after = Listing::of(sandbox);
     record.cluster(sandbox, "after");
 
-    let listings = Listings { before: &restorer.listing, working: &working, busy: &busy, after: &after };
+    let listings = Listings { before, working: &working, busy: &busy, after: &after };
     let score = Score::new(operator, tracking, &listings, &output);
     record.results(&output, &score);
     score.print_row();

@@ -166,7 +166,7 @@ pub fn copy(sandbox: &Sandbox, original: &str) {
         "annotations": metadata["annotations"],
     });
     if let Some(spec) = object.get_mut("spec").and_then(Value::as_object_mut) {
-        spec.retain(|field, _| !field.starts_with("clusterIP"));
+        spec.retain(|field, _| !field.starts_with("clusterIP") && !field.starts_with("ipFamil"));
     }
     Writer::Kubectl("create").write(sandbox, "copy", &[object]);
 }

@@ -23,8 +23,8 @@ pub struct Object {
     pub uid: String,
     group: String,
     pub kind: String,
-    namespace: String,
-    pub name: String,
+    pub namespace: String,
+    name: String,
     pub owners: Vec<String>,
     pub field_managers: String,
     pub labels: String,
@@ -65,7 +65,8 @@ impl Object {
             == [&self.group, &self.kind, &self.namespace, &self.name]
     }
 
-    fn argument(&self) -> String {
+    /// As kubectl takes it.
+    pub fn argument(&self) -> String {
         format!("{}.{}/{}", self.kind, self.group, self.name)
     }
 }
@@ -118,53 +119,5 @@ impl Listing {
 
     pub fn get(&self, uid: &str) -> Option<&Object> {
         self.0.get(uid)
-    }
-}
-
-/// When dropped, it deletes whatever has come since it was made, with kubectl alone.
-pub struct Restorer<'a> {
-    sandbox: &'a Sandbox,
-    pub listing: Listing,
-}
-
-impl<'a> Restorer<'a> {
-    pub fn new(sandbox: &'a Sandbox) -> Self {
-        Self { sandbox, listing: Listing::settled(sandbox) }
-    }
-
-    fn for_each_namespace(&self, command: &str, objects: Vec<&Object>) {
-        let mut namespaces = BTreeMap::<_, Vec<_>>::new();
-        objects.iter().for_each(|object| namespaces.entry(&object.namespace).or_default().push(object.argument()));
-        for (namespace, arguments) in namespaces {
-            self.sandbox.run(&format!("kubectl {command} --namespace={namespace} {}", arguments.join(" ")));
-        }
-    }
-
-    /// Whether there was nothing to delete.
-    fn sweep(&self) -> bool {
-        let now = Listing::of(self.sandbox);
-        let is_new = |uid: &str| self.listing.get(uid).is_none();
-        let has_old_owner = |object: &Object| object.owners.iter().any(|owner| !is_new(owner));
-        let new: Vec<_> = now.objects().filter(|object| is_new(&object.uid) && !has_old_owner(object)).collect();
-        let those = |holds: fn(&Object) -> bool| new.iter().copied().filter(|object| holds(object)).collect();
-        let delete = "delete --wait=false --ignore-not-found --force";
-        // Without their servers, these would hold up the other deletions.
-        let intercepts = |object: &Object| object.kind == "APIService" || object.kind.ends_with("WebhookConfiguration");
-        self.for_each_namespace(delete, those(intercepts));
-        // Stripping a CRD's finalizer would leave its resources in etcd, to come back with the next install.
-        let is_stuck = |object: &Object| {
-            object.is_being_deleted && !["CustomResourceDefinition", "Namespace"].contains(&object.kind.as_str())
-        };
-        self.for_each_namespace(r#"patch --type=merge -p {"metadata":{"finalizers":null}}"#, those(is_stuck));
-        self.for_each_namespace(delete, those(|object| !object.is_being_deleted));
-        new.is_empty()
-    }
-}
-
-impl Drop for Restorer<'_> {
-    fn drop(&mut self) {
-        // A second panic would abort the other tests.
-        let restore = std::panic::AssertUnwindSafe(|| eventually("the cluster is as it was", || self.sweep()));
-        assert!(std::panic::catch_unwind(restore).is_ok() || std::thread::panicking());
     }
 }

@@ -79,6 +79,8 @@ pub fn write(folder: &Path) -> Result<()> {
         "imageGCHighThresholdPercent": 100,
         "failSwapOn": false,
         "serializeImagePulls": false,
+        // Operators that write their own certificates wait for this before they see them in a volume.
+        "syncFrequency": "10s",
         "resolvConf": "",
         // Nothing answers there, but without it every pod gets a warning.
         "clusterDNS": ["10.96.0.10"],
