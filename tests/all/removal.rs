@@ -52,6 +52,7 @@ fn the_main_job_leaves_the_cluster_as_it_was() {
             0o600
         );
         sandbox.ok(&format!("dunnage restore {backup}"));
+        assert_eq!(sandbox.ok("dunnage status a -n @ -o json").json()["ready"], true);
         assert_eq!(sandbox.get("-n @ widgets.@.test/running")["spec"]["message"], "hello");
         sandbox.ok(&format!("dunnage restore {backup}")).says("exists");
     }
@@ -163,7 +164,7 @@ fn weak_evidence_is_reported_and_never_deleted() {
         "labels: {app.kubernetes.io/instance: a, app.kubernetes.io/name: @}",
     ));
     sandbox.apply_as("operator", &secret("generic-manager", ""));
-    let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "suspect", "label").reports(
+    let output = sandbox.run(UNINSTALL).exits(4).reports("ConfigMap", "by-a-person", "kept", "label").reports(
         "Secret",
         "generic-manager",
         "suspect",
