@@ -12,8 +12,9 @@ use crate::{
 
 /// These tests each need a whole cluster and mostly wait, so each group gets one of its own.
 const LANES: [&[&str]; 2] = [&["conformance::", "gitops::"], &["corpus_cluster::", "olm::"]];
-/// These compare the whole cluster, so they too have one of their own, which alone gets their images.
+/// These compare the whole cluster, and need further images. They get a new one once the shortest lane has ended.
 const REAL_OPERATORS: &str = "real_operators::";
+const SHORTEST_LANE: usize = 1;
 
 pub fn run(choice: &Choice, full: bool, arguments: &[OsString]) -> Result<()> {
     process::build(&["--all-targets"])?;
@@ -43,18 +44,19 @@ pub fn run(choice: &Choice, full: bool, arguments: &[OsString]) -> Result<()> {
     let lanes = LANES.map(<[_]>::to_vec).into_iter().chain([rest]);
     let lanes = lanes.map(|filters| Ok((Cluster::for_tests(choice)?, filters))).collect::<Result<Vec<_>>>()?;
     std::thread::scope(|scope| {
-        let mut running: Vec<_> = lanes
-            .into_iter()
-            .map(|(cluster, filters)| {
-                scope.spawn(move || test(&cluster, &["--test", "all"], filters.into_iter().map(Into::into).collect()))
-            })
-            .collect();
-        // It is the shortest lane, so the others do not wait for its cluster and its images.
-        running.push(scope.spawn(|| {
+        let run_lane = move |index: usize, cluster: Cluster, filters: Vec<&str>| {
+            let result = test(&cluster, &["--test", "all"], filters.into_iter().map(Into::into).collect());
+            drop(cluster);
+            if index != SHORTEST_LANE {
+                return result;
+            }
             let mut cluster = Cluster::for_tests(choice)?;
             real_operators::load(&mut cluster)?;
-            test(&cluster, &["--test", "all"], vec![REAL_OPERATORS.into()])
-        }));
+            result.and(test(&cluster, &["--test", "all"], vec![REAL_OPERATORS.into()]))
+        };
+        let lanes = lanes.into_iter().enumerate();
+        let running: Vec<_> =
+            lanes.map(|(index, (cluster, filters))| scope.spawn(move || run_lane(index, cluster, filters))).collect();
         let results: Vec<_> =
             running.into_iter().map(|lane| lane.join().unwrap_or_else(|_| Err(anyhow!("a lane panicked")))).collect();
         results.into_iter().collect()
