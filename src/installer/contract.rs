@@ -53,9 +53,9 @@ pub trait Installer: Sync {
         Ok(())
     }
 
-    /// Has the installer drop its records, and delete no object but `allowed`. One whose records are ordinary objects
+    /// Has the installer drop its records, and touch no more than it may. One whose records are ordinary objects
     /// needs nothing here: those are in the plan.
-    async fn remove(&self, _: &Session, _: &Inventory, _allowed: &BTreeSet<ObjectId>, _run_hooks: bool) -> Result<()> {
+    async fn remove(&self, _: &Session, _: &Inventory, _: &Mandate, _run_hooks: bool) -> Result<()> {
         Ok(())
     }
 }
@@ -104,6 +104,14 @@ pub trait Deployment {
     async fn put_back(&self) -> Result<()> {
         Ok(())
     }
+}
+
+/// What an installer may do to a release's objects as it removes it.
+pub struct Mandate {
+    /// All that it may delete of its manifest.
+    pub allowed: BTreeSet<ObjectId>,
+    /// What stays, and so must not be replaced by a hook of that name.
+    pub spared: BTreeSet<ObjectId>,
 }
 
 pub struct Request<'a> {

@@ -6,7 +6,7 @@ mod olm;
 
 use anyhow::{Context, Result};
 
-pub use self::contract::{Catalog, Deployment, Installer, Location, Package, Request, Summary, Values};
+pub use self::contract::{Catalog, Deployment, Installer, Location, Mandate, Package, Request, Summary, Values};
 use crate::{cluster::Cluster, object::release::ReleaseId, stored::Via};
 
 /// In the order in which they are asked for a release.

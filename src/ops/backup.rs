@@ -1,7 +1,7 @@
 //! A copy of what an uninstall deletes, or of what a change to a CRD may cut.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     io::Write,
     path::{Path, PathBuf},
 };
@@ -69,13 +69,14 @@ pub struct Backup {
     wanted_path: Option<PathBuf>,
     /// Set once the file exists.
     pub path: Option<PathBuf>,
-    saved: HashSet<String>,
+    /// By UID: the resourceVersion that is in the file.
+    saved: HashMap<String, Option<u64>>,
 }
 
 impl Backup {
     /// Without a path, it goes to the state folder.
     pub fn new(release: &ReleaseId, path: Option<PathBuf>) -> Self {
-        Self { contents: StoredBackup::new(release), wanted_path: path, path: None, saved: HashSet::new() }
+        Self { contents: StoredBackup::new(release), wanted_path: path, path: None, saved: HashMap::new() }
     }
 
     /// Goes on with the file of an interrupted uninstall, so that one file holds all. `uids` are those of its plan.
@@ -92,8 +93,9 @@ impl Backup {
         let wanted = self.wanted_path.as_ref().and_then(|path| std::path::absolute(path).ok());
         let is_wanted = wanted.is_none_or(|wanted| noted == wanted || noted.with_extension("") == wanted);
         if is_wanted && earlier.installed.iter().chain(&earlier.items).any(|object| uids.contains(object.uid())) {
-            // The uninstall has changed these since. People may have changed the others, so those are read again.
-            self.saved = earlier.installed.iter().map(|object| object.uid().to_owned()).collect();
+            // The uninstall has marked the records since. People may have changed all else, so that is read again.
+            let records = earlier.installed.iter().map(Meta::of).filter(|object| object.record_of().is_some());
+            self.saved = records.map(|record| (record.uid, record.version)).collect();
             (self.contents, self.path) = (earlier, Some(noted));
         }
     }
@@ -101,8 +103,14 @@ impl Backup {
     /// Saves those of these objects that are not saved yet, and the CRDs among `crds` that define them.
     pub async fn add(&mut self, session: &Session, wanted: &Wanted, crds: &[&str]) -> Result<()> {
         let cluster = &session.cluster;
-        let unsaved = wanted.installed.iter().chain(&wanted.others).filter(|object| !self.saved.contains(&object.uid));
-        let unsaved: Vec<_> = unsaved.collect();
+        if wanted.installed.iter().any(|it| it.record_of().is_some() && !self.saved.contains_key(&it.uid)) {
+            // A new revision has changed the status of the earlier ones.
+            let outdated = self.contents.installed.extract_if(.., |object| Meta::of(object).record_of().is_some());
+            for record in outdated {
+                self.saved.remove(record.uid());
+            }
+        }
+        let unsaved: Vec<_> = wanted.installed.iter().chain(&wanted.others).filter(|it| self.lacks(it)).collect();
         let mut objects = read(cluster, &unsaved, crds).await?;
         if objects.is_empty() {
             return Ok(());
@@ -127,17 +135,29 @@ impl Backup {
         Ok(())
     }
 
+    /// Data is saved again if it has changed. Other kinds change as the operator takes them down.
+    fn lacks(&self, object: &Meta) -> bool {
+        let is_data = ["Secret", "ConfigMap"].iter().any(|kind| object.id.is("", kind)) && object.record_of().is_none();
+        self.saved.get(&object.uid).is_none_or(|saved| is_data && !object.deleting && object.version > *saved)
+    }
+
     /// A new copy replaces an earlier one, unless a finalizer may have been at work on it.
     fn file(&mut self, objects: Vec<Value>, installed: &HashSet<&str>) {
         let contents = &mut self.contents;
-        let earlier = contents.crds.iter().chain(&contents.items).map(|object| object.uid().to_owned());
+        let earlier = contents
+            .crds
+            .iter()
+            .chain(&contents.items)
+            .chain(&contents.installed)
+            .map(|object| object.uid().to_owned());
         let earlier: HashSet<_> = earlier.collect();
-        self.saved.extend(objects.iter().map(|object| object.uid().to_owned()));
+        self.saved.extend(objects.iter().map(Meta::of).map(|object| (object.uid, object.version)));
         let is_news = |object: &Value| !earlier.contains(object.uid()) || !Meta::of(object).deleting;
         let objects: Vec<_> = objects.into_iter().filter(is_news).collect();
         let replaced: HashSet<_> = objects.iter().map(|object| object.uid().to_owned()).collect();
-        contents.crds.retain(|crd| !replaced.contains(crd.uid()));
-        contents.items.retain(|item| !replaced.contains(item.uid()));
+        for list in [&mut contents.crds, &mut contents.items, &mut contents.installed] {
+            list.retain(|object| !replaced.contains(object.uid()));
+        }
         for object in objects {
             match object.kind() {
                 kinds::CRD => contents.crds.push(object),

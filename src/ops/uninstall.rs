@@ -1,6 +1,6 @@
 //! `uninstall` and `verify`: a [`Removal`] in a real cluster.
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     cluster::{Progress, Reply, Session, absent_as_none},
-    installer::Installer,
+    installer::{Installer, Mandate},
     object::{kinds::ObjectId, meta::Meta, release::ReleaseId},
     ownership::{Choices, Inventory, Plan, Report, Snapshot},
 };
@@ -153,7 +153,7 @@ impl Site for LiveSite<'_> {
         self.installer.check_removable().await
     }
 
-    async fn run_installer(&self, inventory: &Inventory, allowed: &BTreeSet<ObjectId>) -> Result<()> {
-        self.installer.remove(self.session, inventory, allowed, !self.options.no_hooks).await
+    async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
+        self.installer.remove(self.session, inventory, mandate, !self.options.no_hooks).await
     }
 }

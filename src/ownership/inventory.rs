@@ -107,9 +107,8 @@ impl LearntManagers {
         self.status.is_empty() && self.operands.is_empty() && self.leases.is_empty()
     }
 
-    /// Until one is learnt, any may be the operator's.
-    pub fn may_include(&self, name: &str) -> bool {
-        self.is_empty() || [&self.status, &self.operands, &self.leases].iter().any(|names| names.contains(name))
+    pub fn includes(&self, name: &str) -> bool {
+        [&self.status, &self.operands, &self.leases].iter().any(|names| names.contains(name))
     }
 }
 

@@ -26,6 +26,7 @@ mod verdict;
 
 pub use self::{
     choices::{Before, Choices, CrdDecision, Decision},
+    field_managers::made_by_program,
     inventory::{
         ChartValues, Conventions, CrdUse, Declaration, Inventory, LearntManagers, OwnerLabels, Shipped, Source,
     },

@@ -89,9 +89,11 @@ fn is_ours(inventory: &Inventory, snapshot: &Snapshot, object: &Meta, workload: 
     // An operator may run its own image as an operand.
     let is_resource =
         |owner: &Owner| snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some());
-    inventory.ships(&object.id)
-        || object.owners.iter().any(is_resource)
-        || (inventory.accounts.contains(&workload.account) && workload.account.name != "default")
+    let is_taken_over = inventory.conventions.annotates
+        && object.written_by_helm()
+        && object.release().is_some_and(|release| !inventory.is_release(&release));
+    let has_our_account = inventory.accounts.contains(&workload.account) && workload.account.name != "default";
+    object.owners.iter().any(is_resource) || (!is_taken_over && (inventory.ships(&object.id) || has_our_account))
 }
 
 /// A mirror puts a project before an image's path, or keeps only its last step.

@@ -2,15 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::{field_managers, inventory::Inventory, snapshot::Snapshot};
+use super::{
+    field_managers,
+    inventory::{Inventory, LearntManagers},
+    snapshot::Snapshot,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trust {
     /// Others may write under this name too.
     Possible,
-    /// It did one thing that the operator does, as a backup tool might also.
+    /// It alone wrote the status of the release's resources.
     Likely,
-    /// It has the name of one of the release's programs, holds its Lease, or did two things that the operator does.
+    /// It has the name of one of the release's programs, holds its Lease, or alone wrote statuses and operands.
     Certain,
 }
 
@@ -23,12 +27,7 @@ pub fn by_manager<'a>(inventory: &Inventory, snapshot: &'a Snapshot) -> HashMap<
 
 fn trust(inventory: &Inventory, snapshot: &Snapshot, name: &str) -> Option<Trust> {
     let (programs, learnt) = (&inventory.field_managers, &inventory.learnt_managers);
-    let by_deeds = match (learnt.leases.contains(name), learnt.status.contains(name), learnt.operands.contains(name)) {
-        (true, ..) | (_, true, true) => Some(Trust::Certain),
-        (_, true, _) | (_, _, true) => Some(Trust::Likely),
-        _ => None,
-    };
-    if by_deeds.is_none() && !programs.iter().any(|program| field_managers::is_named_after(program, name)) {
+    if !learnt.includes(name) && !programs.iter().any(|program| field_managers::is_named_after(program, name)) {
         return None;
     }
     if field_managers::is_generic(name) {
@@ -37,7 +36,21 @@ fn trust(inventory: &Inventory, snapshot: &Snapshot, name: &str) -> Option<Trust
     if programs.iter().any(|program| field_managers::is_same_name(program, name)) {
         return Some(Trust::Certain);
     }
-    Some(by_deeds.filter(|_| !may_be_anothers_too(inventory, snapshot, name)).unwrap_or(Trust::Possible))
+    Some(by_deeds(learnt, name).filter(|_| !may_be_anothers_too(inventory, snapshot, name)).unwrap_or(Trust::Possible))
+}
+
+/// Other tools write a status now and then, and often name a resource as an owner. So those count only for a manager
+/// that has no rival.
+fn by_deeds(learnt: &LearntManagers, name: &str) -> Option<Trust> {
+    if learnt.leases.contains(name) {
+        return Some(Trust::Certain);
+    }
+    let is_alone_in = |names: &BTreeSet<String>| names.len() == 1 && names.contains(name);
+    let has_rival = learnt.leases.iter().any(|other| !field_managers::is_generic(other));
+    if has_rival || !is_alone_in(&learnt.status) {
+        return None;
+    }
+    Some(if is_alone_in(&learnt.operands) { Trust::Certain } else { Trust::Likely })
 }
 
 /// Whether it wrote what the release could not have, or that cannot be ruled out.

@@ -19,8 +19,8 @@ use crate::{
 };
 
 /// About as many writes as the uninstall makes, with Helm's, and so the moments to choose from.
-const WRITES: usize = 20;
-const AT_ONCE: usize = 3;
+const WRITES: usize = 16;
+const AT_ONCE: usize = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Fault {
@@ -30,14 +30,19 @@ enum Fault {
     SecondUninstall,
 }
 
-/// Runs an uninstall that meets the fault after that many writes. Says whether it came so far.
-fn interrupt(sandbox: &Sandbox, fault: Fault, moment: usize) -> bool {
+/// Runs an uninstall that meets the fault after that many writes, and then runs it again. Says whether it came so far.
+fn interrupt_and_rerun(sandbox: &Sandbox, fault: Fault, moment: usize) -> bool {
+    // This machine's records of a cluster go by its address, so every run goes through the proxy.
+    let uninstall = format!("{UNINSTALL} --kubeconfig proxy.kubeconfig --timeout 30s");
+    let is_over = Arc::new(AtomicBool::new(false));
+    let has_ended = is_over.clone();
     let (writes, failed, has_struck) = (AtomicUsize::new(0), AtomicUsize::new(0), Arc::new(AtomicBool::new(false)));
     let (struck, second) = (has_struck.clone(), Arc::new(Mutex::new(None)));
-    let (command, started) = (Mutex::new(Some(sandbox.command(UNINSTALL))), second.clone());
+    let (command, started) = (Mutex::new(Some(sandbox.command(&uninstall))), second.clone());
     let _proxy = Proxy::start(sandbox, move |request| {
         let is_write = !request.starts_with("GET") && !request.contains("/leases");
-        if writes.fetch_add(usize::from(is_write), SeqCst) + usize::from(is_write) <= moment {
+        let so_far = writes.fetch_add(usize::from(is_write), SeqCst) + usize::from(is_write);
+        if so_far <= moment || has_ended.load(SeqCst) {
             return Answer::Forward;
         }
         struck.store(true, SeqCst);
@@ -53,7 +58,7 @@ fn interrupt(sandbox: &Sandbox, fault: Fault, moment: usize) -> bool {
         }
         Answer::Forward
     });
-    let mut first = sandbox.command(&format!("{UNINSTALL} --kubeconfig proxy.kubeconfig --timeout 20s"));
+    let mut first = sandbox.command(&uninstall);
     let mut first = first.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     if fault == Fault::Kill {
         eventually("it ends or is held", || has_struck.load(SeqCst) || first.try_wait().unwrap().is_some());
@@ -61,6 +66,10 @@ fn interrupt(sandbox: &Sandbox, fault: Fault, moment: usize) -> bool {
     }
     first.wait().unwrap();
     second.lock().unwrap().take().map(|mut second| second.wait().unwrap());
+    is_over.store(true, SeqCst);
+    // Another test shows that a rerun outwaits a dead process's lock.
+    sandbox.ok("kubectl delete -n @ lease/dunnage.lock.a --ignore-not-found");
+    sandbox.ok(&uninstall);
     has_struck.load(SeqCst)
 }
 
@@ -75,10 +84,7 @@ fn round(seed: u64) -> Option<bool> {
     let before = sandbox.listing();
     install(&sandbox);
     sandbox.apply_as("@-operator", &config_map("@", "owned", &owned_by(&sandbox.get("-n @ things.@.test/one"))));
-    let has_struck = interrupt(&sandbox, fault, moment);
-    // Another test shows that a rerun outwaits a dead process's lock.
-    sandbox.ok("kubectl delete -n @ lease/dunnage.lock.a --ignore-not-found");
-    sandbox.ok(UNINSTALL);
+    let has_struck = interrupt_and_rerun(&sandbox, fault, moment);
     sandbox.assert_as_before(&before, &[]);
     let files = walkdir::WalkDir::new(sandbox.path(".home/dunnage")).into_iter().flatten();
     let backups = files.filter(|file| file.file_name().to_string_lossy().starts_with("dunnage-backup-"));

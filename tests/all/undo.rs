@@ -79,6 +79,35 @@ fn one_restore_brings_back_the_release_and_all_that_went_with_it() {
 }
 
 #[test]
+fn what_changed_between_two_runs_comes_back_as_it_last_was_and_an_excluded_hook_is_not_replaced() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let hooked = secret("hooked", "annotations: {helm.sh/hook: 'pre-install,pre-delete'}");
+    let files = [
+        ("crds/thing.yaml", charts::crd("Thing")),
+        ("templates/a.yaml", secret("key", "")),
+        ("templates/b.yaml", hooked),
+    ];
+    install(&sandbox, &files.each_ref().map(|(path, text)| (*path, text.as_str())));
+    let thing = |version: &str| resource("Thing", "@", "one", &format!("labels: {{version: {version}}}"));
+    sandbox.apply(&[thing("old"), resource("Thing", "@", "stuck", "finalizers: [a.test/hold]")].join("\n---\n"));
+    let uninstall = format!("{UNINSTALL} --backup saved.json --exclude Secret/hooked");
+    sandbox.run(&format!("{uninstall} --timeout 4s")).exits(3);
+    sandbox.ok("helm upgrade a theirs -n @");
+    sandbox.ok("kubectl label -n @ secret/key version=new");
+    sandbox.apply(&thing("new"));
+    let hooked = sandbox.uid("-n @ secret/hooked");
+    sandbox.ok(&format!("{uninstall} --strip-finalizers"));
+    assert_eq!(sandbox.uid("-n @ secret/hooked"), hooked);
+
+    sandbox.ok("dunnage restore saved.json").says("another of this name");
+    for name in ["secret/key", "things.@.test/one"] {
+        assert_eq!(sandbox.get(&format!("-n @ {name}"))["metadata"]["labels"]["version"], "new", "{name}");
+    }
+    let history = sandbox.ok("helm history a -n @ -o json").json();
+    assert_eq!(Vec::from_iter(items(&history).iter().map(|revision| &revision["status"])), ["superseded", "deployed"]);
+}
+
+#[test]
 fn an_uninstall_whose_hook_fails_shows_its_log_and_one_command_gives_it_up() {
     for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };

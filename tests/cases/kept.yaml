@@ -386,3 +386,14 @@ objects:
 expect:
   Widget ops/one: delete
   Namespace tenant: "keep: tenant/notes"
+---
+name: a namespace stays if a person has set up its default ServiceAccount
+objects:
+  - apiVersion: v1
+    kind: Namespace
+    metadata: {name: ops, annotations: {dunnage.dev/created-for: ops/a}, managedFields: [{manager: dunnage}]}
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata: {name: default, namespace: ops, managedFields: [{manager: kubectl-patch}]}
+expect:
+  Namespace ops: "keep: ops/default"

@@ -341,3 +341,89 @@ name: an object of the manifest can be excluded
 flags: {exclude: Service/widget-operator}
 expect:
   Service ops/widget-operator: "keep: --exclude"
+---
+name: a tool that writes beside the operator is not trusted
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata:
+      name: one
+      namespace: ops
+      managedFields: [{manager: manager, subresource: status}, {manager: sync-tool, subresource: status}]
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: owned
+      namespace: ops
+      managedFields: [{manager: sync-tool}]
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+  - apiVersion: v1
+    kind: Service
+    metadata: {name: db, namespace: team, managedFields: [{manager: sync-tool}]}
+  - apiVersion: v1
+    kind: Secret
+    metadata: {name: own, namespace: ops, managedFields: [{manager: sync-tool}]}
+expect:
+  Widget ops/one: delete
+  Secret ops/owned: delete
+  Service team/db: suspect
+  Secret ops/own: suspect
+---
+name: an owned object alone makes no manager trusted
+objects:
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: owned
+      namespace: ops
+      managedFields: [{manager: sync-tool}]
+      ownerReferences: [{apiVersion: example.com/v1, kind: Widget, name: one, uid: Widget ops/one}]
+  - apiVersion: v1
+    kind: Service
+    metadata: {name: db, namespace: team, managedFields: [{manager: sync-tool}]}
+expect:
+  Widget ops/one: delete
+  Secret ops/owned: delete
+  Service team/db: suspect
+---
+name: what the operator made before this install is listed as kept
+objects:
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: token
+      namespace: ops
+      managedFields: [{manager: widget-operator}]
+      creationTimestamp: "2025-01-01T00:00:00Z"
+expect:
+  Secret ops/token: "keep: older"
+---
+name: a release that took the operator over keeps what it makes and reconciles
+objects:
+  - apiVersion: apps/v1
+    kind: Deployment
+    metadata:
+      name: widget-operator
+      namespace: ops
+      annotations: {meta.helm.sh/release-name: b, meta.helm.sh/release-namespace: other}
+  - apiVersion: v1
+    kind: ServiceAccount
+    metadata:
+      name: widget-operator
+      namespace: ops
+      annotations: {meta.helm.sh/release-name: b, meta.helm.sh/release-namespace: other}
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+  - apiVersion: v1
+    kind: Secret
+    metadata: {name: token, namespace: ops, managedFields: [{manager: widget-operator}]}
+expect:
+  Deployment ops/widget-operator: "keep: other/b"
+  ServiceAccount ops/widget-operator: keep
+  Widget ops/one: "ask: also reconciles"
+  Secret ops/token: suspect
+  CustomResourceDefinition widgets.example.com: keep

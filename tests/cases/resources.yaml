@@ -152,3 +152,15 @@ expect:
   Widget ops/one: "ask: could not be listed"
   CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
   ClusterRoleBinding widget-operator: none
+---
+name: a resource of a CRD that was created anew needs a decision
+objects:
+  - apiVersion: apiextensions.k8s.io/v1
+    kind: CustomResourceDefinition
+    metadata: {name: widgets.example.com, annotations: null, managedFields: [{manager: kubectl-create}]}
+  - apiVersion: example.com/v1
+    kind: Widget
+    metadata: {name: one, namespace: ops}
+expect:
+  Widget ops/one: "ask: no longer the one"
+  CustomResourceDefinition widgets.example.com: "keep: does not own"

@@ -13,13 +13,11 @@ mod rendering;
 pub mod rollback;
 pub mod uninstall;
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use async_trait::async_trait;
 
 pub use self::{command::Helm, record::Record};
-use super::contract::{Deployment, Installer, Request, Summary};
+use super::contract::{Deployment, Installer, Mandate, Request, Summary};
 use crate::{
     cluster::{Cluster, Session, concurrently},
     object::{json::Json, kinds, kinds::ObjectId, release::ReleaseId},
@@ -83,15 +81,9 @@ impl Installer for HelmInstaller {
         Helm::find().await.map(drop)
     }
 
-    async fn remove(
-        &self,
-        session: &Session,
-        inventory: &Inventory,
-        allowed: &BTreeSet<ObjectId>,
-        run_hooks: bool,
-    ) -> Result<()> {
+    async fn remove(&self, session: &Session, inventory: &Inventory, mandate: &Mandate, run_hooks: bool) -> Result<()> {
         for name in [&inventory.release.name].into_iter().chain(&inventory.companions) {
-            uninstall::run(session, &ReleaseId::new(inventory.home(), name), allowed, run_hooks).await?;
+            uninstall::run(session, &ReleaseId::new(inventory.home(), name), mandate, run_hooks).await?;
         }
         Ok(())
     }

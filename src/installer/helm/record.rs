@@ -252,27 +252,35 @@ impl Record {
         Ok(objects)
     }
 
-    /// Has an uninstall by Helm keep what `stays` picks, and skip the hooks of a dunnage chart. Nothing is cut from
-    /// the record, so that the uninstall can be given up.
+    /// Has an uninstall by Helm keep what `stays` picks. Nothing is cut from the record, so that the uninstall can
+    /// be given up.
     pub fn hold_back(&mut self, mut manifest: Vec<Value>, stays: impl Fn(&Value) -> bool) -> Result<()> {
         for object in manifest.iter_mut().filter(|object| object["metadata"].is_object() && stays(object)) {
             let annotations = json!({HELD: object.annotation(key::RESOURCE_POLICY), key::RESOURCE_POLICY: "keep"});
             merge(object, &json!({"metadata": {"annotations": annotations}}));
         }
-        self.rename_our_events(|event| format!("{SKIPPED}{}", event.trim_start_matches(SKIPPED)));
         self.set_manifest(&manifest)
     }
 
-    /// Undoes [`hold_back`](Self::hold_back).
-    pub fn let_go(&mut self, manifest: &[Value]) -> Result<()> {
-        self.rename_our_events(|event| event.trim_start_matches(SKIPPED).to_owned());
-        if self.body["manifest"].text().contains(HELD) { self.set_manifest(manifest) } else { Ok(()) }
+    /// Has Helm run none of the hooks whose object `is_skipped` picks, and all the others.
+    pub fn skip_hooks(&mut self, cluster: &Cluster, is_skipped: impl Fn(&Value) -> bool) -> Result<()> {
+        let namespace = self.body["namespace"].text().to_owned();
+        for hook in self.body.list_mut("hooks") {
+            let objects = objects_of(cluster, hook["manifest"].text(), &namespace)?;
+            let prefix = if objects.iter().any(&is_skipped) { SKIPPED } else { "" };
+            for event in hook.list_mut("events") {
+                *event = format!("{prefix}{}", event.text().trim_start_matches(SKIPPED)).into();
+            }
+        }
+        Ok(())
     }
 
-    fn rename_our_events(&mut self, rename: impl Fn(&str) -> String) {
-        for hook in self.body.list_mut("hooks").iter_mut().filter(|hook| is_our_hook(hook)) {
-            hook.list_mut("events").iter_mut().for_each(|event| *event = rename(event.text()).into());
+    /// Undoes [`hold_back`](Self::hold_back) and [`skip_hooks`](Self::skip_hooks).
+    pub fn let_go(&mut self, cluster: &Cluster) -> Result<()> {
+        if self.body["manifest"].text().contains(HELD) {
+            self.set_manifest(&self.manifest(cluster)?)?;
         }
+        self.skip_hooks(cluster, |_| false)
     }
 
     pub fn hooks(&self, cluster: &Cluster) -> Result<Vec<Hook>> {

@@ -9,16 +9,24 @@ use super::{command::Helm, record::Record, rollback, rollback::Review};
 use crate::{
     change::wait,
     cluster::{Cluster, Session, concurrently, readiness},
-    object::{json::Json, kinds, kinds::ObjectId, pod::Pod, release::ReleaseId},
+    installer::contract::Mandate,
+    object::{
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        pod::Pod,
+        release::ReleaseId,
+    },
 };
 
 const LOG_LINES: usize = 20;
 
-/// Helm deletes whatever its record names, by name. So the record first tells it to keep all but `allowed`.
-pub async fn run(session: &Session, release: &ReleaseId, allowed: &BTreeSet<ObjectId>, run_hooks: bool) -> Result<()> {
+/// Helm deletes whatever its record names, by name. So the record first tells it to keep all that is not allowed.
+pub async fn run(session: &Session, release: &ReleaseId, mandate: &Mandate, run_hooks: bool) -> Result<()> {
     let cluster = &session.cluster;
     let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
-    let allowed: BTreeSet<_> = allowed.iter().map(ObjectId::key).collect();
+    let allowed: BTreeSet<_> = mandate.allowed.iter().map(ObjectId::key).collect();
     let mut manifest = record.manifest(cluster)?;
     for object in &mut manifest {
         // Helm fails on a version that the cluster no longer serves.
@@ -27,6 +35,11 @@ pub async fn run(session: &Session, release: &ReleaseId, allowed: &BTreeSet<Obje
         }
     }
     record.hold_back(manifest, |object| !allowed.contains(&ObjectId::of(object).key()))?;
+    let is_spared = |object: &Value| {
+        let id = ObjectId::of(object);
+        !["Job", "Pod"].contains(&object.kind()) && mandate.spared.iter().any(|spared| spared.key() == id.key())
+    };
+    record.skip_hooks(cluster, |object| Meta::of(object).label(key::OUR_HOOK).is_some() || is_spared(object))?;
     record.store(cluster).await?;
     session.say(format!("Removing the Helm release {release}"));
     let mut arguments = Helm::on("uninstall", release, &cluster.access);
@@ -92,15 +105,20 @@ pub async fn give_up(session: &Session, release: &ReleaseId) -> Result<()> {
     let is_whole = concurrently(ids.iter().map(|id| cluster.get(id))).await.iter().all(|it| !matches!(it, Ok(None)));
     let has_begun = newest.status() == "uninstalling";
     // Helm has overwritten its status. If an earlier revision is the deployed one, this one had failed.
-    let good = earlier.iter().rfind(|record| record.is_deployed()).map(Record::revision);
+    let had_failed = earlier.iter().any(Record::is_deployed);
     if has_begun {
-        newest.set_status(if good.is_some() { "failed" } else { "deployed" }, "Its uninstall was given up");
+        newest.set_status(if had_failed { "failed" } else { "deployed" }, "Its uninstall was given up");
     }
-    newest.let_go(&manifest)?;
+    newest.let_go(cluster)?;
     newest.store(cluster).await?;
-    if has_begun || !is_whole {
-        let revision = good.unwrap_or(newest.revision());
-        rollback::apply(session, release, &history, revision, Review::None, true).await?;
+    if !has_begun && is_whole {
+        return Ok(());
+    }
+    // To its own revision, since going back to an earlier one would delete what only this has.
+    let revision = newest.revision();
+    match rollback::apply(session, release, &history, revision, Review::None, true).await {
+        Err(error) if had_failed => session.warn(format!("its last upgrade had failed, and still does: {error:#}")),
+        applied => applied?,
     }
     Ok(())
 }

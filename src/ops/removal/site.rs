@@ -1,12 +1,13 @@
 //! All that carrying out a plan needs from outside. Tests put a cluster here that fails on cue.
 
-use std::{collections::BTreeSet, path::PathBuf, time::Duration};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use serde_json::Value;
 
 use crate::{
     cluster::{Progress, Reply},
+    installer::Mandate,
     object::{kinds::ObjectId, meta::Meta, release::ReleaseId},
     ops::backup::Wanted,
     ownership::{Inventory, Plan, Snapshot},
@@ -50,6 +51,6 @@ pub trait Site {
 
     async fn check_installer(&self) -> Result<()>;
 
-    /// Has the installer drop its records, and delete no object but `allowed`.
-    async fn run_installer(&self, inventory: &Inventory, allowed: &BTreeSet<ObjectId>) -> Result<()>;
+    /// Has the installer drop its records, and touch no more than it may.
+    async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()>;
 }

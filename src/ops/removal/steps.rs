@@ -2,7 +2,7 @@
 //! last one ended.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashSet},
+    collections::{BTreeMap, HashSet},
     time::{Duration, Instant},
 };
 
@@ -11,13 +11,8 @@ use serde_json::json;
 
 use super::{Removal, site::Site};
 use crate::{
-    object::{
-        kinds,
-        kinds::{ObjectId, key},
-        listing::Lookup,
-        meta::Meta,
-        release::ReleaseId,
-    },
+    installer::Mandate,
+    object::{kinds, kinds::key, listing::Lookup, meta::Meta, release::ReleaseId},
     ownership,
     ownership::{Entry, Plan, Questions, Relation, Report, Source, Stage, State, Verdict},
     stored::marker,
@@ -157,7 +152,7 @@ impl<S: Site> Removal<S> {
         }
         self.delete(&self.pending(|entry, _| entry.stage == Stage::Webhook)).await?;
         if runs_installer {
-            self.site.run_installer(&self.plan.inventory, &self.allowed_to_installer()).await?;
+            self.site.run_installer(&self.plan.inventory, &self.mandate()).await?;
         }
         // A pod that still runs could make its operands again.
         let of_kinds = |removal: &Self, kinds: &[&str]| {
@@ -174,7 +169,7 @@ impl<S: Site> Removal<S> {
     }
 
     /// The installer deletes with garbage collection, which an owner of something kept must not set off.
-    fn allowed_to_installer(&self) -> BTreeSet<ObjectId> {
+    fn mandate(&self) -> Mandate {
         let shipped = self.plan.inventory.shipped.iter().filter(|shipped| shipped.source == Source::Manifest);
         let manifest: HashSet<_> = shipped.map(|shipped| shipped.id.key()).collect();
         let allowed = self.pending(|entry, _| {
@@ -183,7 +178,8 @@ impl<S: Site> Removal<S> {
                 && manifest.contains(&entry.id.key())
                 && !self.owners_of_kept.contains(&entry.uid)
         });
-        allowed.into_iter().map(|object| object.id).collect()
+        let spared = self.present().into_iter().filter(|entry| !entry.is_deleted()).map(|entry| entry.id.clone());
+        Mandate { allowed: allowed.into_iter().map(|object| object.id).collect(), spared: spared.collect() }
     }
 
     /// Removes all up to a stage, until looks that are `quiet` apart find nothing.

@@ -4,7 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::object::{json::Json, kinds, kinds::ObjectId, olm};
+use crate::object::{
+    json::{Json, unescape_step},
+    kinds,
+    kinds::ObjectId,
+    olm,
+};
 
 const SERVERS_OWN: [&str; 9] = [
     "uid",
@@ -19,21 +24,25 @@ const SERVERS_OWN: [&str; 9] = [
     "finalizers",
 ];
 
-/// `uids` maps each owner that exists to its UID now. A reference to another would have it collected at once.
+/// Its references to the owners that exist, which `uids` maps to their UIDs now. Any other would have it collected.
+pub fn owners(saved: &Value, uids: &HashMap<String, String>) -> Value {
+    let renewed = |owner: &Value| {
+        let mut owner = owner.clone();
+        owner["uid"] = json!(uids.get(owner["uid"].text())?);
+        Some(owner)
+    };
+    saved["metadata"]["ownerReferences"].list().iter().filter_map(renewed).collect()
+}
+
 pub fn object(saved: &Value, uids: &HashMap<String, String>) -> Value {
     let mut object = saved.clone();
     let status = object.take_key("status");
     let metadata = &mut object["metadata"];
     SERVERS_OWN.iter().for_each(|field| drop(metadata.take_key(field)));
-    for mut owner in metadata.take_key("ownerReferences").list().to_vec() {
-        if let Some(uid) = uids.get(owner["uid"].text()) {
-            owner["uid"] = json!(uid);
-            metadata.push_to("ownerReferences", owner);
-        }
-    }
+    metadata["ownerReferences"] = owners(saved, uids);
     for pointer in assigned_fields(&object) {
         let (parent, key) = pointer.rsplit_once('/').unwrap_or_default();
-        object.pointer_mut(parent).map(|parent| parent.take_key(&key.replace("~1", "/")));
+        object.pointer_mut(parent).map(|parent| parent.take_key(&unescape_step(key)));
     }
     if ObjectId::of(&object).is(olm::GROUP, "Subscription") && status["installedCSV"].is_string() {
         object["spec"]["startingCSV"] = status["installedCSV"].clone();
@@ -49,6 +58,8 @@ fn assigned_fields(object: &Value) -> &'static [&'static str] {
         ("", "Secret") if object["type"] == "kubernetes.io/service-account-token" => {
             &["/data", "/metadata/annotations/kubernetes.io~1service-account.uid"]
         }
+        // A marker may have been saved as its release was leaving.
+        ("", "ConfigMap") => &["/metadata/annotations/dunnage.dev~1state"],
         ("", "Pod") => &["/spec/nodeName"],
         ("", "PersistentVolume") => &["/spec/claimRef/uid", "/spec/claimRef/resourceVersion"],
         ("", kinds::CLAIM) => &[

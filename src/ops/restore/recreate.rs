@@ -23,6 +23,7 @@ use crate::{
         webhook::{ClientConfig, Configuration},
     },
     ops::{restored::Restored, track},
+    ownership,
     stored::backup::StoredBackup,
 };
 
@@ -32,6 +33,8 @@ enum Turn {
     Crd,
     /// They date the release, and what is older than that counts as someone else's.
     Record,
+    /// Before its owners too, which would otherwise make it anew. It gets its references to them afterwards.
+    Data,
     Ordinary,
     /// It would take the stamps off all that came after it.
     Tracking,
@@ -62,6 +65,11 @@ fn needs(id: &ObjectId) -> impl Iterator<Item = String> {
     id.namespace.clone().into_iter().chain([format!("{}/{}", id.group(), id.kind)])
 }
 
+/// Kubernetes deletes a token whose ServiceAccount is missing.
+fn needs_account(object: &Value) -> bool {
+    object["type"] == "kubernetes.io/service-account-token"
+}
+
 impl Saved<'_> {
     /// As [`needs`] names it.
     fn provides(&self) -> Option<String> {
@@ -79,7 +87,8 @@ impl<'a> Recreation<'a> {
     }
 
     pub async fn run(mut self) -> Result<Vec<Restored>> {
-        let (mut pending, mut results, mut operators) = (self.saved(), Vec::new(), Vec::new());
+        let (mut pending, mut results) = self.saved();
+        let (mut operators, mut unowned) = (Vec::new(), Vec::new());
         self.find_surviving_owners(&pending).await?;
         while !pending.is_empty() {
             let wave = next_wave(&mut pending);
@@ -91,6 +100,11 @@ impl<'a> Recreation<'a> {
             }
             self.settle(&created).await?;
             operators.extend(created.iter().filter(|it| it.turn == Turn::Operator).map(|it| it.meta.id.clone()));
+            let data = created.iter().filter(|it| it.turn == Turn::Data && !it.meta.owners.is_empty() && !self.dry_run);
+            unowned.extend(data.map(|it| (it.object, it.meta.clone())));
+            let awaited: HashSet<_> = pending.iter().map(|saved| &saved.meta.uid).collect();
+            let ready = unowned.extract_if(.., |(_, meta)| !meta.owners.iter().any(|it| awaited.contains(&it.uid)));
+            concurrently(ready.map(|(object, meta)| self.give_owners_back(object, meta))).await;
         }
         if !self.dry_run
             && let Err(error) = wait::until_ready(self.session, &operators).await
@@ -100,14 +114,25 @@ impl<'a> Recreation<'a> {
         Ok(results)
     }
 
-    /// Of two with one name, the operator made the later one during the uninstall.
-    fn saved(&self) -> Vec<Saved<'a>> {
+    async fn give_owners_back(&self, saved: &Value, meta: Meta) {
+        let metadata = json!({"uid": self.uids.get(&meta.uid), "ownerReferences": fresh::owners(saved, &self.uids)});
+        // As its first writer, so that the evidence on it stays as it was.
+        let manager = meta.managers.first().map_or("dunnage", |manager| &manager.name);
+        let options =
+            format!("?fieldManager={}", String::from_iter(form_urlencoded::byte_serialize(manager.as_bytes())));
+        if let Err(error) = self.session.cluster.patch_at(&meta.id, &options, &json!({"metadata": metadata})).await {
+            self.session.warn(format!("the {} is back, but without its owners: {error}", meta.id));
+        }
+    }
+
+    /// One for each name, and a line on each other. A later one counts if a person made it; else the operator made it
+    /// during the uninstall.
+    fn saved(&self) -> (Vec<Saved<'a>>, Vec<Restored>) {
         let backup = self.backup;
         let installs_from = installer::of(backup.via.unwrap_or_default()).conventions().installs_from;
         let installed = backup.installed.iter().map(|object| (object, true));
         let others = backup.crds.iter().chain(&backup.items).map(|object| (object, false));
-        let mut names = HashSet::new();
-        let mut all = Vec::new();
+        let (mut by_name, mut all, mut skipped) = (HashMap::new(), Vec::new(), Vec::new());
         for (object, is_installed) in installed.chain(others).filter(|(object, _)| object["metadata"].is_object()) {
             let meta = Meta::of(object);
             let turn = match meta.id.kind.as_str() {
@@ -115,15 +140,27 @@ impl<'a> Recreation<'a> {
                 kinds::CRD => Turn::Crd,
                 kind if is_installed && (meta.record_of().is_some() || installs_from.contains(&kind)) => Turn::Record,
                 _ if tracking::is_part(&meta.id, &backup.release()) => Turn::Tracking,
+                "ServiceAccount" => Turn::Data,
                 kind if is_installed && kinds::WORKLOADS.contains(&kind) => Turn::Operator,
                 kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) || kind == "APIService" => Turn::Webhook,
+                "Secret" | "ConfigMap" | "PersistentVolume" | kinds::CLAIM
+                    if meta.id.group().is_empty() && !needs_account(object) =>
+                {
+                    Turn::Data
+                }
                 _ => Turn::Ordinary,
             };
-            if names.insert(meta.id.clone()) {
+            let Some(&earlier) = by_name.get(&meta.id) else {
+                by_name.insert(meta.id.clone(), all.len());
                 all.push(Saved { object, meta, turn });
+                continue;
+            };
+            skipped.push(Restored::skipped(meta.id.clone(), "another of this name, which stays in the file"));
+            if !ownership::made_by_program(&meta) {
+                all[earlier] = Saved { object, meta, turn };
             }
         }
-        all
+        (all, skipped)
     }
 
     /// Owners that are not in the backup, and still exist.
@@ -215,6 +252,9 @@ impl<'a> Recreation<'a> {
     async fn give_volume_back(&self, saved: &Saved<'_>, claim: &mut Value) -> Reply<&'static str> {
         let cluster = &self.session.cluster;
         let Some(name) = saved.object["spec"]["volumeName"].as_str() else { return Ok("") };
+        if cluster.get(&saved.meta.id).await?.is_some() {
+            return Ok("");
+        }
         let id = ObjectId::new("v1", "PersistentVolume", None, name);
         let is_saved = self.all_saved().any(|it| ObjectId::of(it) == id);
         let volume = match cluster.get(&id).await {
@@ -226,9 +266,11 @@ impl<'a> Recreation<'a> {
         match volume {
             _ if is_saved => Ok(""),
             Some(volume) if volume["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => {
-                let is_released = volume["spec"]["claimRef"]["uid"] == saved.meta.uid.as_str()
-                    && volume["status"]["phase"] == "Released";
-                if is_released && !self.dry_run {
+                let bound = &volume["spec"]["claimRef"];
+                if !saved.meta.id.is_in(bound["namespace"].text()) || bound["name"] != saved.meta.id.name.as_str() {
+                    return Ok("its volume is another claim's by now, so it waits");
+                }
+                if !self.dry_run {
                     let patch = json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}});
                     cluster.patch(&id, &patch).await?;
                 }
@@ -270,8 +312,9 @@ impl<'a> Recreation<'a> {
 fn next_wave<'a>(pending: &mut Vec<Saved<'a>>) -> Vec<Saved<'a>> {
     let uids: HashSet<_> = pending.iter().map(|saved| saved.meta.uid.clone()).collect();
     let lacking: HashSet<_> = pending.iter().filter_map(Saved::provides).collect();
-    let is_ready = |Saved { meta, .. }: &Saved| {
-        !meta.owners.iter().any(|owner| uids.contains(&owner.uid)) && !needs(&meta.id).any(|it| lacking.contains(&it))
+    let is_ready = |Saved { meta, turn, .. }: &Saved| {
+        (*turn == Turn::Data || !meta.owners.iter().any(|owner| uids.contains(&owner.uid)))
+            && !needs(&meta.id).any(|it| lacking.contains(&it))
     };
     match pending.iter().filter(|saved| is_ready(saved)).map(|saved| saved.turn).min() {
         Some(turn) => pending.extract_if(.., |saved| saved.turn == turn && is_ready(saved)).collect(),

@@ -65,7 +65,8 @@ fn is_where_another_writes(facts: &Facts, object: &Meta, manager: &str) -> bool 
     let Some(namespace) = object.id.namespace() else { return false };
     let is_near = facts.is_at_home(object) || facts.inventory.resource_namespaces.contains(&object.id.namespace);
     // Near the release, that explains only a name which the operator was never seen to use.
-    let is_too_near = is_near && facts.inventory.learnt_managers.may_include(manager);
+    let learnt = &facts.inventory.learnt_managers;
+    let is_too_near = is_near && (learnt.is_empty() || learnt.includes(manager));
     let runs_here = |other: &Neighbour| other.id.is_in(namespace) && other.may_write_as(manager);
     !is_too_near
         && !COMMON_NAMESPACES.contains(&namespace)

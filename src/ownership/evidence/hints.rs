@@ -31,12 +31,17 @@ pub fn field_manager(facts: &Facts, object: &Meta) -> Option<Evidence> {
     let (ours, others): (Vec<_>, Vec<_>) =
         field_managers::writers(object).partition(|manager| facts.trust(&manager.name).is_some());
     let (trust, manager) = ours.iter().filter_map(|it| Some((facts.trust(&it.name)?, it.name.as_str()))).min()?;
-    if facts.is_old(object)
-        || facts.is_old_for_certain(object)
-        || !facts.may_create(&facts.inventory.grants, &object.id)
+    if !facts.may_create(&facts.inventory.grants, &object.id)
         || others.iter().any(|other| field_managers::is_likelier_creator(object, other, &ours))
     {
         return None;
+    }
+    if facts.is_old(object) || facts.is_old_for_certain(object) {
+        let is_plain = trust == Trust::Certain && others.is_empty() && object.owners.is_empty();
+        let reason = format!("written by `{manager}`, but older than the release (see --include)");
+        return Rule::FieldManager
+            .shows(Relation::Shared, reason)
+            .filter(|_| is_plain && facts.other_maker(object) == Lookup::Absent);
     }
     let is_unmade = facts.is_known_unmade(object);
     let is_common = ours.iter().all(|it| facts.trust(&it.name) == Some(Trust::Possible));

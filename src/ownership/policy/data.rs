@@ -12,6 +12,7 @@ use crate::{
     ownership::{
         evidence::declared_operand,
         facts::Facts,
+        field_managers,
         inventory::Inventory,
         plan::{Action, Entry, Evidence, Relation},
         rule::Rule,
@@ -109,7 +110,9 @@ fn namespace(facts: &Facts, namespace: &Meta) -> Action {
     }
     // Kubernetes puts the first two into every namespace, and the lock and the plan go with it.
     let is_made_anyway = |object: &Meta| match (object.id.kind.as_str(), object.id.name.as_str()) {
-        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") => true,
+        ("ServiceAccount", "default") | ("ConfigMap", "kube-root-ca.crt") => {
+            !field_managers::of(object).any(field_managers::is_human)
+        }
         _ => object.label(key::BOOKKEEPING) == Some(&release.name) && facts.is_at_home(object),
     };
     let inside = facts.snapshot.objects().iter().filter(|object| object.id.is_in(&namespace.id.name));

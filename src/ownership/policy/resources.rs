@@ -6,7 +6,7 @@ use crate::{
     ownership::{
         choices::Decision,
         facts::Facts,
-        inventory::CrdUse,
+        inventory::{CrdUse, Source},
         other_installs,
         other_installs::Neighbour,
         plan::{Action, Evidence, Relation},
@@ -131,12 +131,21 @@ fn of_any_package(facts: &Facts, resource: &Meta, crd: &CrdUse) -> Action {
     }
     match facts.live_crd(&crd.name) {
         Lookup::Found(live) if facts.other_holder(live).is_some() => doubt(facts, "its CRD belongs to another release"),
+        Lookup::Found(live) if is_replaced(facts, live) => {
+            doubt(facts, "its CRD is no longer the one that the release installed")
+        }
         Lookup::Unknown => doubt(facts, "its CRD could not be read, and may belong to another release"),
         _ if certainty == Reconciles::Perhaps && !inventory.conventions.packages_own_crds => {
             doubt(facts, "the release may only use its kind, and not reconcile it")
         }
         _ => Action::Delete,
     }
+}
+
+fn is_replaced(facts: &Facts, crd: &Meta) -> bool {
+    facts.is_shipped_in(&crd.id, Source::Manifest)
+        && !facts.is_shipped_in(&crd.id, Source::Folder)
+        && !facts.inventory.is_annotated_on(crd)
 }
 
 fn other_controller(facts: &Facts, crd: &CrdUse, namespace: Option<&str>) -> Option<String> {

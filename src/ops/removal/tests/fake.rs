@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     cluster::{ApiError, Progress, Reply},
     installer,
+    installer::Mandate,
     object::{
         api_kind::Kind,
         json::Json,
@@ -221,10 +222,11 @@ impl Site for &FakeCluster {
         Ok(self.call("find the installer".into())?)
     }
 
-    async fn run_installer(&self, inventory: &Inventory, allowed: &BTreeSet<ObjectId>) -> Result<()> {
+    async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
         self.call("run the installer".into())?;
         let objects: Vec<_> = self.objects.borrow().iter().map(Meta::of).collect();
-        let is_its = |it: &&Meta| allowed.contains(&it.id) || it.record_of().as_ref() == Some(&inventory.release);
+        let is_its =
+            |it: &&Meta| mandate.allowed.contains(&it.id) || it.record_of().as_ref() == Some(&inventory.release);
         objects.iter().filter(is_its).for_each(|object| self.remove(&object.uid, false));
         Ok(())
     }
