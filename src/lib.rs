@@ -1,4 +1,4 @@
-//! One typed spec gives a Kubernetes operator its Helm chart and its OLM bundle, and an uninstall that proves what
+//! One typed spec gives a Kubernetes operator its Helm chart and its OLM bundle, and an uninstall that says what
 //! is gone.
 //!
 //! Describe the operator with a [`Spec`]. Hand that to [`run`] in your xtask for the whole command line, or call

@@ -33,11 +33,11 @@ Examples:
   dunnage init                              write a starter dunnage.yaml
   dunnage generate --out dist               write the chart, the bundle and the catalog
   dunnage install widgets -n widgets --create-namespace
-  dunnage uninstall widgets -n widgets      remove it, and prove that it is gone
+  dunnage uninstall widgets -n widgets      remove it, and say what is gone
 
 Exit: 0 success, 1 failed or refused, 2 usage, 3 something leaked, 4 could not verify.";
 
-/// One typed spec gives a Kubernetes operator its Helm chart and OLM bundle, and an uninstall that proves what is gone
+/// One typed spec gives a Kubernetes operator its Helm chart and OLM bundle, and an uninstall that says what is gone
 #[derive(Parser)]
 #[command(name = "dunnage", version, after_help = EXAMPLES, max_term_width = 120)]
 struct Cli {

@@ -57,7 +57,7 @@ fn released_chart(sandbox: &Sandbox) {
 
 #[test]
 fn a_release_of_the_first_chart_format_upgrades_rolls_back_and_uninstalls() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         released_chart(&sandbox);
         sandbox.package("same", "");

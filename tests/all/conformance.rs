@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Helm, Output, Sandbox, charts, eventually, items};
+use crate::support::{Helm, Output, Sandbox, charts, eventually, is_full_run, items};
 
 fn with(report: &Value, result: &str) -> Vec<String> {
     let checks = items(&report["checks"]).iter().filter(|check| check["result"] == result);
@@ -19,8 +19,9 @@ fn the_sound_operator_passes_every_mode() {
     sandbox.spec("dunnage", "");
     let before = sandbox.listing();
     sandbox.run("dunnage test").refuses("add --yes").says("This installs and removes");
-    let report = sandbox.ok(&format!("{} -o json", unattended(&sandbox))).json();
-    assert_eq!(with(&report, "passed").len(), 4 * 8 + 2, "{report:#}");
+    let (modes, count) = if is_full_run() { ("", 4) } else { ("--mode SingleNamespace --mode AllNamespaces", 2) };
+    let report = sandbox.ok(&format!("{} {modes} -o json", unattended(&sandbox))).says("Security, tracked").json();
+    assert_eq!(with(&report, "passed").len(), count * 8 + 2, "{report:#}");
     assert!(with(&report, "skipped").iter().all(|check| check.ends_with(" upgrade")), "{report:#}");
     sandbox.assert_as_before(&before, &[]);
 }
@@ -37,7 +38,7 @@ fn each_failure_fails_its_check_and_names_the_cause() {
             "OwnNamespace",
             "uninstall",
             "uninstall",
-            "operands:\\n  - {apiVersion: v1, kind: Secret, name: widget-signing-key}",
+            "operator made these. To have that removed, add to the spec:\\noperands:\\n  - {apiVersion: v1, kind: Secret, name: widget-signing-key}",
         ),
         ("fault=own-namespace-only", "AllNamespaces", "watch,delete", "watch", "watches only its own namespace"),
         ("fault=no-owner", "OwnNamespace", "watch,admission,delete", "delete", "with no owner reference"),

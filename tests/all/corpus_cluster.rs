@@ -28,7 +28,7 @@ impl Drop for Cordon<'_> {
 
 /// Their CRDs cost the API server minutes, so only a full run tries every operator.
 fn stride() -> usize {
-    if is_full_run() { 1 } else { 3 }
+    if is_full_run() { 1 } else { 5 }
 }
 
 /// The least that a schema demands.

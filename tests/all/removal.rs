@@ -25,7 +25,7 @@ pub fn workload_named(name: &str) -> String {
 
 #[test]
 fn the_main_job_leaves_the_cluster_as_it_was() {
-    for helm in Helm::BOTH {
+    for helm in Helm::Three.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         sandbox.spec("dunnage", "");
         sandbox.spec("next", "{version: 0.2.0, workloads: {'0': {pod: {containers: {'0': {image: 'registry.example/widget-operator:0.2.0'}}}}}}");

@@ -13,7 +13,7 @@ use std::{
 use crate::support::{
     Helm, Sandbox,
     charts::{self, RECONCILES, config_map, resource, secret},
-    eventually, given, next_second,
+    eventually, given, is_left_to_full_run, next_second,
     proxy::{Answer, Proxy},
 };
 
@@ -35,6 +35,9 @@ pub fn install(sandbox: &Sandbox) {
 
 #[test]
 fn a_rerun_converges_wherever_the_process_was_killed() {
+    if is_left_to_full_run() {
+        return;
+    }
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     sandbox.apply(&secret("bystander", ""));
     let before = sandbox.listing();
@@ -194,6 +197,9 @@ fn our_dead_api_service_goes_first_and_anothers_gives_unverified() {
 
 #[test]
 fn an_uninstall_outlasts_a_restart_of_the_api_server() {
+    if is_left_to_full_run() {
+        return;
+    }
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     let Some(restart) = given("DUNNAGE_TEST_RESTART") else { return };
     let before = sandbox.listing();

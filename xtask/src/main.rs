@@ -31,7 +31,7 @@ enum Task {
     Test {
         #[command(flatten)]
         cluster: Choice,
-        /// Run slow tests with both Helms, and on every operator of the corpus
+        /// Add the slowest tests, the second Helm of slow ones, and every operator of the corpus
         #[arg(long)]
         full: bool,
         /// For the test binaries, such as a test's name

@@ -43,6 +43,14 @@ pub fn is_full_run() -> bool {
     std::env::var_os("DUNNAGE_TEST_FULL").is_some()
 }
 
+/// For a slow test whose rule a quicker one covers too. Says that it is skipped, if it is.
+pub fn is_left_to_full_run() -> bool {
+    if !is_full_run() {
+        skip("it is part of `cargo xtask test --full`");
+    }
+    !is_full_run()
+}
+
 pub fn skip(reason: &str) {
     // The test harness hides only what the print macros write.
     let line = format!("skipped {}: {reason}\n", std::thread::current().name().unwrap_or_default());

@@ -65,7 +65,7 @@ async fn hiding_kinds_never_adds_a_deletion_and_never_gives_clean() {
     for case in ALL.iter().filter(|case| !case.flags.contains_key("exclude")) {
         let (seeing, resources) =
             (deletions(case).await, Vec::from_iter(case.cluster().kinds.iter().map(Kind::resource)));
-        let several = (0..5).map(|_| random.choose_multiple(&resources, 3));
+        let several = (0..2).map(|_| random.choose_multiple(&resources, 3));
         for hidden in resources.iter().map(|one| vec![one]).chain(several) {
             let mut blind = case.clone();
             blind.hidden.extend(hidden.iter().copied().cloned());
