@@ -44,7 +44,8 @@ pub fn update(plan: &mut Plan, snapshot: &Snapshot, questions: Questions) {
     }
     let keys = policy::keys_to_kept_volumes(&plan.inventory, snapshot, &entries);
     let applications = policy::kept_applications(&plan.inventory, &entries);
-    if !(keys.is_empty() && applications.is_empty()) && !plan.choices.is_undoing() {
+    let has_more_to_keep = !keys.is_empty() || !applications.is_empty();
+    if has_more_to_keep && !plan.choices.is_undoing() {
         entries = settle(&plan.inventory, keys, applications);
     }
     entries.sort_by(|a, b| (a.stage, &a.id.kind, &a.id, &a.uid).cmp(&(b.stage, &b.id.kind, &b.id, &b.uid)));
