@@ -9,6 +9,7 @@ use crate::{
         json::{Json, child_pointer},
     },
     problem::{Place, Problems},
+    spec::Port,
 };
 
 /// JSON Schema's own `required` is a list, so `true` cannot be mistaken for it.
@@ -36,6 +37,25 @@ fn fault(schema: &Value) -> Option<(String, &'static str)> {
 }
 
 impl Resolver<'_> {
+    /// The number, or the default of the value that holds it.
+    pub(super) fn port(&mut self, port: &Port, place: &Place) -> u16 {
+        let text = match port {
+            Port::Number(number) => return *number,
+            Port::Value(text) => text,
+        };
+        let default = match placeholder::parts(text)[..] {
+            [placeholder::Part::Value(name)] => {
+                self.spec.values.get(name).and_then(|schema| schema["default"].as_u64())
+            }
+            _ => None,
+        };
+        default.and_then(|number| u16::try_from(number).ok()).filter(|number| *number > 0).unwrap_or_else(|| {
+            let remedy = "Write a number, or ${dunnage.values.NAME} of a value whose default is one.";
+            self.problems.error(place.clone(), format!("`{text}` is not a port"), remedy);
+            0
+        })
+    }
+
     pub(super) fn check_values(&mut self) {
         for (name, schema) in &self.spec.values {
             let place = self.at(child_pointer("values", name));

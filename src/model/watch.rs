@@ -11,7 +11,7 @@ use crate::{
 
 impl Resolver<'_> {
     pub(super) fn modes(&mut self) -> Vec<Mode> {
-        let Watch { namespaces, all, env, arg } = &self.spec.watch;
+        let Watch { namespaces, all, env, arg, .. } = &self.spec.watch;
         let supported =
             [*namespaces >= Namespaces::Own, *namespaces >= Namespaces::Single, *namespaces >= Namespaces::List, *all];
         if !supported.contains(&true) {

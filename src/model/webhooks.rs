@@ -58,7 +58,7 @@ impl Resolver<'_> {
                 name: name.clone(),
                 r#type: entry.r#type,
                 workload,
-                port: entry.port.unwrap_or(9443),
+                port: entry.port.as_ref().map_or(9443, |port| self.port(port, &place.at("port"))),
                 path: entry.path.clone(),
                 crds: entry.crds.clone(),
                 fields,

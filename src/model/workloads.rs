@@ -35,6 +35,8 @@ pub struct Workload {
     pub main: usize,
     /// The variable in the main container that says what to watch.
     pub watch_variable: Option<String>,
+    /// At its default, if it is a value.
+    pub metrics_port: Option<u16>,
     pub place: Place,
 }
 
@@ -91,7 +93,8 @@ impl Resolver<'_> {
             let container = spec.pod.list_mut("containers").get_mut(main).filter(|_| entry.watches != Some(false));
             let watch_variable = container
                 .and_then(|container| self.wire_watch(container, modes, &place.at(format!("pod/containers/{main}"))));
-            workloads.push(Workload { spec, main, watch_variable, place });
+            let metrics_port = entry.metrics_port.as_ref().map(|port| self.port(port, &place.at("metricsPort")));
+            workloads.push(Workload { spec, main, watch_variable, metrics_port, place });
         }
         workloads
     }

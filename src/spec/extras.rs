@@ -81,6 +81,8 @@ pub struct Hook {
     pub(crate) pod: Value,
     /// `helm` confirms that the bundle does without it.
     pub(crate) target: Option<Target>,
+    /// The name of a boolean among `values` that switches it on.
+    pub(crate) when: Option<String>,
 }
 
 impl Hook {

@@ -20,7 +20,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::{crd::Sample, watch::Namespaces, webhook::WebhookType, workload::WorkloadKind};
+pub(crate) use self::{
+    crd::Sample,
+    watch::Namespaces,
+    webhook::WebhookType,
+    workload::{Port, WorkloadKind},
+};
 pub use self::{
     crd::{Crd, OnUninstall},
     extras::{Chart, Hook, Object, Target},

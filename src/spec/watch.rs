@@ -18,6 +18,18 @@ pub struct Watch {
     pub(crate) env: Option<String>,
     /// A flag such as `--namespaces`, passed as `--namespaces=a,b`.
     pub(crate) arg: Option<String>,
+    /// What it can watch under OLM, where that differs, as it must with a conversion webhook.
+    pub(crate) olm: Option<BundleWatch>,
+}
+
+/// What the operator can be told to watch under OLM.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct BundleWatch {
+    /// Which namespaces it can be limited to.
+    pub(crate) namespaces: Namespaces,
+    /// Whether it can watch every namespace.
+    pub(crate) all: bool,
 }
 
 /// Which namespaces an operator can be limited to.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Target, builder};
+use super::{Port, Target, builder};
 
 /// A webhook that a workload serves. Its certificate is at `/tmp/k8s-webhook-server/serving-certs/tls.{crt,key}`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -17,8 +17,8 @@ pub struct Webhook {
     pub(crate) r#type: WebhookType,
     /// The workload that serves it. The first, unless given.
     pub(crate) workload: Option<String>,
-    /// The container's port. 9443, unless given.
-    pub(crate) port: Option<u16>,
+    /// The container's port: a number, or `${dunnage.values.NAME}`. 9443, unless given.
+    pub(crate) port: Option<Port>,
     /// The URL path.
     pub(crate) path: String,
     /// The requests that an admission webhook sees.
@@ -31,6 +31,8 @@ pub struct Webhook {
     pub(crate) options: Value,
     /// Puts it in one kind of package only.
     pub(crate) target: Option<Target>,
+    /// The name of a boolean among `values` that switches an admission webhook on.
+    pub(crate) when: Option<String>,
 }
 
 /// What a webhook does.

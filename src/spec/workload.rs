@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{builder, strings, to_json};
+use super::{Target, builder, strings, to_json};
 use crate::object::json::Labels;
 
 /// A Deployment, DaemonSet or StatefulSet, with its permissions.
@@ -33,8 +33,10 @@ pub struct Workload {
     pub(crate) watches: Option<bool>,
     /// The main container, which gets the watch setting and the webhook certificate. The first, unless given.
     pub(crate) container: Option<String>,
-    /// The port that serves Prometheus metrics at `/metrics`.
-    pub(crate) metrics_port: Option<u16>,
+    /// The port that serves Prometheus metrics at `/metrics`: a number, or `${dunnage.values.NAME}`.
+    pub(crate) metrics_port: Option<Port>,
+    /// How that port is spoken to.
+    pub(crate) metrics_scheme: Scheme,
     /// Labels of the workload object.
     pub(crate) labels: Labels,
     /// Annotations of the workload object.
@@ -44,6 +46,7 @@ pub struct Workload {
     /// Annotations of its pods.
     pub(crate) pod_annotations: Labels,
     /// A Kubernetes PodSpec. With a `serviceAccountName`, no account is generated and the rules go to that one.
+    /// A container other than the main one can have a `when`.
     #[schemars(with = "super::schema::PodSpec")]
     pub(crate) pod: Value,
     /// Further fields of the workload's own `spec`, such as `strategy` or `volumeClaimTemplates`.
@@ -53,6 +56,47 @@ pub struct Workload {
     pub(crate) object_name: Option<String>,
     /// Pins the selector's labels, which Kubernetes lets no upgrade change.
     pub(crate) selector: Labels,
+    /// The name of a boolean among `values` that switches it on, with its permissions, Services and webhooks.
+    pub(crate) when: Option<String>,
+    /// Puts it, with its permissions and webhooks, in one kind of package only.
+    pub(crate) target: Option<Target>,
+}
+
+/// A port's number, or the placeholder of a value that holds it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Port {
+    Number(u16),
+    Value(String),
+}
+
+impl From<u16> for Port {
+    fn from(number: u16) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl JsonSchema for Port {
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Port".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": ["integer", "string"], "format": "uint16", "minimum": 1, "maximum": 65535})
+    }
+}
+
+/// How a port is spoken to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Scheme {
+    #[default]
+    Http,
+    Https,
 }
 
 /// What runs a workload's pods.
@@ -162,6 +206,9 @@ pub struct Rule {
     pub(crate) non_resource_urls: Vec<String>,
     /// Such as `get`, `list` and `watch`.
     pub(crate) verbs: Vec<String>,
+    /// The name of a boolean among `values` that switches it on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) when: Option<String>,
 }
 
 impl Rule {

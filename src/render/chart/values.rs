@@ -155,11 +155,8 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
         .map(|webhook| webhook.port.into());
     let declared = Pod(&workload.spec.pod).all_containers().into_iter().flat_map(Container::ports);
     let declared = declared.filter_map(|port| Some((port.number()?, port.protocol().unwrap_or("TCP"))));
-    let ports: std::collections::BTreeSet<_> = webhook_ports
-        .chain(workload.spec.metrics_port.map(u64::from))
-        .map(|port| (port, "TCP"))
-        .chain(declared)
-        .collect();
+    let ports: std::collections::BTreeSet<_> =
+        webhook_ports.chain(workload.metrics_port.map(u64::from)).map(|port| (port, "TCP")).chain(declared).collect();
     let ports: Vec<_> = ports.into_iter().map(|(port, protocol)| json!({"port": port, "protocol": protocol})).collect();
     let policy = vec![
         Setting::like("enabled", "", false),
@@ -171,7 +168,7 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
         Setting::like("egress", "What the pods may reach: anything, if empty.", json!([])),
     ];
     let mut settings = vec![Setting::group("networkPolicy", policy)];
-    if workload.spec.metrics_port.is_some() {
+    if workload.metrics_port.is_some() {
         let monitor = vec![
             Setting::like("enabled", "Needs the Prometheus operator's CRD.", false),
             text_map("labels", "The labels that Prometheus selects by."),

@@ -116,7 +116,7 @@ pub fn workload(writer: Writer, model: &Model, workload: &Workload) -> Result<Va
         "own_pull_secrets": writer.yaml(&pull_secrets, 8)?,
         "container_lists": container_lists,
         "pod": writer.yaml(&pod, 6)?.replace(CERTIFICATE, &certificate),
-        "metrics_port": spec.metrics_port,
+        "metrics_port": workload.metrics_port,
         "grants": grants(writer, &[("rules", &spec.rules), ("ownRules", &spec.own_rules), ("clusterRules", &spec.cluster_rules)])?,
     }))
 }
