@@ -45,8 +45,8 @@ pub use self::{
     conformance::TestReport,
     files::Files,
     spec::{
-        Account, Chart, Crd, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec, Target, Watch, Webhook,
-        Workload,
+        Account, Chart, Crd, CrdListing, Descriptor, Hook, Listing, Object, Olm, OnUninstall, Operand, Rule, Spec,
+        Target, Watch, Webhook, Workload,
     },
 };
 

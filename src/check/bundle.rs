@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Findings, objects, rules, secrets};
+use super::{Findings, objects, rules, secrets, words};
 use crate::{
     input::{Bundle, Located},
     model::Mode,
@@ -37,6 +37,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     for Located { object, place } in &bundle.objects {
         secrets::check_object(object, place, &serde_json::Map::new(), findings);
     }
+    words::check_csv(bundle, findings);
     check_modes(bundle, findings);
     check_csv(bundle, findings);
     check_annotations(bundle, findings);

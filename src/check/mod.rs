@@ -2,11 +2,13 @@
 
 mod bundle;
 pub mod change;
+mod choices;
 mod objects;
 pub mod package;
-
+mod permissions;
 pub mod rules;
 pub mod secrets;
+mod words;
 
 use serde::Serialize;
 use serde_json::Value;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Findings, resource::Validator, rules, structure};
+use super::{Findings, resource::Validator, rules, structure, words};
 use crate::{
     input::Located,
     object::{
@@ -24,6 +24,7 @@ const VERSION_LABELS: [&str; 3] = ["app.kubernetes.io/version", "helm.sh/chart",
 const ANNOTATION_LIMIT: usize = 256 * 1024;
 
 pub fn check(objects: &[Located], findings: &mut Findings) {
+    words::check_objects(objects, findings);
     for Located { object, place } in objects {
         if object.kind() == kinds::CRD {
             check_crd(object, place, findings);

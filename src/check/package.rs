@@ -3,12 +3,12 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Findings, bundle, change, change::Impact, objects, resource::Validator, rules, secrets};
+use super::{Findings, bundle, change, change::Impact, objects, resource::Validator, rules, secrets, words};
 use crate::{
     Spec, Target,
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
-    object::{json::Json, kinds, olm, pod::Pod, roles::PolicyRule},
+    object::{chart::ChartMetadata, csv::Csv, json::Json, kinds, olm, pod::Pod, roles::PolicyRule},
     problem::Place,
     render,
 };
@@ -22,6 +22,8 @@ pub enum Package {
 }
 
 pub struct RenderedChart {
+    /// `Chart.yaml`.
+    pub metadata: Value,
     pub templated: Vec<Located>,
     pub folder_crds: Vec<Located>,
     /// The objects of a release with another name, in another namespace.
@@ -61,6 +63,18 @@ impl Package {
             }
         }
         Ok(())
+    }
+
+    /// Its name and version, where it has them.
+    pub fn identity(&self) -> (Option<&str>, Option<&str>) {
+        match self {
+            Self::Spec(spec) => (Some(&spec.name), Some(&spec.version)),
+            Self::Bundle(bundle) => (bundle.annotation("package"), Csv(bundle.csv()).version()),
+            Self::Manifests(_) => (None, None),
+            Self::Chart(chart) => {
+                (Some(ChartMetadata(&chart.metadata).name()), ChartMetadata(&chart.metadata).version())
+            }
+        }
     }
 
     /// As they are installed: a spec and a bundle declare a conversion webhook outside the CRD.
@@ -149,6 +163,7 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
         }
     }
     secrets::check_model(&model, findings);
+    words::check_spec(&model, findings);
     check_pods(&model, findings);
     check_fixed_names(&model, findings);
     check_own_rules(&model, findings);

@@ -30,6 +30,12 @@ rules! {
     INVALID_SPEC "invalid-spec" Error
         "The spec does not generate."
         "Fix the spec.";
+    INVALID_CHOICE "invalid-choice" Error
+        "A field of Kubernetes that takes one of a few words has another, so the API server refuses the object."
+        "Use one of its words, in the same case.";
+    UNKNOWN_PERMISSION "unknown-permission" Error
+        "A rule of a role or a webhook misspells a verb, an API group or a resource. Kubernetes accepts it, and it matches nothing."
+        "Correct it. A resource is the lower-case plural, and the core group is \"\".";
     INSTALL_MODE "install-mode" Error
         "An install mode is claimed that the pods or their RBAC cannot honour."
         "Pass olm.targetNamespaces to the operator and grant its rules where it watches, or drop the claim.";

@@ -1,6 +1,6 @@
 //! `check`.
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -13,14 +13,17 @@ use super::{
     terminal::count,
 };
 use crate::{
-    Spec,
+    Spec, Target,
     check::{
         Findings,
         package::{Package, RenderedChart},
         rules,
         rules::Severity,
     },
-    input::{Input, Located},
+    input::{
+        Input, Located,
+        collection::{Collection, Member, parse_version},
+    },
     installer::{
         Location, Values,
         helm::{Helm, chart::Charts},
@@ -35,7 +38,7 @@ use crate::{
     after_help = "Examples:\n  dunnage check ./bundle\n  dunnage check --against ./released/chart\n  dunnage check install.yaml -o sarif > dunnage.sarif"
 )]
 pub struct Check {
-    /// A spec, a file or folder of manifests, - for stdin, a chart or a bundle [default: the spec]
+    /// A spec, a file or folder of manifests, - for stdin, a chart, a bundle, or a generated or published folder [default: the spec]
     #[arg(conflicts_with = "file")]
     path: Option<String>,
     #[command(flatten)]
@@ -101,6 +104,7 @@ async fn render(reference: &str, values: &Values) -> Result<RenderedChart> {
             .collect()
     };
     Ok(RenderedChart {
+        metadata: package.main.metadata.clone(),
         folder_crds: locate(rendering.folder_crds),
         templated: locate(rendering.objects),
         other_release: other.objects,
@@ -118,6 +122,34 @@ async fn open(reference: &str, values: &Values) -> Result<Package> {
     })
 }
 
+async fn open_member(member: &Member, values: &Values) -> Result<Package> {
+    let path = member.path.display().to_string();
+    ensure!(member.path.exists(), "{path} is in the folder's index.yaml, and is missing: put it back");
+    open(&path, values).await
+}
+
+/// One package, or the newest of each in a generated or published folder.
+async fn open_all(reference: &str, values: &Values) -> Result<Vec<Package>> {
+    let Some(collection) = Collection::open(Path::new(reference))? else {
+        return Ok(vec![open(reference, values).await?]);
+    };
+    let mut packages = Vec::new();
+    for member in collection.newest() {
+        packages.push(open_member(member, values).await?);
+    }
+    Ok(packages)
+}
+
+/// What `--against` names, or the part of that folder which `package` follows.
+async fn open_earlier(reference: &str, package: &Package, values: &Values) -> Result<Package> {
+    let Some(collection) = Collection::open(Path::new(reference))? else { return open(reference, values).await };
+    let (name, version) = package.identity();
+    let members = collection.predecessor(name, version.and_then(parse_version).as_ref())?;
+    // A bundle is read without Helm, and needs no values.
+    let preferred = if matches!(package, Package::Chart(_)) { Target::Helm } else { Target::Olm };
+    open_member(members.iter().find(|member| member.target == preferred).unwrap_or(&members[0]), values).await
+}
+
 impl Check {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         if self.rules {
@@ -129,19 +161,22 @@ impl Check {
             return Ok(Exit::Success);
         }
         let path = self.path.clone().or(self.spec.file.as_ref().map(|file| file.display().to_string()));
-        let package = match (path, &context.spec) {
-            (None, Some(spec)) => Package::Spec(spec.clone().into()),
-            (path, _) => open(path.as_deref().unwrap_or(SPEC_FILE), &self.values.values()).await?,
+        let values = self.values.values();
+        let packages = match (path, &context.spec) {
+            (None, Some(spec)) => vec![Package::Spec(spec.clone().into())],
+            (path, _) => open_all(path.as_deref().unwrap_or(SPEC_FILE), &values).await?,
         };
         let mut findings = Findings::default();
-        if let Package::Spec(spec) = &package {
+        if let [Package::Spec(spec)] = &packages[..] {
             findings.allow =
                 spec.allow.iter().map(|(rule, reason)| checked_allowance(rule, reason)).collect::<Result<_>>()?;
         }
         findings.allow.extend(self.allow);
-        package.check(&mut findings)?;
-        if let Some(earlier) = &self.against {
-            package.compare(&open(earlier, &self.values.values()).await?, &mut findings)?;
+        for package in &packages {
+            package.check(&mut findings)?;
+            if let Some(earlier) = &self.against {
+                package.compare(&open_earlier(earlier, package, &values).await?, &mut findings)?;
+            }
         }
         let list = findings.list;
         let open =

@@ -10,10 +10,13 @@ pub fn text(findings: &[Finding]) -> String {
     let mut text = String::new();
     for rule in rules::ALL {
         let line = |finding: &Finding| {
-            let place = finding
-                .file
-                .as_ref()
-                .map_or(format!("spec: {}", finding.path), |file| format!("{file}:{}", finding.line.unwrap_or(1)));
+            let (line, path) = (finding.line.unwrap_or(1), &finding.path);
+            let place = match &finding.file {
+                None => format!("spec: {path}"),
+                // One line of Rust builds many fields.
+                Some(file) if file.ends_with(".rs") && !path.is_empty() => format!("{file}:{line}: {path}"),
+                Some(file) => format!("{file}:{line}"),
+            };
             format!(
                 "  {place}: {}{}{}\n",
                 finding.object,

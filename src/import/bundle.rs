@@ -35,6 +35,7 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
     draft.withhold_secrets(&mut objects);
     csv["spec"]["install"] = objects.pop().unwrap_or_default().take_key("install");
     draft.crds = objects.extract_if(.., |object| object.kind() == kinds::CRD).collect();
+    draft.owned_crds(Csv(&csv));
     draft.install(&csv, bundle, &mut objects)?;
     draft.csv_webhooks(Csv(&csv));
     for object in draft.without_repeats(objects) {
@@ -90,11 +91,6 @@ impl Draft {
         if !Csv(csv).api_services().clone().without_blanks().is_blank() {
             self.decide("The CSV's apiservicedefinitions are not carried over, so the package lacks its aggregated API: add an APIService, its Service and its certificate under `objects`, for Helm only.");
         }
-        self.note(
-            Need::Changed,
-            "The CSV's descriptors and descriptions of its CRDs are now derived from their schemas.",
-            None,
-        );
     }
 
     /// A claim counts only as far as the pods could honour it.

@@ -5,13 +5,40 @@ use serde_json::{Value, json};
 use super::{Draft, Need};
 use crate::{
     model::CERTIFICATE_FOLDER,
-    object::{csv::Csv, json::Json, names, pod::Mount},
+    object::{
+        crd::Crd,
+        csv::{Csv, WebhookDefinition},
+        json::Json,
+        names,
+        olm::INJECT_CA,
+        pod::Mount,
+    },
 };
 
 impl Draft {
     pub(super) fn csv_webhooks(&mut self, csv: Csv) {
         for definition in csv.webhooks() {
             self.csv_webhook(definition.0.clone());
+        }
+        let converted: Vec<_> = csv.webhooks().into_iter().flat_map(WebhookDefinition::converted_crds).collect();
+        let mut crds = std::mem::take(&mut self.crds);
+        for crd in &mut crds {
+            let is_converted = converted.contains(&crd.name());
+            self.drop_certificate_wiring(crd, is_converted);
+        }
+        self.crds = crds;
+    }
+
+    /// Bundles that kustomize built still name the Certificate and the Service of the operator's plain manifests.
+    fn drop_certificate_wiring(&mut self, crd: &mut Value, is_converted: bool) {
+        if is_converted && !crd["spec"].take_key("conversion").is_null() {
+            self.changed("The CRD's own `conversion` is dropped: OLM and the chart each write theirs.", crd);
+        }
+        if !Crd(crd).has_conversion_webhook()
+            && let Some(annotations) = crd.pointer_mut("/metadata/annotations")
+            && !annotations.take_key(INJECT_CA).is_null()
+        {
+            self.changed(format!("The annotation {INJECT_CA} is dropped: the bundle has no such Certificate."), crd);
         }
     }
 

@@ -110,6 +110,9 @@ impl Draft {
             if Crd(&crd).is_cluster_scoped() {
                 entry["clusterScoped"] = json!(true);
             }
+            if let Some(listing) = self.crd_listings.remove(crd.name()) {
+                entry["listing"] = listing.into();
+            }
             let (samples, others): (Vec<_>, _) =
                 std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
             let fits = |sample: &Value| {

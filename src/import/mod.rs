@@ -4,6 +4,7 @@
 mod bundle;
 mod bundle_webhooks;
 pub mod chart;
+mod crd_listing;
 mod draft;
 mod finish;
 mod listing;
@@ -57,6 +58,8 @@ pub struct Imported {
 pub struct Draft {
     spec: Value,
     crds: Vec<Value>,
+    /// By the name of a CRD, its `listing`.
+    crd_listings: BTreeMap<String, Vec<Value>>,
     samples: Vec<Value>,
     /// With the one target that each is for, if not both.
     objects: Vec<(Value, Option<Target>)>,

@@ -12,9 +12,9 @@ use crate::{
         kinds::{CRD, CRD_API},
         names,
     },
-    problem::Place,
+    problem::{Place, suggest},
     spec,
-    spec::{OnUninstall, Sample},
+    spec::{CrdListing, OnUninstall, Sample},
 };
 
 pub struct Crd {
@@ -24,6 +24,8 @@ pub struct Crd {
     pub order: i32,
     pub finalizers: Vec<String>,
     pub ready_condition: Option<String>,
+    /// The entries that are about it, each with its place.
+    pub listing: Vec<(CrdListing, Place)>,
     pub place: Place,
 }
 
@@ -81,6 +83,7 @@ impl Resolver<'_> {
             }
             if self.problems.errors.len() == errors {
                 self.attach_samples(entry, &mut crds[first..], &entry_place);
+                self.attach_listing(entry, &mut crds[first..], &entry_place);
             }
             for (index, finalizer) in
                 entry.finalizers.iter().enumerate().filter(|(_, name)| !names::is_qualified_name(name))
@@ -137,8 +140,31 @@ impl Resolver<'_> {
             order: entry.order,
             finalizers: entry.finalizers.clone(),
             ready_condition: entry.ready_condition.clone(),
+            listing: Vec::new(),
             place,
         })
+    }
+
+    fn attach_listing(&mut self, entry: &spec::Crd, crds: &mut [Crd], entry_place: &Place) {
+        for (index, listing) in entry.listing.iter().enumerate() {
+            let (place, is_alone) = (entry_place.at(format!("listing/{index}")), crds.len() == 1);
+            let is_meant = |crd: &Crd| listing.kind.as_ref().map_or(is_alone, |kind| kind == crd.kind());
+            let Some(found) = crds.iter().position(is_meant) else {
+                let remedy = suggest(listing.kind.as_deref().unwrap_or_default(), crds.iter().map(Crd::kind));
+                self.problems.error(place.at("kind"), "`kind` must name one of this entry's CRDs", remedy);
+                continue;
+            };
+            let crd = &mut crds[found];
+            if let Some(version) = listing.version.as_ref().filter(|name| crd.view().version(name).is_none()) {
+                let remedy = suggest(version, crd.view().versions().into_iter().map(crd::Version::name));
+                self.problems.error(place.at("version"), format!("{} has no version `{version}`", crd.name()), remedy);
+            } else if crd.listing.iter().any(|(earlier, _)| earlier.version == listing.version) {
+                let cause = format!("an earlier entry lists {} for the same versions", crd.kind());
+                self.problems.error(place, cause, "Merge the two, or give each a `version`.");
+            } else {
+                crd.listing.push((listing.clone(), place));
+            }
+        }
     }
 
     fn attach_samples(&mut self, entry: &spec::Crd, crds: &mut [Crd], entry_place: &Place) {

@@ -22,6 +22,7 @@ pub mod quota;
 pub mod rbac;
 pub mod redact;
 pub mod release;
+pub mod resources;
 pub mod roles;
 pub mod schema;
 pub mod status;

@@ -18,6 +18,8 @@ pub const CSV: &str = "ClusterServiceVersion";
 pub const FOOTPRINT: &str = "dunnage.dev/footprint";
 /// On a ClusterServiceVersion: the namespaces that its operator watches.
 pub const TARGETS: &str = "olm.targetNamespaces";
+/// How cert-manager is told to give a webhook its certificate authority. Under OLM, OLM does that.
+pub const INJECT_CA: &str = "cert-manager.io/inject-ca-from";
 /// The selector that leaves out the copies which OLM puts in each watched namespace.
 pub const ORIGINALS: &str = "!olm.copiedFrom";
 

@@ -24,7 +24,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use self::destination::Destination;
-use crate::model::Model;
+use crate::{input::collection::parse_version, model::Model};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -72,11 +72,6 @@ pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str
         Destination::Registry(path) => oci::publish(&model, path, options, progress).await,
         Destination::Folder(folder) => folder::publish(model, folder, options, progress).await,
     }
-}
-
-/// Other tools may put a `v` before it.
-fn parse_version(text: &str) -> Option<semver::Version> {
-    text.strip_prefix('v').unwrap_or(text).parse().ok()
 }
 
 /// Sorted. A folder that does not exist has none.

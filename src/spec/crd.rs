@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{builder, to_json};
+use super::{CrdListing, builder, to_json};
 
 /// A CRD, and what happens to its resources.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +29,8 @@ pub struct Crd {
     pub(crate) finalizers: Vec<String>,
     /// The status condition that is `True` once a resource is reconciled, for `dunnage test`.
     pub(crate) ready_condition: Option<String>,
+    /// How OperatorHub and consoles show it: one entry, or one for each version.
+    pub(crate) listing: Vec<CrdListing>,
 }
 
 /// A file of resources, or one resource.
@@ -86,5 +88,7 @@ impl Crd {
         add finalizer(finalizers: impl Into<String>);
         /// The status condition that is `True` once a resource is reconciled.
         some ready_condition(ready_condition: impl Into<String>);
+        /// Adds how OperatorHub and consoles show it, or one of its versions.
+        add listing(listing: CrdListing);
     }
 }

@@ -3,6 +3,7 @@
 
 mod cargo;
 mod crd;
+mod crd_listing;
 mod extras;
 mod listing;
 mod load;
@@ -28,6 +29,7 @@ pub(crate) use self::{
 };
 pub use self::{
     crd::{Crd, OnUninstall},
+    crd_listing::{CrdListing, Descriptor},
     extras::{Chart, Hook, Object, Target},
     listing::Listing,
     olm::Olm,

@@ -1,5 +1,7 @@
 //! The OLM bundle and catalog as files.
 
+mod crds;
+
 use serde_json::{Value, json};
 
 use crate::support::{Workspace, documents, items, yaml};

@@ -1,5 +1,8 @@
 //! `check`, on planted faults and on real operators.
 
+mod folders;
+mod words;
+
 use std::collections::BTreeSet;
 
 use crate::{

@@ -191,6 +191,28 @@ fn regenerated_bundles_keep_permissions_webhooks_and_owned_apis() {
         let notes = import(&workspace, &source, name).to_string();
         let (old, new) = (essence(&csv_in(&source)), essence(&csv_in(&workspace.path(&format!("{name}/dist/bundle")))));
         assert_eq!(old.symmetric_difference(&new).collect::<Vec<_>>(), Vec::<&String>::new(), "{name}");
+        let [old, new] = [&source, &workspace.path(&format!("{name}/dist/bundle"))].map(|folder| csv_in(folder));
+        let [old, new] = [&old, &new].map(|csv| items(&csv["customresourcedefinitions"]["owned"]));
+        for entry in old {
+            let kept =
+                new.iter().find(|one| one["name"] == entry["name"] && one["version"] == entry["version"]).unwrap();
+            let mut found = Vec::new();
+            for (field, value) in entry.as_object().unwrap().iter().filter(|(field, _)| *field != "group") {
+                differences(value, &kept[field], field, &mut found);
+            }
+            assert_eq!(found, [""; 0], "{name}: {}", entry["name"]);
+        }
+        if name == "opentelemetry" {
+            let line = "helm template a opentelemetry/dist/chart -n moved --set webhooks.certificates=certManager";
+            let rendered = workspace.ok(line).never_says("opentelemetry-operator-system").stdout;
+            let crd = find(&documents(&rendered), "CustomResourceDefinition", "opentelemetrycollectors").clone();
+            assert!(
+                crd["metadata"]["annotations"]["cert-manager.io/inject-ca-from"]
+                    .as_str()
+                    .unwrap()
+                    .starts_with("moved/")
+            );
+        }
         assert_eq!(notes.contains("no longer claims SingleNamespace"), name.contains("scheduler"), "{name}: {notes}");
         workspace.ok(&format!("helm lint --strict {name}/dist/chart"));
     }

@@ -2,6 +2,7 @@
 
 pub mod catalog;
 mod contents;
+mod conversion;
 mod csv;
 mod descriptors;
 mod layout;

@@ -1,6 +1,6 @@
 //! What OLM and OperatorHub accept. What a bundle cannot express is an error, never a silent drop.
 
-use super::{contents::Contents, csv_name, range};
+use super::{contents::Contents, conversion, csv_name, descriptors, range};
 use crate::{
     model::{Mode, Model},
     object::{
@@ -73,6 +73,10 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
     Contents::of(model, problems);
     check_objects(model, problems);
     check_webhooks(model, problems);
+    for crd in &model.crds {
+        conversion::check(model, crd, problems);
+        descriptors::check_paths(crd, problems);
+    }
     check_listing(model, problems);
     check_upgrade_graph(model, problems);
     check_catalog(model, problems);

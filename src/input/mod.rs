@@ -1,5 +1,7 @@
 //! What `import` and `check` read: a spec, manifests, a chart or a bundle, told apart by what is there.
 
+pub mod collection;
+
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
@@ -8,12 +10,15 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
+use self::collection::Collection;
 use crate::{
     object::{
+        catalog::Entry,
         common::Object,
         csv::{Csv, Property},
         install_mode::Mode,
         json::{Json, child_pointer},
+        kinds::some_of,
         olm,
         olm::{ANNOTATION, CSV},
         yaml,
@@ -47,11 +52,19 @@ pub enum Input {
 
 fn objects_in(name: String, text: String) -> Result<Vec<Located>> {
     let source = Arc::new(Source { name, text });
-    let found = yaml::parse_objects(&source.text, &source.name)?;
+    let found = yaml::parse_objects(&source.text, &source.name).map_err(|error| explain_catalog(&source, error))?;
     Ok(found
         .into_iter()
         .map(|found| Located { place: Place::new(&source, found.document, &found.pointer), object: found.object })
         .collect())
+}
+
+fn explain_catalog(source: &Source, error: anyhow::Error) -> anyhow::Error {
+    let documents = yaml::parse(&source.text, &source.name).unwrap_or_default();
+    if documents.first().and_then(|first| Entry(first).schema()).is_some_and(|schema| schema.starts_with("olm.")) {
+        return anyhow::anyhow!("{} is an OLM catalog: name a bundle, or the folder that holds both", source.name);
+    }
+    error
 }
 
 pub fn objects_of_file(path: &Path) -> Result<Vec<Located>> {
@@ -109,6 +122,9 @@ impl Input {
             return Ok(Self::Chart(reference.into()));
         } else if path.join("manifests").is_dir() && path.join("metadata").is_dir() {
             objects_under(&path.join("manifests"))?
+        } else if let Some(collection) = Collection::open(path)? {
+            let members = collection.newest().into_iter().map(|member| member.path.display());
+            bail!("{reference} is a folder of packages: name one of them, such as {}", some_of(members));
         } else if path.is_dir() {
             objects_under(path)?
         } else {
