@@ -1,6 +1,7 @@
 //! The way back from a backup.
 
 mod fresh;
+mod order;
 mod recreate;
 
 use std::collections::BTreeSet;

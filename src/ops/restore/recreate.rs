@@ -8,47 +8,24 @@ use std::{
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::fresh;
+use super::{
+    fresh, order,
+    order::{Saved, Turn, needs},
+};
 use crate::{
     change::wait,
     cluster::{Reply, Session, absent_as_none, concurrently},
-    installer,
     object::{
         api_kind::Kind,
         json::Json,
         kinds,
         kinds::ObjectId,
         meta::{Meta, Owner},
-        tracking,
         webhook::{ClientConfig, Configuration},
     },
     ops::{restored::Restored, track},
-    ownership,
     stored::backup::StoredBackup,
 };
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Turn {
-    Namespace,
-    Crd,
-    /// They date the release, and what is older than that counts as someone else's.
-    Record,
-    /// Before its owners too, which would otherwise make it anew. It gets its references to them afterwards.
-    Data,
-    Ordinary,
-    /// It would take the stamps off all that came after it.
-    Tracking,
-    /// An operator that starts sooner would make new passwords.
-    Operator,
-    /// Without their backends they would reject what came after them.
-    Webhook,
-}
-
-struct Saved<'a> {
-    object: &'a Value,
-    meta: Meta,
-    turn: Turn,
-}
 
 pub struct Recreation<'a> {
     session: &'a Session,
@@ -60,38 +37,17 @@ pub struct Recreation<'a> {
     imagined: HashSet<String>,
 }
 
-/// What must be there before it: its namespace, and its kind.
-fn needs(id: &ObjectId) -> impl Iterator<Item = String> {
-    id.namespace.clone().into_iter().chain([format!("{}/{}", id.group(), id.kind)])
-}
-
-/// Kubernetes deletes a token whose ServiceAccount is missing.
-fn needs_account(object: &Value) -> bool {
-    object["type"] == "kubernetes.io/service-account-token"
-}
-
-impl Saved<'_> {
-    /// As [`needs`] names it.
-    fn provides(&self) -> Option<String> {
-        match self.turn {
-            Turn::Namespace => Some(self.meta.id.name.clone()),
-            Turn::Crd => Some(Kind::of_crd(self.object)).map(|kind| format!("{}/{}", kind.group, kind.name)),
-            _ => None,
-        }
-    }
-}
-
 impl<'a> Recreation<'a> {
     pub fn new(session: &'a Session, backup: &'a StoredBackup, dry_run: bool) -> Self {
         Self { session, backup, dry_run, uids: HashMap::new(), imagined: HashSet::new() }
     }
 
     pub async fn run(mut self) -> Result<Vec<Restored>> {
-        let (mut pending, mut results) = self.saved();
+        let (mut pending, mut results) = order::saved(self.backup);
         let (mut operators, mut unowned) = (Vec::new(), Vec::new());
         self.find_surviving_owners(&pending).await?;
         while !pending.is_empty() {
-            let wave = next_wave(&mut pending);
+            let wave = order::next_wave(&mut pending);
             let mut created = Vec::new();
             for (saved, (result, uid)) in wave.iter().zip(concurrently(wave.iter().map(|it| self.create(it))).await) {
                 self.uids.extend(uid.map(|uid| (saved.meta.uid.clone(), uid)));
@@ -123,44 +79,6 @@ impl<'a> Recreation<'a> {
         if let Err(error) = self.session.cluster.patch_at(&meta.id, &options, &json!({"metadata": metadata})).await {
             self.session.warn(format!("the {} is back, but without its owners: {error}", meta.id));
         }
-    }
-
-    /// One for each name, and a line on each other. A later one counts if a person made it; else the operator made it
-    /// during the uninstall.
-    fn saved(&self) -> (Vec<Saved<'a>>, Vec<Restored>) {
-        let backup = self.backup;
-        let installs_from = installer::of(backup.via.unwrap_or_default()).conventions().installs_from;
-        let installed = backup.installed.iter().map(|object| (object, true));
-        let others = backup.crds.iter().chain(&backup.items).map(|object| (object, false));
-        let (mut by_name, mut all, mut skipped) = (HashMap::new(), Vec::new(), Vec::new());
-        for (object, is_installed) in installed.chain(others).filter(|(object, _)| object["metadata"].is_object()) {
-            let meta = Meta::of(object);
-            let turn = match meta.id.kind.as_str() {
-                _ if meta.id.is("", "Namespace") => Turn::Namespace,
-                kinds::CRD => Turn::Crd,
-                kind if is_installed && (meta.record_of().is_some() || installs_from.contains(&kind)) => Turn::Record,
-                _ if tracking::is_part(&meta.id, &backup.release()) => Turn::Tracking,
-                "ServiceAccount" => Turn::Data,
-                kind if is_installed && kinds::WORKLOADS.contains(&kind) => Turn::Operator,
-                kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) || kind == "APIService" => Turn::Webhook,
-                "Secret" | "ConfigMap" | "PersistentVolume" | kinds::CLAIM
-                    if meta.id.group().is_empty() && !needs_account(object) =>
-                {
-                    Turn::Data
-                }
-                _ => Turn::Ordinary,
-            };
-            let Some(&earlier) = by_name.get(&meta.id) else {
-                by_name.insert(meta.id.clone(), all.len());
-                all.push(Saved { object, meta, turn });
-                continue;
-            };
-            skipped.push(Restored::skipped(meta.id.clone(), "another of this name, which stays in the file"));
-            if !ownership::made_by_program(&meta) {
-                all[earlier] = Saved { object, meta, turn };
-            }
-        }
-        (all, skipped)
     }
 
     /// Owners that are not in the backup, and still exist.
@@ -305,23 +223,5 @@ impl<'a> Recreation<'a> {
             _ => {}
         }
         Ok(())
-    }
-}
-
-/// Takes those of the earliest turn that wait for no other.
-fn next_wave<'a>(pending: &mut Vec<Saved<'a>>) -> Vec<Saved<'a>> {
-    let uids: HashSet<_> = pending.iter().map(|saved| saved.meta.uid.clone()).collect();
-    let lacking: HashSet<_> = pending.iter().filter_map(Saved::provides).collect();
-    let is_ready = |Saved { meta, turn, .. }: &Saved| {
-        (*turn == Turn::Data || !meta.owners.iter().any(|owner| uids.contains(&owner.uid)))
-            && !needs(&meta.id).any(|it| lacking.contains(&it))
-    };
-    match pending.iter().filter(|saved| is_ready(saved)).map(|saved| saved.turn).min() {
-        Some(turn) => pending.extract_if(.., |saved| saved.turn == turn && is_ready(saved)).collect(),
-        // Owners in a cycle wait for each other.
-        None => {
-            let first = pending.iter().map(|saved| saved.turn).min();
-            pending.extract_if(.., |saved| Some(saved.turn) == first).collect()
-        }
     }
 }

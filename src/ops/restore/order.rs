@@ -1,0 +1,112 @@
+//! In what order a backup's objects come back.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::{
+    installer,
+    object::{api_kind::Kind, kinds, kinds::ObjectId, meta::Meta, tracking},
+    ops::restored::Restored,
+    ownership,
+    stored::backup::StoredBackup,
+};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Turn {
+    Namespace,
+    Crd,
+    /// They date the release, and what is older than that counts as someone else's.
+    Record,
+    /// Before its owners too, which would otherwise make it anew. It gets its references to them afterwards.
+    Data,
+    Ordinary,
+    /// It would take the stamps off all that came after it.
+    Tracking,
+    /// An operator that starts sooner would make new passwords.
+    Operator,
+    /// Without their backends they would reject what came after them.
+    Webhook,
+}
+
+pub struct Saved<'a> {
+    pub object: &'a Value,
+    pub meta: Meta,
+    pub turn: Turn,
+}
+
+/// What must be there before it: its namespace, and its kind.
+pub fn needs(id: &ObjectId) -> impl Iterator<Item = String> {
+    id.namespace.clone().into_iter().chain([format!("{}/{}", id.group(), id.kind)])
+}
+
+/// Kubernetes deletes a token whose ServiceAccount is missing.
+fn needs_account(object: &Value) -> bool {
+    object["type"] == "kubernetes.io/service-account-token"
+}
+
+impl Saved<'_> {
+    /// As [`needs`] names it.
+    pub fn provides(&self) -> Option<String> {
+        match self.turn {
+            Turn::Namespace => Some(self.meta.id.name.clone()),
+            Turn::Crd => Some(Kind::of_crd(self.object)).map(|kind| format!("{}/{}", kind.group, kind.name)),
+            _ => None,
+        }
+    }
+}
+
+/// One for each name, and a line on each other. A later one counts if a person made it; else the operator made it
+/// during the uninstall.
+pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
+    let installs_from = installer::of(backup.via.unwrap_or_default()).conventions().installs_from;
+    let installed = backup.installed.iter().map(|object| (object, true));
+    let others = backup.crds.iter().chain(&backup.items).map(|object| (object, false));
+    let (mut by_name, mut all, mut skipped) = (HashMap::new(), Vec::new(), Vec::new());
+    for (object, is_installed) in installed.chain(others).filter(|(object, _)| object["metadata"].is_object()) {
+        let meta = Meta::of(object);
+        let turn = match meta.id.kind.as_str() {
+            _ if meta.id.is("", "Namespace") => Turn::Namespace,
+            kinds::CRD => Turn::Crd,
+            kind if is_installed && (meta.record_of().is_some() || installs_from.contains(&kind)) => Turn::Record,
+            _ if tracking::is_part(&meta.id, &backup.release()) => Turn::Tracking,
+            "ServiceAccount" => Turn::Data,
+            kind if is_installed && kinds::WORKLOADS.contains(&kind) => Turn::Operator,
+            kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) || kind == "APIService" => Turn::Webhook,
+            "Secret" | "ConfigMap" | "PersistentVolume" | kinds::CLAIM
+                if meta.id.group().is_empty() && !needs_account(object) =>
+            {
+                Turn::Data
+            }
+            _ => Turn::Ordinary,
+        };
+        let Some(&earlier) = by_name.get(&meta.id) else {
+            by_name.insert(meta.id.clone(), all.len());
+            all.push(Saved { object, meta, turn });
+            continue;
+        };
+        skipped.push(Restored::skipped(meta.id.clone(), "another of this name, which stays in the file"));
+        if !ownership::made_by_program(&meta) {
+            all[earlier] = Saved { object, meta, turn };
+        }
+    }
+    (all, skipped)
+}
+
+/// Takes those of the earliest turn that wait for no other.
+pub fn next_wave<'a>(pending: &mut Vec<Saved<'a>>) -> Vec<Saved<'a>> {
+    let uids: HashSet<_> = pending.iter().map(|saved| saved.meta.uid.clone()).collect();
+    let lacking: HashSet<_> = pending.iter().filter_map(Saved::provides).collect();
+    let is_ready = |Saved { meta, turn, .. }: &Saved| {
+        (*turn == Turn::Data || !meta.owners.iter().any(|owner| uids.contains(&owner.uid)))
+            && !needs(&meta.id).any(|it| lacking.contains(&it))
+    };
+    match pending.iter().filter(|saved| is_ready(saved)).map(|saved| saved.turn).min() {
+        Some(turn) => pending.extract_if(.., |saved| saved.turn == turn && is_ready(saved)).collect(),
+        // Owners in a cycle wait for each other.
+        None => {
+            let first = pending.iter().map(|saved| saved.turn).min();
+            pending.extract_if(.., |saved| Some(saved.turn) == first).collect()
+        }
+    }
+}
