@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::{common::Object, crd::Crd, json::Json};
+use super::{common::Object, crd::Crd, json::Json, webhook::ClientConfig};
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const CRD_API: &str = "apiextensions.k8s.io/v1";
@@ -164,6 +164,11 @@ pub fn namespace_of(object: &Value) -> Option<&str> {
 }
 
 impl ObjectId {
+    /// The Service behind a webhook; `None` if it calls a URL.
+    pub fn of_backend(client: ClientConfig) -> Option<Self> {
+        Some(Self::core("Service", client.service_namespace()?, client.service_name()?))
+    }
+
     pub fn new(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
         let namespace = namespace.map(str::to_owned);
         Self { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{kinds::ObjectId, view::view};
+use super::view::view;
 
 view! {
     /// A ValidatingWebhookConfiguration or a MutatingWebhookConfiguration.
@@ -28,12 +28,5 @@ view! {
         port: Option<u64> = "port";
         /// A number or a name.
         target_port: &'a Value = "targetPort";
-    }
-}
-
-impl ClientConfig<'_> {
-    /// `None` if it calls a URL.
-    pub fn service(self) -> Option<ObjectId> {
-        Some(ObjectId::core("Service", self.service_namespace()?, self.service_name()?))
     }
 }

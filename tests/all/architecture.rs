@@ -7,6 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},
     fs,
     path::Path,
+    sync::LazyLock,
 };
 
 use self::imports::{Import, Origin};
@@ -17,26 +18,28 @@ const IMPURE_MODULES: [&str; 5] = ["cluster", "installer", "ops", "stored", "cli
 /// Between the direct children of one folder: from, to, and an import that shows it.
 type Graph<'a> = BTreeMap<&'a str, BTreeMap<&'a str, String>>;
 
+static IMPORTS: LazyLock<BTreeSet<Import>> = LazyLock::new(|| imports::under(&sources()));
+
 fn sources() -> std::path::PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
 }
 
 #[test]
 fn imports_run_in_no_circle() {
-    let found = circles(&imports::under(&sources()));
+    let found = circles(&IMPORTS);
     assert!(found.is_empty(), "move what both sides need below them:\n{}", found.join("\n"));
 }
 
 #[test]
 fn ownership_is_pure() {
     assert!(sources().join("ownership/mod.rs").is_file(), "src/ownership is missing, so this test would prove nothing");
-    let found = impurities(&imports::under(&sources()));
+    let found = impurities(&IMPORTS);
     assert!(found.is_empty(), "ownership takes data and gives data:\n{}", found.join("\n"));
 }
 
 #[test]
 fn clap_stays_in_cli() {
-    let found = stray_clap(&imports::under(&sources()));
+    let found = stray_clap(&IMPORTS);
     assert!(
         found.is_empty(),
         "declare the arguments in cli, and convert them to a plain struct:\n{}",

@@ -61,13 +61,14 @@ pub fn may_show_controller(role: &Value) -> bool {
 }
 
 fn reference(object: &Value) -> Option<Reference> {
-    let webhook =
-        |webhook: &Value| (webhook["name"].text().to_owned(), ClientConfig(&webhook["clientConfig"]).service());
+    let webhook = |webhook: &Value| {
+        (webhook["name"].text().to_owned(), ObjectId::of_backend(ClientConfig(&webhook["clientConfig"])))
+    };
     match object.kind() {
         kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) => {
             Some(Reference::Webhooks(object["webhooks"].list().iter().map(webhook).collect()))
         }
-        "APIService" => ClientConfig(&object["spec"]).service().map(Reference::Backend),
+        "APIService" => ObjectId::of_backend(ClientConfig(&object["spec"])).map(Reference::Backend),
         "PersistentVolume" => Some(Reference::Claim {
             uid: object["spec"]["claimRef"]["uid"].as_str()?.into(),
             is_retained: object["spec"]["persistentVolumeReclaimPolicy"] != "Delete",
@@ -78,7 +79,7 @@ fn reference(object: &Value) -> Option<Reference> {
 }
 
 fn conversion(crd: &Value) -> Option<Conversion> {
-    let service = Crd(crd).conversion().client().service().filter(|_| crd.kind() == kinds::CRD)?;
+    let service = ObjectId::of_backend(Crd(crd).conversion().client()).filter(|_| crd.kind() == kinds::CRD)?;
     Some(Conversion {
         service,
         storage_version: Crd(crd).storage_version().map(Version::name).unwrap_or_default().into(),

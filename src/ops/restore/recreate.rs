@@ -135,7 +135,7 @@ impl<'a> Recreation<'a> {
 
     async fn lacks_backend(&self, object: &Value) -> bool {
         let clients = Configuration(object).webhooks().into_iter().map(|webhook| &webhook["clientConfig"]);
-        let services = clients.chain([&object["spec"]]).filter_map(|client| ClientConfig(client).service());
+        let services = clients.chain([&object["spec"]]).map(ClientConfig).filter_map(ObjectId::of_backend);
         // In a dry run, one from the backup is not there yet.
         let is_saved = |id: &ObjectId| self.all_saved().any(|saved| ObjectId::of(saved) == *id);
         let lookups = services.filter(|id| !is_saved(id)).map(async |id| self.session.cluster.get(&id).await);
