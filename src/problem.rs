@@ -1,6 +1,6 @@
 //! Faults in an author's input, collected so that all are reported together.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, panic::Location, sync::Arc};
 
 use crate::object::{json::dotted, yaml};
 
@@ -11,17 +11,30 @@ pub struct Source {
     pub text: String,
 }
 
-/// A node of the input. A spec built in Rust has a path but no file.
+/// A line of Rust that set the node at `pointer`, and all under it.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub pointer: String,
+    pub location: &'static Location<'static>,
+}
+
+/// A node of the input.
 #[derive(Clone, Debug, Default)]
 pub struct Place {
     source: Option<Arc<Source>>,
+    /// Of a spec that was built or changed in Rust.
+    calls: Option<Arc<[Call]>>,
     document: usize,
     pointer: String,
 }
 
 impl Place {
     pub fn new(source: &Arc<Source>, document: usize, pointer: &str) -> Self {
-        Self { source: Some(source.clone()), document, pointer: pointer.to_owned() }
+        Self { source: Some(source.clone()), calls: None, document, pointer: pointer.to_owned() }
+    }
+
+    pub fn with_calls(&self, calls: Vec<Call>) -> Self {
+        Self { calls: Some(calls.into()), ..self.clone() }
     }
 
     /// A descendant; `steps` is a relative JSON pointer such as `pod/containers/0`.
@@ -32,6 +45,12 @@ impl Place {
     }
 
     pub fn file_and_line(&self) -> Option<(&str, usize)> {
+        // The call that is nearest to the node, and of several the last, which replaced the others.
+        let calls = self.calls.iter().flat_map(|calls| calls.iter());
+        let over = calls.filter(|call| is_within(&self.pointer, &call.pointer));
+        if let Some(Call { location, .. }) = over.max_by_key(|call| call.pointer.len()) {
+            return Some((location.file(), location.line() as usize));
+        }
         let source = self.source.as_ref()?;
         Some((&source.name, yaml::line_of(&source.text, self.document, &self.pointer)))
     }
@@ -43,8 +62,12 @@ impl Place {
     fn contains(&self, other: &Place) -> bool {
         self.source.as_ref().map(Arc::as_ptr) == other.source.as_ref().map(Arc::as_ptr)
             && self.document == other.document
-            && other.pointer.strip_prefix(&self.pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            && is_within(&other.pointer, &self.pointer)
     }
+}
+
+fn is_within(pointer: &str, outer: &str) -> bool {
+    pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 impl fmt::Display for Place {
@@ -66,6 +89,14 @@ pub struct Problem {
     pub remedy: String,
     /// The field that lifts this error once it is listed under `newerFields`.
     newer_field: Option<String>,
+}
+
+impl Problem {
+    fn finding(&self, severity: Severity) -> Finding {
+        let (file, line) = self.place.file_and_line().map(|(file, line)| (file.to_owned(), line)).unzip();
+        let (cause, remedy) = (self.cause.clone(), self.remedy.clone());
+        Finding { severity, rule: None, file, line, path: self.place.path(), cause, remedy }
+    }
 }
 
 impl fmt::Display for Problem {
@@ -132,14 +163,87 @@ impl Problems {
 
     /// The warnings, or all the errors as one.
     pub fn finish(self) -> anyhow::Result<Vec<Problem>> {
+        if self.errors.is_empty() { Ok(self.warnings) } else { Err(InvalidSpec(self).into()) }
+    }
+
+    /// The errors, and then the warnings.
+    pub fn findings(&self) -> Vec<Finding> {
+        let errors = self.errors.iter().map(|problem| (Severity::Error, problem));
+        let warnings = self.warnings.iter().map(|problem| (Severity::Warning, problem));
+        errors.chain(warnings).map(|(severity, problem)| problem.finding(severity)).collect()
+    }
+}
+
+/// The error of [`Spec::load`](crate::Spec::load) and [`Spec::render`](crate::Spec::render) for a spec with mistakes.
+/// Get it with `error.downcast_ref::<InvalidSpec>()`.
+#[derive(Debug)]
+pub struct InvalidSpec(Problems);
+
+impl InvalidSpec {
+    /// The errors, and then the warnings.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.0.findings()
+    }
+}
+
+impl fmt::Display for InvalidSpec {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         const SHOWN: usize = 100;
-        let lines: Vec<_> = self.errors.iter().take(SHOWN).map(Problem::to_string).collect();
-        match self.errors.len() {
-            0 => Ok(self.warnings),
-            1 => anyhow::bail!("{}", lines[0]),
-            count if count > SHOWN => anyhow::bail!("{count} problems, the first {SHOWN}:\n  {}", lines.join("\n  ")),
-            count => anyhow::bail!("{count} problems:\n  {}", lines.join("\n  ")),
+        let errors = &self.0.errors;
+        let lines = errors.iter().take(SHOWN).map(Problem::to_string).collect::<Vec<_>>().join("\n  ");
+        match errors.len() {
+            1 => write!(formatter, "{lines}"),
+            count if count > SHOWN => write!(formatter, "{count} problems, the first {SHOWN}:\n  {lines}"),
+            count => write!(formatter, "{count} problems:\n  {lines}"),
         }
+    }
+}
+
+impl std::error::Error for InvalidSpec {}
+
+/// How much a [`Finding`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Severity {
+    /// It does not work as it is.
+    Error,
+    /// It works until a common situation breaks it.
+    Warning,
+    /// Advice.
+    Note,
+}
+
+/// One thing that is wrong with a spec.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Finding {
+    /// How much it matters.
+    pub severity: Severity,
+    /// The rule of `dunnage check`, by which [`Spec::allow`](crate::Spec::allow) allows it. A mistake in the spec
+    /// itself has none.
+    pub rule: Option<&'static str>,
+    /// The YAML file, or the Rust file that called the builder.
+    pub file: Option<String>,
+    /// The line in that file, counted from 1.
+    pub line: Option<usize>,
+    /// Where it is in the spec or in the file, such as `workloads[0].pod.containers[0].image`.
+    pub path: String,
+    /// What is wrong.
+    pub cause: String,
+    /// What to do about it.
+    pub remedy: String,
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.file.as_ref().zip(self.line) {
+            Some((file, line)) => write!(formatter, "{file}:{line}: ")?,
+            None => write!(formatter, "spec: ")?,
+        }
+        if !self.path.is_empty() {
+            write!(formatter, "{}: ", self.path)?;
+        }
+        write!(formatter, "{}. {}", self.cause.trim_end_matches('.'), self.remedy)
     }
 }
 

@@ -30,6 +30,7 @@ struct Package {
 impl Spec {
     /// A package with the name, version, description, licence, authors, keywords and links of a crate. Its paths
     /// are relative to that crate. It asks `cargo`, so that fields inherited from a workspace count.
+    #[track_caller]
     pub fn from_cargo(manifest: impl AsRef<Path>) -> Result<Self> {
         let path =
             manifest.as_ref().canonicalize().with_context(|| format!("cannot read {}", manifest.as_ref().display()))?;

@@ -4,9 +4,13 @@ use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{CrdListing, builder, to_json};
+use super::{CrdListing, Trace, builder};
+use crate::object::{
+    crd,
+    json::{Json, merge},
+};
 
 /// A CRD, and what happens to its resources.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -31,6 +35,8 @@ pub struct Crd {
     pub(crate) ready_condition: Option<String>,
     /// How OperatorHub and consoles show it: one entry, or one for each version.
     pub(crate) listing: Vec<CrdListing>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 /// A file of resources, or one resource.
@@ -57,19 +63,51 @@ pub enum OnUninstall {
 
 impl Crd {
     /// From a typed CRD of any kube version: `Crd::new(Widget::crd())`.
+    #[track_caller]
     pub fn new(definition: impl Serialize) -> Self {
-        Self { definition: to_json(definition), ..Self::default() }
+        let mut trace = Trace::here();
+        Self { definition: trace.json("/definition", definition), trace, ..Self::default() }
     }
 
     /// From a file of one or more CRDs.
+    #[track_caller]
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { file: Some(path.into()), ..Self::default() }
+        Self { file: Some(path.into()), trace: Trace::here(), ..Self::default() }
+    }
+
+    /// Also serves the version of another type: `Crd::new(v2::Widget::crd()).version(v1::Widget::crd())`. The first
+    /// stays the one that is stored.
+    #[must_use]
+    #[track_caller]
+    pub fn version(mut self, definition: impl Serialize) -> Self {
+        let pointer = format!("/definition/spec/versions/{}", crd::Crd(&self.definition).versions().len());
+        let other = self.trace.json(&pointer, definition);
+        let (ours, theirs) = (crd::Crd(&self.definition), crd::Crd(&other));
+        if ours.versions().is_empty() || theirs.versions().is_empty() {
+            self.trace.error(
+                &pointer,
+                "`version` joins two typed CRDs",
+                "Pass `Widget::crd()` to it and to `Crd::new`.",
+            );
+        } else if (ours.name(), ours.kind(), ours.scope()) != (theirs.name(), theirs.kind(), theirs.scope()) {
+            let cause = format!("this is no version of {}", ours.name());
+            self.trace.error(&pointer, cause, "Give both types the same group, kind, plural and scope.");
+        } else {
+            for version in theirs.versions() {
+                let mut version = version.0.clone();
+                merge(&mut version, &json!({"storage": false}));
+                self.definition["spec"].push_to("versions", version);
+            }
+        }
+        self
     }
 
     /// Adds an example resource.
     #[must_use]
+    #[track_caller]
     pub fn sample(mut self, resource: impl Serialize) -> Self {
-        self.samples.push(Sample::Inline(to_json(resource)));
+        let resource = self.trace.json(&format!("/samples/{}", self.samples.len()), resource);
+        self.samples.push(Sample::Inline(resource));
         self
     }
 

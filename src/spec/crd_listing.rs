@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::builder;
+use super::{Trace, builder};
 
 /// A CRD's entry in the ClusterServiceVersion. What it leaves out is derived from the schema and the operands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,8 @@ pub struct CrdListing {
     pub(crate) status_descriptors: Option<Vec<Descriptor>>,
     /// What a user can do to a resource.
     pub(crate) action_descriptors: Option<Vec<Descriptor>>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 /// A kind that the operator creates.
@@ -57,6 +59,8 @@ pub struct Descriptor {
     pub(crate) widgets: Vec<String>,
     /// The value, if it is the same in every resource.
     pub(crate) value: Value,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl CrdListing {
@@ -82,29 +86,36 @@ impl CrdListing {
     /// Shows a field of `spec`. Only those that are added are shown.
     #[must_use]
     pub fn spec_descriptor(mut self, descriptor: Descriptor) -> Self {
-        self.spec_descriptors.get_or_insert_default().push(descriptor);
+        let list = self.spec_descriptors.get_or_insert_default();
+        self.trace.adopt(&format!("/specDescriptors/{}", list.len()), &descriptor.trace);
+        list.push(descriptor);
         self
     }
 
     /// Shows a field of `status`. Only those that are added are shown.
     #[must_use]
     pub fn status_descriptor(mut self, descriptor: Descriptor) -> Self {
-        self.status_descriptors.get_or_insert_default().push(descriptor);
+        let list = self.status_descriptors.get_or_insert_default();
+        self.trace.adopt(&format!("/statusDescriptors/{}", list.len()), &descriptor.trace);
+        list.push(descriptor);
         self
     }
 
     /// Shows something that a user can do to a resource.
     #[must_use]
     pub fn action_descriptor(mut self, descriptor: Descriptor) -> Self {
-        self.action_descriptors.get_or_insert_default().push(descriptor);
+        let list = self.action_descriptors.get_or_insert_default();
+        self.trace.adopt(&format!("/actionDescriptors/{}", list.len()), &descriptor.trace);
+        list.push(descriptor);
         self
     }
 }
 
 impl Descriptor {
     /// For a field below `spec` or `status`, such as `storage.size`.
+    #[track_caller]
     pub fn new(path: impl Into<String>) -> Self {
-        Self { path: path.into(), ..Self::default() }
+        Self { path: path.into(), trace: Trace::here(), ..Self::default() }
     }
 
     builder! {
@@ -114,7 +125,13 @@ impl Descriptor {
         some description(description: impl Into<String>);
         /// Adds a widget, such as `urn:alm:descriptor:com.tectonic.ui:podCount`.
         add widget(widgets: impl Into<String>);
-        /// The value, if it is the same in every resource.
-        json value(value);
+    }
+
+    /// The value, if it is the same in every resource.
+    #[must_use]
+    #[track_caller]
+    pub fn value(mut self, value: impl Serialize) -> Self {
+        self.value = self.trace.json("/value", value);
+        self
     }
 }

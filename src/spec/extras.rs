@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Rule, builder, to_json};
+use super::{HookEvent, Rule, Trace, builder};
 
 /// A kind of package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -34,17 +34,22 @@ pub struct Object {
     pub(crate) when: Option<String>,
     /// For a cluster-scoped kind that is not built into Kubernetes.
     pub(crate) cluster_scoped: bool,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl Object {
     /// From a typed object of any k8s-openapi version, or JSON.
+    #[track_caller]
     pub fn new(object: impl Serialize) -> Self {
-        Self { object: to_json(object), ..Self::default() }
+        let mut trace = Trace::here();
+        Self { object: trace.json("/object", object), trace, ..Self::default() }
     }
 
     /// From a file of one or more objects.
+    #[track_caller]
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self { file: Some(path.into()), ..Self::default() }
+        Self { file: Some(path.into()), trace: Trace::here(), ..Self::default() }
     }
 
     /// For a cluster-scoped kind that is not built into Kubernetes.
@@ -56,8 +61,8 @@ impl Object {
     builder! {
         /// Puts it in one kind of package only.
         some only(target: Target);
-        /// The name of a boolean value that switches it on.
-        some when(when: impl Into<String>);
+        /// The boolean value that switches it on.
+        switch when(when);
     }
 }
 
@@ -83,23 +88,35 @@ pub struct Hook {
     pub(crate) target: Option<Target>,
     /// The name of a boolean among `values` that switches it on.
     pub(crate) when: Option<String>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl Hook {
-    /// A Job for events such as `post-install`.
+    /// As [`at`](Self::at), with the events as text, such as `post-install`.
+    #[track_caller]
     pub fn new(name: impl Into<String>, events: &[&str], pod: impl Serialize) -> Self {
-        Self { name: name.into(), events: super::strings(events.iter().copied()), pod: to_json(pod), ..Self::default() }
+        let (events, mut trace) = (super::strings(events.iter().copied()), Trace::here());
+        Self { name: name.into(), events, pod: trace.json("/pod", pod), trace, ..Self::default() }
+    }
+
+    /// A Job for these events.
+    #[track_caller]
+    pub fn at(name: impl Into<String>, events: impl IntoIterator<Item = HookEvent>, pod: impl Serialize) -> Self {
+        Self::new(name, &HookEvent::words(events), pod)
     }
 
     builder! {
         /// Lower weights run first.
         set weight(weight: i32);
         /// Grants a rule in the release's namespace.
-        add rule(rules: Rule);
+        grant rule(rules);
         /// Grants a rule in the whole cluster.
         add cluster_rule(cluster_rules: Rule);
         /// [`Target::Helm`] confirms that the bundle does without it.
         some only(target: Target);
+        /// The boolean value that switches it on.
+        switch when(when);
     }
 }
 
@@ -116,13 +133,18 @@ pub struct Chart {
     /// The default of the value `crds.aggregateRoles`: whether the view, edit and admin roles gain the resources.
     /// True, unless given.
     pub(crate) aggregate_roles: Option<bool>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl Chart {
     /// Copies the file `from` to `path` in the chart, such as `templates/extra.yaml`.
     #[must_use]
+    #[track_caller]
     pub fn file(mut self, path: impl Into<String>, from: impl Into<PathBuf>) -> Self {
-        self.files.insert(path.into(), from.into());
+        let path = path.into();
+        self.trace.mark(crate::object::json::child_pointer("/files", &path));
+        self.files.insert(path, from.into());
         self
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::builder;
+use super::{Trace, builder};
 use crate::object::json::Labels;
 
 /// How OperatorHub and Artifact Hub present the package.
@@ -40,6 +40,8 @@ pub struct Listing {
     pub(crate) openshift_versions: Option<String>,
     /// The OpenShift features that it has, such as `disconnected` or `proxy-aware`.
     pub(crate) features: Vec<String>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl Listing {

@@ -61,6 +61,8 @@ impl Spec {
 
     /// This spec as a `dunnage.yaml`, without what is at its default.
     pub fn to_yaml(&self) -> Result<String> {
+        // What the builder could not take is missing from the document.
+        self.traced().1.finish()?;
         let mut document = serde_json::to_value(self)?;
         schema::drop_defaults(&mut document, &SCHEMA, &SCHEMA);
         yaml::write(&document)
@@ -71,11 +73,15 @@ impl Spec {
     pub(crate) fn well_formed(&self) -> Result<(Self, Problems)> {
         let mut problems = self.origin.problems.clone().unwrap_or_default();
         let mut document = serde_json::to_value(self)?;
-        let mut found = Problems::default();
-        shape::check(&mut document, &SCHEMA, &self.origin.place, &self.newer_fields, &mut found);
+        let (place, mut found) = self.traced();
+        let warnings = found.warnings.clone();
+        shape::check(&mut document, &SCHEMA, &place, &self.newer_fields, &mut found);
         if self.origin.problems.is_none() || (problems.errors.is_empty() && !found.errors.is_empty()) {
             problems = found;
+        } else {
+            problems.warnings.extend(warnings);
         }
-        Ok((Self { origin: self.origin.clone(), ..serde_json::from_value(document)? }, problems))
+        let origin = Origin { place, ..self.origin.clone() };
+        Ok((Self { origin, ..serde_json::from_value(document)? }, problems))
     }
 }

@@ -1,18 +1,30 @@
 //! What an author writes. `dunnage.yaml` is the serde form of [`Spec`], and the doc comments on its fields are
 //! the reference that editors show.
 
+mod builder;
 mod cargo;
+mod controller;
 mod crd;
 mod crd_listing;
 mod extras;
+mod fill;
+mod kind;
 mod listing;
 mod load;
 mod olm;
 mod operand;
+mod places;
+mod port;
+mod rule;
 pub(crate) mod schema;
+mod settings;
 pub(crate) mod shape;
+mod standalone;
+mod trace;
+mod value_ref;
 mod watch;
 mod webhook;
+mod words;
 mod workload;
 
 use std::path::PathBuf;
@@ -21,22 +33,28 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::{builder::builder, trace::Trace};
 pub(crate) use self::{
     crd::Sample,
+    port::{Port, Scheme},
     watch::Namespaces,
     webhook::WebhookType,
-    workload::{Port, WorkloadKind},
+    workload::WorkloadKind,
 };
 pub use self::{
     crd::{Crd, OnUninstall},
     crd_listing::{CrdListing, Descriptor},
     extras::{Chart, Hook, Object, Target},
+    kind::Kind,
     listing::Listing,
     olm::Olm,
     operand::Operand,
+    rule::Rule,
+    value_ref::{ValueName, ValueRef},
     watch::Watch,
     webhook::Webhook,
-    workload::{Account, Rule, Workload},
+    words::{HookEvent, Operation, Verb},
+    workload::{Account, Workload},
 };
 use crate::{
     object::json::Json,
@@ -93,6 +111,8 @@ pub struct Spec {
     pub(crate) allow: crate::object::json::Labels,
     #[serde(skip)]
     pub(crate) origin: Origin,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 /// Where a spec came from.
@@ -104,53 +124,21 @@ pub(crate) struct Origin {
     pub problems: Option<Problems>,
 }
 
-/// Declares consuming builder methods: `set` replaces a field, `some` fills an optional one, `add` appends to
-/// a list, and `json` takes any serializable value.
-macro_rules! builder {
-    ($($(#[$doc:meta])* $how:ident $method:ident($($field:ident).+ $(: $type:ty)?);)*) => {
-        $(builder!(@$how $(#[$doc])* $method [$($field).+] $($type)?);)*
-    };
-    (@set $(#[$doc:meta])* $method:ident [$($field:tt)+] $type:ty) => {
-        $(#[$doc])* #[must_use] pub fn $method(mut self, value: $type) -> Self { self.$($field)+ = value.into(); self }
-    };
-    (@some $(#[$doc:meta])* $method:ident [$($field:tt)+] $type:ty) => {
-        $(#[$doc])* #[must_use]
-        pub fn $method(mut self, value: $type) -> Self { self.$($field)+ = Some(value.into()); self }
-    };
-    (@add $(#[$doc:meta])* $method:ident [$($field:tt)+] $type:ty) => {
-        $(#[$doc])* #[must_use]
-        pub fn $method(mut self, value: $type) -> Self { self.$($field)+.push(value.into()); self }
-    };
-    (@entry $(#[$doc:meta])* $method:ident [$($field:tt)+]) => {
-        $(#[$doc])* #[must_use]
-        pub fn $method(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
-            self.$($field)+.insert(key.into(), value.into());
-            self
-        }
-    };
-    (@json $(#[$doc:meta])* $method:ident [$($field:tt)+]) => {
-        $(#[$doc])* #[must_use]
-        pub fn $method(mut self, value: impl serde::Serialize) -> Self {
-            self.$($field)+ = $crate::spec::to_json(value);
-            self
-        }
-    };
-}
-use builder;
-
-/// A value that cannot be serialized becomes text where a mapping is due, so it is reported with its place.
-fn to_json(value: impl Serialize) -> Value {
-    serde_json::to_value(value).unwrap_or_else(|error| format!("a value that is not JSON: {error}").into())
-}
-
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {
     items.into_iter().map(Into::into).collect()
 }
 
 impl Spec {
     /// A package with a name and a semver version.
+    #[track_caller]
     pub fn new(name: impl Into<String>, version: impl Into<String>) -> Self {
-        Self { api_version: API_VERSION.into(), name: name.into(), version: version.into(), ..Self::default() }
+        Self {
+            api_version: API_VERSION.into(),
+            name: name.into(),
+            version: version.into(),
+            trace: Trace::here(),
+            ..Self::default()
+        }
     }
 
     builder! {
@@ -166,8 +154,6 @@ impl Spec {
         add crd(crds: Crd);
         /// Declares something that the operator creates at run time.
         add operand(operands: Operand);
-        /// Adds a workload. The first is the operator.
-        add workload(workloads: Workload);
         /// Adds a service account for pods that the operator starts.
         add account(accounts: Account);
         /// Adds a webhook.
@@ -184,34 +170,32 @@ impl Spec {
         add newer_field(newer_fields: impl Into<String>);
         /// Allows a rule of `dunnage check`, with the reason.
         entry allow(allow);
-        /// The folder that the spec's paths are relative to: the working directory, unless given.
-        set relative_to(origin.folder: impl Into<PathBuf>);
+    }
+
+    /// The folder that the spec's paths are relative to: the working directory, unless given.
+    #[must_use]
+    pub fn relative_to(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.origin.folder = folder.into();
+        self
     }
 
     /// How the hubs present the package. What it leaves out stays as it was, such as from [`from_cargo`](Self::from_cargo).
     #[must_use]
+    #[track_caller]
     pub fn listing(mut self, listing: Listing) -> Self {
-        let mut merged = to_json(&self.listing);
-        crate::object::json::merge(&mut merged, &to_json(&listing).without_blanks());
+        let [mut merged, given] = [&self.listing, &listing].map(|one| serde_json::to_value(one).unwrap_or_default());
+        crate::object::json::merge(&mut merged, &given.without_blanks());
+        self.trace.adopt("/listing", &listing.trace);
         self.listing = serde_json::from_value(merged).unwrap_or(listing);
         self
     }
 
     /// Generates for one target only.
     #[must_use]
+    #[track_caller]
     pub fn only(mut self, target: Target) -> Self {
+        self.trace.mark("/targets");
         self.targets = vec![target];
-        self
-    }
-
-    /// Makes each field of a type a chart value. Pass `schemars::schema_for!(Settings)`; the defaults are those
-    /// that `#[serde(default)]` puts in the schema.
-    #[must_use]
-    pub fn values(mut self, schema: impl Serialize) -> Self {
-        let root = to_json(schema);
-        for (name, property) in root["properties"].entries() {
-            self.values.insert(name.clone(), schema::inline_references(property, &root, 0));
-        }
         self
     }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::builder;
+use super::{Kind, Trace, builder};
 use crate::object::json::Labels;
 
 /// What only the bundle and catalog have.
@@ -40,6 +40,8 @@ pub struct Olm {
     pub(crate) annotations: Labels,
     /// Its labels, such as `operatorframework.io/arch.arm64: supported`.
     pub(crate) labels: Labels,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 /// Another package's CRD.
@@ -58,9 +60,18 @@ pub(crate) struct RequiredCrd {
 impl Olm {
     /// Needs another package's CRD, such as `("certificates.cert-manager.io", "v1", "Certificate")`.
     #[must_use]
+    #[track_caller]
     pub fn required_crd(mut self, name: &str, version: &str, kind: &str) -> Self {
+        self.trace.mark(format!("/requiredCrds/{}", self.required_crds.len()));
         self.required_crds.push(RequiredCrd { name: name.into(), version: version.into(), kind: kind.into() });
         self
+    }
+
+    /// Needs the CRD of another package's kind.
+    #[must_use]
+    #[track_caller]
+    pub fn requires(self, kind: Kind) -> Self {
+        self.required_crd(&kind.crd_name(), kind.version(), &kind.name)
     }
 
     builder! {

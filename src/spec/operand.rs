@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::builder;
+use super::{Trace, builder};
 use crate::object::json::Labels;
 
 /// Objects that the operator creates at run time, known by labels or by name.
@@ -23,12 +23,15 @@ pub struct Operand {
     pub(crate) resource: Option<String>,
     /// For a cluster-scoped kind that is not built into Kubernetes.
     pub(crate) cluster_scoped: bool,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl Operand {
     /// Objects of one kind. Give them a [`label`](Self::label) or a [`name`](Self::name).
+    #[track_caller]
     pub fn new(api_version: impl Into<String>, kind: impl Into<String>) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), ..Self::default() }
+        Self { api_version: api_version.into(), kind: kind.into(), trace: Trace::here(), ..Self::default() }
     }
 
     /// For a cluster-scoped kind that is not built into Kubernetes.

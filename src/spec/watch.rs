@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::builder;
+use super::{Trace, builder};
 
 /// What the operator can be told to watch. Install modes, RBAC and the watch variable all derive from it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -20,6 +20,8 @@ pub struct Watch {
     pub(crate) arg: Option<String>,
     /// What it can watch under OLM, where that differs, as it must with a conversion webhook.
     pub(crate) olm: Option<BundleWatch>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 /// What the operator can be told to watch under OLM.
@@ -49,29 +51,50 @@ pub(crate) enum Namespaces {
 
 impl Watch {
     /// Only the namespace that it runs in.
+    #[track_caller]
     pub fn own() -> Self {
-        Self::default()
+        Self { trace: Trace::here(), ..Self::default() }
     }
 
     /// Any one namespace.
+    #[track_caller]
     pub fn single() -> Self {
-        Self { namespaces: Namespaces::Single, ..Self::default() }
+        Self { namespaces: Namespaces::Single, ..Self::own() }
     }
 
     /// Any list of namespaces.
+    #[track_caller]
     pub fn list() -> Self {
-        Self { namespaces: Namespaces::List, ..Self::default() }
+        Self { namespaces: Namespaces::List, ..Self::own() }
     }
 
     /// Every namespace, and nothing less.
+    #[track_caller]
     pub fn all() -> Self {
-        Self { namespaces: Namespaces::None, all: true, ..Self::default() }
+        Self { namespaces: Namespaces::None, all: true, ..Self::own() }
     }
 
     /// It can also watch every namespace.
     #[must_use]
     pub fn or_all(self) -> Self {
         Self { all: true, ..self }
+    }
+
+    /// What it can watch under OLM, where that differs, as it must with a conversion webhook. The variable and the
+    /// flag are the same for both.
+    #[must_use]
+    #[track_caller]
+    pub fn under_olm(mut self, watch: Self) -> Self {
+        self.trace.mark("/olm");
+        if watch.env.is_some() || watch.arg.is_some() {
+            self.trace.error(
+                "/olm",
+                "the variable and the flag cannot differ by target",
+                "Set them on the outer `Watch`.",
+            );
+        }
+        self.olm = Some(BundleWatch { namespaces: watch.namespaces, all: watch.all });
+        self
     }
 
     builder! {

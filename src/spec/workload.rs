@@ -4,8 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Target, builder, strings, to_json};
-use crate::object::json::Labels;
+use super::{Operand, Port, Rule, Scheme, Target, Trace, ValueName, Webhook, builder, builder::without_unset};
+use crate::{
+    object::{
+        json::{Json, Labels},
+        pod::Pod,
+    },
+    problem::suggest,
+};
 
 /// A Deployment, DaemonSet or StatefulSet, with its permissions.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -60,43 +66,19 @@ pub struct Workload {
     pub(crate) when: Option<String>,
     /// Puts it, with its permissions and webhooks, in one kind of package only.
     pub(crate) target: Option<Target>,
+    #[serde(skip)]
+    pub(crate) controller: Controller,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
-/// A port's number, or the placeholder of a value that holds it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub(crate) enum Port {
-    Number(u16),
-    Value(String),
-}
-
-impl From<u16> for Port {
-    fn from(number: u16) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl JsonSchema for Port {
-    fn inline_schema() -> bool {
-        true
-    }
-
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "Port".into()
-    }
-
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({"type": ["integer", "string"], "format": "uint16", "minimum": 1, "maximum": 65535})
-    }
-}
-
-/// How a port is spoken to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Scheme {
-    #[default]
-    Http,
-    Https,
+/// What the controller was said to do, as far as it takes effect only when its workload joins a spec.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Controller {
+    pub owned: Vec<Operand>,
+    pub webhooks: Vec<Webhook>,
+    pub events: Option<Rule>,
+    pub reconciles_cluster_scoped: bool,
 }
 
 /// What runs a workload's pods.
@@ -110,27 +92,91 @@ pub(crate) enum WorkloadKind {
 
 impl Workload {
     /// A Deployment. `pod` is a `PodSpec` of any k8s-openapi version, or JSON of that shape.
+    #[track_caller]
     pub fn deployment(name: impl Into<String>, pod: impl Serialize) -> Self {
-        Self { name: name.into(), pod: to_json(pod), ..Self::default() }
+        let mut trace = Trace::here();
+        Self { name: name.into(), pod: trace.json("/pod", pod), trace, ..Self::default() }
     }
 
     /// A DaemonSet, which only a chart can hold.
+    #[track_caller]
     pub fn daemon_set(name: impl Into<String>, pod: impl Serialize) -> Self {
         Self { kind: WorkloadKind::DaemonSet, ..Self::deployment(name, pod) }
     }
 
     /// A StatefulSet, which only a chart can hold.
+    #[track_caller]
     pub fn stateful_set(name: impl Into<String>, pod: impl Serialize) -> Self {
         Self { kind: WorkloadKind::StatefulSet, ..Self::deployment(name, pod) }
+    }
+
+    /// Grants a rule in the release's own namespace only.
+    #[must_use]
+    #[track_caller]
+    pub fn own_rule(mut self, rule: Rule) -> Self {
+        let pointer = format!("/ownRules/{}", self.own_rules.len());
+        if rule.cluster_scoped {
+            let cause = format!("{} are cluster-scoped, so no namespace can grant them", rule.resources.join(", "));
+            self.trace.error(&pointer, cause, "Use `cluster_rule`.");
+        }
+        self.trace.mark(pointer);
+        self.own_rules.push(rule);
+        self
+    }
+
+    /// Runs a container or an init container of the pod, other than the main one, only while a boolean value is true.
+    #[must_use]
+    #[track_caller]
+    pub fn container_when(mut self, container: &str, value: impl ValueName<bool>) -> Self {
+        let all = Pod(&self.pod).located_containers();
+        match all.iter().find(|(_, known)| known.name() == container).map(|(pointer, _)| format!("/{pointer}")) {
+            Some(pointer) => {
+                self.trace.mark(format!("/pod{pointer}/when"));
+                if let Some(Value::Object(fields)) = self.pod.pointer_mut(&pointer) {
+                    fields.insert("when".into(), value.into_name().into());
+                }
+            }
+            // The pod itself is reported.
+            None if self.pod.is_blank() => {}
+            None => {
+                let remedy = suggest(container, all.iter().map(|(_, known)| known.name()));
+                self.trace.error("/pod/when", format!("the pod has no container `{container}`"), remedy);
+            }
+        }
+        self
+    }
+
+    /// The chart value that holds the port which serves Prometheus metrics.
+    #[must_use]
+    #[track_caller]
+    pub fn metrics_port_from(mut self, value: impl ValueName<u16>) -> Self {
+        self.trace.mark("/metricsPort");
+        self.metrics_port = Some(Port::of_value(value));
+        self
+    }
+
+    /// The metrics port speaks HTTPS.
+    #[must_use]
+    #[track_caller]
+    pub fn metrics_over_https(mut self) -> Self {
+        self.trace.mark("/metricsScheme");
+        Self { metrics_scheme: Scheme::Https, ..self }
+    }
+
+    /// Further fields of the workload's own `spec`: JSON, or a `DeploymentSpec` or its like of any k8s-openapi version
+    /// with the selector and the template at their defaults.
+    #[must_use]
+    #[track_caller]
+    pub fn spec(mut self, spec: impl Serialize) -> Self {
+        self.spec = without_unset(self.trace.json("/spec", spec), &["selector", "template"]);
+        self
     }
 
     builder! {
         /// How many pods.
         some replicas(replicas: u32);
         /// Grants a rule wherever the release watches, and in its own namespace.
-        add rule(rules: Rule);
-        /// Grants a rule in the release's own namespace only.
-        add own_rule(own_rules: Rule);
+        grant rule(rules);
         /// Grants a rule in the whole cluster.
         add cluster_rule(cluster_rules: Rule);
         /// Leaves rules on cluster-scoped kinds where they are.
@@ -151,12 +197,14 @@ impl Workload {
         entry pod_label(pod_labels);
         /// Annotates its pods.
         entry pod_annotation(pod_annotations);
-        /// Further fields of the workload's own `spec`.
-        json spec(spec);
         /// Pins the object's name.
         some object_name(object_name: impl Into<String>);
         /// Pins a label of the selector.
         entry selector(selector);
+        /// Puts it, with its permissions and webhooks, in one kind of package only.
+        some only(target: Target);
+        /// The boolean value that switches it on.
+        switch when(when);
     }
 }
 
@@ -171,64 +219,21 @@ pub struct Account {
     pub(crate) rules: Vec<Rule>,
     /// Granted in the whole cluster.
     pub(crate) cluster_rules: Vec<Rule>,
+    #[serde(skip)]
+    pub(crate) trace: Trace,
 }
 
 impl Account {
     /// An account of this very name.
+    #[track_caller]
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..Self::default() }
+        Self { name: name.into(), trace: Trace::here(), ..Self::default() }
     }
 
     builder! {
         /// Grants a rule wherever the release watches, and in its own namespace.
-        add rule(rules: Rule);
+        grant rule(rules);
         /// Grants a rule in the whole cluster.
         add cluster_rule(cluster_rules: Rule);
-    }
-}
-
-/// An RBAC policy rule.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("required" = ["verbs"]))]
-pub struct Rule {
-    /// API groups; `""` is the core group.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) api_groups: Vec<String>,
-    /// Plural resource names.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) resources: Vec<String>,
-    /// Limits the rule to objects of these names.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) resource_names: Vec<String>,
-    /// Paths such as `/metrics`, in place of resources.
-    #[serde(rename = "nonResourceURLs", skip_serializing_if = "Vec::is_empty")]
-    pub(crate) non_resource_urls: Vec<String>,
-    /// Such as `get`, `list` and `watch`.
-    pub(crate) verbs: Vec<String>,
-    /// The name of a boolean among `values` that switches it on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) when: Option<String>,
-}
-
-impl Rule {
-    /// Allows `verbs` on `resources` of one API group; `""` is the core group.
-    pub fn new(group: &str, resources: &[&str], verbs: &[&str]) -> Self {
-        let (resources, verbs) = (strings(resources.iter().copied()), strings(verbs.iter().copied()));
-        Self { api_groups: vec![group.into()], resources, verbs, ..Self::default() }
-    }
-
-    /// Allows `verbs` on paths such as `/metrics`.
-    pub fn urls(paths: &[&str], verbs: &[&str]) -> Self {
-        Self {
-            non_resource_urls: strings(paths.iter().copied()),
-            verbs: strings(verbs.iter().copied()),
-            ..Self::default()
-        }
-    }
-
-    builder! {
-        /// Limits the rule to an object of this name.
-        add named(resource_names: impl Into<String>);
     }
 }

@@ -41,4 +41,5 @@ mod secrets;
 mod stored;
 mod support;
 mod tracking;
+mod typed;
 mod undo;
