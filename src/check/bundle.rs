@@ -35,7 +35,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
         objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
     }
     for Located { object, place } in &bundle.objects {
-        secrets::check_object(object, place, &serde_json::Map::new(), findings);
+        secrets::check_object(object, place, &Default::default(), findings);
     }
     words::check_csv(bundle, findings);
     check_modes(bundle, findings);

@@ -5,16 +5,14 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use regex::Regex;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Findings, rules::LITERAL_SECRET};
 use crate::{
-    model::{Model, placeholder, placeholder::Part},
+    model::{Model, placeholder, placeholder::Part, values::Values},
     object::{
         json::{Json, child_pointer, dotted, visit_texts},
-        kinds,
-        schema::Schema,
-        yaml,
+        kinds, yaml,
     },
     problem::Place,
 };
@@ -51,7 +49,7 @@ pub fn refuse_unless_allowed(model: &Model) -> Result<()> {
 }
 
 pub fn check_model(model: &Model, findings: &mut Findings) {
-    let values = &model.spec.values;
+    let values = &model.values;
     for extra in &model.objects {
         check_object(&extra.object, &extra.place, values, findings);
     }
@@ -67,7 +65,7 @@ pub fn check_model(model: &Model, findings: &mut Findings) {
     for crd in &model.crds {
         crd.samples.iter().for_each(|sample| check_private_keys(sample, sample, &crd.place, findings));
     }
-    check_private_keys(&json!({"kind": "values"}), &json!(values), &model.place("values"), findings);
+    check_private_keys(&json!({"kind": "values"}), &json!(model.spec.values), &model.place("values"), findings);
     for (path, content) in &model.chart_files {
         check_chart_file(
             path,
@@ -79,7 +77,7 @@ pub fn check_model(model: &Model, findings: &mut Findings) {
 }
 
 /// `values` are the spec's, whose defaults ship too.
-pub fn check_object(object: &Value, place: &Place, values: &Map<String, Value>, findings: &mut Findings) {
+pub fn check_object(object: &Value, place: &Place, values: &Values, findings: &mut Findings) {
     if kinds::is_secret(object) {
         for (pointer, message) in literal_entries(object, values) {
             findings.add(LITERAL_SECRET, object, place.at(pointer), message);
@@ -90,17 +88,17 @@ pub fn check_object(object: &Value, place: &Place, values: &Map<String, Value>, 
 }
 
 /// The pointer of each, and what is wrong with it.
-fn literal_entries(secret: &Value, values: &Map<String, Value>) -> Vec<(String, String)> {
-    let cause = |part| match part {
+fn literal_entries(secret: &Value, values: &Values) -> Vec<(String, String)> {
+    let cause = |part: Part| match part {
         Part::Text(text) if text.contains(char::is_alphanumeric) => Some("is written out".to_owned()),
-        Part::Value(name) | Part::EncodedValue(name) => {
-            let default = Schema(values.get(name)?).default();
+        other => {
+            let name = other.value_name()?;
+            let default = &values.get(name)?.default;
             if default.is_blank() || default.is_boolean() {
                 return None;
             }
             Some(format!("holds the default of the value `{name}`"))
         }
-        _ => None,
     };
     let mut found = Vec::new();
     for field in kinds::SECRET_FIELDS {
@@ -141,7 +139,7 @@ fn check_chart_file(path: &str, text: &str, place: &Place, findings: &mut Findin
     let objects = yaml::parse(&lines.collect::<Vec<_>>().join("\n"), path).unwrap_or_default();
     let before = findings.list.len();
     for secret in objects.iter().filter(|object| kinds::is_secret(object)) {
-        for (_, message) in literal_entries(secret, &Map::new()) {
+        for (_, message) in literal_entries(secret, &Values::default()) {
             findings.add(LITERAL_SECRET, secret, place.clone(), format!("in {path}, {message}"));
         }
     }

@@ -79,6 +79,11 @@ pub struct Suite<'a> {
     earlier: Option<Version<'a>>,
 }
 
+/// Those of the kind of package that is tested.
+fn claimed_modes<'a>(model: &'a Model, options: &Options) -> &'a [Mode] {
+    if options.via == Via::Helm { &model.modes } else { &model.bundle_modes }
+}
+
 impl<'a> Suite<'a> {
     /// Changes nothing. `earlier` is the model of `--from`, if that is a spec.
     pub async fn prepare(
@@ -88,8 +93,9 @@ impl<'a> Suite<'a> {
         options: &'a Options,
     ) -> Result<Self> {
         let (cluster, name) = (&session.cluster, &model.spec.name);
-        if let Some(mode) = options.modes.iter().find(|mode| !model.modes.contains(mode)) {
-            anyhow::bail!("the spec does not claim {mode}: choose among {}", Mode::list(&model.modes));
+        let claimed = claimed_modes(model, options);
+        if let Some(mode) = options.modes.iter().find(|mode| !claimed.contains(mode)) {
+            anyhow::bail!("the spec does not claim {mode}: choose among {}", Mode::list(claimed));
         }
         let selector = format!("{},{}={name}", key::MARKER, key::PACKAGE);
         let markers = cluster.list_as("", "ConfigMap", None, Some(&selector), |marker| Marker::of(&marker)).await?;
@@ -123,8 +129,7 @@ impl<'a> Suite<'a> {
     }
 
     pub fn modes(&self) -> Vec<Mode> {
-        self.model
-            .modes
+        claimed_modes(self.model, self.options)
             .iter()
             .copied()
             .filter(|mode| self.options.modes.is_empty() || self.options.modes.contains(mode))

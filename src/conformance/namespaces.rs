@@ -98,6 +98,7 @@ impl Stage<'_> {
             .chain(extras)
         {
             let mut spec = pod.clone();
+            model.fill_values(&mut spec);
             crate::model::resources::fill_limits(&mut spec);
             ["serviceAccountName", "serviceAccount", "priorityClassName", "runtimeClassName"]
                 .iter()

@@ -75,7 +75,7 @@ impl Stage<'_> {
         let Some(earlier) = &self.suite.earlier else {
             return Ok(Ending::Skipped("there is no earlier version".into()));
         };
-        if earlier.model().is_some_and(|model| !model.modes.contains(&self.mode)) {
+        if earlier.model().is_some_and(|model| !super::claimed_modes(model, self.suite.options).contains(&self.mode)) {
             return Ok(Ending::Skipped("the earlier version does not claim this mode".into()));
         }
         self.install(earlier).await?;
@@ -138,7 +138,7 @@ impl Stage<'_> {
 
     pub async fn check_shared_crd(&mut self) -> Result<Ending> {
         let (first, second) = (self.release.clone(), ReleaseId::new(&self.outside, &self.release.name));
-        let can_run_twice = self.suite.model.modes.contains(&Mode::OwnNamespace);
+        let can_run_twice = super::claimed_modes(self.suite.model, self.suite.options).contains(&Mode::OwnNamespace);
         if !can_run_twice && self.suite.helm.is_none() {
             return Ok(Ending::Skipped("OLM lets one operator watch every namespace".into()));
         }

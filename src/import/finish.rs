@@ -36,7 +36,7 @@ impl Draft {
         self.set_aside_samples()?;
         self.add_objects()?;
         self.spec["chart"] = json!({"aggregateRoles": false});
-        self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component.", None);
+        self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component. Pods that read a ConfigMap or Secret of the chart get the annotation checksum/values, so that a change restarts them.", None);
         self.decide("Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` finds it.");
         let scratch = crate::files::scratch::Scratch::new()?;
         self.files.write_new(scratch.path(), false)?;

@@ -2,23 +2,29 @@
 //! `render::resolve` gives one that each target can also express.
 
 mod crds;
+mod declarations;
+mod defaults;
+mod images;
 mod objects;
 mod operands;
 pub mod placeholder;
+mod references;
 mod resolver;
 pub mod resources;
 mod rules;
+mod typing;
 pub mod validation;
 pub mod values;
 mod watch;
 mod webhooks;
 mod workloads;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use self::resolver::{Resolver, parse_file};
 pub use self::{
     crds::Crd,
     objects::Object,
@@ -26,9 +32,13 @@ pub use self::{
     webhooks::{CERTIFICATE_FOLDER, Webhook},
     workloads::Workload,
 };
+use self::{
+    resolver::{Resolver, parse_file},
+    values::Values,
+};
 pub use crate::object::install_mode::Mode;
 use crate::{
-    object::{json::Labels, schema::Schema},
+    object::json::Labels,
     problem::{Place, Problems},
     spec,
     spec::Spec,
@@ -37,13 +47,18 @@ use crate::{
 pub struct Model {
     /// For what needs no resolving, such as the name and the listing.
     pub spec: Spec,
+    pub values: Values,
+    /// The chart's.
     pub modes: Vec<Mode>,
+    pub bundle_modes: Vec<Mode>,
     /// In the order of draining.
     pub crds: Vec<Crd>,
     pub operands: Vec<Operand>,
+    /// Of either target. The first is the operator, which both have.
     pub workloads: Vec<Workload>,
     /// The chart's.
     pub webhooks: Vec<Webhook>,
+    /// Those that are on by default.
     pub bundle_webhooks: Vec<Webhook>,
     pub objects: Vec<Object>,
     pub hooks: Vec<spec::Hook>,
@@ -51,6 +66,8 @@ pub struct Model {
     pub icon: Option<Icon>,
     pub previous_catalog: Vec<Value>,
     pub warnings: Vec<crate::problem::Problem>,
+    /// The images whose tag was written with `${dunnage.version}`, without their digests.
+    pub versioned_images: BTreeSet<String>,
 }
 
 pub struct Icon {
@@ -65,19 +82,20 @@ impl Model {
         // Real CRDs are megabytes, and parsing them is most of the work.
         let files = spec.crds.par_iter().filter_map(|crd| crd.file.as_deref());
         let parsed = files.filter_map(|path| Some((path, parse_file(&spec.origin.folder.join(path)).ok()?))).collect();
-        let mut resolver = Resolver { spec: &spec, problems, parsed };
+        let mut resolver =
+            Resolver { spec: &spec, problems, parsed, values: Values::default(), versioned_images: BTreeSet::new() };
         resolver.check_identity();
-        resolver.check_values();
-        let modes = resolver.modes();
+        resolver.declare_values();
+        let (modes, bundle_modes) = resolver.modes();
         let crds = resolver.crds();
-        let workloads = resolver.workloads(&crds, &modes);
+        let workloads = resolver.workloads(&crds, modes.len() > 1 || modes != bundle_modes);
         resolver.check_accounts();
         let webhooks = resolver.webhooks(&crds);
-        let webhooks_but = |other| webhooks.iter().filter(|webhook| webhook.target != Some(other)).cloned().collect();
+        let webhooks_but = |other| webhooks.iter().filter(move |webhook| webhook.target != Some(other)).cloned();
         let mut model = Self {
             operands: resolver.operands(&crds),
-            webhooks: webhooks_but(spec::Target::Olm),
-            bundle_webhooks: webhooks_but(spec::Target::Helm),
+            webhooks: webhooks_but(spec::Target::Olm).collect(),
+            bundle_webhooks: Vec::new(),
             objects: resolver.objects(&crds),
             hooks: resolver.hooks(),
             chart_files: resolver.chart_files(),
@@ -85,12 +103,19 @@ impl Model {
             previous_catalog: resolver.previous_catalog(),
             warnings: Vec::new(),
             spec: Spec::default(),
+            values: resolver.values,
+            versioned_images: resolver.versioned_images,
             modes,
+            bundle_modes,
             crds,
             workloads,
         };
         let problems = resolver.problems;
         model.spec = spec;
+        let tag = model.tag();
+        model.spec.olm.related_images.values_mut().for_each(|image| *image = image.replace(placeholder::VERSION, &tag));
+        let is_on = |webhook: &Webhook| webhook.when.iter().all(|when| model.is_on(Some(when)));
+        model.bundle_webhooks = webhooks_but(spec::Target::Helm).filter(is_on).collect();
         Ok((model, problems))
     }
 
@@ -104,7 +129,7 @@ impl Model {
 
     /// The version as a registry spells it: a tag cannot hold `+`.
     pub fn tag(&self) -> String {
-        self.spec.version.replace('+', "_")
+        placeholder::version_tag(&self.spec.version)
     }
 
     pub fn display_name(&self) -> String {
@@ -120,12 +145,6 @@ impl Model {
         if self.spec.description.is_empty() { self.display_name() } else { self.spec.description.clone() }
     }
 
-    /// The objects of a bundle, which has each value at its default.
-    pub fn bundle_objects(&self) -> impl Iterator<Item = &Object> {
-        let is_on = |when: &String| self.spec.values.get(when).is_some_and(|schema| Schema(schema).default() == true);
-        self.objects_for(spec::Target::Olm).filter(move |extra| extra.when.as_ref().is_none_or(is_on))
-    }
-
     /// Whether a webhook of the bundle converts this CRD. OLM then replaces the CRD's own conversion.
     pub fn bundle_converts(&self, crd: &Crd) -> bool {
         self.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()))
@@ -135,6 +154,16 @@ impl Model {
         self.objects.iter().filter(move |object| object.target.is_none_or(|only| only == target))
     }
 
+    pub fn chart_workloads(&self) -> impl Iterator<Item = &Workload> {
+        self.workloads.iter().filter(|workload| workload.is_for(spec::Target::Helm))
+    }
+
+    /// The workloads that elect their leader with this operand.
+    pub fn lease_holders(&self, operand: &Operand) -> Vec<&Workload> {
+        let is_lease = operand.group == "coordination.k8s.io" && operand.plural == "leases" && operand.name.is_some();
+        self.workloads.iter().filter(|workload| is_lease && workload.spec.leader_lease == operand.name).collect()
+    }
+
     /// The labels that find a workload's pods. None of them changes between versions.
     pub fn selector(&self, workload: &Workload, instance: &str) -> Labels {
         let standard = [("name", self.spec.name.as_str()), ("instance", instance), ("component", &workload.spec.name)];
@@ -142,7 +171,12 @@ impl Model {
         if workload.spec.selector.is_empty() { standard.into() } else { workload.spec.selector.clone() }
     }
 
+    /// The chart's.
+    pub fn webhooks_of<'a>(&'a self, workload: &'a Workload) -> impl Iterator<Item = &'a Webhook> {
+        self.webhooks.iter().filter(|webhook| webhook.workload == workload.spec.name)
+    }
+
     pub fn serves_webhooks(&self, workload: &Workload) -> bool {
-        self.webhooks.iter().any(|webhook| webhook.workload == workload.spec.name)
+        self.webhooks_of(workload).next().is_some()
     }
 }

@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder, resources};
+use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder, resources, typing::Expected};
 use crate::{
     object::{
         common,
         json::{Json, strip_server_fields},
         kinds,
         kinds::ObjectId,
-        schema::Schema,
     },
-    problem::{Place, suggest},
+    problem::Place,
     spec::{Target, schema, shape},
 };
 
@@ -35,9 +34,7 @@ impl Resolver<'_> {
         let mut schemas = Schemas::new();
         for (index, entry) in self.spec.objects.iter().enumerate() {
             let entry_place = self.at(format!("objects/{index}"));
-            if let Some(when) = &entry.when {
-                self.check_switch(when, entry_place.at("when"));
-            }
+            self.check_switch(entry.when.as_deref(), entry_place.at("when"));
             for (mut object, place) in
                 self.file_or_inline(entry.file.as_deref(), ("object", &entry.object), &entry_place)
             {
@@ -57,7 +54,7 @@ impl Resolver<'_> {
                 }
                 let is_at_home =
                     common::Object(&object).namespace().is_none_or(|given| given == placeholder::NAMESPACE);
-                self.settle_object(&mut object, &id, &place, &mut schemas);
+                self.settle_object(&mut object, &id, &place, &mut schemas, crds);
                 let namespaced = !entry.cluster_scoped && !is_cluster_scoped(crds, &id.api_version, &id.kind);
                 if !namespaced || is_at_home {
                     common::take_namespace(&mut object);
@@ -75,15 +72,7 @@ impl Resolver<'_> {
         objects
     }
 
-    fn check_switch(&mut self, when: &str, place: Place) {
-        let booleans = self.spec.values.iter().filter(|(_, schema)| Schema(schema).default().is_boolean());
-        let switches: Vec<_> = booleans.map(|(name, _)| name.as_str()).collect();
-        if !switches.contains(&when) {
-            self.problems.error(place, format!("`{when}` is not a boolean among `values`"), suggest(when, switches));
-        }
-    }
-
-    fn settle_object(&mut self, object: &mut Value, id: &ObjectId, place: &Place, schemas: &mut Schemas) {
+    fn settle_object(&mut self, object: &mut Value, id: &ObjectId, place: &Place, schemas: &mut Schemas, crds: &[Crd]) {
         strip_server_fields(object);
         let schema = schemas
             .entry((id.api_version.clone(), id.kind.clone()))
@@ -91,13 +80,32 @@ impl Resolver<'_> {
         if let Some(schema) = schema {
             shape::check(object, schema, place, &self.spec.newer_fields, &mut self.problems);
         }
+        for pointer in ["/metadata/labels", "/metadata/annotations"] {
+            self.require_literal(object.pointer_mut(pointer), place.at(pointer));
+        }
         self.check_labels(&common::Object(object).labels().labels(), &place.at("metadata/labels"));
         self.check_placeholders(object, place);
-        if let Some(pointer) = kinds::pod_template_pointer(object).map(|template| format!("{template}/spec"))
-            && let Some(pod) = object.pointer_mut(&pointer).filter(|_| schema.is_some())
-        {
-            resources::settle(pod, &place.at(&pointer), &mut self.problems);
-            resources::fill_limits(pod);
+        let template = kinds::pod_template_pointer(object);
+        for metadata in ["", template.unwrap_or_default()] {
+            let labels = object.pointer_mut(&format!("{metadata}/metadata/labels")).and_then(Value::as_object_mut);
+            let texts = labels.into_iter().flatten().filter_map(|(_, label)| match label {
+                Value::String(text) => Some(text),
+                _ => None,
+            });
+            self.fill_label_versions(texts);
         }
+        if let Some(pod) = kinds::pod_mut(object) {
+            let place = place.at(format!("{}/spec", template.unwrap_or_default()));
+            self.require_literal_containers(pod, &place);
+            self.fill_image_versions(pod);
+            if schema.is_some() {
+                resources::settle(pod, &place, &mut self.problems);
+                resources::fill_limits(pod);
+            }
+        }
+        let own = crds.iter().find(|crd| kinds::defines(&crd.definition, object));
+        let own = own.and_then(|crd| crd.view().version(id.api_version.rsplit('/').next()?));
+        let schema = schema.as_ref().or(own.map(|version| version.schema().0));
+        self.type_placeholders(object, Expected::of(schema.unwrap_or(&Value::Null)), place);
     }
 }

@@ -8,15 +8,19 @@ use std::{
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Icon, placeholder, placeholder::Part};
+use super::{
+    Icon, placeholder,
+    placeholder::{Part, version_tag},
+    values::Values,
+};
 use crate::{
     input,
     object::{
         catalog,
-        json::{Labels, child_pointer, visit_texts},
+        json::{Labels, child_pointer},
         names, yaml,
     },
-    problem::{Place, Problems, suggest},
+    problem::{Place, Problems},
     spec::Spec,
 };
 
@@ -25,6 +29,8 @@ pub struct Resolver<'a> {
     pub problems: Problems,
     /// Files read ahead. One that fails is read again where its error has a place.
     pub parsed: HashMap<&'a Path, Vec<(Value, Place)>>,
+    pub values: Values,
+    pub versioned_images: BTreeSet<String>,
 }
 
 pub fn parse_file(path: &Path) -> Result<Vec<(Value, Place)>> {
@@ -77,38 +83,12 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn check_placeholders(&mut self, value: &mut Value, place: &Place) {
-        let spec = self.spec;
-        let workloads = || spec.workloads.iter().map(|workload| workload.name.as_str());
-        visit_texts(value, "", &mut |text, pointer| {
-            for part in placeholder::parts(text) {
-                let (name, remedy) = match part {
-                    Part::Value(name) | Part::EncodedValue(name) if !spec.values.contains_key(name) => {
-                        (name, suggest(name, spec.values.keys().map(String::as_str)))
-                    }
-                    Part::ServiceAccount(name) if !workloads().any(|known| known == name) => {
-                        (name, suggest(name, workloads()))
-                    }
-                    Part::Unknown(name) => {
-                        let known = [
-                            "namespace",
-                            "release",
-                            "fullname",
-                            "clustername",
-                            "serviceAccount.WORKLOAD",
-                            "values.NAME",
-                        ];
-                        (name, suggest(name, known) + " Write $${dunnage. for the text itself.")
-                    }
-                    _ => continue,
-                };
-                self.problems.error(
-                    place.at(pointer),
-                    format!("a placeholder names `{name}`, which is not known"),
-                    remedy,
-                );
-            }
-        });
+    /// A label cannot hold the `+` of a version.
+    pub(super) fn fill_label_versions<'l>(&self, labels: impl Iterator<Item = &'l mut String>) {
+        let tag = version_tag(&self.spec.version);
+        for label in labels.filter(|label| label.contains(placeholder::VERSION)) {
+            *label = placeholder::replace(label, |part| (part == Part::Version).then(|| tag.clone()));
+        }
     }
 
     fn read<T>(&mut self, path: &Path, place: Place, read: impl FnOnce(&Path) -> Result<T>) -> Option<T> {

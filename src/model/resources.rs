@@ -3,6 +3,7 @@
 
 use serde_json::{Value, json};
 
+use super::placeholder;
 use crate::{
     object::{
         json::{Json, child_pointer},
@@ -21,10 +22,9 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
         for (index, container) in pod.list_mut(list).iter_mut().enumerate() {
             let place = place.at(format!("{list}/{index}/resources"));
             let resources = &mut container["resources"];
+            let is_malformed = |amount| quantity::parse(amount).is_none() && !placeholder::occurs_within(amount);
             for side in ["requests", "limits"] {
-                for (name, amount) in
-                    (*resources)[side].entries().filter(|(_, amount)| quantity::parse(amount).is_none())
-                {
+                for (name, amount) in (*resources)[side].entries().filter(|(_, amount)| is_malformed(amount)) {
                     problems.error(
                         place.at(child_pointer(side, name)),
                         format!("{amount} is not a quantity"),
@@ -52,6 +52,9 @@ pub fn settle(pod: &mut Value, place: &Place, problems: &mut Problems) {
 pub fn fill_limits(pod: &mut Value) {
     for list in CONTAINER_LISTS {
         for container in pod.list_mut(list) {
+            if container["resources"]["limits"].is_string() {
+                continue;
+            }
             for (name, request) in Container(container).resources().requests().clone().entries() {
                 let limit = &mut container["resources"]["limits"][name];
                 if limit.is_null() {

@@ -5,7 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{Crd, Resolver};
-use crate::{object::kinds, problem::Place, spec, spec::Rule};
+use crate::{
+    object::{json::Json, kinds},
+    problem::Place,
+    spec,
+    spec::Rule,
+};
 
 impl Resolver<'_> {
     pub(super) fn check_accounts(&mut self) {
@@ -20,7 +25,12 @@ impl Resolver<'_> {
 
     pub(super) fn check_rules(&mut self, rules: &[Rule], place: &Place) {
         for (index, rule) in rules.iter().enumerate() {
-            self.check_placeholders(&mut json!(rule), &place.at(index));
+            let mut fields = json!(rule);
+            self.check_placeholders(&mut fields, &place.at(index));
+            self.check_switch(rule.when.as_deref(), place.at(format!("{index}/when")));
+            // A rule whose `resourceNames` came out empty would hold for every name.
+            let words = fields.entries().flat_map(|(_, words)| words.list());
+            words.for_each(|word| self.refuse_controls(word, &place.at(index), "is in a rule"));
             let on_resources = !rule.api_groups.is_empty() && !rule.resources.is_empty();
             if rule.verbs.is_empty() || on_resources != rule.non_resource_urls.is_empty() {
                 let remedy = "Give `verbs`, and either `apiGroups` with `resources` (the core group is \"\") or `nonResourceURLs`.";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Crd, Resolver};
+use super::{Crd, Resolver, placeholder, typing::Expected};
 use crate::{
     object::{
         json::{Json, merge},
@@ -23,12 +23,18 @@ pub struct Webhook {
     pub name: String,
     pub r#type: WebhookType,
     pub workload: String,
+    /// At its default, if it is a value.
     pub port: u16,
+    /// As the spec has it.
+    pub given_port: spec::Port,
     pub path: String,
     pub crds: Vec<String>,
     /// The fields of the Kubernetes webhook, but for its name and client.
     pub fields: Value,
-    pub target: Option<crate::spec::Target>,
+    /// Its own, or else its workload's.
+    pub target: Option<spec::Target>,
+    /// Its workload's `when` and its own: it is on while all are.
+    pub when: Vec<String>,
     pub place: Place,
 }
 
@@ -52,21 +58,54 @@ impl Resolver<'_> {
             let mut fields = json!({"admissionReviewVersions": ["v1"], "sideEffects": "None"});
             merge(&mut fields, &self.webhook_options(entry.options.clone(), &place.at("options")));
             if entry.r#type != WebhookType::Conversion {
-                merge(&mut fields, &json!({"rules": entry.rules}));
+                merge(&mut fields, &self.webhook_rules(entry, &place));
             }
+            let server = spec.workloads.iter().find(|server| server.name == workload);
+            let when: Vec<_> = server.into_iter().flat_map(|server| &server.when).chain(&entry.when).cloned().collect();
+            let target = entry.target.or(server.and_then(|server| server.target));
+            self.check_webhook_presence(entry, server, &place);
+            let given_port = entry.port.clone().unwrap_or(9443.into());
             webhooks.push(Webhook {
                 name: name.clone(),
                 r#type: entry.r#type,
                 workload,
-                port: entry.port.as_ref().map_or(9443, |port| self.port(port, &place.at("port"))),
+                port: self.port(&given_port, &place.at("port")),
+                given_port,
                 path: entry.path.clone(),
                 crds: entry.crds.clone(),
                 fields,
-                target: entry.target,
+                target,
+                when,
                 place,
             });
         }
         webhooks
+    }
+
+    fn check_webhook_presence(&mut self, entry: &spec::Webhook, server: Option<&spec::Workload>, place: &Place) {
+        self.check_switch(entry.when.as_deref(), place.at("when"));
+        let Some(server) = server else { return };
+        if entry.r#type == WebhookType::Conversion && (entry.when.is_some() || server.when.is_some()) {
+            let cause = "a conversion webhook cannot be switched off: resources of other versions would be misread";
+            self.problems.error(place.at("when"), cause, "Give neither it nor its workload a `when`.");
+        }
+        if entry.r#type == WebhookType::Conversion && placeholder::occurs_within(&entry.options) {
+            let cause = "a conversion webhook's options are the same in every release";
+            self.problems.error(place.at("options"), cause, "Remove the placeholder.");
+        }
+        if entry.target.zip(server.target).is_some_and(|(own, servers)| own != servers) {
+            let cause = format!("the workload `{}` is not in this kind of package", server.name);
+            self.problems.error(place.at("target"), cause, "Remove one of the two targets.");
+        }
+    }
+
+    fn webhook_rules(&mut self, entry: &spec::Webhook, place: &Place) -> Value {
+        let mut rules = json!({"rules": entry.rules});
+        if placeholder::occurs_within(&rules) {
+            self.check_placeholders(&mut rules, place);
+            self.type_placeholders(&mut rules, Expected::of(&schema::schema_of::<schema::MutatingWebhook>()), place);
+        }
+        rules
     }
 
     fn check_webhook(&mut self, entry: &spec::Webhook, workload: &str, crds: &[Crd], place: &Place) {
@@ -101,6 +140,7 @@ impl Resolver<'_> {
         schema.take_key("required");
         shape::check(&mut options, &schema, place, &self.spec.newer_fields, &mut self.problems);
         self.check_placeholders(&mut options, place);
+        self.type_placeholders(&mut options, Expected::of(&schema), place);
         for field in ["name", "clientConfig", "rules"] {
             if !options.take_key(field).is_null() {
                 self.problems.error(

@@ -1,10 +1,10 @@
 //! Workloads and hooks: what runs pods.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Crd, Mode, Resolver, placeholder, resources};
+use super::{Crd, Resolver, placeholder, resources, resources::CONTAINER_LISTS, typing::Expected};
 use crate::{
     object::{
         json::Json,
@@ -13,7 +13,7 @@ use crate::{
     },
     problem::{Place, suggest},
     spec,
-    spec::{WorkloadKind, schema, shape},
+    spec::{Target, WorkloadKind, schema, shape},
 };
 
 const HELM_EVENTS: [&str; 9] = [
@@ -28,6 +28,7 @@ const HELM_EVENTS: [&str; 9] = [
     "test",
 ];
 
+#[derive(Clone)]
 pub struct Workload {
     /// With the rules split by scope, and the Lease's rules added.
     pub spec: spec::Workload,
@@ -37,12 +38,31 @@ pub struct Workload {
     pub watch_variable: Option<String>,
     /// At its default, if it is a value.
     pub metrics_port: Option<u16>,
+    /// Each container's `when`, by its name.
+    switches: BTreeMap<String, String>,
     pub place: Place,
 }
 
 impl Workload {
     pub fn kind(&self) -> String {
         format!("{:?}", self.spec.kind)
+    }
+
+    pub fn is_for(&self, target: Target) -> bool {
+        self.spec.target.is_none_or(|only| only == target)
+    }
+
+    pub fn container_switch(&self, container: &str) -> Option<&str> {
+        self.switches.get(container).map(String::as_str)
+    }
+
+    /// The `when` of each container that mounts a volume: it is there while any of them is. A volume that waits for a
+    /// Secret of something switched off would keep the pod from starting.
+    pub fn volume_switches(&self, volume: &str) -> Vec<Option<&str>> {
+        let mounts = |container: &Container| container.volume_mounts().iter().any(|mount| mount.name() == volume);
+        let users = Pod(&self.spec.pod).all_containers().into_iter().filter(mounts);
+        let switches: Vec<_> = users.map(|container| self.container_switch(container.name())).collect();
+        if switches.is_empty() { vec![None] } else { switches }
     }
 
     /// The ServiceAccount that the author named, for which none is generated.
@@ -69,7 +89,8 @@ impl Workload {
 }
 
 impl Resolver<'_> {
-    pub(super) fn workloads(&mut self, crds: &[Crd], modes: &[Mode]) -> Vec<Workload> {
+    /// `has_choice` says whether the operator can be in more than one install mode.
+    pub(super) fn workloads(&mut self, crds: &[Crd], has_choice: bool) -> Vec<Workload> {
         if self.spec.workloads.is_empty() {
             self.problems.error(self.at("workloads"), "nothing runs", "Add the operator as a workload.");
         }
@@ -87,16 +108,62 @@ impl Resolver<'_> {
             let mut spec = entry.clone();
             self.settle_pod(&mut spec.pod, &place.at("pod"));
             self.check_metadata(&spec, &place);
+            self.fill_label_versions(spec.labels.values_mut().chain(spec.pod_labels.values_mut()));
+            self.check_presence(entry, index, &place);
             self.check_own_spec(&mut spec, &place.at("spec"));
             self.settle_rules(&mut spec, crds, &place);
             let main = self.main_container(&spec, &place);
+            let switches = self.take_switches(&mut spec.pod, Some(main), &place.at("pod"));
+            self.refuse_placeholders_in_settings(&spec.pod, &place.at("pod"));
             let container = spec.pod.list_mut("containers").get_mut(main).filter(|_| entry.watches != Some(false));
-            let watch_variable = container
-                .and_then(|container| self.wire_watch(container, modes, &place.at(format!("pod/containers/{main}"))));
+            let watch_variable = container.and_then(|container| {
+                self.wire_watch(container, has_choice, &place.at(format!("pod/containers/{main}")))
+            });
             let metrics_port = entry.metrics_port.as_ref().map(|port| self.port(port, &place.at("metricsPort")));
-            workloads.push(Workload { spec, main, watch_variable, metrics_port, place });
+            workloads.push(Workload { spec, main, watch_variable, metrics_port, switches, place });
         }
+        workloads.iter().take(1).for_each(|operator| self.check_operator_image(operator));
         workloads
+    }
+
+    fn check_presence(&mut self, entry: &spec::Workload, index: usize, place: &Place) {
+        self.check_switch(entry.when.as_deref(), place.at("when"));
+        for (field, is_given) in [("when", entry.when.is_some()), ("target", entry.target.is_some())] {
+            if index == 0 && is_given {
+                let cause = "the first workload is the operator, which every package runs";
+                self.problems.error(place.at(field), cause, "Remove this, or put the operator first.");
+            }
+        }
+    }
+
+    /// Takes each container's `when` out of the pod. `main` is `None` in a hook, whose containers have none.
+    fn take_switches(&mut self, pod: &mut Value, main: Option<usize>, place: &Place) -> BTreeMap<String, String> {
+        let mut switches = BTreeMap::new();
+        for list in CONTAINER_LISTS {
+            for (index, container) in pod.list_mut(list).iter_mut().enumerate() {
+                let Value::String(when) = container.take_key("when") else { continue };
+                let place = place.at(format!("{list}/{index}/when"));
+                if main.is_none_or(|main| (list, index) == ("containers", main)) {
+                    let remedy = "Put `when` on its workload or hook.";
+                    self.problems.error(place, "this container cannot be switched off by itself", remedy);
+                } else {
+                    self.check_switch(Some(&when), place);
+                    switches.insert(Container(container).name().to_owned(), when);
+                }
+            }
+        }
+        switches
+    }
+
+    fn refuse_placeholders_in_settings(&mut self, pod: &Value, place: &Place) {
+        for (pointer, container) in Pod(pod).located_containers() {
+            for field in ["resources", "imagePullPolicy"] {
+                if placeholder::occurs_within(&container.0[field]) {
+                    let cause = format!("`{field}` is a chart value already");
+                    self.problems.error(place.at(format!("{pointer}/{field}")), cause, "Remove the placeholder.");
+                }
+            }
+        }
     }
 
     pub(super) fn hooks(&mut self) -> Vec<spec::Hook> {
@@ -106,6 +173,8 @@ impl Resolver<'_> {
             let place = self.at(format!("hooks/{index}"));
             self.check_short_name(&entry.name, place.at("name"), &mut names);
             self.settle_pod(&mut hook.pod, &place.at("pod"));
+            self.take_switches(&mut hook.pod, None, &place.at("pod"));
+            self.check_switch(entry.when.as_deref(), place.at("when"));
             resources::fill_limits(&mut hook.pod);
             self.check_rules(&hook.rules, &place.at("rules"));
             self.check_rules(&hook.cluster_rules, &place.at("clusterRules"));
@@ -124,10 +193,12 @@ impl Resolver<'_> {
     }
 
     fn settle_pod(&mut self, pod: &mut Value, place: &Place) {
+        self.require_literal_containers(pod, place);
         if Pod(pod).containers().is_empty() {
             self.problems.error(place.at("containers"), "the pod has no container", "Add one.");
             *pod = json!({});
         }
+        self.fill_image_versions(pod);
         let original = pod.clone();
         let mut names = BTreeSet::new();
         for (pointer, container) in Pod(&original).located_containers() {
@@ -135,17 +206,13 @@ impl Resolver<'_> {
             self.check_short_name(container.name(), place.at("name"), &mut names);
             match container.image() {
                 None => self.problems.error(place.at("image"), "the container has no image", "Add it."),
-                Some(image) if placeholder::occurs_in(image) => {
-                    self.problems.error(
-                        place.at("image"),
-                        "an image is a chart value already",
-                        "Remove the placeholder.",
-                    );
-                }
-                Some(_) => {}
+                Some(image) => self.check_image(image, place.at("image")),
             }
         }
         self.check_placeholders(pod, place);
+        if placeholder::occurs_within(pod) {
+            self.type_placeholders(pod, Expected::pod(), place);
+        }
         resources::settle(pod, place, &mut self.problems);
     }
 
@@ -206,7 +273,8 @@ impl Resolver<'_> {
             schema.take_key("required");
             schema["definitions"] = root["definitions"].clone();
             shape::check(&mut workload.spec, &schema, place, &self.spec.newer_fields, &mut self.problems);
+            self.check_placeholders(&mut workload.spec, place);
+            self.type_placeholders(&mut workload.spec, Expected::of(&schema), place);
         }
-        self.check_placeholders(&mut workload.spec, place);
     }
 }

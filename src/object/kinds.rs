@@ -114,6 +114,11 @@ pub fn pod_template(object: &Value) -> Option<&Value> {
     object.pointer(pod_template_pointer(object)?)
 }
 
+/// The PodSpec of any kind that runs one.
+pub fn pod_mut(object: &mut Value) -> Option<&mut Value> {
+    object.pointer_mut(&format!("{}/spec", pod_template_pointer(object)?))
+}
+
 /// Whether deleting it destroys what no reinstall brings back.
 pub fn holds_data(id: &ObjectId) -> bool {
     id.group().is_empty() && DATA.contains(&id.kind.as_str())

@@ -1,8 +1,9 @@
 //! The chart, the bundle image and the catalog image, in a registry.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
 use oci_client::Reference;
-use serde_json::Value;
 
 use super::{
     Artifact, Options, archive,
@@ -17,45 +18,23 @@ use super::{
     registry::{Registry, reference},
     signing,
 };
-use crate::{
-    Target,
-    files::Files,
-    model::{Model, resources::CONTAINER_LISTS},
-    object::{digest, json::Json},
-};
+use crate::{Target, files::Files, model::Model, object::digest};
 
 const CHART_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 const CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
 pub async fn pin_images(model: &mut Model, registry: &Registry) -> Result<()> {
-    let pin = async |image: &mut String| {
-        if !image.contains('@') {
-            let manifest = registry
-                .manifest(&reference(image)?)
-                .await?
-                .with_context(|| format!("the image {image} does not exist: push it first"))?;
-            *image = format!("{image}@{}", manifest.digest);
-        }
-        anyhow::Ok(())
-    };
-    for pod in model
-        .workloads
-        .iter_mut()
-        .map(|workload| &mut workload.spec.pod)
-        .chain(model.hooks.iter_mut().map(|hook| &mut hook.pod))
-    {
-        for list in CONTAINER_LISTS {
-            for container in pod.list_mut(list) {
-                if let Value::String(image) = &mut container["image"] {
-                    pin(image).await?;
-                }
-            }
-        }
+    let mut pinned = BTreeMap::new();
+    model.visit_images(|image| drop(pinned.insert(image.clone(), image.clone())));
+    for (image, pinned) in pinned.iter_mut().filter(|(image, _)| !image.contains('@')) {
+        let manifest = registry
+            .manifest(&reference(image)?)
+            .await?
+            .with_context(|| format!("the image {image} does not exist: push it first"))?;
+        *pinned = format!("{image}@{}", manifest.digest);
     }
-    for image in model.spec.olm.related_images.values_mut() {
-        pin(image).await?;
-    }
+    model.visit_images(|image| *image = pinned[image].clone());
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::{
     files::{Files, paths},
-    model::{Model, values},
+    model::Model,
     problem::Problems,
     spec::{Spec, Target},
 };
@@ -26,7 +26,7 @@ pub fn resolve_leniently(spec: &Spec) -> Result<(Model, Problems)> {
         chart::check_expressible(&model, &mut problems);
     }
     if model.spec.has_target(Target::Olm) {
-        values::check_bundle_needs_none(&model, &mut problems);
+        model.check_bundle_needs_no_value(&mut problems);
         bundle::check_expressible(&model, &mut problems);
     }
     Ok((model, problems))

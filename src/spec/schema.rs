@@ -39,6 +39,10 @@ macro_rules! kubernetes_type {
                 let schema =
                     kubernetes_schema(&Self::schema_name()).expect("xtask's `kubernetes_schemas` lists this type");
                 define_referenced(&schema, generator.definitions_mut());
+                if let Some(container) = generator.definitions_mut().get_mut("io.k8s.api.core.v1.Container") {
+                    let about = "In a workload: the name of a boolean among `values` that switches this container on.";
+                    container["properties"]["when"] = json!({"description": about, "type": "string"});
+                }
                 schema.try_into().expect("codegen writes schemas")
             }
         }
@@ -104,13 +108,53 @@ pub fn types<'a>(schema: &'a Value, name: Option<&str>) -> Vec<&'a str> {
     own(schema).chain(variants.flat_map(own)).filter(|name| *name != "null").collect()
 }
 
-/// Makes editors agree with [`check`]: typos are flagged, and `cpu: 1` is not.
+pub fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(number) if number.is_f64() => "number",
+        Value::Number(_) => "integer",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
+pub fn in_words(json_type: &str) -> &'static str {
+    match json_type {
+        "boolean" => "true or false",
+        "integer" => "a whole number",
+        "number" => "a number",
+        "string" => "text",
+        "array" => "a list",
+        "object" => "a mapping",
+        _ => "nothing",
+    }
+}
+
+/// Lets a placeholder stand where Kubernetes has another type. A pattern binds only text.
+fn admit_placeholder(schema: &mut Value) {
+    if let Some(declared) = Schema(schema).declared_type().as_str().filter(|declared| *declared != "string") {
+        schema["type"] = json!([declared, "string"]);
+        schema["pattern"] = r"^\$\{dunnage\.".into();
+    }
+}
+
+/// Makes editors agree with [`check`]: typos are flagged, and neither `cpu: 1` nor a placeholder is.
 pub fn for_editors(mut schema: Value) -> Value {
     for (name, definition) in schema["definitions"].as_object_mut().into_iter().flatten() {
         if name.ends_with(".Quantity") || name.ends_with(".IntOrString") {
             *definition = json!({"type": types(definition, Some(name))});
         } else if Schema(definition).is_struct() {
             definition["additionalProperties"] = false.into();
+            if name.starts_with("io.k8s.") {
+                admit_placeholder(definition);
+                definition["properties"]
+                    .as_object_mut()
+                    .into_iter()
+                    .flatten()
+                    .for_each(|(_, field)| admit_placeholder(field));
+            }
         }
     }
     schema

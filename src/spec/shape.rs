@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use super::schema::{resolve, types};
+use super::schema::{in_words, resolve, type_of, types};
 use crate::{
     object::{
         json::{Json, child_pointer},
@@ -15,7 +15,7 @@ use crate::{
 /// Reports what does not fit `schema`, and removes it from `value`.
 pub fn check(value: &mut Value, schema: &Value, place: &Place, newer_fields: &[String], problems: &mut Problems) {
     let mut checker = Checker { root: schema, place, newer_fields, problems };
-    if !checker.fits(value, schema, "") {
+    if !checker.fits(value, schema, "", false) {
         *value = json!({});
     }
 }
@@ -34,32 +34,13 @@ fn choices<'a>(schema: Schema<'a>) -> Vec<&'a str> {
     listed(schema).chain(variants).collect()
 }
 
-fn type_of(value: &Value) -> &'static str {
-    match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(number) if number.is_f64() => "number",
-        Value::Number(_) => "integer",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    }
-}
-
-fn in_words(json_type: &str) -> &'static str {
-    match json_type {
-        "boolean" => "true or false",
-        "integer" => "a whole number",
-        "number" => "a number",
-        "string" => "text",
-        "array" => "a list",
-        "object" => "a mapping",
-        _ => "nothing",
-    }
-}
-
 impl Checker<'_> {
-    fn fits(&mut self, value: &mut Value, schema: &Value, pointer: &str) -> bool {
+    /// `in_kubernetes` is true within one of Kubernetes's types, any field of which can be a chart value.
+    fn fits(&mut self, value: &mut Value, schema: &Value, pointer: &str, in_kubernetes: bool) -> bool {
+        // The model knows the values, and checks that this one's type fits.
+        if in_kubernetes && value.as_str().is_some_and(|text| text.starts_with("${dunnage.")) {
+            return true;
+        }
         let (schema, name) = resolve(schema, self.root);
         let schema = Schema(schema);
         if let Some((cause, remedy)) = misfit(value, schema, name) {
@@ -67,10 +48,11 @@ impl Checker<'_> {
             self.problems.silence(self.place.at(pointer));
             return false;
         }
+        let in_kubernetes = in_kubernetes || (schema.is_struct() && !schema.is_closed());
         match value {
             Value::Array(items) => {
                 for (index, item) in items.iter_mut().enumerate() {
-                    if !self.fits(item, schema.items(), &format!("{pointer}/{index}")) {
+                    if !self.fits(item, schema.items(), &format!("{pointer}/{index}"), in_kubernetes) {
                         // A stand-in keeps the positions of the later items, which their messages name.
                         let is_text = Schema(resolve(schema.items(), self.root).0).declared_type() == "string";
                         *item = if is_text { json!("") } else { json!({}) };
@@ -83,7 +65,7 @@ impl Checker<'_> {
                     let pointer = child_pointer(pointer, key);
                     match schema.property(key) {
                         Some(_) if item.is_null() => false,
-                        Some(field) => self.fits(item, field.0, &pointer),
+                        Some(field) => self.fits(item, field.0, &pointer, in_kubernetes),
                         None if schema.is_struct() => self.unknown_survives(key, schema, &pointer, &mut misspelt),
                         // The API server reads a null label or annotation as empty.
                         None if item.is_null()
@@ -92,7 +74,7 @@ impl Checker<'_> {
                             *item = json!("");
                             true
                         }
-                        None => self.fits(item, schema.additional_properties(), &pointer),
+                        None => self.fits(item, schema.additional_properties(), &pointer, in_kubernetes),
                     }
                 });
                 for field in misspelt {

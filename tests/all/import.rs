@@ -104,6 +104,7 @@ fn the_chart_equals_the_manifests_but_for_what_the_notes_list() {
                     _ if pointer.starts_with("/metadata/labels") => "are left to the chart",
                     _ if pointer == "/spec/template/metadata/name" => "spec.template.metadata.name is dropped",
                     _ if pointer == "/spec/template/spec/serviceAccountName" => "name the service account",
+                    _ if pointer.ends_with("/checksum/values") => "get the annotation checksum/values",
                     _ if pointer.contains("/resources/") => "now has",
                     _ if pointer.contains("/env/") => "is now set from `watch`",
                     _ => "a note that does not exist",

@@ -9,6 +9,8 @@ mod chart_hook;
 mod chart_install;
 mod chart_render;
 mod chart_rollback;
+mod chart_settings;
+mod chart_values;
 mod check;
 mod cluster_choice;
 mod conformance;

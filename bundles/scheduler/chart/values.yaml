@@ -12,7 +12,8 @@ image:
   # Pins the image, whatever the tag names.
   digest: ""
   pullPolicy: ""
-# A request without a limit gets an equal limit.
+# A request without a limit gets an equal limit. null or none removes a limit;
+# a LimitRange then adds its own, and rejects the pod if that is below the request.
 resources:
   requests:
     cpu: 200m
@@ -21,6 +22,8 @@ resources:
 extraEnv: []
 # Further arguments.
 extraArgs: []
+# Further mounts, of extraVolumes.
+extraVolumeMounts: []
 # The container's security context.
 securityContext: {}
 # How many pods; null leaves that to an autoscaler.
@@ -45,10 +48,16 @@ topologySpreadConstraints: []
 priorityClassName: ""
 # The pods' security context.
 podSecurityContext: {}
+# Further volumes.
+extraVolumes: []
+# Any fields of the pods, merged last; containers by name.
+podSpec: {}
+# How pods are replaced, in place of the chart's own way.
+updateStrategy: {}
 serviceAccount:
   # Whether to create the service account.
   create: true
-  # Its name, if not the generated one.
+  # Its name, if not the chart's own.
   name: ""
   # Its annotations, such as a cloud identity.
   annotations: {}
@@ -63,68 +72,51 @@ networkPolicy:
   ingress: []
   # What the pods may reach: anything, if empty.
   egress: []
+# The other workloads, each as the operator above.
 workloads:
   admission:
     image:
       registry: example.com
       repository: batch-admission
       tag: "1.0.0"
-      # Pins the image, whatever the tag names.
       digest: ""
       pullPolicy: ""
-    # A request without a limit gets an equal limit.
     resources:
       requests:
         cpu: 100m
         memory: 256Mi
-    # Further environment variables.
     extraEnv: []
-    # Further arguments.
     extraArgs: []
-    # The container's security context.
+    extraVolumeMounts: []
     securityContext: {}
-    # How many pods; null leaves that to an autoscaler.
     replicas: 1
-    # Labels of the workload.
     labels: {}
-    # Annotations of the workload.
     annotations: {}
-    # Labels of its pods.
     podLabels: {}
-    # Annotations of its pods.
     podAnnotations: {}
-    # Labels of the nodes that may run the pods.
     nodeSelector: {}
-    # Taints that the pods tolerate.
     tolerations: []
-    # The pods' affinity.
     affinity: {}
-    # How the pods spread.
     topologySpreadConstraints: []
-    # The pods' priority class.
     priorityClassName: ""
-    # The pods' security context.
     podSecurityContext: {}
+    extraVolumes: []
+    podSpec: {}
+    updateStrategy: {}
     serviceAccount:
-      # Whether to create the service account.
       create: true
-      # Its name, if not the generated one.
       name: ""
-      # Its annotations, such as a cloud identity.
       annotations: {}
     podDisruptionBudget:
       enabled: false
-      # Replaces maxUnavailable.
       minAvailable: null
       maxUnavailable: 1
     networkPolicy:
       enabled: false
-      # What may reach the pods.
       ingress:
         - ports:
             - port: 9443
               protocol: TCP
-      # What the pods may reach: anything, if empty.
       egress: []
 crds:
   # auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.
@@ -166,7 +158,8 @@ hooks:
     runAsGroup: 65532
     seccompProfile:
       type: RuntimeDefault
-  # A request without a limit gets an equal limit.
+  # A request without a limit gets an equal limit. null or none removes a limit;
+  # a LimitRange then adds its own, and rejects the pod if that is below the request.
   resources:
     requests:
       cpu: 100m
@@ -178,14 +171,12 @@ hooks:
     registry: docker.io
     repository: library/busybox
     tag: 1.37.0-musl
-    # Pins the image, whatever the tag names.
     digest: ""
     pullPolicy: ""
   kubectlImage:
     registry: registry.k8s.io
     repository: kubectl
     tag: v1.34.3
-    # Pins the image, whatever the tag names.
     digest: ""
     pullPolicy: ""
 webhooks:
@@ -193,13 +184,23 @@ webhooks:
   certificates: selfSigned
   # A cert-manager issuer, in place of a self-signed one.
   issuerRef: {}
+  # Fail or Ignore, in place of each admission webhook's own.
+  failurePolicy: ""
+  # 1 to 30, likewise.
+  timeoutSeconds: null
+  # By webhook name: failurePolicy and timeoutSeconds.
+  overrides: {}
 rbac:
   # Whether to create the workloads' roles and bindings.
   create: true
 # For every pod.
 imagePullSecrets: []
+# Replaces the chart's name in object names.
+nameOverride: ""
 # The stem of object names.
 fullnameOverride: ""
+# Further objects, which go with the release. They are data, not templates.
+extraObjects: []
 # Labels of every object.
 commonLabels: {}
 # Annotations of every object.

@@ -12,7 +12,8 @@ image:
   # Pins the image, whatever the tag names.
   digest: ""
   pullPolicy: ""
-# A request without a limit gets an equal limit.
+# A request without a limit gets an equal limit. null or none removes a limit;
+# a LimitRange then adds its own, and rejects the pod if that is below the request.
 resources:
   requests:
     cpu: 50m
@@ -23,6 +24,8 @@ resources:
 extraEnv: []
 # Further arguments.
 extraArgs: []
+# Further mounts, of extraVolumes.
+extraVolumeMounts: []
 # The container's security context.
 securityContext:
   allowPrivilegeEscalation: false
@@ -55,10 +58,16 @@ podSecurityContext:
   runAsUser: 65532
   seccompProfile:
     type: RuntimeDefault
+# Further volumes.
+extraVolumes: []
+# Any fields of the pods, merged last; containers by name.
+podSpec: {}
+# How pods are replaced, in place of the chart's own way.
+updateStrategy: {}
 serviceAccount:
   # Whether to create the service account.
   create: true
-  # Its name, if not the generated one.
+  # Its name, if not the chart's own.
   name: ""
   # Its annotations, such as a cloud identity.
   annotations: {}
@@ -113,7 +122,8 @@ hooks:
     runAsGroup: 65532
     seccompProfile:
       type: RuntimeDefault
-  # A request without a limit gets an equal limit.
+  # A request without a limit gets an equal limit. null or none removes a limit;
+  # a LimitRange then adds its own, and rejects the pod if that is below the request.
   resources:
     requests:
       cpu: 100m
@@ -125,14 +135,12 @@ hooks:
     registry: docker.io
     repository: library/busybox
     tag: 1.37.0-musl
-    # Pins the image, whatever the tag names.
     digest: ""
     pullPolicy: ""
   kubectlImage:
     registry: registry.k8s.io
     repository: kubectl
     tag: v1.34.3
-    # Pins the image, whatever the tag names.
     digest: ""
     pullPolicy: ""
 rbac:
@@ -140,8 +148,12 @@ rbac:
   create: true
 # For every pod.
 imagePullSecrets: []
+# Replaces the chart's name in object names.
+nameOverride: ""
 # The stem of object names.
 fullnameOverride: ""
+# Further objects, which go with the release. They are data, not templates.
+extraObjects: []
 # Labels of every object.
 commonLabels: {}
 # Annotations of every object.

@@ -102,10 +102,10 @@ impl<'a> OlmDeployment<'a> {
         targets.dedup();
         let mode = Mode::of(&self.request.release.namespace, &targets);
         ensure!(
-            self.model.modes.contains(&mode),
+            self.model.bundle_modes.contains(&mode),
             "this asks for {mode}, and {} supports only {}: set watch.namespaces or watch.all",
             self.model.spec.name,
-            Mode::list(&self.model.modes)
+            Mode::list(&self.model.bundle_modes)
         );
         Ok(targets)
     }

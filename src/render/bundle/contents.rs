@@ -1,6 +1,5 @@
 //! The model's objects as a bundle holds them: placeholders filled, since OLM has no templates.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
@@ -14,7 +13,6 @@ use crate::{
         pod::{Variable, prepend_variable},
         rbac,
         roles::Subject,
-        schema::Schema,
     },
     problem::{Place, Problems},
 };
@@ -42,7 +40,7 @@ fn account(model: &Model, workload: &Workload) -> String {
 
 /// Without a `namespace`, its placeholder is dropped: [`fill`] reports that.
 pub fn fill_text(model: &Model, text: &str, namespace: Option<&str>) -> String {
-    let fill = |part| match part {
+    let fill = |part: Part| match part {
         Part::Text(text) | Part::Unknown(text) => text.to_owned(),
         Part::Namespace => namespace.unwrap_or_default().to_owned(),
         Part::Release | Part::Fullname | Part::Clustername => model.spec.name.clone(),
@@ -52,16 +50,10 @@ pub fn fill_text(model: &Model, text: &str, namespace: Option<&str>) -> String {
             .find(|workload| workload.spec.name == name)
             .map(|workload| account(model, workload))
             .unwrap_or_default(),
-        Part::Value(name) => {
-            match model.spec.values.get(name).map_or(&Value::Null, |schema| Schema(schema).default()) {
-                Value::Null => String::new(),
-                Value::String(text) => text.clone(),
-                other => other.to_string(),
-            }
-        }
-        Part::EncodedValue(name) => BASE64_STANDARD.encode(fill_text(model, &placeholder::value(name), namespace)),
+        // `fill_values_in` has left no other.
+        _ => String::new(),
     };
-    placeholder::parts(text).into_iter().map(fill).collect()
+    placeholder::parts(&model.fill_values_in(text)).into_iter().map(fill).collect()
 }
 
 fn names_namespace(text: &str) -> bool {
@@ -69,6 +61,7 @@ fn names_namespace(text: &str) -> bool {
 }
 
 pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Problems) {
+    model.fill_values(value);
     visit_texts(value, "", &mut |text, pointer| {
         if names_namespace(text) {
             let remedy = "Use it only in a container's env, args or command; or give an object `target: helm`; or set `targets: [helm]`.";
@@ -111,7 +104,7 @@ fn has_entry(permissions: &[Value], service_account: &str) -> bool {
 impl Contents {
     pub fn of(model: &Model, problems: &mut Problems) -> Self {
         let mut contents = Self::default();
-        for workload in &model.workloads {
+        for workload in &model.bundle_workloads() {
             contents.add_workload(model, workload, problems);
         }
         for crd in &model.crds {
@@ -121,7 +114,7 @@ impl Contents {
         let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
         fill(model, &mut lifted, &model.place("objects"), problems);
         contents.cluster_permissions.extend(lifted.list().iter().cloned());
-        for (index, account) in model.spec.accounts.iter().enumerate() {
+        for (index, account) in model.bundle_accounts().iter().enumerate() {
             let mut account = json!(account);
             fill(model, &mut account, &model.place(format!("accounts/{index}")), problems);
             contents.grant(account["name"].text(), &account["rules"], &account["clusterRules"]);

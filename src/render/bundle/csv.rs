@@ -53,7 +53,7 @@ pub fn build(model: &Model, contents: &Contents) -> Result<Value> {
         "links": links.map(|(name, url)| json!({"name": name, "url": url})).collect::<Value>(),
         "keywords": listing.keywords,
         "icon": model.icon.as_ref().map(|icon| json!([{"base64data": BASE64_STANDARD.encode(&icon.bytes), "mediatype": icon.media_type}])),
-        "installModes": Mode::ALL.map(|mode| json!({"type": mode, "supported": model.modes.contains(&mode)})),
+        "installModes": Mode::ALL.map(|mode| json!({"type": mode, "supported": model.bundle_modes.contains(&mode)})),
         "customresourcedefinitions": crds.without_blanks(),
         "install": {"strategy": "deployment", "spec": install.without_blanks()},
         "webhookdefinitions": model.bundle_webhooks.iter().map(|webhook| webhook_definition(model, webhook)).collect::<Value>(),
@@ -90,7 +90,7 @@ fn annotations(model: &Model) -> Result<Value> {
         FOOTPRINT: json!({
             "version": 1,
             "resources": resources.collect::<Value>(),
-            "operands": model.operands,
+            "operands": model.bundle_operands(),
         }).to_string(),
     });
     if listing.openshift_versions.is_some() || !listing.features.is_empty() {
@@ -125,15 +125,24 @@ fn webhook_definition(model: &Model, webhook: &Webhook) -> Value {
 }
 
 fn related_images(model: &Model) -> Vec<Value> {
-    let mut images: Vec<(String, &str)> =
-        model.spec.olm.related_images.iter().map(|(name, image)| (name.clone(), image.as_str())).collect();
-    for workload in &model.workloads {
+    let mut images: Vec<(String, String)> =
+        model.spec.olm.related_images.iter().map(|(name, image)| (name.clone(), image.clone())).collect();
+    for workload in &model.bundle_workloads() {
         for container in Pod(&workload.spec.pod).all_containers() {
             let (name, Some(image)) = (container.name(), container.image()) else { continue };
             let taken = images.iter().any(|(known, _)| known == name);
             if !images.iter().any(|(_, known)| *known == image) {
-                images.push((if taken { format!("{}-{name}", workload.spec.name) } else { name.to_owned() }, image));
+                images.push((
+                    if taken { format!("{}-{name}", workload.spec.name) } else { name.to_owned() },
+                    image.into(),
+                ));
             }
+        }
+    }
+    for value in model.images() {
+        if !images.iter().any(|(_, known)| *known == value.reference) {
+            let taken = images.iter().any(|(known, _)| *known == value.name);
+            images.push((if taken { format!("values.{}", value.name) } else { value.name }, value.reference));
         }
     }
     images.into_iter().map(|(name, image)| json!({"name": name, "image": image})).collect()

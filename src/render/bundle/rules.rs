@@ -86,7 +86,7 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
 pub fn obstacles_to_v1(model: &Model) -> Vec<&'static str> {
     let olm = &model.spec.olm;
     let obstacles = [
-        (!model.modes.contains(&Mode::AllNamespaces), "it does not support AllNamespaces"),
+        (!model.bundle_modes.contains(&Mode::AllNamespaces), "it does not support AllNamespaces"),
         (!olm.dependencies.is_empty() || !olm.required_crds.is_empty(), "it has dependencies"),
     ];
     obstacles.into_iter().filter(|(holds, _)| *holds).map(|(_, obstacle)| obstacle).collect()
@@ -105,9 +105,10 @@ pub fn fault_in_webhook_rule(rule: &serde_json::Value) -> Option<&'static str> {
 }
 
 fn check_objects(model: &Model, problems: &mut Problems) {
-    for workload in &model.workloads {
+    for workload in model.workloads.iter().filter(|workload| workload.is_for(Target::Olm)) {
         if workload.spec.kind != WorkloadKind::Deployment {
-            problems.error(workload.place.at("kind"), format!("a bundle cannot hold a {}", workload.kind()), HELM_ONLY);
+            let remedy = "Give it `target: helm` if the bundle works without it, or set `targets: [helm]`.";
+            problems.error(workload.place.at("kind"), format!("a bundle cannot hold a {}", workload.kind()), remedy);
         }
         if !workload.spec.annotations.is_empty() {
             problems.warn(
@@ -137,8 +138,8 @@ fn check_objects(model: &Model, problems: &mut Problems) {
 
 fn check_webhooks(model: &Model, problems: &mut Problems) {
     for webhook in &model.bundle_webhooks {
-        if webhook.r#type == WebhookType::Conversion && model.modes != [Mode::AllNamespaces] {
-            let remedy = "Set `watch: {namespaces: none, all: true}`, or `targets: [helm]`.";
+        if webhook.r#type == WebhookType::Conversion && model.bundle_modes != [Mode::AllNamespaces] {
+            let remedy = "Set `watch.olm: {namespaces: none, all: true}`, or `targets: [helm]`.";
             problems.error(
                 webhook.place.clone(),
                 "OLM allows a conversion webhook only where AllNamespaces is the one mode",

@@ -25,7 +25,10 @@ pub const SUBCHART: &str = "crd-data";
 
 pub enum Layout {
     Inline,
-    Subchart,
+    /// With their compressed size.
+    Subchart {
+        size: usize,
+    },
     /// The indexes of the CRDs in each further chart.
     Companions(Vec<Vec<usize>>),
 }
@@ -89,7 +92,7 @@ pub fn layout(model: &Model, data_files: &[String]) -> Result<Layout> {
     let converts = model.crds.iter().any(|crd| converter(model, crd).is_some());
     let cause = "the CRDs need charts of their own for their size, and those cannot hold a conversion webhook";
     ensure!(charts.len() == 1 || !converts, "{cause}: set `chart.dropCrdDescriptions: true`");
-    Ok(if charts.len() == 1 { Layout::Subchart } else { Layout::Companions(charts) })
+    Ok(if charts.len() == 1 { Layout::Subchart { size: CRD_BUDGET - room } } else { Layout::Companions(charts) })
 }
 
 pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result<Value> {
@@ -109,6 +112,10 @@ pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result
         metadata["annotations"].take_key(added);
     }
     let converter = converter(model, crd);
+    if converter.is_some() {
+        // The certificate is the chart's.
+        metadata["annotations"].take_key("cert-manager.io/inject-ca-from");
+    }
     let conversion = json!({"conversion": crd.definition["spec"].get("conversion").filter(|_| converter.is_none())});
     let schema = if inline {
         writer.plain_yaml(&schema_part(model, crd), 2)?
@@ -119,7 +126,7 @@ pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result
         "name": crd.name(),
         "labels": writer.yaml(&metadata["labels"], 4)?,
         "annotations": writer.yaml(&metadata["annotations"], 4)?,
-        "converter": converter.map(super::webhook_client),
+        "converter": converter.map(|webhook| super::webhooks::client(writer, webhook)),
         "review_versions": converter.map(|webhook| webhook.fields["admissionReviewVersions"].to_string()),
         "spec": format!("{}\n{schema}", writer.yaml(&conversion.without_blanks(), 2)?).trim_start_matches('\n'),
     }))

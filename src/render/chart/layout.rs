@@ -1,22 +1,21 @@
 //! One chart's files.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{COMPANIONS, crds, crds::SUBCHART, literal::Writer, setting, uninstall, values, webhook_client, workload};
+use super::{
+    COMPANIONS, accounts, crds, crds::SUBCHART, literal::Writer, objects, pods, setting, uninstall, values, webhooks,
+    workload,
+};
 use crate::{
     files::Files,
     model::{Crd, Model},
     object::{
         json::{Json, merge, object},
-        kinds,
-        pod::Pod,
         yaml,
     },
-    spec::{Target, WebhookType},
+    spec::Target,
     template::{Templates, embed},
 };
 
@@ -37,8 +36,8 @@ pub struct Chart<'a> {
 
 impl Chart<'_> {
     pub fn render(&self, templates: &Templates) -> Result<Files> {
-        let (model, writer) = (self.model, Writer { chart: &self.name, values: &self.model.spec.values });
-        let mut settings = values::standard(model, self.crds_only);
+        let (model, writer) = (self.model, Writer { chart: &self.name, model: self.model });
+        let mut settings = values::standard(writer, self.crds_only);
         settings.extend(values::authors(model));
         let mut files = Files::default();
         files.add("Chart.yaml", yaml::write(&self.metadata())?)?;
@@ -71,10 +70,11 @@ impl Chart<'_> {
             "templates/_helpers.tpl",
             "templates/_crds.tpl",
             "templates/_hooks.tpl",
+            "templates/_pods.tpl",
             "templates/_watch.tpl",
             "templates/NOTES.txt",
         ];
-        shared.extend(["templates/marker.yaml", "templates/uninstall-hook.yaml"]);
+        shared.extend(["templates/marker.yaml", "templates/uninstall-hook.yaml", "templates/extra-objects.yaml"]);
         shared.extend((!self.shipped().is_empty()).then_some("templates/crd-hooks.yaml"));
         shared.extend((!context["namespaced_crds"].is_blank()).then_some("templates/crd-roles.yaml"));
         shared.extend((!self.model.webhooks.is_empty()).then_some("templates/webhooks.yaml"));
@@ -100,10 +100,10 @@ impl Chart<'_> {
         }
         if !self.crds_only {
             for account in &model.spec.accounts {
-                add(format!("rbac/account.{}", account.name), "rbac", "w", workload::account(writer, account)?)?;
+                add(format!("rbac/account.{}", account.name), "rbac", "w", accounts::context(writer, account)?)?;
             }
             for hook in &model.hooks {
-                add(format!("hooks/{}", hook.name), "hook", "hook", workload::hook(writer, hook)?)?;
+                add(format!("hooks/{}", hook.name), "hook", "hook", pods::hook(writer, hook)?)?;
             }
             let mut stems = crate::files::Stems::default();
             for extra in model.objects_for(Target::Helm) {
@@ -111,7 +111,7 @@ impl Chart<'_> {
                     format!("objects/{}", stems.of(&extra.object)),
                     "object",
                     "object",
-                    workload::object(writer, model, extra)?,
+                    objects::context(writer, extra)?,
                 )?;
             }
         }
@@ -148,7 +148,7 @@ impl Chart<'_> {
         if self.has_subchart() {
             schema["properties"][SUBCHART] = json!({"type": "object"});
         }
-        if !self.model.spec.values.contains_key("enabled") {
+        if self.model.values.get("enabled").is_none() {
             schema["properties"]["enabled"] =
                 json!({"type": "boolean", "description": "For a parent chart's condition."});
         }
@@ -187,14 +187,7 @@ impl Chart<'_> {
         let model = self.model;
         let table: Value = self.crds.iter().map(|(crd, _)| crds::table_row(crd, self.companions.is_empty())).collect();
         let namespaced = self.crds.iter().filter(|(crd, _)| crd.namespaced());
-        let pull_secrets = model.workloads.iter().take(1).flat_map(|first| Pod(&first.spec.pod).image_pull_secrets());
-        let services = model.workloads.iter().filter(|workload| model.serves_webhooks(workload)).map(|workload| {
-            let served = model.webhooks.iter().filter(|webhook| webhook.workload == workload.spec.name);
-            json!({
-                "workload": workload.spec.name,
-                "ports": served.map(|webhook| webhook.port).collect::<BTreeSet<_>>(),
-            })
-        });
+        let pull_secrets = model.workloads.first().map_or(&Value::Null, |first| &first.spec.pod["imagePullSecrets"]);
         Ok(json!({
             "chart": self.name,
             "package": model.spec.name,
@@ -203,39 +196,20 @@ impl Chart<'_> {
             "description": model.description(),
             "modes": model.modes,
             "companions": self.companions,
-            "workloads": model.workloads.iter().map(|one| workload::workload(writer, model, one)).collect::<Result<Vec<_>>>()?,
+            "workloads": model.chart_workloads().map(|one| workload::context(writer, one)).collect::<Result<Vec<_>>>()?,
             "crd_names": self.crds.iter().map(|(crd, _)| crd.name()).collect::<Vec<_>>(),
             "crd_table": yaml::write(&table)?.trim_end(),
             "namespaced_crds": namespaced.map(|(crd, _)| json!({
                 "groups": json!([crd.group()]).to_string(),
                 "plural": crd.plural(),
             })).collect::<Vec<_>>(),
-            "operands": model.operands.iter().map(uninstall::operand_line).collect::<Vec<_>>(),
-            "uninstall": uninstall::context(writer, model)?,
-            "hook_pull_secrets": pull_secrets.map(|secret| writer.expression(secret.name())).collect::<Vec<_>>(),
-            "webhook_services": services.collect::<Vec<_>>(),
-            "webhook_configurations": self.webhook_configurations(writer)?,
+            "operands": uninstall::operand_lines(writer),
+            "uninstall": uninstall::context(writer)?,
+            "operator_image": writer.image("$.Values.image", model.operator_image()),
+            "operator_pull_secrets": writer.yaml(pull_secrets, 0)?,
+            "has_admission_webhooks": !webhooks::admission_names(model).is_empty(),
+            "webhook_services": webhooks::services(writer),
+            "webhook_configurations": webhooks::configurations(writer)?,
         }))
-    }
-
-    fn webhook_configurations(&self, writer: Writer) -> Result<Vec<Value>> {
-        let mut configurations = Vec::new();
-        for (wanted, kind) in
-            [WebhookType::Validating, WebhookType::Mutating].into_iter().zip(kinds::WEBHOOK_CONFIGURATIONS)
-        {
-            let mut webhooks = Vec::new();
-            for webhook in self.model.webhooks.iter().filter(|webhook| webhook.r#type == wanted) {
-                let mut fields = webhook.fields.clone();
-                let selector = Some(fields.take_key("namespaceSelector")).filter(|selector| !selector.is_blank());
-                webhooks.push(json!({
-                    "name": webhook.name,
-                    "client": webhook_client(webhook),
-                    "namespace_selector": selector.map_or("dict".to_owned(), |selector| format!("fromJson {}", writer.expression(&selector.to_string()))),
-                    "fields": writer.yaml(&fields, 4)?,
-                }));
-            }
-            configurations.extend((!webhooks.is_empty()).then(|| json!({"kind": kind, "webhooks": webhooks})));
-        }
-        Ok(configurations)
     }
 }

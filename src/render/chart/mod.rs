@@ -1,23 +1,35 @@
 //! The model as a Helm chart. Tera writes Helm's templates, with delimiters that Helm does not use.
 
+mod access;
+mod accounts;
+mod condition;
+mod configuration;
 mod crds;
 mod layout;
 mod literal;
+mod objects;
+mod pods;
+mod ports;
 mod setting;
+mod size;
+mod splice;
 mod uninstall;
 mod values;
+mod webhooks;
 mod workload;
 
 use anyhow::Result;
 use rayon::prelude::*;
+use serde_json::{Value, json};
 
 pub use self::crds::RECORD_LIMIT;
-use self::{crds::Layout, layout::Chart, literal::quoted};
+use self::{crds::Layout, layout::Chart, literal::Writer};
 use crate::{
     files::Files,
-    model::{Model, Webhook},
+    model::{Model, placeholder, placeholder::Part},
     object::json::child_pointer,
-    problem::Problems,
+    problem::{Place, Problems},
+    spec::Target,
     template::{Templates, embed},
 };
 
@@ -28,19 +40,21 @@ const TEMPLATES: &[(&str, &str)] = embed!("chart/":
     "README.md", "templates/_helpers.tpl", "templates/_crds.tpl", "templates/_hooks.tpl", "templates/NOTES.txt",
     "templates/crd.yaml", "templates/crd-hooks.yaml", "templates/crd-roles.yaml", "templates/hook.yaml",
     "templates/marker.yaml", "templates/object.yaml", "templates/rbac.yaml", "templates/uninstall-hook.yaml",
-    "templates/webhooks.yaml", "templates/workload.yaml", "templates/_watch.tpl"
+    "templates/webhooks.yaml", "templates/workload.yaml", "templates/_watch.tpl", "templates/_pods.tpl",
+    "templates/extra-objects.yaml"
 );
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {
-    let standard = values::standard(model, false);
-    for name in model.spec.values.keys().filter(|name| standard.iter().any(|setting| setting.name == **name)) {
-        problems.error(
-            model.place(child_pointer("values", name)),
-            format!("every chart has a value `{name}`"),
-            "Rename yours.",
-        );
+    let standard = values::standard(Writer { chart: &model.spec.name, model }, false);
+    for name in model.spec.values.keys() {
+        let top = name.split('.').next().unwrap_or(name);
+        if standard.iter().any(|setting| setting.name == top) {
+            let cause = format!("every chart has a value `{top}`");
+            problems.error(model.place(child_pointer("values", name)), cause, "Rename yours.");
+        }
     }
-    for workload in &model.workloads {
+    check_absent_workloads(model, problems);
+    for workload in model.chart_workloads() {
         let has_own_mount = workload.main_container().is_some_and(|main| main.mounts(crate::model::CERTIFICATE_FOLDER));
         if model.serves_webhooks(workload) && has_own_mount {
             let place = workload.place.at(format!("pod/containers/{}/volumeMounts", workload.main));
@@ -50,6 +64,22 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
                 "Remove this mount and its volume.",
             );
         }
+    }
+}
+
+fn check_absent_workloads(model: &Model, problems: &mut Problems) {
+    for absent in model.workloads.iter().filter(|workload| !workload.is_for(Target::Helm)) {
+        let mut check = |part: &Value, place: Place| {
+            if placeholder::parts_within(part).contains(&Part::ServiceAccount(&absent.spec.name)) {
+                let cause = format!("this names the account of `{}`, which is not in the chart", absent.spec.name);
+                problems.error(place, cause, "Give both the same `target`.");
+            }
+        };
+        model.objects_for(Target::Helm).for_each(|extra| check(&extra.object, extra.place.clone()));
+        model.chart_workloads().for_each(|workload| check(&json!(workload.spec), workload.place.clone()));
+        model.webhooks.iter().for_each(|webhook| check(&webhook.fields, webhook.place.clone()));
+        check(&json!(model.hooks), model.place("hooks"));
+        check(&json!(model.spec.accounts), model.place("accounts"));
     }
 }
 
@@ -67,9 +97,14 @@ pub fn render(model: &Model) -> Result<Files> {
         companions: Vec::new(),
     };
     let mut files = Files::default();
+    let always = model.objects_for(Target::Helm).filter(|extra| extra.when.is_none());
+    let (mut rendered, mut crd_size) = (always.map(|extra| extra.object.to_string()).collect::<String>(), 0);
     match crds::layout(model, &data)? {
-        Layout::Inline => main.inline = true,
-        Layout::Subchart => {}
+        Layout::Inline => {
+            main.inline = true;
+            rendered.extend(data.iter().map(String::as_str));
+        }
+        Layout::Subchart { size } => crd_size = size,
         Layout::Companions(groups) => {
             for (number, group) in (1..).zip(groups) {
                 let name = format!("{}-crds-{number}", model.spec.name);
@@ -81,11 +116,8 @@ pub fn render(model: &Model) -> Result<Files> {
             }
         }
     }
-    files.add_folder("chart", main.render(&templates)?);
+    let chart = main.render(&templates)?;
+    size::check(&chart, &rendered, crd_size)?;
+    files.add_folder("chart", chart);
     Ok(files)
-}
-
-/// The operands of the `webhookClient` helper.
-fn webhook_client(webhook: &Webhook) -> String {
-    format!("{} {} {}", quoted(&webhook.workload), webhook.port, quoted(&webhook.path))
 }

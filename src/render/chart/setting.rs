@@ -6,11 +6,14 @@ use serde_json::{Value, json};
 use crate::object::{
     json::{Json, merge, object},
     yaml,
+    yaml_writer::is_odd,
 };
 
 pub struct Setting {
     pub name: String,
     about: String,
+    /// Whether `values.yaml` does without the comments within it, since it has the same above.
+    is_repeat: bool,
     node: Node,
 }
 
@@ -23,23 +26,19 @@ enum Node {
     Required {
         schema: Value,
     },
-    Group(Vec<Setting>),
+    Group {
+        children: Vec<Setting>,
+        schema: Value,
+    },
 }
 
 impl Setting {
     pub fn new(name: &str, about: &str, default: Value, schema: Value) -> Self {
-        Self { name: name.into(), about: about.into(), node: Node::Leaf { default, schema } }
+        Self { name: name.into(), about: about.into(), is_repeat: false, node: Node::Leaf { default, schema } }
     }
 
-    /// One of the spec's `values`.
-    pub fn authors(name: &str, schema: &Value) -> Self {
-        let about = schema["description"].text();
-        if !crate::model::values::is_required(schema) {
-            return Self::new(name, about, schema["default"].clone(), schema.clone());
-        }
-        let mut schema = schema.clone();
-        schema.take_key("required");
-        Self { name: name.into(), about: about.into(), node: Node::Required { schema } }
+    pub fn required(name: &str, about: &str, schema: Value) -> Self {
+        Self { name: name.into(), about: about.into(), is_repeat: false, node: Node::Required { schema } }
     }
 
     /// A setting whose type is its default's.
@@ -61,25 +60,44 @@ impl Setting {
     }
 
     pub fn group(name: &str, children: Vec<Setting>) -> Self {
-        Self { name: name.into(), about: String::new(), node: Node::Group(children) }
+        Self::group_with(name, "", children, Value::Null)
+    }
+
+    /// `schema` is laid over the group's own.
+    pub fn group_with(name: &str, about: &str, children: Vec<Setting>, schema: Value) -> Self {
+        Self { name: name.into(), about: about.into(), is_repeat: false, node: Node::Group { children, schema } }
+    }
+
+    /// A group of settings that have been explained above it.
+    pub fn repeat(name: &str, about: &str, children: Vec<Setting>) -> Self {
+        Self { is_repeat: true, ..Self::group_with(name, about, children, Value::Null) }
+    }
+
+    fn has_default(&self) -> bool {
+        match &self.node {
+            Node::Leaf { .. } => true,
+            Node::Required { .. } => false,
+            Node::Group { children, .. } => children.iter().any(Self::has_default),
+        }
     }
 }
 
 pub fn values_yaml(settings: &[Setting]) -> Result<String> {
+    write(settings, true)
+}
+
+fn write(settings: &[Setting], has_comments: bool) -> Result<String> {
     let mut text = String::new();
-    for Setting { name, about, node } in settings {
-        text.extend(
-            about
-                .split(crate::object::yaml_writer::is_odd)
-                .filter(|line| !line.is_empty())
-                .map(|line| format!("# {line}\n")),
-        );
+    for setting @ Setting { name, about, is_repeat, node } in settings {
+        let comments = about.split(is_odd).filter(|line| has_comments && !line.is_empty());
+        text.extend(comments.map(|line| format!("# {line}\n")));
         match node {
             Node::Leaf { default, .. } => text += &yaml::write(&object([(name, default.clone())]))?,
             Node::Required { .. } => text += &format!("# {name}: (required)\n"),
-            Node::Group(children) => {
-                text += &yaml::write(&object([(name, json!(0))]))?.replace(": 0\n", ":\n");
-                text.extend(values_yaml(children)?.lines().map(|line| format!("  {line}\n")));
+            Node::Group { children, .. } => {
+                let opening = if setting.has_default() { ":\n" } else { ": {}\n" };
+                text += &yaml::write(&object([(name, json!(0))]))?.replace(": 0\n", opening);
+                text.extend(write(children, has_comments && !is_repeat)?.lines().map(|line| format!("  {line}\n")));
             }
         }
     }
@@ -89,7 +107,11 @@ pub fn values_yaml(settings: &[Setting]) -> Result<String> {
 /// Strict, so that a misspelt value is an error and not a setting that does nothing.
 pub fn schema(settings: &[Setting]) -> Value {
     let property = |setting: &Setting| match &setting.node {
-        Node::Group(children) => schema(children),
+        Node::Group { children, schema: more } => {
+            let mut whole = schema(children);
+            merge(&mut whole, more);
+            whole
+        }
         Node::Leaf { schema, .. } | Node::Required { schema } => {
             let mut described = json!({"description": setting.about}).without_blanks();
             merge(&mut described, schema);
@@ -102,12 +124,13 @@ pub fn schema(settings: &[Setting]) -> Value {
 
 /// The cells of each row of a Markdown table.
 pub fn rows(settings: &[Setting], prefix: &str) -> Vec<String> {
-    let cell = |text: &str| text.replace('|', "\\|").replace('\n', " ");
-    let rows_of = |Setting { name, about, node }: &Setting| match node {
-        Node::Group(children) => rows(children, &format!("{prefix}{name}.")),
+    let cell = |text: &str| text.replace('|', "\\|").replace("\r\n", " ").replace(is_odd, " ");
+    let rows_of = |Setting { name, about, node, .. }: &Setting| match node {
+        Node::Group { children, .. } => rows(children, &format!("{prefix}{name}.")),
         Node::Required { .. } => vec![format!("`{prefix}{name}` | required | {}", cell(about))],
         Node::Leaf { default, .. } => {
-            let default = Some(format!("`{default}`")).filter(|shown| shown.len() <= 50);
+            let default = Some(format!("`{default}`"))
+                .filter(|shown| shown.len() <= 50 && shown.matches('`').count() == 2 && !shown.contains(is_odd));
             vec![format!(
                 "`{prefix}{name}` | {} | {}",
                 cell(default.as_deref().unwrap_or("see values.yaml")),

@@ -1,43 +1,60 @@
 //! What the pre-delete hook is told, and the least that it must be allowed.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::literal::Writer;
+use super::{condition::Condition, literal::Writer, webhooks};
 use crate::{
     model::{Model, Operand, OperandScope},
     object::{json, json::Json, kinds, names, roles::PolicyRule},
-    spec::{Rule, Target, WebhookType},
+    spec::{Rule, Target},
 };
 
 const CRDS: &str = "customresourcedefinitions";
 
-/// A line of the marker's `operands`.
-pub fn operand_line(operand: &Operand) -> String {
+/// The chart's operands. A leader Lease is one only while its workload runs.
+fn operands(writer: Writer<'_>) -> Vec<(&Operand, Condition)> {
+    let model = writer.model;
+    let made = |operand| {
+        let holders = model.lease_holders(operand);
+        if holders.is_empty() {
+            return Some((operand, Condition::default()));
+        }
+        let holders: Vec<_> = holders.into_iter().filter(|holder| holder.is_for(Target::Helm)).collect();
+        holders.first().map(|_| (operand, Condition::any(holders.iter().map(|holder| writer.runs(holder)))))
+    };
+    model.operands.iter().filter_map(made).collect()
+}
+
+/// The marker's `operands`.
+pub fn operand_lines(writer: Writer) -> Vec<Value> {
+    operands(writer).into_iter().map(|(operand, when)| json!({"when": when, "line": operand_line(operand)})).collect()
+}
+
+fn operand_line(operand: &Operand) -> String {
     let labels = || format!("labels:{}", json::selector(&operand.labels));
     let selector = operand.name.as_ref().map_or_else(labels, |name| format!("name:{name}"));
     let resource = format!("{}.{}", operand.plural, operand.group);
     format!("{} {} {selector}", resource.trim_end_matches('.'), json!(operand.scope).text())
 }
 
-/// The kind and the name, as an expression, of each webhook configuration in the chart.
-fn webhook_configurations(writer: Writer, model: &Model) -> Vec<(String, String)> {
-    let generated = [WebhookType::Validating, WebhookType::Mutating].into_iter().zip(kinds::WEBHOOK_CONFIGURATIONS);
-    let generated = generated.filter(|(wanted, _)| model.webhooks.iter().any(|webhook| webhook.r#type == *wanted));
-    let given = model
-        .objects_for(Target::Helm)
-        .map(|extra| &extra.object)
-        .filter(|object| kinds::WEBHOOK_CONFIGURATIONS.contains(&object.kind()));
-    let all = generated
-        .map(|(_, kind)| (kind, "${dunnage.clustername}"))
-        .chain(given.map(|object| (object.kind(), object.name())));
-    all.map(|(kind, name)| (kinds::guess_plural(kind), writer.expression(name))).collect()
+/// The plural, the name as an expression, and the condition of each webhook configuration in the chart.
+fn webhook_configurations(writer: Writer) -> Vec<(String, String, Condition)> {
+    let generated = webhooks::generated(writer.model).into_iter();
+    let generated = generated.map(|(kind, all)| (kind, "${dunnage.clustername}", webhooks::any_is_on(writer, &all)));
+    let shipped = webhooks::shipped(writer.model);
+    let shipped = shipped.map(|extra| (extra.object.kind(), extra.object.name(), writer.switch(extra.when.as_deref())));
+    generated
+        .chain(shipped)
+        .map(|(kind, name, when)| (kinds::guess_plural(kind), writer.expression(name), when))
+        .collect()
 }
 
+/// With any values. What this guards is data, which an operator may have made before a rule was switched off.
 fn may_create(model: &Model, group: &str, plural: &str) -> bool {
-    let mut rules = model.workloads.iter().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
+    let mut rules = model.chart_workloads().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
     rules.any(|rule| PolicyRule(&json!(rule)).allows("create", group, plural))
 }
 
@@ -50,7 +67,8 @@ fn makes_secrets(model: &Model) -> bool {
 }
 
 /// The groups and plurals of what the operator may create where it watches, and so may have its resources own.
-fn dependents(model: &Model) -> BTreeSet<(String, String)> {
+fn dependents(writer: Writer) -> Vec<(String, String, Condition)> {
+    let model = writer.model;
     // These are judged in another role, or are not worth keeping.
     const OTHERS: [&str; 4] = ["persistentvolumeclaims", "pods", "events", "leases"];
     let is_plain = |group: &str, plural: &str| {
@@ -60,14 +78,19 @@ fn dependents(model: &Model) -> BTreeSet<(String, String)> {
             && !model.crds.iter().any(|crd| (crd.group(), crd.plural()) == (group, plural))
             && !group.ends_with("authorization.k8s.io")
     };
-    let rules: Vec<_> = model.workloads.iter().flat_map(|one| &one.spec.rules).map(|rule| json!(rule)).collect();
-    let unnamed = rules.iter().map(PolicyRule).filter(|rule| rule.resource_names().is_empty());
-    let created =
-        unnamed.flat_map(|rule| rule.targets().filter(move |(group, plural)| rule.allows("create", group, plural)));
-    created
-        .filter(|(group, plural)| is_plain(group, plural))
-        .map(|(group, plural)| (group.into(), plural.into()))
-        .collect()
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for workload in model.chart_workloads() {
+        for rule in workload.spec.rules.iter().filter(|rule| rule.resource_names.is_empty()) {
+            let when = Condition::all([writer.runs(workload), writer.switch(rule.when.as_deref())]);
+            let rule = json!(rule);
+            let created =
+                PolicyRule(&rule).targets().filter(|(group, plural)| PolicyRule(&rule).allows("create", group, plural));
+            for (group, plural) in created.filter(|(group, plural)| is_plain(group, plural)) {
+                found.entry((group.to_owned(), plural.to_owned())).or_default().push(when.clone());
+            }
+        }
+    }
+    found.into_iter().map(|((group, plural), conditions)| (group, plural, Condition::any(conditions))).collect()
 }
 
 /// To see which data garbage collection would take along, and to cut it loose.
@@ -91,15 +114,14 @@ fn deletes_cluster_scoped(model: &Model) -> bool {
 
 /// The hook's rules, by where they hold.
 struct Rules {
-    watched: Vec<Rule>,
-    own: Vec<Rule>,
-    cluster: Vec<Rule>,
+    watched: Vec<Value>,
+    own: Vec<Value>,
+    cluster: Vec<Value>,
 }
 
-fn rules(model: &Model) -> Rules {
+/// Those that do not depend on what the operator makes.
+fn base_rules(model: &Model) -> Rules {
     let mut watched = data_rules(model);
-    let detach = |(group, plural): &(String, String)| Rule::new(group, &[plural], &["get", "list", "patch", "delete"]);
-    watched.extend(dependents(model).iter().map(detach));
     let marker = "dunnage-${dunnage.release}";
     let mut own = vec![
         Rule::new("", &["pods"], &["list"]),
@@ -127,16 +149,27 @@ fn rules(model: &Model) -> Rules {
         stashes = stashes.named(format!("{marker}-{}", crd.name()));
     }
     own.extend((!model.crds.is_empty()).then_some(stashes));
-    for operand in &model.operands {
-        let mut rule = Rule::new(&operand.group, &[&operand.plural], &["get", "list", "patch", "delete"]);
-        rule.resource_names.extend(operand.name.clone());
-        match operand.scope {
-            OperandScope::Watched => watched.push(rule),
-            OperandScope::Own => own.push(rule),
-            OperandScope::Cluster => cluster.push(rule),
-        }
+    let items = |rules: Vec<Rule>| rules.iter().map(|rule| json!(rule)).collect();
+    Rules { watched: items(watched), own: items(own), cluster: items(cluster) }
+}
+
+fn rules(writer: Writer) -> Rules {
+    const VERBS: [&str; 4] = ["get", "list", "patch", "delete"];
+    let mut rules = base_rules(writer.model);
+    for (group, plural, when) in dependents(writer) {
+        rules.watched.extend(when.enclose(vec![json!(Rule::new(&group, &[&plural], &VERBS))]));
     }
-    Rules { watched, own, cluster }
+    for (operand, when) in operands(writer) {
+        let mut rule = Rule::new(&operand.group, &[&operand.plural], &VERBS);
+        rule.resource_names.extend(operand.name.clone());
+        let list = match operand.scope {
+            OperandScope::Watched => &mut rules.watched,
+            OperandScope::Own => &mut rules.own,
+            OperandScope::Cluster => &mut rules.cluster,
+        };
+        list.extend(when.enclose(vec![json!(rule)]));
+    }
+    rules
 }
 
 /// A further line of a list of rules, for one object whose `name` is an expression.
@@ -147,33 +180,41 @@ fn named(group: &str, resources: &[&str], name: &str, verbs: &[&str]) -> String 
     )
 }
 
-pub fn context(writer: Writer, model: &Model) -> Result<Value> {
-    let Rules { watched, own, cluster } = rules(model);
+pub fn context(writer: Writer) -> Result<Value> {
+    let model = writer.model;
+    let Rules { watched, own, cluster } = rules(writer);
     let mut own_rules = writer.yaml(&json!(own), 0)?;
-    for workload in &model.workloads {
+    for workload in model.chart_workloads() {
         let name = format!(r#"include "{}.{}.name" ."#, writer.chart, workload.spec.name);
-        own_rules += &match kinds::guess_plural(&workload.kind()).as_str() {
+        let stopping = match kinds::guess_plural(&workload.kind()).as_str() {
             "daemonsets" => named("apps", &["daemonsets"], &name, &["get", "delete"]),
             plural => {
                 named("apps", &[plural], &name, &["get"])
                     + &named("apps", &[&format!("{plural}/scale")], &name, &["get", "patch"])
             }
         };
+        own_rules += &writer.runs(workload).enclose_lines(&stopping);
     }
-    let webhooks = webhook_configurations(writer, model);
+    let webhooks = webhook_configurations(writer);
     let mut cluster_rules = writer.yaml(&json!(cluster), 0)?;
-    cluster_rules.extend(
-        webhooks.iter().map(|(plural, name)| named("admissionregistration.k8s.io", &[plural], name, &["delete"])),
-    );
+    for (plural, name, when) in &webhooks {
+        cluster_rules += &when.enclose_lines(&named("admissionregistration.k8s.io", &[plural], name, &["delete"]));
+    }
+    let needs_cluster = match deletes_cluster_scoped(model) {
+        true => Condition::default(),
+        false => Condition::any(webhooks.iter().map(|(.., when)| when.clone())),
+    };
+    let webhook = |(plural, name, when): &(String, String, Condition)| json!({"when": when, "name": format!(r#"(print "{plural}/" {name})"#)});
     let holders = ["namespaces", "persistentvolumes"].into_iter().chain(makes_crds(model).then_some(CRDS));
-    let resource = |(group, plural): &(String, String)| format!("{plural}.{group}").trim_end_matches('.').to_owned();
+    let dependent =
+        |(group, plural, when)| json!({"when": when, "resource": format!("{plural}.{group}").trim_end_matches('.')});
     Ok(json!({
         "watched_rules": writer.yaml(&json!(watched), 0)?,
         "own_rules": own_rules,
         "cluster_rules": cluster_rules,
-        "webhooks": webhooks.iter().map(|(plural, name)| format!(r#"(print "{plural}/" {name})"#)).collect::<BTreeSet<_>>(),
-        "needs_cluster": deletes_cluster_scoped(model) || !webhooks.is_empty(),
-        "dependents": dependents(model).iter().map(resource).collect::<Vec<_>>().join(" "),
+        "webhooks": webhooks.iter().map(webhook).collect::<Vec<_>>(),
+        "needs_cluster": needs_cluster,
+        "dependents": dependents(writer).into_iter().map(dependent).collect::<Vec<_>>(),
         "holders": holders.collect::<Vec<_>>().join(" "),
         "makes_secrets": makes_secrets(model),
     }))

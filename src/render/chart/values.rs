@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::setting::Setting;
+use super::{accounts, literal::Writer, ports, setting::Setting, webhooks};
 use crate::{
-    model::{Mode, Model, Workload, placeholder},
+    model::{Mode, Model, Workload, placeholder, values::Declared},
     object::{
         image::Image,
-        json::{Labels, object},
+        json::{Json, Labels, object},
         pod::{Container, Pod, Variable},
     },
-    spec::WorkloadKind,
+    spec::{Target, WorkloadKind},
 };
 
 pub const SHELL_IMAGE: &str = "docker.io/library/busybox:1.37.0-musl";
@@ -40,34 +40,42 @@ fn text_map(name: &str, about: &str) -> Setting {
     Setting::new(name, about, json!(Labels::new()), schema)
 }
 
-fn image(name: &str, reference: &str, pull_policy: Option<&str>) -> Setting {
+/// A tag that follows the version is the template's, so that `helm upgrade --reuse-values` does not keep the old one.
+fn image(model: &Model, reference: &str, pull_policy: Option<&str>) -> Vec<Setting> {
     let Image { registry, repository, tag, digest } = Image::parse(reference);
-    Setting::group(
-        name,
-        vec![
-            Setting::like("registry", "", registry.unwrap_or_default()),
-            Setting::like("repository", "", repository),
-            // `--set tag=2` gives a number. 1.10 would lose its zero, so only whole ones pass.
-            Setting::new("tag", "", json!(tag.unwrap_or_default()), json!({"type": ["string", "integer", "null"]})),
-            Setting::like("digest", "Pins the image, whatever the tag names.", digest.unwrap_or_default()),
-            Setting::new(
-                "pullPolicy",
-                "",
-                json!(pull_policy.unwrap_or_default()),
-                json!({"enum": ["", "Always", "IfNotPresent", "Never"]}),
-            ),
-        ],
-    )
+    let (about_tag, tag) = match model.versioned_tag(reference) {
+        Some(tag) => (format!("If empty, this version's: {tag}."), None),
+        None => (String::new(), tag),
+    };
+    vec![
+        Setting::like("registry", "", registry.unwrap_or_default()),
+        Setting::like("repository", "", repository),
+        // `--set tag=2` gives a number. 1.10 would lose its zero, so only whole ones pass.
+        Setting::new("tag", &about_tag, json!(tag.unwrap_or_default()), json!({"type": ["string", "integer", "null"]})),
+        Setting::like("digest", "Pins the image, whatever the tag names.", digest.unwrap_or_default()),
+        Setting::new(
+            "pullPolicy",
+            "",
+            json!(pull_policy.unwrap_or_default()),
+            json!({"enum": ["", "Always", "IfNotPresent", "Never"]}),
+        ),
+    ]
 }
 
 fn resources(default: &Value) -> Setting {
     let amounts = json!({"type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "null"]}});
     let properties = json!({"requests": amounts, "limits": amounts, "claims": {"type": "array"}});
     let schema = json!({"type": ["object", "null"], "additionalProperties": false, "properties": properties});
-    Setting::new("resources", "A request without a limit gets an equal limit.", default.clone(), schema)
+    let about = "A request without a limit gets an equal limit. null or none removes a limit;\na LimitRange then adds its own, and rejects the pod if that is below the request.";
+    Setting::new("resources", about, default.clone(), schema)
 }
 
-fn container(container: Container) -> Vec<Setting> {
+fn named_items(name: &str, about: &str, required: &[&str]) -> Setting {
+    let schema = json!({"type": ["array", "null"], "items": {"type": "object", "required": required}});
+    Setting::new(name, about, json!([]), schema)
+}
+
+fn container(model: &Model, container: Container) -> Vec<Setting> {
     let taken: Vec<_> = container.env().into_iter().map(Variable::name).collect();
     let mut name = json!({"type": "string"});
     if !taken.is_empty() {
@@ -78,8 +86,10 @@ fn container(container: Container) -> Vec<Setting> {
         json!({"name": name, "value": {"type": ["string", "number", "boolean"]}, "valueFrom": {"type": "object"}});
     let variable =
         json!({"type": "object", "required": ["name"], "additionalProperties": false, "properties": properties});
-    let mut settings = vec![
-        image("image", container.image().unwrap_or_default(), container.pull_policy()),
+    let own_image = container.image().filter(|reference| !placeholder::occurs_in(reference));
+    let mut settings =
+        Vec::from_iter(own_image.map(|it| Setting::group("image", image(model, it, container.pull_policy()))));
+    settings.extend([
         resources(container.resources().0),
         Setting::new(
             "extraEnv",
@@ -88,7 +98,8 @@ fn container(container: Container) -> Vec<Setting> {
             json!({"type": ["array", "null"], "items": variable}),
         ),
         Setting::like("extraArgs", "Further arguments.", json!([])),
-    ];
+        named_items("extraVolumeMounts", "Further mounts, of extraVolumes.", &["name", "mountPath"]),
+    ]);
     if is_liftable(container.security_context()) {
         settings.push(Setting::like(
             "securityContext",
@@ -99,11 +110,24 @@ fn container(container: Container) -> Vec<Setting> {
     settings
 }
 
-fn workload(workload: &Workload) -> Vec<Setting> {
+fn pod_additions() -> [Setting; 3] {
+    let containers = json!({"type": ["array", "null"], "items": {"type": "object", "required": ["name"]}});
+    let pod =
+        json!({"type": ["object", "null"], "properties": {"containers": containers, "initContainers": containers}});
+    let strategy = json!({"type": {"enum": ["RollingUpdate", "Recreate", "OnDelete"]}, "rollingUpdate": {"type": ["object", "null"]}});
+    let strategy = json!({"type": ["object", "null"], "additionalProperties": false, "properties": strategy});
+    [
+        named_items("extraVolumes", "Further volumes.", &["name"]),
+        Setting::new("podSpec", "Any fields of the pods, merged last; containers by name.", json!({}), pod),
+        Setting::new("updateStrategy", "How pods are replaced, in place of the chart's own way.", json!({}), strategy),
+    ]
+}
+
+fn workload(model: &Model, workload: &Workload) -> Vec<Setting> {
     let pod = workload.pod_watching(json!({}));
     let main = Container(&pod["containers"][workload.main]);
     let replicated = workload.spec.kind != WorkloadKind::DaemonSet;
-    let mut settings = container(main);
+    let mut settings = container(model, main);
     if replicated {
         let (about, count) = ("How many pods; null leaves that to an autoscaler.", workload.spec.replicas.unwrap_or(1));
         settings.push(Setting::new(
@@ -127,10 +151,11 @@ fn workload(workload: &Workload) -> Vec<Setting> {
         };
         settings.push(Setting::like(value, about, or(&pod[field], blank)));
     }
-    if workload.given_account().is_none() {
+    settings.extend(pod_additions());
+    if accounts::has_settings(model, workload) {
         let account = vec![
             Setting::like("create", "Whether to create the service account.", true),
-            Setting::like("name", "Its name, if not the generated one.", ""),
+            Setting::like("name", "Its name, if not the chart's own.", ""),
             text_map("annotations", "Its annotations, such as a cloud identity."),
         ];
         settings.push(Setting::group("serviceAccount", account));
@@ -147,24 +172,15 @@ fn workload(workload: &Workload) -> Vec<Setting> {
     settings
 }
 
-fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
-    let webhook_ports = model
-        .webhooks
-        .iter()
-        .filter(|webhook| webhook.workload == workload.spec.name)
-        .map(|webhook| webhook.port.into());
-    let declared = Pod(&workload.spec.pod).all_containers().into_iter().flat_map(Container::ports);
-    let declared = declared.filter_map(|port| Some((port.number()?, port.protocol().unwrap_or("TCP"))));
-    let ports: std::collections::BTreeSet<_> =
-        webhook_ports.chain(workload.metrics_port.map(u64::from)).map(|port| (port, "TCP")).chain(declared).collect();
-    let ports: Vec<_> = ports.into_iter().map(|(port, protocol)| json!({"port": port, "protocol": protocol})).collect();
+fn network(writer: Writer, workload: &Workload) -> Vec<Setting> {
+    let (about, ingress) = match ports::fixed(writer, workload) {
+        Some(ports) if ports.is_empty() => ("What may reach the pods.", json!([])),
+        Some(ports) => ("What may reach the pods.", json!([{"ports": ports}])),
+        None => ("What may reach the pods: if null, anything, on their ports.", Value::Null),
+    };
     let policy = vec![
         Setting::like("enabled", "", false),
-        Setting::like(
-            "ingress",
-            "What may reach the pods.",
-            if ports.is_empty() { json!([]) } else { json!([{"ports": ports}]) },
-        ),
+        Setting::new("ingress", about, ingress, json!({"type": ["array", "null"]})),
         Setting::like("egress", "What the pods may reach: anything, if empty.", json!([])),
     ];
     let mut settings = vec![Setting::group("networkPolicy", policy)];
@@ -173,6 +189,11 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
             Setting::like("enabled", "Needs the Prometheus operator's CRD.", false),
             text_map("labels", "The labels that Prometheus selects by."),
             Setting::like("interval", "", "30s"),
+            Setting::new("scheme", "", json!(workload.spec.metrics_scheme), json!({"enum": ["http", "https"]})),
+            Setting::like("tlsConfig", "With https and none of this, the certificate is not verified.", json!({})),
+            Setting::like("relabelings", "", json!([])),
+            Setting::like("metricRelabelings", "", json!([])),
+            Setting::like("endpoint", "Further fields of the endpoint, such as authorization.", json!({})),
         ];
         let service =
             Setting::group("service", vec![Setting::like("enabled", "A Service for the metrics port.", false)]);
@@ -181,13 +202,17 @@ fn network(model: &Model, workload: &Workload) -> Vec<Setting> {
     settings
 }
 
-fn whole_workload(model: &Model, of: &Workload) -> Vec<Setting> {
-    let mut settings = workload(of);
-    settings.extend(network(model, of));
+fn whole_workload(writer: Writer, of: &Workload) -> Vec<Setting> {
+    let model = writer.model;
+    let mut settings = workload(model, of);
+    settings.extend(network(writer, of));
     let main = of.main_container().map(Container::name);
     let others = Pod(&of.spec.pod).all_containers().into_iter().filter(|other| Some(other.name()) != main);
-    let others: Vec<_> = others.map(|other| Setting::group(other.name(), container(other))).collect();
-    settings.extend((!others.is_empty()).then(|| Setting::group("containers", others)));
+    let others: Vec<_> = others.map(|other| Setting::group(other.name(), container(model, other))).collect();
+    settings.extend(
+        (!others.is_empty())
+            .then(|| Setting::repeat("containers", "The other containers, each as the main one above.", others)),
+    );
     settings
 }
 
@@ -230,7 +255,7 @@ fn crds(model: &Model, only: bool) -> Setting {
     )
 }
 
-fn removal() -> [Setting; 2] {
+fn removal(model: &Model) -> [Setting; 2] {
     let uninstall = vec![
         Setting::choice(
             "elsewhere",
@@ -266,8 +291,8 @@ fn removal() -> [Setting; 2] {
         resources(
             &json!({"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}}),
         ),
-        image("shellImage", SHELL_IMAGE, None),
-        image("kubectlImage", KUBECTL_IMAGE, None),
+        Setting::repeat("shellImage", "", image(model, SHELL_IMAGE, None)),
+        Setting::repeat("kubectlImage", "", image(model, KUBECTL_IMAGE, None)),
     ];
     [Setting::group("uninstall", uninstall), Setting::group("hooks", hooks)]
 }
@@ -292,7 +317,46 @@ fn watch(model: &Model) -> Setting {
     Setting::group("watch", watch)
 }
 
-fn common() -> [Setting; 6] {
+fn webhooks(model: &Model) -> Vec<Setting> {
+    let mut settings = Vec::new();
+    if !model.webhooks.is_empty() {
+        let about = "selfSigned, or certManager, which Argo CD needs.";
+        settings.push(Setting::choice("certificates", about, &["selfSigned", "certManager"]));
+        settings.push(Setting::like("issuerRef", "A cert-manager issuer, in place of a self-signed one.", json!({})));
+    }
+    let names = webhooks::admission_names(model);
+    if !names.is_empty() {
+        let policy = json!({"enum": ["", "Fail", "Ignore", null]});
+        let timeout = json!({"type": ["integer", "null"], "minimum": 1, "maximum": 30});
+        let both = json!({"failurePolicy": policy, "timeoutSeconds": timeout});
+        let one = json!({"type": "object", "additionalProperties": false, "properties": both});
+        let by_name = object(names.into_iter().map(|name| (name, one.clone())));
+        let overrides = json!({"type": ["object", "null"], "additionalProperties": false, "properties": by_name});
+        settings.extend([
+            Setting::new(
+                "failurePolicy",
+                "Fail or Ignore, in place of each admission webhook's own.",
+                json!(""),
+                policy,
+            ),
+            Setting::new("timeoutSeconds", "1 to 30, likewise.", Value::Null, timeout),
+            Setting::new("overrides", "By webhook name: failurePolicy and timeoutSeconds.", json!({}), overrides),
+        ]);
+    }
+    settings
+}
+
+fn extra_objects() -> Setting {
+    let name = json!({"type": "string", "minLength": 1});
+    let metadata = json!({"type": "object", "required": ["name"], "properties": {"name": name}});
+    let properties = json!({"apiVersion": name, "kind": name, "metadata": metadata});
+    let one = json!({"type": "object", "required": ["apiVersion", "kind", "metadata"], "properties": properties});
+    let about = "Further objects, which go with the release. They are data, not templates.";
+    Setting::new("extraObjects", about, json!([]), json!({"type": ["array", "null"], "items": one}))
+}
+
+fn common() -> [Setting; 8] {
+    let stem = json!({"type": "string", "pattern": "^([a-z]([-a-z0-9]*[a-z0-9])?)?$"});
     let secret = json!({"type": "object", "required": ["name"], "properties": {"name": {"type": "string"}}});
     [
         Setting::group(
@@ -305,12 +369,9 @@ fn common() -> [Setting; 6] {
             json!([]),
             json!({"type": ["array", "null"], "items": secret}),
         ),
-        Setting::new(
-            "fullnameOverride",
-            "The stem of object names.",
-            json!(""),
-            json!({"type": "string", "pattern": "^([a-z]([-a-z0-9]*[a-z0-9])?)?$"}),
-        ),
+        Setting::new("nameOverride", "Replaces the chart's name in object names.", json!(""), stem.clone()),
+        Setting::new("fullnameOverride", "The stem of object names.", json!(""), stem),
+        extra_objects(),
         text_map("commonLabels", "Labels of every object."),
         text_map("commonAnnotations", "Annotations of every object."),
         Setting::new(
@@ -323,33 +384,43 @@ fn common() -> [Setting; 6] {
 }
 
 /// The settings that every chart of this shape has.
-pub fn standard(model: &Model, crds_only: bool) -> Vec<Setting> {
+pub fn standard(writer: Writer, crds_only: bool) -> Vec<Setting> {
+    let model = writer.model;
     let mut settings = vec![watch(model)];
-    settings.extend(model.workloads.first().into_iter().flat_map(|first| whole_workload(model, first)));
-    let others: Vec<_> = model
-        .workloads
-        .iter()
-        .skip(1)
-        .map(|other| Setting::group(&other.spec.name, whole_workload(model, other)))
-        .collect();
-    settings.extend((!others.is_empty()).then(|| Setting::group("workloads", others)));
+    settings.extend(model.workloads.first().into_iter().flat_map(|first| whole_workload(writer, first)));
+    let others = model.workloads.iter().skip(1).filter(|other| other.is_for(Target::Helm));
+    let others: Vec<_> = others.map(|other| Setting::group(&other.spec.name, whole_workload(writer, other))).collect();
+    if !others.is_empty() {
+        settings.push(Setting::repeat("workloads", "The other workloads, each as the operator above.", others));
+    }
     settings.push(crds(model, crds_only));
-    settings.extend(removal());
-    if !model.webhooks.is_empty() {
-        let webhooks = vec![
-            Setting::choice(
-                "certificates",
-                "selfSigned, or certManager, which Argo CD needs.",
-                &["selfSigned", "certManager"],
-            ),
-            Setting::like("issuerRef", "A cert-manager issuer, in place of a self-signed one.", json!({})),
-        ];
+    settings.extend(removal(model));
+    let webhooks = webhooks(model);
+    if !webhooks.is_empty() {
         settings.push(Setting::group("webhooks", webhooks));
     }
     settings.extend(common());
     settings
 }
 
+fn authors_setting(model: &Model, value: &Declared) -> Setting {
+    let (name, about, schema) = (value.key(), value.schema["description"].text(), value.schema.clone());
+    if value.is_group {
+        let children = value.children.iter().map(|child| authors_setting(model, child));
+        Setting::group_with(name, about, children.collect(), schema)
+    } else if value.is_image {
+        let containers = model.chart_workloads().flat_map(|workload| Pod(&workload.spec.pod).all_containers());
+        let is_pulled = containers.filter_map(Container::image).any(|image| image == placeholder::value(&value.name));
+        let mut parts = image(model, value.default.text(), None);
+        parts.retain(|part| is_pulled || part.name != "pullPolicy");
+        Setting::group_with(name, about, parts, Value::Null)
+    } else if value.required {
+        Setting::required(name, about, schema)
+    } else {
+        Setting::new(name, about, value.default.clone(), schema)
+    }
+}
+
 pub fn authors(model: &Model) -> impl Iterator<Item = Setting> {
-    model.spec.values.iter().map(|(name, schema)| Setting::authors(name, schema))
+    model.values.0.iter().map(|value| authors_setting(model, value))
 }

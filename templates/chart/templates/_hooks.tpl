@@ -13,6 +13,12 @@ helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 helm.sh/hook-output-log-policy: hook-failed
 {{- end }}
 
+[% if operator_pull_secrets -%]
+{{- define "[[ chart ]].operatorPullSecrets" }}
+[[ operator_pull_secrets ]]
+{{- end }}
+
+[% endif -%]
 {{/* A sidecar would keep the Job from ending. */}}
 {{- define "[[ chart ]].noMesh" -}}
 sidecar.istio.io/inject: "false"
@@ -72,18 +78,18 @@ spec:
       {{- with pick $root.Values "nodeSelector" "tolerations" "priorityClassName" }}
       {{- range $field, $value := . }}
       {{- with $value }}
-      {{- toYaml (dict $field .) | nindent 6 }}
+      {{- include "[[ chart ]].yaml" (dict $field .) | nindent 6 }}
       {{- end }}
       {{- end }}
       {{- end }}
       {{- with ($root.Values.affinity).nodeAffinity }}
       affinity:
         nodeAffinity:
-          {{- toYaml . | nindent 10 }}
+          {{- include "[[ chart ]].yaml" . | nindent 10 }}
       {{- end }}
-      {{- with concat ($root.Values.imagePullSecrets | default list) (list[% for name in hook_pull_secrets %] (dict "name" [[ name ]])[% endfor %]) | uniq }}
+      {{- with [% if operator_pull_secrets %]concat ($root.Values.imagePullSecrets | default list) (include "[[ chart ]].operatorPullSecrets" $root | fromYamlArray)[% else %]$root.Values.imagePullSecrets | default list[% endif %] | uniq }}
       imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
+        {{- include "[[ chart ]].yaml" . | nindent 8 }}
       {{- end }}
       {{- $security := $settings.podSecurityContext | default dict }}
       {{- /* OpenShift gives each namespace its own users, and refuses any other. */}}
@@ -91,16 +97,16 @@ spec:
       {{- $security = omit $security "runAsUser" "runAsGroup" }}
       {{- end }}
       securityContext:
-        {{- toYaml $security | nindent 8 }}
+        {{- include "[[ chart ]].yaml" $security | nindent 8 }}
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
-          image: {{ include "[[ chart ]].image" (list $root $settings.shellImage) | quote }}
+          image: {{ include "[[ chart ]].text" (include "[[ chart ]].image" (list $root $settings.shellImage)) }}
           command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
           {{- include "[[ chart ]].scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
       containers:
         - name: kubectl
-          image: {{ include "[[ chart ]].image" (list $root $settings.kubectlImage) | quote }}
+          image: {{ include "[[ chart ]].text" (include "[[ chart ]].image" (list $root $settings.kubectlImage)) }}
           command: [/tools/sh, /hook/{{ first .files }}]
           env:
             {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "[[ package ]]" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}
@@ -124,7 +130,7 @@ spec:
 imagePullPolicy: {{ (last .).pullPolicy | default "IfNotPresent" }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources:
-  {{- include "[[ chart ]].resources" (first .).resources | nindent 2 }}
+  {{- include "[[ chart ]].resources" (list (first .).resources "cpu" "memory") | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

@@ -4,7 +4,7 @@
 {{- end }}
 
 [% endfor -%]
-{{- if not .Values.crds.only }}
+{{- if [% if hook.when %]and (not .Values.crds.only) [[ hook.when ]][% else %]not .Values.crds.only[% endif %] }}
 {{- /* Each event has its own account: Argo CD would remove a shared one between its phases. */}}
 {{- range $event := list[% for event in hook.events %] "[[ event ]]"[% endfor %] }}
 {{- $name := include "[[ chart ]].name" (list $ (print "[[ hook.name ]]-" $event)) }}
@@ -37,11 +37,11 @@ spec:
       annotations:
         {{- include "[[ chart ]].noMesh" $ | nindent 8 }}
     spec:
-      serviceAccountName: {{ $account | quote }}
+      serviceAccountName: {{ include "[[ chart ]].text" $account }}
 [%- for field in hook.inherited %]
       {{- with $.Values.[[ field ]] }}
       [[ field ]]:
-        {{- toYaml . | nindent 8 }}
+        {{- include "[[ chart ]].yaml" . | nindent 8 }}
       {{- end }}
 [%- endfor %]
 [[ hook.pod ]]

@@ -28,7 +28,13 @@ data:
   # Resource, where, selector
   operands: |
 [%- for operand in operands %]
-    [[ operand ]]
+[%- if operand.when %]
+    {{- if [[ operand.when ]] }}
+[%- endif %]
+    [[ operand.line ]]
+[%- if operand.when %]
+    {{- end }}
+[%- endif %]
 [%- endfor %]
   volumes: {{ .Values.uninstall.volumes | default "ask" | quote }}
   older: {{ .Values.uninstall.older | default "keep" | quote }}

@@ -4,7 +4,7 @@
 {{- end }}
 
 [% endfor -%]
-{{- if not .Values.crds.only }}
+{{- if [% if w.when %]and (not .Values.crds.only) [[ w.when ]][% else %]not .Values.crds.only[% endif %] }}
 {{- $account := [% if w.fixed_account %]"[[ w.fixed_account ]]"[% else %]include "[[ chart ]].[[ w.name ]].serviceAccount" .[% endif %] }}
 {{- $labels := list (dict "app.kubernetes.io/component" "[% if w.fixed_account %]operand[% else %][[ w.name ]][% endif %]") }}
 [%- if w.fixed_account %]

@@ -21,26 +21,36 @@
 {{- $grants := dict }}
 {{- $workloads := list }}
 {{- $webhooks := list }}
+{{- $dependents := list }}
 {{- if not .Values.crds.only }}
 {{- range splitList "," (include "[[ chart ]].watched" .) }}
 {{- $_ := set $grants . (include "[[ chart ]].uninstall.watchedRules" $) }}
 {{- end }}
 [%- for w in workloads %]
+[%- if w.when %]
+{{- if [[ w.when ]] }}
+[%- endif %]
 {{- $selector := list }}
 {{- range $key, $value := include "[[ chart ]].[[ w.name ]].selector" . | fromYaml }}
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "[[ w.kind | lower ]]/" (include "[[ chart ]].[[ w.name ]].name" .) " " (join "," $selector)) }}
+[%- if w.when %]
+{{- end }}
+[%- endif %]
 [%- endfor %]
-[%- for name in uninstall.webhooks %]
-{{- $webhooks = append $webhooks [[ name ]] }}
+[%- for webhook in uninstall.webhooks %]
+[% if webhook.when %]{{- if [[ webhook.when ]] }}{{[% else %]{{-[% endif %] $webhooks = append $webhooks [[ webhook.name ]] }}[% if webhook.when %]{{ end }}[% endif %]
+[%- endfor %]
+[%- for dependent in uninstall.dependents %]
+[% if dependent.when %]{{- if [[ dependent.when ]] }}{{[% else %]{{-[% endif %] $dependents = append $dependents "[[ dependent.resource ]]" }}[% if dependent.when %]{{ end }}[% endif %]
 [%- endfor %]
 {{- end }}
 {{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) (include "[[ chart ]].uninstall.ownRules" .)) }}
-[%- if not uninstall.needs_cluster %]
+[%- if uninstall.needs_cluster %]
 {{- /* With crds.policy=skip, Roles are enough, so that a namespace's admin can uninstall. */}}
 [%- endif %]
-{{- $clusterWide := [% if uninstall.needs_cluster %]true[% else %]not (empty (or $removable (hasKey $grants "")))[% endif %] }}
+{{- $clusterWide := [% if uninstall.needs_cluster %]not (empty (or $removable (hasKey $grants "")[% if uninstall.needs_cluster != "false" %] [[ uninstall.needs_cluster ]][% endif %]))[% else %]true[% endif %] }}
 {{- if $clusterWide }}
 {{- $rules := print (get $grants "") (include "[[ chart ]].uninstall.clusterRules" .) }}
 {{- with $removable }}
@@ -54,9 +64,9 @@
 {{- end }}
 {{- $env := dict
   "WORKLOADS" (join "\n" $workloads)
-  "WEBHOOKS" (join " " $webhooks)
+  "WEBHOOKS" (uniq $webhooks | join " ")
   "CLUSTER_WIDE" $clusterWide
-  "DEPENDENTS" (ternary "" "[[ uninstall.dependents ]]" (not (empty .Values.crds.only)))
+  "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "[[ uninstall.holders ]]"
   "MAKES_SECRETS" [[ uninstall.makes_secrets ]]
   "GRANTS_ACCESS" (and [[ namespaced_crds | length > 0 ]] (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))

@@ -15,8 +15,83 @@
 {{- include "[[ chart ]].entries" (list [[ w.selector ]]) }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
-{{- $values := [[ w.values ]] }}
+{{- define "[[ chart ]].[[ w.name ]].pod" -}}
+{{- $values := [[ w.values ]] -}}
+serviceAccountName: {{ include "[[ chart ]].text" (include "[[ chart ]].[[ w.name ]].serviceAccount" .) }}
+[%- for setting in w.pod_settings %]
+{{- with $values.[[ setting.value ]] }}
+[[ setting.field ]]:
+  {{- include "[[ chart ]].yaml" . | nindent 2 }}
+{{- end }}
+[%- endfor %]
+[%- for list in w.container_lists %]
+[[ list.field ]]:
+[%- for c in list.containers %]
+[%- if c.when %]
+  {{- if [[ c.when ]] }}
+[%- endif %]
+[%- if c.is_main %]
+  {{- $container := $values }}
+[%- else %]
+  {{- $container := get ($values.containers | default dict) [[ c.name ]] | required (include "[[ chart ]].lacksValues" [[ c.name ]]) }}
+[%- endif %]
+  - name: [[ c.name ]]
+    image: {{ include "[[ chart ]].text" [[ c.image ]] }}
+    {{- with [[ c.pull_policy ]] }}
+    imagePullPolicy: {{ . }}
+    {{- end }}
+[%- if c.args %]
+    args:
+[[ c.args ]]
+[%- else %]
+    {{- if $container.extraArgs }}
+    args:
+    {{- end }}
+[%- endif %]
+      {{- range $container.extraArgs }}
+      - {{ include "[[ chart ]].text" . }}
+      {{- end }}
+[%- if c.env %]
+    env:
+[[ c.env ]]
+[%- else %]
+    {{- if $container.extraEnv }}
+    env:
+    {{- end }}
+[%- endif %]
+      {{- range $container.extraEnv }}
+      - name: {{ include "[[ chart ]].text" .name }}
+        {{- if .valueFrom }}
+        valueFrom:
+          {{- include "[[ chart ]].yaml" .valueFrom | nindent 10 }}
+        {{- else }}
+        value: {{ include "[[ chart ]].text" .value }}
+        {{- end }}
+      {{- end }}
+    {{- with include "[[ chart ]].resources" (list $container.resources[[ c.limits ]]) }}
+    resources:
+      {{- . | nindent 6 }}
+    {{- end }}
+    {{- with $container.securityContext }}
+    securityContext:
+      {{- include "[[ chart ]].yaml" . | nindent 6 }}
+    {{- end }}
+[[ c.rest ]]
+[%- if c.when %]
+  {{- end }}
+[%- endif %]
+[%- endfor %]
+[%- endfor %]
+[[ w.pod ]]
+{{- end }}
+
+{{- if [% if w.when %]and (not .Values.crds.only) [[ w.when ]][% else %]not .Values.crds.only[% endif %] }}
+[%- if w.values == ".Values" %]
+{{- $values := .Values }}
+[%- else %]
+{{- $values := get (.Values.workloads | default dict) "[[ w.name ]]" | required (include "[[ chart ]].lacksValues" "[[ w.name ]]") }}
+[%- endif %]
+{{- $pod := include "[[ chart ]].withPodSpec" (list (include "[[ chart ]].[[ w.name ]].pod" .) $values.podSpec[[ w.optional_containers ]]) }}
 {{- $name := include "[[ chart ]].[[ w.name ]].name" . }}
 {{- $selector := include "[[ chart ]].[[ w.name ]].selector" . }}
 {{- $component := dict "app.kubernetes.io/component" "[[ w.name ]]" }}
@@ -32,6 +107,14 @@ spec:
 [%- if w.headless %]
   serviceName: {{ include "[[ chart ]].name" (list . "[[ w.name ]]") | quote }}
 [%- endif %]
+  {{- with $values.updateStrategy }}
+  [[ w.strategy_field ]]:
+    {{- include "[[ chart ]].yaml" . | nindent 4 }}
+[%- if w.strategy %]
+  {{- else }}
+[[ w.strategy ]]
+[%- endif %]
+  {{- end }}
 [%- if w.spec %]
 [[ w.spec ]]
 [%- endif %]
@@ -42,86 +125,14 @@ spec:
     metadata:
       labels:
         {{- include "[[ chart ]].entries" (list .Values.commonLabels [[ w.pod_labels ]]$values.podLabels (fromYaml $selector)) | nindent 8 }}
-[%- if w.config_checksum %]
-      {{- /* A change to these values changes configuration that the pods read only when they start. */}}
-      {{- $checksum := dict "checksum/values" (pick .Values [[ w.config_checksum ]] | toJson | sha256sum) }}
-[%- endif %]
-      {{- with include "[[ chart ]].entries" (list [% if w.config_checksum %]$checksum [% endif %][[ w.pod_annotations ]]$values.podAnnotations) }}
+      {{- $checksum := dict }}
+      {{- with include "[[ chart ]].checksum" (list . $pod[[ w.configuration ]]) }}{{ $checksum = dict "checksum/values" . }}{{ end }}
+      {{- with include "[[ chart ]].entries" (list $checksum [[ w.pod_annotations ]]$values.podAnnotations) }}
       annotations:
         {{- . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "[[ chart ]].[[ w.name ]].serviceAccount" . | quote }}
-[%- for setting in w.pod_settings %]
-      {{- with $values.[[ setting.value ]] }}
-      [[ setting.field ]]:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-[%- endfor %]
-[%- if w.own_pull_secrets %]
-      imagePullSecrets:
-[[ w.own_pull_secrets ]]
-[%- else %]
-      {{- if .Values.imagePullSecrets }}
-      imagePullSecrets:
-      {{- end }}
-[%- endif %]
-        {{- range .Values.imagePullSecrets }}
-        - name: {{ .name | quote }}
-        {{- end }}
-[%- for list in w.container_lists %]
-      [[ list.field ]]:
-[%- for c in list.containers %]
-        {{- $container := [[ c.values ]] }}
-        - name: [[ c.name ]]
-          image: {{ include "[[ chart ]].image" (list . $container.image) | quote }}
-          {{- with $container.image.pullPolicy }}
-          imagePullPolicy: {{ . }}
-          {{- end }}
-[%- if c.args %]
-          args:
-[[ c.args ]]
-[%- else %]
-          {{- if $container.extraArgs }}
-          args:
-          {{- end }}
-[%- endif %]
-            {{- range $container.extraArgs }}
-            - {{ include "[[ chart ]].text" . }}
-            {{- end }}
-[%- if c.env %]
-          env:
-[[ c.env ]]
-[%- else %]
-          {{- if $container.extraEnv }}
-          env:
-          {{- end }}
-[%- endif %]
-            {{- range $container.extraEnv }}
-            - name: {{ .name | quote }}
-              {{- if .valueFrom }}
-              valueFrom:
-                {{- toYaml .valueFrom | nindent 16 }}
-              {{- else }}
-              value: {{ include "[[ chart ]].text" .value }}
-              {{- end }}
-            {{- end }}
-          {{- with include "[[ chart ]].resources" $container.resources }}
-          resources:
-            {{- . | nindent 12 }}
-          {{- end }}
-          {{- with $container.securityContext }}
-          securityContext:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-[%- if c.rest %]
-[[ c.rest ]]
-[%- endif %]
-[%- endfor %]
-[%- endfor %]
-[%- if w.pod %]
-[[ w.pod ]]
-[%- endif %]
+      {{- $pod | nindent 6 }}
 [%- if w.headless %]
 ---
 apiVersion: v1
@@ -140,9 +151,9 @@ kind: PodDisruptionBudget
 {{ include "[[ chart ]].metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
   {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  minAvailable: {{ include "[[ chart ]].json" $values.podDisruptionBudget.minAvailable }}
   {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
-  maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ include "[[ chart ]].json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
@@ -161,13 +172,24 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
   policyTypes: [Ingress{{ if $values.networkPolicy.egress }}, Egress{{ end }}]
+[%- if w.varying_ports %]
+  {{- $ports := list }}
+[%- for port in w.varying_ports %]
+  [% if port.when %]{{- if [[ port.when ]] }}{{[% else %]{{-[% endif %] $ports = append $ports (dict "port" [[ port.port ]] "protocol" [[ port.protocol ]]) }}[% if port.when %]{{ end }}[% endif %]
+[%- endfor %]
+  {{- if and $ports (kindIs "invalid" $values.networkPolicy.ingress) }}
+  ingress:
+    - ports:
+        {{- toYaml (uniq $ports) | nindent 8 }}
+  {{- end }}
+[%- endif %]
   {{- with $values.networkPolicy.ingress }}
   ingress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "[[ chart ]].yaml" . | nindent 4 }}
   {{- end }}
   {{- with $values.networkPolicy.egress }}
   egress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "[[ chart ]].yaml" . | nindent 4 }}
   {{- end }}
 {{- end }}
 [%- if w.metrics_port %]
@@ -182,7 +204,7 @@ spec:
     {{- $selector | nindent 4 }}
   ports:
     - name: metrics
-      port: [[ w.metrics_port ]]
+      port: {{ [[ w.metrics_port ]] }}
 {{- end }}
 {{- if $values.metrics.serviceMonitor.enabled }}
 ---
@@ -195,11 +217,16 @@ spec:
       app.kubernetes.io/name: "[[ package ]]"
       app.kubernetes.io/instance: {{ .Release.Name | quote }}
       app.kubernetes.io/component: "[[ w.name ]]"
+  {{- $monitor := $values.metrics.serviceMonitor }}
+  {{- $endpoint := dict "port" "metrics" "scheme" ($monitor.scheme | default "[[ w.metrics_scheme ]]") }}
+  {{- /* Such a certificate is most often one that the pod made for itself. */}}
+  {{- if eq $endpoint.scheme "https" }}{{ $_ := set $endpoint "tlsConfig" (dict "insecureSkipVerify" true) }}{{ end }}
+  {{- range $field, $value := pick $monitor "interval" "tlsConfig" "relabelings" "metricRelabelings" }}
+  {{- if $value }}{{ $_ := set $endpoint $field $value }}{{ end }}
+  {{- end }}
+  {{- include "[[ chart ]].merge" (list $endpoint ($monitor.endpoint | default dict)) }}
   endpoints:
-    - port: metrics
-      {{- with $values.metrics.serviceMonitor.interval }}
-      interval: {{ . | quote }}
-      {{- end }}
+    {{- include "[[ chart ]].yaml" (list $endpoint) | nindent 4 }}
 {{- end }}
 [%- endif %]
 {{- end }}

@@ -133,3 +133,20 @@ apply
 {{- if lookup "v1" "ConfigMap" (first .) (printf "dunnage-%s" (last .)) }}true{{ end }}
 {{- end }}
 {{- end }}
+
+{{/* (list $ GROUP/VERSION/KIND): annotations for a resource of the package's own kind. Helm cannot create one before its
+CRD exists. Until then it is a hook that the next upgrade adopts. */}}
+{{- define "descheduler.untilServed" -}}
+{{- $root := first . }}
+{{- $kind := last . }}
+{{- if and (not ($root.Capabilities.APIVersions.Has $kind)) (include "descheduler.seesCluster" $root) }}
+{{- range $root.Capabilities.APIVersions }}
+{{- if and (eq (base .) (base $kind)) (eq (dir (dir .)) (dir (dir $kind))) }}
+{{- fail (printf "The chart has a resource of %s, a version that the cluster does not serve yet, and Helm could only replace it. Use `dunnage upgrade`, which applies the CRD first." $kind) }}
+{{- end }}
+{{- end }}
+helm.sh/hook: post-install,post-upgrade
+meta.helm.sh/release-name: {{ $root.Release.Name | quote }}
+meta.helm.sh/release-namespace: {{ $root.Release.Namespace | quote }}
+{{- end }}
+{{- end }}

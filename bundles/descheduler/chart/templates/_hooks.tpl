@@ -72,18 +72,18 @@ spec:
       {{- with pick $root.Values "nodeSelector" "tolerations" "priorityClassName" }}
       {{- range $field, $value := . }}
       {{- with $value }}
-      {{- toYaml (dict $field .) | nindent 6 }}
+      {{- include "descheduler.yaml" (dict $field .) | nindent 6 }}
       {{- end }}
       {{- end }}
       {{- end }}
       {{- with ($root.Values.affinity).nodeAffinity }}
       affinity:
         nodeAffinity:
-          {{- toYaml . | nindent 10 }}
+          {{- include "descheduler.yaml" . | nindent 10 }}
       {{- end }}
-      {{- with concat ($root.Values.imagePullSecrets | default list) (list) | uniq }}
+      {{- with $root.Values.imagePullSecrets | default list | uniq }}
       imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
+        {{- include "descheduler.yaml" . | nindent 8 }}
       {{- end }}
       {{- $security := $settings.podSecurityContext | default dict }}
       {{- /* OpenShift gives each namespace its own users, and refuses any other. */}}
@@ -91,16 +91,16 @@ spec:
       {{- $security = omit $security "runAsUser" "runAsGroup" }}
       {{- end }}
       securityContext:
-        {{- toYaml $security | nindent 8 }}
+        {{- include "descheduler.yaml" $security | nindent 8 }}
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
-          image: {{ include "descheduler.image" (list $root $settings.shellImage) | quote }}
+          image: {{ include "descheduler.text" (include "descheduler.image" (list $root $settings.shellImage)) }}
           command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
           {{- include "descheduler.scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
       containers:
         - name: kubectl
-          image: {{ include "descheduler.image" (list $root $settings.kubectlImage) | quote }}
+          image: {{ include "descheduler.text" (include "descheduler.image" (list $root $settings.kubectlImage)) }}
           command: [/tools/sh, /hook/{{ first .files }}]
           env:
             {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "descheduler" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}
@@ -124,7 +124,7 @@ spec:
 imagePullPolicy: {{ (last .).pullPolicy | default "IfNotPresent" }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources:
-  {{- include "descheduler.resources" (first .).resources | nindent 2 }}
+  {{- include "descheduler.resources" (list (first .).resources "cpu" "memory") | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

@@ -38,15 +38,6 @@
   verbs:
     - list
 - apiGroups:
-    - apps
-  resources:
-    - deployments
-  verbs:
-    - get
-    - list
-    - patch
-    - delete
-- apiGroups:
     - scheduling.example.com
   resources:
     - deschedulers
@@ -56,6 +47,15 @@
     - patch
     - delete
     - deletecollection
+- apiGroups:
+    - apps
+  resources:
+    - deployments
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
 - apiGroups:
     - apps
   resources:
@@ -166,6 +166,7 @@
 {{- $grants := dict }}
 {{- $workloads := list }}
 {{- $webhooks := list }}
+{{- $dependents := list }}
 {{- if not .Values.crds.only }}
 {{- range splitList "," (include "descheduler.watched" .) }}
 {{- $_ := set $grants . (include "descheduler.uninstall.watchedRules" $) }}
@@ -175,6 +176,7 @@
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "deployment/" (include "descheduler.operator.name" .) " " (join "," $selector)) }}
+{{- $dependents = append $dependents "deployments.apps" }}
 {{- end }}
 {{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) (include "descheduler.uninstall.ownRules" .)) }}
 {{- /* With crds.policy=skip, Roles are enough, so that a namespace's admin can uninstall. */}}
@@ -192,9 +194,9 @@
 {{- end }}
 {{- $env := dict
   "WORKLOADS" (join "\n" $workloads)
-  "WEBHOOKS" (join " " $webhooks)
+  "WEBHOOKS" (uniq $webhooks | join " ")
   "CLUSTER_WIDE" $clusterWide
-  "DEPENDENTS" (ternary "" "deployments.apps" (not (empty .Values.crds.only)))
+  "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))

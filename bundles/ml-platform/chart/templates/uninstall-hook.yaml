@@ -38,15 +38,6 @@
   verbs:
     - list
 - apiGroups:
-    - apps
-  resources:
-    - statefulsets
-  verbs:
-    - get
-    - list
-    - patch
-    - delete
-- apiGroups:
     - training.example.com
   resources:
     - trainingjobs
@@ -66,6 +57,15 @@
     - patch
     - delete
     - deletecollection
+- apiGroups:
+    - apps
+  resources:
+    - statefulsets
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
 - apiGroups:
     - apps
   resources:
@@ -205,6 +205,7 @@
 {{- $grants := dict }}
 {{- $workloads := list }}
 {{- $webhooks := list }}
+{{- $dependents := list }}
 {{- if not .Values.crds.only }}
 {{- range splitList "," (include "ml-platform.watched" .) }}
 {{- $_ := set $grants . (include "ml-platform.uninstall.watchedRules" $) }}
@@ -219,6 +220,7 @@
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "deployment/" (include "ml-platform.training.name" .) " " (join "," $selector)) }}
+{{- $dependents = append $dependents "statefulsets.apps" }}
 {{- end }}
 {{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) (include "ml-platform.uninstall.ownRules" .)) }}
 {{- /* With crds.policy=skip, Roles are enough, so that a namespace's admin can uninstall. */}}
@@ -236,9 +238,9 @@
 {{- end }}
 {{- $env := dict
   "WORKLOADS" (join "\n" $workloads)
-  "WEBHOOKS" (join " " $webhooks)
+  "WEBHOOKS" (uniq $webhooks | join " ")
   "CLUSTER_WIDE" $clusterWide
-  "DEPENDENTS" (ternary "" "statefulsets.apps" (not (empty .Values.crds.only)))
+  "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))

@@ -138,6 +138,7 @@
 {{- $grants := dict }}
 {{- $workloads := list }}
 {{- $webhooks := list }}
+{{- $dependents := list }}
 {{- if not .Values.crds.only }}
 {{- range splitList "," (include "batch-scheduler.watched" .) }}
 {{- $_ := set $grants . (include "batch-scheduler.uninstall.watchedRules" $) }}
@@ -169,9 +170,9 @@
 {{- end }}
 {{- $env := dict
   "WORKLOADS" (join "\n" $workloads)
-  "WEBHOOKS" (join " " $webhooks)
+  "WEBHOOKS" (uniq $webhooks | join " ")
   "CLUSTER_WIDE" $clusterWide
-  "DEPENDENTS" (ternary "" "" (not (empty .Values.crds.only)))
+  "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and false (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))

@@ -1,9 +1,14 @@
+{{/* The workloads that serve webhooks, each after a space. */}}
+{{- define "batch-scheduler.webhookServers" }}
+{{- " admission" }}
+{{- end }}
+
 {{/* Sets $.certificate, once a render. A self-signed one is made at install, and read back at each upgrade. */}}
 {{- define "batch-scheduler.resolveCertificate" }}
 {{- if not (hasKey . "certificate") }}
 {{- $name := include "batch-scheduler.name" (list . "webhook-tls") }}
 {{- $hosts := list }}
-{{- range list "admission" }}
+{{- range include "batch-scheduler.webhookServers" . | splitList " " | compact }}
 {{- $hosts = append $hosts (printf "%s.%s.svc" (include "batch-scheduler.name" (list $ (print . "-webhook"))) $.Release.Namespace) }}
 {{- end }}
 {{- $certificate := dict "name" $name "hosts" $hosts }}
@@ -35,13 +40,13 @@ service:
   name: {{ include "batch-scheduler.name" (list $root (print (index . 1) "-webhook")) | quote }}
   namespace: {{ $root.Release.Namespace | quote }}
   port: {{ index . 2 }}
-  path: {{ index . 3 | quote }}
+  path: {{ include "batch-scheduler.text" (index . 3) }}
 {{- with $root.certificate.data }}
 caBundle: {{ index . "ca.crt" }}
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if and (not .Values.crds.only) (include "batch-scheduler.webhookServers" .) }}
 {{- include "batch-scheduler.resolveCertificate" . }}
 {{- if .certificate.data }}
 apiVersion: v1
@@ -57,7 +62,7 @@ kind: Certificate
 spec:
   secretName: {{ .certificate.name | quote }}
   dnsNames: {{ toJson .certificate.hosts }}
-  issuerRef: {{ .Values.webhooks.issuerRef | default (dict "kind" "Issuer" "name" .certificate.name) | toJson }}
+  issuerRef: {{ include "batch-scheduler.json" (.Values.webhooks.issuerRef | default (dict "kind" "Issuer" "name" .certificate.name)) }}
 {{- if not .Values.webhooks.issuerRef }}
 ---
 apiVersion: cert-manager.io/v1
@@ -74,9 +79,13 @@ kind: Service
 spec:
   selector:
     {{- include "batch-scheduler.admission.selector" . | nindent 4 }}
+  {{- $ports := list }}
+  {{- $ports = append $ports 9443 }}
   ports:
-    - name: https-9443
-      port: 9443
+    {{- range uniq $ports }}
+    - name: https-{{ . }}
+      port: {{ . }}
+    {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -92,7 +101,7 @@ webhooks:
     {{- end }}
     {{- with $selector }}
     namespaceSelector:
-      {{- toYaml . | nindent 6 }}
+      {{- include "batch-scheduler.yaml" . | nindent 6 }}
     {{- end }}
     admissionReviewVersions:
       - v1
@@ -110,4 +119,7 @@ webhooks:
           - CREATE
         resources:
           - pods
+    {{- with include "batch-scheduler.webhookSettings" (list $ "route.batch.example.com" "" 0) }}
+    {{- trim . | nindent 4 }}
+    {{- end }}
 {{- end }}

@@ -8,6 +8,34 @@
 {{- if kindIs "string" . }}{{ . }}{{ else if not (kindIs "invalid" .) }}{{ toJson . }}{{ end }}
 {{- end }}
 
+{{/* Any value as JSON that is read back as it is: YAML refuses some characters that JSON allows, and breaks lines at others. */}}
+{{- define "widget-operator.json" -}}
+{{- $json := toJson . }}
+{{- range regexFindAll "[\\x{7f}-\\x{9f}\\x{feff}\\x{fffe}\\x{ffff}]" $json -1 | uniq }}
+{{- $json = replace . (printf "%+q" . | trimAll "\"") $json }}
+{{- end }}
+{{- $json }}
+{{- end }}
+
+{{/* Any value as YAML. toYaml drops or changes text with such characters, with "<no value>", or with a line break at its
+end, so for those each entry is written as JSON. */}}
+{{- define "widget-operator.yaml" -}}
+{{- $json := include "widget-operator.json" . }}
+{{- if not (regexMatch "\\\\(x|u00[0189]|u003c(no |\\\\u003c)|u202|uf|n\")" $json) }}
+{{- toYaml . }}
+{{- else if kindIs "map" . }}
+{{- $lines := list }}
+{{- range $key, $value := . }}
+{{- $lines = append $lines (printf "%s: %s" (include "widget-operator.json" $key) (include "widget-operator.json" $value)) }}
+{{- end }}
+{{- join "\n" $lines }}
+{{- else if kindIs "slice" . }}
+{{- range $index, $item := . }}{{ if $index }}{{ "\n" }}{{ end }}- {{ include "widget-operator.json" $item }}{{ end }}
+{{- else }}
+{{- $json }}
+{{- end }}
+{{- end }}
+
 {{/* (list NAME LIMIT): a longer name is cut, and ends in a hash that keeps it distinct. */}}
 {{- define "widget-operator.shorten" -}}
 {{- $name := index . 0 }}
@@ -21,10 +49,11 @@
 {{/* The stem of this release's object names. It starts with a letter and has no dot, as a Service's name must. */}}
 {{- define "widget-operator.fullname" -}}
 {{- $name := .Release.Name | replace "." "-" }}
+{{- $chart := .Values.nameOverride | default "widget-operator" }}
 {{- if not (regexMatch "^[a-z]" $name) }}
-{{- $name = printf "widget-operator-%s" $name }}
-{{- else if not (contains "widget-operator" $name) }}
-{{- $name = printf "%s-widget-operator" $name }}
+{{- $name = printf "%s-%s" $chart $name }}
+{{- else if not (contains $chart $name) }}
+{{- $name = printf "%s-%s" $name $chart }}
 {{- end }}
 {{- include "widget-operator.shorten" (list (.Values.fullnameOverride | default $name) 40) }}
 {{- end }}
@@ -50,7 +79,7 @@
 {{- $lines := list }}
 {{- range $key, $value := $all }}
 {{- $plain := regexMatch "^[a-z][a-z0-9.-]*/[a-zA-Z0-9._-]+$" $key }}
-{{- $lines = append $lines (printf "%s: %s" (ternary $key (quote $key) $plain) (include "widget-operator.text" $value)) }}
+{{- $lines = append $lines (printf "%s: %s" (ternary $key (include "widget-operator.text" $key) $plain) (include "widget-operator.text" $value)) }}
 {{- end }}
 {{- join "\n" $lines }}
 {{- end }}
@@ -67,9 +96,9 @@ An object's metadata. The namespace is the release's unless given, and "" means 
   "app.kubernetes.io/managed-by" $root.Release.Service
   "helm.sh/chart" (printf "%s-%s" $root.Chart.Name $root.Chart.Version | replace "+" "_" | trunc 63 | trimAll "._-") -}}
 metadata:
-  name: {{ .name | quote }}
+  name: {{ include "widget-operator.text" .name }}
   {{- with ternary .namespace $root.Release.Namespace (hasKey . "namespace") }}
-  namespace: {{ . | quote }}
+  namespace: {{ include "widget-operator.text" . }}
   {{- end }}
   labels:
     {{- include "widget-operator.entries" (concat (list $root.Values.commonLabels $standard) (.labels | default list)) | nindent 4 }}
@@ -107,31 +136,15 @@ metadata:
 {{- if .seesCluster }}true{{ end }}
 {{- end }}
 
-{{/* (list $ IMAGE): an image reference. */}}
-{{- define "widget-operator.image" -}}
-{{- $image := last . }}
-{{- with ((first .).Values.global).imageRegistry | default $image.registry }}{{ . }}/{{ end }}
-{{- $image.repository }}
-{{- with include "widget-operator.plain" $image.tag }}:{{ . }}{{ end }}
-{{- with $image.digest }}@{{ . }}{{ end }}
-{{- end }}
-
-{{/* A container's resources. A request without a limit gets an equal one, so that no LimitRange default is below it. */}}
-{{- define "widget-operator.resources" -}}
-{{- $resources := deepCopy (. | default dict) }}
-{{- $limits := $resources.limits | default dict }}
-{{- range $name, $request := $resources.requests }}
-{{- if kindIs "invalid" (index $limits $name) }}
-{{- $_ := set $limits $name $request }}
-{{- end }}
-{{- end }}
-{{- with $limits }}{{ $_ := set $resources "limits" . }}{{ end }}
-{{- with $resources }}{{ toYaml . }}{{ end }}
+{{/* The message for values that only an earlier chart's would lack. */}}
+{{- define "widget-operator.lacksValues" -}}
+The values of {{ . }} are missing. If this chart added them, upgrade with --reset-then-reuse-values in place of --reuse-values.
 {{- end }}
 
 {{/* (dict "root" $ "name" NAME "namespace" NAMESPACE "account" NAME "rules" YAML "annotations" (list MAP...)):
-A role and its binding. The namespace "" makes both cluster-wide. */}}
+A role and its binding, if there are rules. The namespace "" makes both cluster-wide. */}}
 {{- define "widget-operator.grant" -}}
+{{- if trim .rules }}
 {{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -149,6 +162,7 @@ roleRef:
   name: {{ .name | quote }}
 subjects:
   - kind: ServiceAccount
-    name: {{ .account | quote }}
+    name: {{ include "widget-operator.text" .account }}
     namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}
 {{- end }}

@@ -72,18 +72,18 @@ spec:
       {{- with pick $root.Values "nodeSelector" "tolerations" "priorityClassName" }}
       {{- range $field, $value := . }}
       {{- with $value }}
-      {{- toYaml (dict $field .) | nindent 6 }}
+      {{- include "widget-operator.yaml" (dict $field .) | nindent 6 }}
       {{- end }}
       {{- end }}
       {{- end }}
       {{- with ($root.Values.affinity).nodeAffinity }}
       affinity:
         nodeAffinity:
-          {{- toYaml . | nindent 10 }}
+          {{- include "widget-operator.yaml" . | nindent 10 }}
       {{- end }}
-      {{- with concat ($root.Values.imagePullSecrets | default list) (list) | uniq }}
+      {{- with $root.Values.imagePullSecrets | default list | uniq }}
       imagePullSecrets:
-        {{- toYaml . | nindent 8 }}
+        {{- include "widget-operator.yaml" . | nindent 8 }}
       {{- end }}
       {{- $security := $settings.podSecurityContext | default dict }}
       {{- /* OpenShift gives each namespace its own users, and refuses any other. */}}
@@ -91,16 +91,16 @@ spec:
       {{- $security = omit $security "runAsUser" "runAsGroup" }}
       {{- end }}
       securityContext:
-        {{- toYaml $security | nindent 8 }}
+        {{- include "widget-operator.yaml" $security | nindent 8 }}
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
-          image: {{ include "widget-operator.image" (list $root $settings.shellImage) | quote }}
+          image: {{ include "widget-operator.text" (include "widget-operator.image" (list $root $settings.shellImage)) }}
           command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
           {{- include "widget-operator.scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
       containers:
         - name: kubectl
-          image: {{ include "widget-operator.image" (list $root $settings.kubectlImage) | quote }}
+          image: {{ include "widget-operator.text" (include "widget-operator.image" (list $root $settings.kubectlImage)) }}
           command: [/tools/sh, /hook/{{ first .files }}]
           env:
             {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "widget-operator" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}
@@ -124,7 +124,7 @@ spec:
 imagePullPolicy: {{ (last .).pullPolicy | default "IfNotPresent" }}
 terminationMessagePolicy: FallbackToLogsOnError
 resources:
-  {{- include "widget-operator.resources" (first .).resources | nindent 2 }}
+  {{- include "widget-operator.resources" (list (first .).resources "cpu" "memory") | nindent 2 }}
 securityContext:
   allowPrivilegeEscalation: false
   readOnlyRootFilesystem: true

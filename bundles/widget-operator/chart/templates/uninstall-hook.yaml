@@ -38,6 +38,16 @@
   verbs:
     - list
 - apiGroups:
+    - example.com
+  resources:
+    - widgets
+  verbs:
+    - get
+    - list
+    - patch
+    - delete
+    - deletecollection
+- apiGroups:
     - ""
   resources:
     - configmaps
@@ -55,16 +65,6 @@
     - list
     - patch
     - delete
-- apiGroups:
-    - example.com
-  resources:
-    - widgets
-  verbs:
-    - get
-    - list
-    - patch
-    - delete
-    - deletecollection
 - apiGroups:
     - apps
   resources:
@@ -195,6 +195,7 @@
 {{- $grants := dict }}
 {{- $workloads := list }}
 {{- $webhooks := list }}
+{{- $dependents := list }}
 {{- if not .Values.crds.only }}
 {{- range splitList "," (include "widget-operator.watched" .) }}
 {{- $_ := set $grants . (include "widget-operator.uninstall.watchedRules" $) }}
@@ -204,6 +205,8 @@
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "deployment/" (include "widget-operator.manager.name" .) " " (join "," $selector)) }}
+{{- $dependents = append $dependents "configmaps" }}
+{{- $dependents = append $dependents "deployments.apps" }}
 {{- end }}
 {{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) (include "widget-operator.uninstall.ownRules" .)) }}
 {{- /* With crds.policy=skip, Roles are enough, so that a namespace's admin can uninstall. */}}
@@ -221,9 +224,9 @@
 {{- end }}
 {{- $env := dict
   "WORKLOADS" (join "\n" $workloads)
-  "WEBHOOKS" (join " " $webhooks)
+  "WEBHOOKS" (uniq $webhooks | join " ")
   "CLUSTER_WIDE" $clusterWide
-  "DEPENDENTS" (ternary "" "configmaps deployments.apps" (not (empty .Values.crds.only)))
+  "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
   "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))

@@ -48,7 +48,7 @@ impl Api for Subscriptions {
         let namespace = &deployment.request.release.namespace;
         Ok(match deployment.session.cluster.list(GROUP, "OperatorGroup", Some(namespace), None).await?.as_slice() {
             [group] if is_unsaid => targets_of(group),
-            _ if deployment.model.modes.contains(&Mode::OwnNamespace) => vec![namespace.clone()],
+            _ if deployment.model.bundle_modes.contains(&Mode::OwnNamespace) => vec![namespace.clone()],
             _ => Vec::new(),
         })
     }

@@ -11,8 +11,83 @@
 {{- include "descheduler.entries" (list (dict "app.kubernetes.io/component" "operator" "app.kubernetes.io/instance" $.Release.Name "app.kubernetes.io/name" "descheduler")) }}
 {{- end }}
 
+{{- define "descheduler.operator.pod" -}}
+{{- $values := .Values -}}
+serviceAccountName: {{ include "descheduler.text" (include "descheduler.operator.serviceAccount" .) }}
+{{- with $values.nodeSelector }}
+nodeSelector:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.tolerations }}
+tolerations:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.affinity }}
+affinity:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.topologySpreadConstraints }}
+topologySpreadConstraints:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.priorityClassName }}
+priorityClassName:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.podSecurityContext }}
+securityContext:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+containers:
+  {{- $container := $values }}
+  - name: "operator"
+    image: {{ include "descheduler.text" (include "descheduler.image" (list $ $container.image)) }}
+    {{- with $container.image.pullPolicy }}
+    imagePullPolicy: {{ . }}
+    {{- end }}
+    {{- if $container.extraArgs }}
+    args:
+    {{- end }}
+      {{- range $container.extraArgs }}
+      - {{ include "descheduler.text" . }}
+      {{- end }}
+    {{- if $container.extraEnv }}
+    env:
+    {{- end }}
+      {{- range $container.extraEnv }}
+      - name: {{ include "descheduler.text" .name }}
+        {{- if .valueFrom }}
+        valueFrom:
+          {{- include "descheduler.yaml" .valueFrom | nindent 10 }}
+        {{- else }}
+        value: {{ include "descheduler.text" .value }}
+        {{- end }}
+      {{- end }}
+    {{- with include "descheduler.resources" (list $container.resources) }}
+    resources:
+      {{- . | nindent 6 }}
+    {{- end }}
+    {{- with $container.securityContext }}
+    securityContext:
+      {{- include "descheduler.yaml" . | nindent 6 }}
+    {{- end }}
+    {{- with $container.extraVolumeMounts }}
+    volumeMounts:
+      {{- include "descheduler.yaml" . | nindent 6 }}
+    {{- end }}
+{{- with $values.extraVolumes }}
+volumes:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $.Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- end }}
+
 {{- if not .Values.crds.only }}
 {{- $values := .Values }}
+{{- $pod := include "descheduler.withPodSpec" (list (include "descheduler.operator.pod" .) $values.podSpec) }}
 {{- $name := include "descheduler.operator.name" . }}
 {{- $selector := include "descheduler.operator.selector" . }}
 {{- $component := dict "app.kubernetes.io/component" "operator" }}
@@ -23,6 +98,10 @@ spec:
   {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
   {{- end }}
+  {{- with $values.updateStrategy }}
+  strategy:
+    {{- include "descheduler.yaml" . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -30,75 +109,14 @@ spec:
     metadata:
       labels:
         {{- include "descheduler.entries" (list .Values.commonLabels $values.podLabels (fromYaml $selector)) | nindent 8 }}
-      {{- with include "descheduler.entries" (list $values.podAnnotations) }}
+      {{- $checksum := dict }}
+      {{- with include "descheduler.checksum" (list . $pod) }}{{ $checksum = dict "checksum/values" . }}{{ end }}
+      {{- with include "descheduler.entries" (list $checksum $values.podAnnotations) }}
       annotations:
         {{- . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "descheduler.operator.serviceAccount" . | quote }}
-      {{- with $values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.topologySpreadConstraints }}
-      topologySpreadConstraints:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.priorityClassName }}
-      priorityClassName:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.podSecurityContext }}
-      securityContext:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- if .Values.imagePullSecrets }}
-      imagePullSecrets:
-      {{- end }}
-        {{- range .Values.imagePullSecrets }}
-        - name: {{ .name | quote }}
-        {{- end }}
-      containers:
-        {{- $container := $values }}
-        - name: "operator"
-          image: {{ include "descheduler.image" (list . $container.image) | quote }}
-          {{- with $container.image.pullPolicy }}
-          imagePullPolicy: {{ . }}
-          {{- end }}
-          {{- if $container.extraArgs }}
-          args:
-          {{- end }}
-            {{- range $container.extraArgs }}
-            - {{ include "descheduler.text" . }}
-            {{- end }}
-          {{- if $container.extraEnv }}
-          env:
-          {{- end }}
-            {{- range $container.extraEnv }}
-            - name: {{ .name | quote }}
-              {{- if .valueFrom }}
-              valueFrom:
-                {{- toYaml .valueFrom | nindent 16 }}
-              {{- else }}
-              value: {{ include "descheduler.text" .value }}
-              {{- end }}
-            {{- end }}
-          {{- with include "descheduler.resources" $container.resources }}
-          resources:
-            {{- . | nindent 12 }}
-          {{- end }}
-          {{- with $container.securityContext }}
-          securityContext:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
+      {{- $pod | nindent 6 }}
 {{- if $values.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
@@ -106,9 +124,9 @@ kind: PodDisruptionBudget
 {{ include "descheduler.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
   {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  minAvailable: {{ include "descheduler.json" $values.podDisruptionBudget.minAvailable }}
   {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
-  maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ include "descheduler.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
@@ -128,11 +146,11 @@ spec:
   policyTypes: [Ingress{{ if $values.networkPolicy.egress }}, Egress{{ end }}]
   {{- with $values.networkPolicy.ingress }}
   ingress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "descheduler.yaml" . | nindent 4 }}
   {{- end }}
   {{- with $values.networkPolicy.egress }}
   egress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "descheduler.yaml" . | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -11,8 +11,82 @@
 {{- include "ml-platform.entries" (list (dict "app.kubernetes.io/component" "workspaces" "app.kubernetes.io/instance" $.Release.Name "app.kubernetes.io/name" "ml-platform")) }}
 {{- end }}
 
+{{- define "ml-platform.workspaces.pod" -}}
+{{- $values := .Values -}}
+serviceAccountName: {{ include "ml-platform.text" (include "ml-platform.workspaces.serviceAccount" .) }}
+{{- with $values.nodeSelector }}
+nodeSelector:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.tolerations }}
+tolerations:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.affinity }}
+affinity:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.topologySpreadConstraints }}
+topologySpreadConstraints:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.priorityClassName }}
+priorityClassName:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.podSecurityContext }}
+securityContext:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+containers:
+  {{- $container := $values }}
+  - name: "manager"
+    image: {{ include "ml-platform.text" (include "ml-platform.image" (list $ $container.image)) }}
+    {{- with $container.image.pullPolicy }}
+    imagePullPolicy: {{ . }}
+    {{- end }}
+    args:
+      - {{ include "ml-platform.text" (print "--log=" (include "ml-platform.plain" $.Values.logLevel)) }}
+      {{- range $container.extraArgs }}
+      - {{ include "ml-platform.text" . }}
+      {{- end }}
+    env:
+      - name: WATCH_NAMESPACE
+        value: {{ include "ml-platform.text" (include "ml-platform.watched" $) }}
+      {{- range $container.extraEnv }}
+      - name: {{ include "ml-platform.text" .name }}
+        {{- if .valueFrom }}
+        valueFrom:
+          {{- include "ml-platform.yaml" .valueFrom | nindent 10 }}
+        {{- else }}
+        value: {{ include "ml-platform.text" .value }}
+        {{- end }}
+      {{- end }}
+    {{- with include "ml-platform.resources" (list $container.resources) }}
+    resources:
+      {{- . | nindent 6 }}
+    {{- end }}
+    {{- with $container.securityContext }}
+    securityContext:
+      {{- include "ml-platform.yaml" . | nindent 6 }}
+    {{- end }}
+    {{- with $container.extraVolumeMounts }}
+    volumeMounts:
+      {{- include "ml-platform.yaml" . | nindent 6 }}
+    {{- end }}
+{{- with $values.extraVolumes }}
+volumes:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $.Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- include "ml-platform.yaml" . | nindent 2 }}
+{{- end }}
+{{- end }}
+
 {{- if not .Values.crds.only }}
 {{- $values := .Values }}
+{{- $pod := include "ml-platform.withPodSpec" (list (include "ml-platform.workspaces.pod" .) $values.podSpec) }}
 {{- $name := include "ml-platform.workspaces.name" . }}
 {{- $selector := include "ml-platform.workspaces.selector" . }}
 {{- $component := dict "app.kubernetes.io/component" "workspaces" }}
@@ -23,6 +97,10 @@ spec:
   {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
   {{- end }}
+  {{- with $values.updateStrategy }}
+  strategy:
+    {{- include "ml-platform.yaml" . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -30,74 +108,14 @@ spec:
     metadata:
       labels:
         {{- include "ml-platform.entries" (list .Values.commonLabels $values.podLabels (fromYaml $selector)) | nindent 8 }}
-      {{- with include "ml-platform.entries" (list $values.podAnnotations) }}
+      {{- $checksum := dict }}
+      {{- with include "ml-platform.checksum" (list . $pod) }}{{ $checksum = dict "checksum/values" . }}{{ end }}
+      {{- with include "ml-platform.entries" (list $checksum $values.podAnnotations) }}
       annotations:
         {{- . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "ml-platform.workspaces.serviceAccount" . | quote }}
-      {{- with $values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.topologySpreadConstraints }}
-      topologySpreadConstraints:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.priorityClassName }}
-      priorityClassName:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.podSecurityContext }}
-      securityContext:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- if .Values.imagePullSecrets }}
-      imagePullSecrets:
-      {{- end }}
-        {{- range .Values.imagePullSecrets }}
-        - name: {{ .name | quote }}
-        {{- end }}
-      containers:
-        {{- $container := $values }}
-        - name: "manager"
-          image: {{ include "ml-platform.image" (list . $container.image) | quote }}
-          {{- with $container.image.pullPolicy }}
-          imagePullPolicy: {{ . }}
-          {{- end }}
-          args:
-            - {{ include "ml-platform.text" (print "--log=" (include "ml-platform.plain" $.Values.logLevel)) }}
-            {{- range $container.extraArgs }}
-            - {{ include "ml-platform.text" . }}
-            {{- end }}
-          env:
-            - name: WATCH_NAMESPACE
-              value: {{ include "ml-platform.watched" . | quote }}
-            {{- range $container.extraEnv }}
-            - name: {{ .name | quote }}
-              {{- if .valueFrom }}
-              valueFrom:
-                {{- toYaml .valueFrom | nindent 16 }}
-              {{- else }}
-              value: {{ include "ml-platform.text" .value }}
-              {{- end }}
-            {{- end }}
-          {{- with include "ml-platform.resources" $container.resources }}
-          resources:
-            {{- . | nindent 12 }}
-          {{- end }}
-          {{- with $container.securityContext }}
-          securityContext:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
+      {{- $pod | nindent 6 }}
 {{- if $values.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
@@ -105,9 +123,9 @@ kind: PodDisruptionBudget
 {{ include "ml-platform.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
   {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  minAvailable: {{ include "ml-platform.json" $values.podDisruptionBudget.minAvailable }}
   {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
-  maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ include "ml-platform.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
@@ -127,11 +145,11 @@ spec:
   policyTypes: [Ingress{{ if $values.networkPolicy.egress }}, Egress{{ end }}]
   {{- with $values.networkPolicy.ingress }}
   ingress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "ml-platform.yaml" . | nindent 4 }}
   {{- end }}
   {{- with $values.networkPolicy.egress }}
   egress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "ml-platform.yaml" . | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- $metrics := dict "root" . "name" (include "ml-platform.name" (list . "workspaces-metrics")) "labels" (list $component) }}
@@ -145,7 +163,7 @@ spec:
     {{- $selector | nindent 4 }}
   ports:
     - name: metrics
-      port: 8080
+      port: {{ 8080 }}
 {{- end }}
 {{- if $values.metrics.serviceMonitor.enabled }}
 ---
@@ -158,10 +176,15 @@ spec:
       app.kubernetes.io/name: "ml-platform"
       app.kubernetes.io/instance: {{ .Release.Name | quote }}
       app.kubernetes.io/component: "workspaces"
+  {{- $monitor := $values.metrics.serviceMonitor }}
+  {{- $endpoint := dict "port" "metrics" "scheme" ($monitor.scheme | default "http") }}
+  {{- /* Such a certificate is most often one that the pod made for itself. */}}
+  {{- if eq $endpoint.scheme "https" }}{{ $_ := set $endpoint "tlsConfig" (dict "insecureSkipVerify" true) }}{{ end }}
+  {{- range $field, $value := pick $monitor "interval" "tlsConfig" "relabelings" "metricRelabelings" }}
+  {{- if $value }}{{ $_ := set $endpoint $field $value }}{{ end }}
+  {{- end }}
+  {{- include "ml-platform.merge" (list $endpoint ($monitor.endpoint | default dict)) }}
   endpoints:
-    - port: metrics
-      {{- with $values.metrics.serviceMonitor.interval }}
-      interval: {{ . | quote }}
-      {{- end }}
+    {{- include "ml-platform.yaml" (list $endpoint) | nindent 4 }}
 {{- end }}
 {{- end }}

@@ -11,8 +11,89 @@
 {{- include "batch-scheduler.entries" (list (dict "app.kubernetes.io/component" "admission" "app.kubernetes.io/instance" $.Release.Name "app.kubernetes.io/name" "batch-scheduler")) }}
 {{- end }}
 
+{{- define "batch-scheduler.admission.pod" -}}
+{{- $values := (index .Values.workloads "admission") -}}
+serviceAccountName: {{ include "batch-scheduler.text" (include "batch-scheduler.admission.serviceAccount" .) }}
+{{- with $values.nodeSelector }}
+nodeSelector:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.tolerations }}
+tolerations:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.affinity }}
+affinity:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.topologySpreadConstraints }}
+topologySpreadConstraints:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.priorityClassName }}
+priorityClassName:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.podSecurityContext }}
+securityContext:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+containers:
+  {{- $container := $values }}
+  - name: "admission"
+    image: {{ include "batch-scheduler.text" (include "batch-scheduler.image" (list $ $container.image)) }}
+    {{- with $container.image.pullPolicy }}
+    imagePullPolicy: {{ . }}
+    {{- end }}
+    {{- if $container.extraArgs }}
+    args:
+    {{- end }}
+      {{- range $container.extraArgs }}
+      - {{ include "batch-scheduler.text" . }}
+      {{- end }}
+    {{- if $container.extraEnv }}
+    env:
+    {{- end }}
+      {{- range $container.extraEnv }}
+      - name: {{ include "batch-scheduler.text" .name }}
+        {{- if .valueFrom }}
+        valueFrom:
+          {{- include "batch-scheduler.yaml" .valueFrom | nindent 10 }}
+        {{- else }}
+        value: {{ include "batch-scheduler.text" .value }}
+        {{- end }}
+      {{- end }}
+    {{- with include "batch-scheduler.resources" (list $container.resources) }}
+    resources:
+      {{- . | nindent 6 }}
+    {{- end }}
+    {{- with $container.securityContext }}
+    securityContext:
+      {{- include "batch-scheduler.yaml" . | nindent 6 }}
+    {{- end }}
+    volumeMounts:
+      - name: webhook-certificate
+        mountPath: /tmp/k8s-webhook-server/serving-certs
+        readOnly: true
+      {{- with $container.extraVolumeMounts }}
+      {{- include "batch-scheduler.yaml" . | nindent 6 }}
+      {{- end }}
+volumes:
+  - name: webhook-certificate
+    secret:
+      secretName: {{ include "batch-scheduler.text" (include "batch-scheduler.name" (list $ "webhook-tls")) }}
+  {{- with $values.extraVolumes }}
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+  {{- end }}
+{{- with $.Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- include "batch-scheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- end }}
+
 {{- if not .Values.crds.only }}
-{{- $values := (index .Values.workloads "admission") }}
+{{- $values := get (.Values.workloads | default dict) "admission" | required (include "batch-scheduler.lacksValues" "admission") }}
+{{- $pod := include "batch-scheduler.withPodSpec" (list (include "batch-scheduler.admission.pod" .) $values.podSpec) }}
 {{- $name := include "batch-scheduler.admission.name" . }}
 {{- $selector := include "batch-scheduler.admission.selector" . }}
 {{- $component := dict "app.kubernetes.io/component" "admission" }}
@@ -23,6 +104,10 @@ spec:
   {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
   {{- end }}
+  {{- with $values.updateStrategy }}
+  strategy:
+    {{- include "batch-scheduler.yaml" . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -30,85 +115,14 @@ spec:
     metadata:
       labels:
         {{- include "batch-scheduler.entries" (list .Values.commonLabels $values.podLabels (fromYaml $selector)) | nindent 8 }}
-      {{- /* A change to these values changes configuration that the pods read only when they start. */}}
-      {{- $checksum := dict "checksum/values" (pick .Values "queues" | toJson | sha256sum) }}
+      {{- $checksum := dict }}
+      {{- with include "batch-scheduler.checksum" (list . $pod) }}{{ $checksum = dict "checksum/values" . }}{{ end }}
       {{- with include "batch-scheduler.entries" (list $checksum $values.podAnnotations) }}
       annotations:
         {{- . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "batch-scheduler.admission.serviceAccount" . | quote }}
-      {{- with $values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.topologySpreadConstraints }}
-      topologySpreadConstraints:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.priorityClassName }}
-      priorityClassName:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.podSecurityContext }}
-      securityContext:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- if .Values.imagePullSecrets }}
-      imagePullSecrets:
-      {{- end }}
-        {{- range .Values.imagePullSecrets }}
-        - name: {{ .name | quote }}
-        {{- end }}
-      containers:
-        {{- $container := $values }}
-        - name: "admission"
-          image: {{ include "batch-scheduler.image" (list . $container.image) | quote }}
-          {{- with $container.image.pullPolicy }}
-          imagePullPolicy: {{ . }}
-          {{- end }}
-          {{- if $container.extraArgs }}
-          args:
-          {{- end }}
-            {{- range $container.extraArgs }}
-            - {{ include "batch-scheduler.text" . }}
-            {{- end }}
-          {{- if $container.extraEnv }}
-          env:
-          {{- end }}
-            {{- range $container.extraEnv }}
-            - name: {{ .name | quote }}
-              {{- if .valueFrom }}
-              valueFrom:
-                {{- toYaml .valueFrom | nindent 16 }}
-              {{- else }}
-              value: {{ include "batch-scheduler.text" .value }}
-              {{- end }}
-            {{- end }}
-          {{- with include "batch-scheduler.resources" $container.resources }}
-          resources:
-            {{- . | nindent 12 }}
-          {{- end }}
-          {{- with $container.securityContext }}
-          securityContext:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-          volumeMounts:
-            - name: webhook-certificate
-              mountPath: /tmp/k8s-webhook-server/serving-certs
-              readOnly: true
-      volumes:
-        - name: webhook-certificate
-          secret:
-            secretName: {{ include "batch-scheduler.name" (list . "webhook-tls") | quote }}
+      {{- $pod | nindent 6 }}
 {{- if $values.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
@@ -116,9 +130,9 @@ kind: PodDisruptionBudget
 {{ include "batch-scheduler.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
   {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  minAvailable: {{ include "batch-scheduler.json" $values.podDisruptionBudget.minAvailable }}
   {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
-  maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ include "batch-scheduler.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
@@ -138,11 +152,11 @@ spec:
   policyTypes: [Ingress{{ if $values.networkPolicy.egress }}, Egress{{ end }}]
   {{- with $values.networkPolicy.ingress }}
   ingress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "batch-scheduler.yaml" . | nindent 4 }}
   {{- end }}
   {{- with $values.networkPolicy.egress }}
   egress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "batch-scheduler.yaml" . | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- end }}

@@ -11,8 +11,93 @@
 {{- include "widget-operator.entries" (list (dict "app.kubernetes.io/component" "manager" "app.kubernetes.io/instance" $.Release.Name "app.kubernetes.io/name" "widget-operator")) }}
 {{- end }}
 
+{{- define "widget-operator.manager.pod" -}}
+{{- $values := .Values -}}
+serviceAccountName: {{ include "widget-operator.text" (include "widget-operator.manager.serviceAccount" .) }}
+{{- with $values.nodeSelector }}
+nodeSelector:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.tolerations }}
+tolerations:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.affinity }}
+affinity:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.topologySpreadConstraints }}
+topologySpreadConstraints:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.priorityClassName }}
+priorityClassName:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $values.podSecurityContext }}
+securityContext:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+containers:
+  {{- $container := $values }}
+  - name: "manager"
+    image: {{ include "widget-operator.text" (include "widget-operator.image" (list $ $container.image)) }}
+    {{- with $container.image.pullPolicy }}
+    imagePullPolicy: {{ . }}
+    {{- end }}
+    {{- if $container.extraArgs }}
+    args:
+    {{- end }}
+      {{- range $container.extraArgs }}
+      - {{ include "widget-operator.text" . }}
+      {{- end }}
+    env:
+      - name: WATCH_NAMESPACE
+        value: {{ include "widget-operator.text" (include "widget-operator.watched" $) }}
+      - name: POD_NAME
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.name
+      - name: WIDGET_GROUP
+        value: example.com
+      - name: WIDGET_FAULT
+        value: {{ include "widget-operator.text" (include "widget-operator.plain" $.Values.fault) }}
+      {{- range $container.extraEnv }}
+      - name: {{ include "widget-operator.text" .name }}
+        {{- if .valueFrom }}
+        valueFrom:
+          {{- include "widget-operator.yaml" .valueFrom | nindent 10 }}
+        {{- else }}
+        value: {{ include "widget-operator.text" .value }}
+        {{- end }}
+      {{- end }}
+    {{- with include "widget-operator.resources" (list $container.resources "cpu") }}
+    resources:
+      {{- . | nindent 6 }}
+    {{- end }}
+    {{- with $container.securityContext }}
+    securityContext:
+      {{- include "widget-operator.yaml" . | nindent 6 }}
+    {{- end }}
+    command:
+      - /usr/local/bin/widget-operator
+    {{- with $container.extraVolumeMounts }}
+    volumeMounts:
+      {{- include "widget-operator.yaml" . | nindent 6 }}
+    {{- end }}
+{{- with $values.extraVolumes }}
+volumes:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- with $.Values.imagePullSecrets }}
+imagePullSecrets:
+  {{- include "widget-operator.yaml" . | nindent 2 }}
+{{- end }}
+{{- end }}
+
 {{- if not .Values.crds.only }}
 {{- $values := .Values }}
+{{- $pod := include "widget-operator.withPodSpec" (list (include "widget-operator.manager.pod" .) $values.podSpec) }}
 {{- $name := include "widget-operator.manager.name" . }}
 {{- $selector := include "widget-operator.manager.selector" . }}
 {{- $component := dict "app.kubernetes.io/component" "manager" }}
@@ -23,6 +108,10 @@ spec:
   {{- if not (kindIs "invalid" $values.replicas) }}
   replicas: {{ $values.replicas | int64 }}
   {{- end }}
+  {{- with $values.updateStrategy }}
+  strategy:
+    {{- include "widget-operator.yaml" . | nindent 4 }}
+  {{- end }}
   selector:
     matchLabels:
       {{- $selector | nindent 6 }}
@@ -30,85 +119,14 @@ spec:
     metadata:
       labels:
         {{- include "widget-operator.entries" (list .Values.commonLabels $values.podLabels (fromYaml $selector)) | nindent 8 }}
-      {{- with include "widget-operator.entries" (list $values.podAnnotations) }}
+      {{- $checksum := dict }}
+      {{- with include "widget-operator.checksum" (list . $pod) }}{{ $checksum = dict "checksum/values" . }}{{ end }}
+      {{- with include "widget-operator.entries" (list $checksum $values.podAnnotations) }}
       annotations:
         {{- . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "widget-operator.manager.serviceAccount" . | quote }}
-      {{- with $values.nodeSelector }}
-      nodeSelector:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.tolerations }}
-      tolerations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.affinity }}
-      affinity:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.topologySpreadConstraints }}
-      topologySpreadConstraints:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.priorityClassName }}
-      priorityClassName:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- with $values.podSecurityContext }}
-      securityContext:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
-      {{- if .Values.imagePullSecrets }}
-      imagePullSecrets:
-      {{- end }}
-        {{- range .Values.imagePullSecrets }}
-        - name: {{ .name | quote }}
-        {{- end }}
-      containers:
-        {{- $container := $values }}
-        - name: "manager"
-          image: {{ include "widget-operator.image" (list . $container.image) | quote }}
-          {{- with $container.image.pullPolicy }}
-          imagePullPolicy: {{ . }}
-          {{- end }}
-          {{- if $container.extraArgs }}
-          args:
-          {{- end }}
-            {{- range $container.extraArgs }}
-            - {{ include "widget-operator.text" . }}
-            {{- end }}
-          env:
-            - name: WATCH_NAMESPACE
-              value: {{ include "widget-operator.watched" . | quote }}
-            - name: POD_NAME
-              valueFrom:
-                fieldRef:
-                  fieldPath: metadata.name
-            - name: WIDGET_GROUP
-              value: example.com
-            - name: WIDGET_FAULT
-              value: {{ include "widget-operator.text" (include "widget-operator.plain" $.Values.fault) }}
-            {{- range $container.extraEnv }}
-            - name: {{ .name | quote }}
-              {{- if .valueFrom }}
-              valueFrom:
-                {{- toYaml .valueFrom | nindent 16 }}
-              {{- else }}
-              value: {{ include "widget-operator.text" .value }}
-              {{- end }}
-            {{- end }}
-          {{- with include "widget-operator.resources" $container.resources }}
-          resources:
-            {{- . | nindent 12 }}
-          {{- end }}
-          {{- with $container.securityContext }}
-          securityContext:
-            {{- toYaml . | nindent 12 }}
-          {{- end }}
-          command:
-            - /usr/local/bin/widget-operator
+      {{- $pod | nindent 6 }}
 {{- if $values.podDisruptionBudget.enabled }}
 ---
 apiVersion: policy/v1
@@ -116,9 +134,9 @@ kind: PodDisruptionBudget
 {{ include "widget-operator.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
   {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
-  minAvailable: {{ toJson $values.podDisruptionBudget.minAvailable }}
+  minAvailable: {{ include "widget-operator.json" $values.podDisruptionBudget.minAvailable }}
   {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
-  maxUnavailable: {{ toJson $values.podDisruptionBudget.maxUnavailable }}
+  maxUnavailable: {{ include "widget-operator.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
   {{- end }}
@@ -138,11 +156,11 @@ spec:
   policyTypes: [Ingress{{ if $values.networkPolicy.egress }}, Egress{{ end }}]
   {{- with $values.networkPolicy.ingress }}
   ingress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "widget-operator.yaml" . | nindent 4 }}
   {{- end }}
   {{- with $values.networkPolicy.egress }}
   egress:
-    {{- toYaml . | nindent 4 }}
+    {{- include "widget-operator.yaml" . | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- end }}

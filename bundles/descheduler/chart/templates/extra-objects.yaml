@@ -1,0 +1,22 @@
+{{- include "descheduler.resolveCrds" . }}
+{{- range $object := .Values.extraObjects }}
+{{- $annotations := list $object.metadata.annotations }}
+{{- range $.crds }}
+{{- if and (eq .kind $object.kind) (eq (splitn "." 2 .name)._1 (dir $object.apiVersion)) }}
+{{- /* A rollback would delete a resource of the package's own kind with all that it owns, so only the uninstall may. */}}
+{{- if not (pick ($object.metadata.annotations | default dict) "helm.sh/resource-policy" "helm.sh/hook") }}
+{{- $annotations = append $annotations (dict "helm.sh/resource-policy" "keep" "dunnage.dev/goes-with-release" "true") }}
+{{- end }}
+{{- $annotations = prepend $annotations (include "descheduler.untilServed" (list $ (print $object.apiVersion "/" $object.kind)) | fromYaml) }}
+{{- end }}
+{{- end }}
+---
+{{ include "descheduler.yaml" (pick $object "apiVersion" "kind") }}
+{{ include "descheduler.metadata" (dict "root" $ "name" $object.metadata.name "namespace" ($object.metadata.namespace | default "") "labels" (list $object.metadata.labels) "annotations" $annotations) }}
+{{- with omit $object.metadata "name" "namespace" "labels" "annotations" }}
+  {{- include "descheduler.yaml" . | nindent 2 }}
+{{- end }}
+{{- with omit $object "apiVersion" "kind" "metadata" }}
+{{ include "descheduler.yaml" . }}
+{{- end }}
+{{- end }}

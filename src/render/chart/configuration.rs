@@ -1,0 +1,88 @@
+//! What a pod's checksum is made of. A pod reads its configuration when it starts, so a change must replace it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::{
+    literal::{Writer, quoted},
+    webhooks,
+};
+use crate::{
+    model::{Model, Object, Workload, placeholder, placeholder::Part},
+    object::{
+        digest,
+        json::{Json, visit_texts},
+        kinds,
+        roles::PolicyRule,
+    },
+    spec::Target,
+};
+
+fn all(model: &Model) -> impl Iterator<Item = &Object> {
+    model.objects_for(Target::Helm).filter(|extra| matches!(extra.object.kind(), "ConfigMap" | "Secret"))
+}
+
+/// What a pod may refer to: each text in it, and the end of one such as `--config=NAME`.
+fn names_in(pod: &Value) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    visit_texts(&mut pod.clone(), "", &mut |text, _| names.extend(text.rsplit(['=', '/']).next().map(str::to_owned)));
+    names
+}
+
+fn may_fetch(workload: &Workload, kind: &str) -> bool {
+    let spec = &workload.spec;
+    let mut rules = spec.rules.iter().chain(&spec.own_rules).chain(&spec.cluster_rules).map(|rule| json!(rule));
+    let allows =
+        |rule: Value| ["get", "list"].iter().any(|verb| PolicyRule(&rule).allows(verb, "", &kinds::guess_plural(kind)));
+    // The rules of an account that the author named can be anywhere.
+    workload.given_account().is_some() || rules.any(allows)
+}
+
+/// Operands, each after a space, that together change whenever one of these objects does.
+fn operands(writer: Writer, objects: &[&Object]) -> String {
+    if objects.is_empty() {
+        return String::new();
+    }
+    let data: Value = objects
+        .iter()
+        .flat_map(|extra| ["data", "binaryData", "stringData"].map(|field| extra.object[field].clone()))
+        .collect();
+    let is_image = |name: &str| writer.model.values.get(name).is_some_and(|value| value.is_image);
+    let operand = |part: Part<'_>| match (part, part.value_name()) {
+        (Part::Text(_), _) => None,
+        // Not as text, which would demand a required value of an object that is off.
+        (_, Some(name)) if !is_image(name) => Some(writer.value(name)),
+        _ => writer.operand(part),
+    };
+    let mut inputs: BTreeSet<_> = placeholder::parts_within(&data).into_iter().filter_map(operand).collect();
+    inputs.extend(objects.iter().filter_map(|extra| writer.switch(extra.when.as_deref()).0));
+    let literal = quoted(&digest::sha256(data.to_string().as_bytes())[..16]);
+    [literal].into_iter().chain(inputs).map(|input| format!(" {input}")).collect()
+}
+
+/// For the objects that the pod names.
+pub fn of_pod(writer: Writer, pod: &Value) -> String {
+    let names = names_in(pod);
+    operands(writer, &all(writer.model).filter(|extra| names.contains(extra.object.name())).collect::<Vec<_>>())
+}
+
+/// Also for those that users can change and no pod names, if the workload may fetch them from the API server.
+pub fn of_workload(writer: Writer, workload: &Workload) -> String {
+    let model = writer.model;
+    let shipped = model.objects_for(Target::Helm).filter_map(|extra| kinds::pod_template(&extra.object)?.get("spec"));
+    let named_by_any: BTreeSet<_> =
+        model.chart_workloads().map(|one| &one.spec.pod).chain(shipped).flat_map(names_in).collect();
+    let names = names_in(&workload.spec.pod);
+    let reads = |extra: &&Object| {
+        let (name, kind) = (extra.object.name(), extra.object.kind());
+        let may_change = || !placeholder::values_used(&extra.object).is_empty();
+        names.contains(name) || (!named_by_any.contains(name) && may_change() && may_fetch(workload, kind))
+    };
+    let mut inputs = operands(writer, &all(model).filter(reads).collect::<Vec<_>>());
+    // A certificate for other hosts is a new one, and callers stop trusting the old one at once.
+    if model.serves_webhooks(workload) && webhooks::hosts_vary(writer) {
+        inputs += &format!(r#" (include "{}.webhookServers" $)"#, writer.chart);
+    }
+    inputs
+}
