@@ -14,6 +14,13 @@ crds:
 operands:
   - {apiVersion: apps/v1, kind: Deployment, labels: {app.kubernetes.io/managed-by: descheduler-operator}}
 
+values:
+  deschedulerImage:
+    type: string
+    format: image
+    default: example.com/descheduler:${dunnage.version}
+    description: The image of the Deployment that the operator makes.
+
 # The account of the Deployment that the operator makes.
 accounts:
   - name: descheduler
@@ -29,8 +36,6 @@ workloads:
     pod:
       containers:
         - name: operator
-          image: example.com/descheduler-operator:1.0.0
+          image: example.com/descheduler-operator:${dunnage.version}
+          env: [{name: DESCHEDULER_IMAGE, value: "${dunnage.values.deschedulerImage}"}]
           resources: {requests: {cpu: 100m, memory: 128Mi}}
-
-olm:
-  relatedImages: {descheduler: "example.com/descheduler:1.0.0"}

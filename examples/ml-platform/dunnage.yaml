@@ -25,6 +25,7 @@ operands:
 
 values:
   logLevel: {type: string, enum: [debug, info, warn], default: info, description: How much the controllers log.}
+  training.enabled: {type: boolean, default: true, description: Runs the controller of training jobs.}
 
 workloads:
   - name: workspaces
@@ -36,17 +37,18 @@ workloads:
     pod:
       containers:
         - name: manager
-          image: example.com/ml-platform/workspaces:1.0.0
+          image: example.com/ml-platform/workspaces:${dunnage.version}
           args: ["--log=${dunnage.values.logLevel}"]
           resources: {requests: {cpu: 100m, memory: 128Mi}}
   - name: training
+    when: training.enabled
     rules:
       - {apiGroups: [training.example.com], resources: [trainingjobs, trainingjobs/status], verbs: [get, list, watch, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, delete]}
     pod:
       containers:
         - name: manager
-          image: example.com/ml-platform/training:1.0.0
+          image: example.com/ml-platform/training:${dunnage.version}
           args: ["--log=${dunnage.values.logLevel}"]
           resources: {requests: {cpu: 100m, memory: 128Mi}}
 

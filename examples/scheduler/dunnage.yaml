@@ -19,13 +19,13 @@ workloads:
       volumes: [{name: queues, configMap: {name: "${dunnage.fullname}-queues"}}]
       containers:
         - name: scheduler
-          image: example.com/batch-scheduler:1.0.0
+          image: example.com/batch-scheduler:${dunnage.version}
           resources: {requests: {cpu: 200m, memory: 1Gi}}
           volumeMounts: [{name: queues, mountPath: /etc/queues}]
   - name: admission
     pod:
       containers:
-        - {name: admission, image: "example.com/batch-admission:1.0.0", resources: {requests: {cpu: 100m, memory: 256Mi}}}
+        - {name: admission, image: "example.com/batch-admission:${dunnage.version}", resources: {requests: {cpu: 100m, memory: 256Mi}}}
 
 webhooks:
   - name: route.batch.example.com

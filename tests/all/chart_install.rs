@@ -47,7 +47,17 @@ fn the_webhook_answers_and_its_certificate_survives_an_upgrade() {
         &format!("webhooks: [{{name: check.@.test, type: validating, path: /validate, rules: [{rule}]}}]"),
     );
     let before = sandbox.listing();
-    sandbox.ok("helm install a out/chart -n @ --wait");
+    sandbox.write(
+        "more.yaml",
+        "
+extraObjects:
+  - {apiVersion: v1, kind: ConfigMap, metadata: {name: mine}}
+  - {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-mine}}
+extraVolumes: [{name: mine, configMap: {name: mine}}]
+podSpec: {containers: [{name: manager, volumeMounts: [{name: mine, mountPath: /mine}]}]}
+",
+    );
+    sandbox.ok("helm install a out/chart -n @ -f more.yaml --wait");
     sandbox.write(
         "bad.yaml",
         "---\n{apiVersion: @.test/v1, kind: Widget, metadata: {name: bad}, spec: {message: forbidden}}",
@@ -58,7 +68,8 @@ fn the_webhook_answers_and_its_certificate_survives_an_upgrade() {
     sandbox.widget("@", "good");
     let certificate = || sandbox.get("-n @ secret/a-@-webhook-tls")["data"].take();
     let first = certificate();
-    sandbox.ok("helm upgrade a out/chart -n @ --set commonLabels.a=b --wait");
+    sandbox
+        .ok("helm upgrade a out/chart -n @ --reuse-values --set commonLabels.a=b,updateStrategy.type=Recreate --wait");
     assert_eq!(certificate(), first);
     eventually("the webhook refuses again", || {
         sandbox.run("kubectl create -n @ --dry-run=server -f bad.yaml").stderr.contains("a Widget may not say that")

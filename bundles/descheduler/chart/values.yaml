@@ -8,7 +8,8 @@ watch:
 image:
   registry: example.com
   repository: descheduler-operator
-  tag: "1.0.0"
+  # If empty, this version's: 1.0.0.
+  tag: ""
   # Pins the image, whatever the tag names.
   digest: ""
   pullPolicy: ""
@@ -151,3 +152,11 @@ commonAnnotations: {}
 # imageRegistry replaces the registry of every image.
 global:
   imageRegistry: ""
+# The image of the Deployment that the operator makes.
+deschedulerImage:
+  registry: example.com
+  repository: descheduler
+  # If empty, this version's: 1.0.0.
+  tag: ""
+  # Pins the image, whatever the tag names.
+  digest: ""

@@ -8,7 +8,8 @@ watch:
 image:
   registry: example.com
   repository: ml-platform/workspaces
-  tag: "1.0.0"
+  # If empty, this version's: 1.0.0.
+  tag: ""
   # Pins the image, whatever the tag names.
   digest: ""
   pullPolicy: ""
@@ -98,7 +99,7 @@ workloads:
     image:
       registry: example.com
       repository: ml-platform/training
-      tag: "1.0.0"
+      tag: ""
       digest: ""
       pullPolicy: ""
     resources:
@@ -216,3 +217,6 @@ global:
   imageRegistry: ""
 # How much the controllers log.
 logLevel: info
+training:
+  # Runs the controller of training jobs.
+  enabled: true

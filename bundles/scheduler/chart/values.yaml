@@ -8,7 +8,8 @@ watch:
 image:
   registry: example.com
   repository: batch-scheduler
-  tag: "1.0.0"
+  # If empty, this version's: 1.0.0.
+  tag: ""
   # Pins the image, whatever the tag names.
   digest: ""
   pullPolicy: ""
@@ -78,7 +79,7 @@ workloads:
     image:
       registry: example.com
       repository: batch-admission
-      tag: "1.0.0"
+      tag: ""
       digest: ""
       pullPolicy: ""
     resources:

@@ -117,6 +117,21 @@ fn wired_pod(writer: Writer, workload: &Workload) -> Value {
     pod
 }
 
+/// Server-side apply removes only what it has applied, and another type of strategy needs `rollingUpdate` removed. So
+/// the chart names that field where the API server would fill it in.
+fn strategy(kind: WorkloadKind, mut given: Value) -> Value {
+    let is_filled_in = match kind {
+        WorkloadKind::Deployment => given.is_blank() || given == json!({"type": "RollingUpdate"}),
+        WorkloadKind::StatefulSet => given.is_blank(),
+        // It may keep the field under any type.
+        WorkloadKind::DaemonSet => false,
+    };
+    if is_filled_in {
+        given["rollingUpdate"] = json!({});
+    }
+    given
+}
+
 pub fn context(writer: Writer, workload: &Workload) -> Result<Value> {
     let (chart, model, spec) = (writer.chart, writer.model, &workload.spec);
     let mut pod = wired_pod(writer, workload);
@@ -126,7 +141,7 @@ pub fn context(writer: Writer, workload: &Workload) -> Result<Value> {
     let optional = optional.filter(|name| workload.container_switch(name).is_some());
     let strategy_field = if spec.kind == WorkloadKind::Deployment { "strategy" } else { "updateStrategy" };
     let mut own_spec = spec.spec.clone();
-    let strategy = json!({strategy_field: own_spec.take_key(strategy_field)}).without_blanks();
+    let strategy = json!({strategy_field: strategy(spec.kind, own_spec.take_key(strategy_field))}).without_blanks();
     let generated_name = format!(r#"include "{chart}.name" (list . {})"#, quoted(&spec.name));
     let rules = [("rules", &spec.rules[..]), ("ownRules", &spec.own_rules), ("clusterRules", &spec.cluster_rules)];
     Ok(json!({

@@ -110,6 +110,12 @@ spec:
   {{- with $values.updateStrategy }}
   [[ w.strategy_field ]]:
     {{- include "[[ chart ]].yaml" . | nindent 4 }}
+[%- if w.kind == "Deployment" %]
+    {{- /* Server-side apply can then remove it, as a later change to Recreate needs. */}}
+    {{- if and (eq (toString .type) "RollingUpdate") (not (hasKey . "rollingUpdate")) }}
+    rollingUpdate: {}
+    {{- end }}
+[%- endif %]
 [%- if w.strategy %]
   {{- else }}
 [[ w.strategy ]]

@@ -77,6 +77,9 @@ spec:
                 containers:
                   - name: operator
                     image: example.com/descheduler-operator:1.0.0
+                    env:
+                      - name: DESCHEDULER_IMAGE
+                        value: example.com/descheduler:1.0.0
                     resources:
                       requests:
                         cpu: 100m
@@ -127,7 +130,7 @@ spec:
               verbs:
                 - create
   relatedImages:
-    - name: descheduler
-      image: example.com/descheduler:1.0.0
     - name: operator
       image: example.com/descheduler-operator:1.0.0
+    - name: deschedulerImage
+      image: example.com/descheduler:1.0.0

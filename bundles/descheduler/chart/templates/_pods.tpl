@@ -8,7 +8,7 @@
 {{- end }}
 
 {{- define "descheduler.operatorImage" -}}
-{{ (include "descheduler.image" (list $ $.Values.image)) }}
+{{ (include "descheduler.image" (list $ $.Values.image "1.0.0")) }}
 {{- end }}
 
 {{/* (list $ REFERENCE): the reference, in global.imageRegistry if that is set. */}}

@@ -169,8 +169,10 @@
     - delete
 - {apiGroups: [apps], resources: ["deployments"], resourceNames: [{{ include "ml-platform.workspaces.name" . | quote }}], verbs: ["get"]}
 - {apiGroups: [apps], resources: ["deployments/scale"], resourceNames: [{{ include "ml-platform.workspaces.name" . | quote }}], verbs: ["get","patch"]}
+{{- if (dig "training" "enabled" true $.Values.AsMap) }}
 - {apiGroups: [apps], resources: ["deployments"], resourceNames: [{{ include "ml-platform.training.name" . | quote }}], verbs: ["get"]}
 - {apiGroups: [apps], resources: ["deployments/scale"], resourceNames: [{{ include "ml-platform.training.name" . | quote }}], verbs: ["get","patch"]}
+{{- end }}
 {{- end }}
 
 {{- define "ml-platform.uninstall.clusterRules" }}
@@ -215,11 +217,13 @@
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "deployment/" (include "ml-platform.workspaces.name" .) " " (join "," $selector)) }}
+{{- if (dig "training" "enabled" true $.Values.AsMap) }}
 {{- $selector := list }}
 {{- range $key, $value := include "ml-platform.training.selector" . | fromYaml }}
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "deployment/" (include "ml-platform.training.name" .) " " (join "," $selector)) }}
+{{- end }}
 {{- $dependents = append $dependents "statefulsets.apps" }}
 {{- end }}
 {{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) (include "ml-platform.uninstall.ownRules" .)) }}

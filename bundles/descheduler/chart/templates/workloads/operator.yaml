@@ -41,7 +41,7 @@ securityContext:
 containers:
   {{- $container := $values }}
   - name: "operator"
-    image: {{ include "descheduler.text" (include "descheduler.image" (list $ $container.image)) }}
+    image: {{ include "descheduler.text" (include "descheduler.image" (list $ $container.image "1.0.0")) }}
     {{- with $container.image.pullPolicy }}
     imagePullPolicy: {{ . }}
     {{- end }}
@@ -51,9 +51,9 @@ containers:
       {{- range $container.extraArgs }}
       - {{ include "descheduler.text" . }}
       {{- end }}
-    {{- if $container.extraEnv }}
     env:
-    {{- end }}
+      - name: DESCHEDULER_IMAGE
+        value: {{ include "descheduler.text" (include "descheduler.image" (list $ $.Values.deschedulerImage "1.0.0")) }}
       {{- range $container.extraEnv }}
       - name: {{ include "descheduler.text" .name }}
         {{- if .valueFrom }}
@@ -101,6 +101,13 @@ spec:
   {{- with $values.updateStrategy }}
   strategy:
     {{- include "descheduler.yaml" . | nindent 4 }}
+    {{- /* Server-side apply can then remove it, as a later change to Recreate needs. */}}
+    {{- if and (eq (toString .type) "RollingUpdate") (not (hasKey . "rollingUpdate")) }}
+    rollingUpdate: {}
+    {{- end }}
+  {{- else }}
+  strategy:
+    rollingUpdate: {}
   {{- end }}
   selector:
     matchLabels:

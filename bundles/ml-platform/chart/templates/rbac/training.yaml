@@ -21,7 +21,7 @@
     - delete
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if and (not .Values.crds.only) (dig "training" "enabled" true $.Values.AsMap) }}
 {{- $account := include "ml-platform.training.serviceAccount" . }}
 {{- $labels := list (dict "app.kubernetes.io/component" "training") }}
 {{- $values := (index .Values.workloads "training").serviceAccount }}

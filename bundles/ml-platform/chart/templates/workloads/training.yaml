@@ -41,7 +41,7 @@ securityContext:
 containers:
   {{- $container := $values }}
   - name: "manager"
-    image: {{ include "ml-platform.text" (include "ml-platform.image" (list $ $container.image)) }}
+    image: {{ include "ml-platform.text" (include "ml-platform.image" (list $ $container.image "1.0.0")) }}
     {{- with $container.image.pullPolicy }}
     imagePullPolicy: {{ . }}
     {{- end }}
@@ -84,7 +84,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if and (not .Values.crds.only) (dig "training" "enabled" true $.Values.AsMap) }}
 {{- $values := get (.Values.workloads | default dict) "training" | required (include "ml-platform.lacksValues" "training") }}
 {{- $pod := include "ml-platform.withPodSpec" (list (include "ml-platform.training.pod" .) $values.podSpec) }}
 {{- $name := include "ml-platform.training.name" . }}
@@ -100,6 +100,13 @@ spec:
   {{- with $values.updateStrategy }}
   strategy:
     {{- include "ml-platform.yaml" . | nindent 4 }}
+    {{- /* Server-side apply can then remove it, as a later change to Recreate needs. */}}
+    {{- if and (eq (toString .type) "RollingUpdate") (not (hasKey . "rollingUpdate")) }}
+    rollingUpdate: {}
+    {{- end }}
+  {{- else }}
+  strategy:
+    rollingUpdate: {}
   {{- end }}
   selector:
     matchLabels:

@@ -41,7 +41,7 @@ securityContext:
 containers:
   {{- $container := $values }}
   - name: "manager"
-    image: {{ include "ml-platform.text" (include "ml-platform.image" (list $ $container.image)) }}
+    image: {{ include "ml-platform.text" (include "ml-platform.image" (list $ $container.image "1.0.0")) }}
     {{- with $container.image.pullPolicy }}
     imagePullPolicy: {{ . }}
     {{- end }}
@@ -100,6 +100,13 @@ spec:
   {{- with $values.updateStrategy }}
   strategy:
     {{- include "ml-platform.yaml" . | nindent 4 }}
+    {{- /* Server-side apply can then remove it, as a later change to Recreate needs. */}}
+    {{- if and (eq (toString .type) "RollingUpdate") (not (hasKey . "rollingUpdate")) }}
+    rollingUpdate: {}
+    {{- end }}
+  {{- else }}
+  strategy:
+    rollingUpdate: {}
   {{- end }}
   selector:
     matchLabels:

@@ -111,6 +111,13 @@ spec:
   {{- with $values.updateStrategy }}
   strategy:
     {{- include "widget-operator.yaml" . | nindent 4 }}
+    {{- /* Server-side apply can then remove it, as a later change to Recreate needs. */}}
+    {{- if and (eq (toString .type) "RollingUpdate") (not (hasKey . "rollingUpdate")) }}
+    rollingUpdate: {}
+    {{- end }}
+  {{- else }}
+  strategy:
+    rollingUpdate: {}
   {{- end }}
   selector:
     matchLabels:
