@@ -6,11 +6,11 @@ use super::{Draft, Need};
 use crate::{
     model::CERTIFICATE_FOLDER,
     object::{
+        certificate::INJECT_CA,
         crd::Crd,
         csv::{Csv, WebhookDefinition},
         json::Json,
         names,
-        olm::INJECT_CA,
         pod::Mount,
     },
 };
@@ -79,7 +79,7 @@ impl Draft {
     }
 
     /// Kubernetes wants three segments, and a name that no other webhook of this type has.
-    fn webhook_name(&mut self, given: &str, kind: &str) -> String {
+    pub(super) fn webhook_name(&mut self, given: &str, kind: &str) -> String {
         let stem = if given.split('.').count() >= 3 {
             given.to_owned()
         } else {

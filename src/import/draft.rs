@@ -9,7 +9,6 @@ view! {
     DraftSpec<'a> {
         name: &'a str = "name";
         version: &'a str = "version";
-        targets: Vec<&'a str> = "targets";
         workloads: Vec<WorkloadEntry<'a>> = "workloads";
         accounts: Vec<NamedEntry<'a>> = "accounts";
         webhooks: Vec<NamedEntry<'a>> = "webhooks";
@@ -17,6 +16,7 @@ view! {
 
     WorkloadEntry<'a> {
         name: &'a str = "name";
+        kind: &'a str = "kind";
         object_name: &'a Value = "objectName";
         pod: Pod<'a> = "pod";
         selector: &'a Value = "selector";

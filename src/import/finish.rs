@@ -42,10 +42,14 @@ impl Draft {
         self.files.write_new(scratch.path(), false)?;
         self.pass_newer_fields(scratch.path())?;
         self.prove_chart(scratch.path())?;
-        if self.view().targets().is_empty()
-            && let Some(cause) = self.obstacle_to_bundle(scratch.path())?
-        {
-            self.helm_only(&cause);
+        let obstacle = self.obstacle_to_bundle(scratch.path())?;
+        if obstacle.is_some() || self.is_bundle_partial {
+            self.spec["targets"] = json!([Target::Helm]);
+        }
+        if let Some(cause) = obstacle {
+            self.decide(format!(
+                "The spec is for Helm only, because {cause}. To get a bundle, fix that and remove `targets`."
+            ));
         }
         let spec = serde_json::from_value::<Spec>(self.spec)?;
         self.files.add("dunnage.yaml", spec.to_yaml()?)?;

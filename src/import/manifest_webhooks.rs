@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 
-use super::{Draft, Need, draft::WorkloadEntry};
+use super::{Draft, Need, draft::WorkloadEntry, stub};
 use crate::{
     Target,
     model::{CERTIFICATE_FOLDER, placeholder::NAMESPACE},
     object::{
-        common::Object,
+        certificate::{self, Certificate},
         crd::Crd,
         json::{Json, merge},
-        kinds,
+        kinds, names,
+        pod::Pod,
         webhook::{ClientConfig, Configuration, Service},
     },
 };
@@ -19,52 +20,95 @@ fn is_configuration(object: &Value) -> bool {
     kinds::WEBHOOK_CONFIGURATIONS.contains(&object.kind())
 }
 
-fn is_of_cert_manager(object: &Value) -> bool {
-    Object(object).api_version() == "cert-manager.io/v1"
+/// What a webhook's client reaches.
+struct Server {
+    workload: String,
+    service: String,
+    service_port: u64,
+    /// The spec's entry, so far.
+    entry: Value,
 }
 
 impl Draft {
-    /// OLM makes a webhook's Service, certificate and configuration itself. That fits webhooks whose certificate
-    /// comes from cert-manager to where OLM would mount it. Gives the indexes of what only the chart then needs.
+    /// OLM makes a webhook's Service, certificate and configuration itself. Gives the indexes of what only the chart
+    /// then needs.
     pub(super) fn webhooks_for_olm(&mut self, objects: &[Value]) -> Vec<usize> {
-        if !objects.iter().any(is_of_cert_manager) {
-            return Vec::new();
+        let Some(servers) = self.servers(objects).filter(|servers| !servers.is_empty()) else { return Vec::new() };
+        for Server { entry, .. } in &servers {
+            let mut entry = entry.clone();
+            entry["name"] = json!(self.webhook_name(entry["name"].text(), entry["type"].text()));
+            self.spec.push_to("webhooks", entry);
         }
-        let Some(entries) = self.webhook_entries(objects).filter(|entries| !entries.is_empty()) else {
-            return Vec::new();
-        };
-        self.spec["webhooks"] = entries.into();
-        let what = "In the bundle, OLM serves the webhooks with its own certificate. The chart keeps cert-manager's.";
+        let what = "`webhooks` repeats the webhooks for a bundle, where OLM gives them a Service and a certificate. \
+                    The chart keeps the original objects, so change both together.";
         self.note(Need::Changed, what, None);
-        (0..objects.len())
-            .filter(|&index| is_configuration(&objects[index]) || is_of_cert_manager(&objects[index]))
-            .collect()
+        let clients = || objects.iter().chain(&self.crds);
+        let issued: Vec<_> = objects.iter().filter(|object| certificate::serves_any(object, clients())).collect();
+        let workloads = self.view().workloads();
+        let serving = || workloads.iter().filter(|one| servers.iter().any(|server| server.workload == one.name()));
+        let is_issued = |secret: &str| issued.iter().any(|one| Certificate(one).secret() == secret);
+        let mut replaced: Vec<_> = serving().filter_map(|workload| secret_at_olms_path(workload.pod())).collect();
+        replaced.extend(serving().flat_map(|workload| workload.pod().secrets()).filter(|secret| is_issued(secret)));
+        let is_read = |secret: &str| workloads.iter().any(|workload| workload.pod().secrets().any(|one| one == secret));
+        let is_replaced = |object: &Value| match object.kind() {
+            "Secret" => replaced.contains(&object.name()),
+            "Service" => serves_only(object, &servers),
+            _ if certificate::is_certificate(object) => {
+                replaced.contains(&Certificate(object).secret()) || !is_read(Certificate(object).secret())
+            }
+            _ => is_configuration(object) || certificate::is_of_cert_manager(object),
+        };
+        let indexes = (0..objects.len()).filter(|index| is_replaced(&objects[*index])).collect();
+        let is_given = |secret: &str| {
+            objects.iter().any(|object| {
+                let is_filled = kinds::SECRET_FIELDS.iter().any(|field| !object[field].is_blank());
+                (kinds::is_secret(object) && object.name() == secret && is_filled)
+                    || (certificate::is_certificate(object) && Certificate(object).secret() == secret)
+            })
+        };
+        let is_served = |pod: Pod| pod.secrets().any(|secret| replaced.contains(&secret) && is_given(secret));
+        let on_their_own = serving().filter(|workload| !is_served(workload.pod()));
+        for name in on_their_own.map(|workload| workload.object_name().text().to_owned()).collect::<Vec<_>>() {
+            let what = format!(
+                "These seem to make their own webhook certificate. In a bundle they must use OLM's, at \
+                 {CERTIFICATE_FOLDER}/tls.* or /apiserver.local.config/certificates/apiserver.*, and leave the webhook \
+                 configurations to OLM. If a flag or a variable tells them so, give it a value and set that in \
+                 `olm.values`; otherwise set `targets: [helm]`."
+            );
+            self.note(Need::Decide, what, Some(&stub("Deployment", &name)));
+        }
+        indexes
     }
 
-    /// `None` unless OLM can serve them all.
-    fn webhook_entries(&self, objects: &[Value]) -> Option<Vec<Value>> {
-        let mut entries = Vec::new();
+    /// One for each webhook. `None` unless OLM can serve them all.
+    fn servers(&self, objects: &[Value]) -> Option<Vec<Server>> {
+        let mut servers = Vec::new();
         for configuration in objects.iter().filter(|object| is_configuration(object)) {
             let kind = if configuration.kind().starts_with("Mutating") { "mutating" } else { "validating" };
             for mut options in Configuration(configuration).webhooks().into_iter().cloned() {
-                let mut entry = self.server(ClientConfig(&options.take_key("clientConfig")), objects)?;
+                let mut server = self.server(ClientConfig(&options.take_key("clientConfig")), objects)?;
                 let (name, rules) = (options.take_key("name"), options.take_key("rules"));
-                merge(&mut entry, &json!({"name": name, "type": kind, "rules": rules, "options": options}));
-                entries.push(entry);
+                if rules.is_blank() || !names::is_dns_name(name.text()) {
+                    return None;
+                }
+                let options = options.without_blanks();
+                merge(&mut server.entry, &json!({"name": name, "type": kind, "rules": rules, "options": options}));
+                servers.push(server);
             }
         }
         for crd in self.crds.iter().map(Crd).filter(|crd| crd.has_conversion_webhook()) {
-            let mut entry = self.server(crd.conversion().client(), objects)?;
+            let mut server = self.server(crd.conversion().client(), objects)?;
             let name = format!("convert.{}", crd.name());
             let options = json!({"admissionReviewVersions": crd.conversion().review_versions()});
-            merge(&mut entry, &json!({"name": name, "type": "conversion", "crds": [crd.name()], "options": options}));
-            entries.push(entry);
+            let fields = json!({"name": name, "type": "conversion", "crds": [crd.name()], "options": options});
+            merge(&mut server.entry, &fields);
+            servers.push(server);
         }
-        Some(entries)
+        Some(servers)
     }
 
-    /// The workload, port and path that a client reaches, if the certificate is mounted where OLM puts it.
-    fn server(&self, client: ClientConfig, objects: &[Value]) -> Option<Value> {
+    /// `None` unless it is one of the package's Deployments.
+    fn server(&self, client: ClientConfig, objects: &[Value]) -> Option<Server> {
         if client.service_namespace() != Some(NAMESPACE) {
             return None;
         }
@@ -72,14 +116,33 @@ impl Draft {
         let service = Service(objects.iter().find(|object| object.kind() == "Service" && object.name() == name)?);
         let is_selected = |workload: &WorkloadEntry| {
             let mut labels = service.selector().entries();
-            labels.all(|(key, value)| workload.selector()[key] == *value || workload.pod_labels()[key] == *value)
+            !service.selector().is_blank()
+                && workload.kind() == "Deployment"
+                && labels.all(|(key, value)| workload.selector()[key] == *value || workload.pod_labels()[key] == *value)
         };
         let workload = self.view().workloads().into_iter().find(is_selected)?;
-        let container = workload.pod().all_containers().into_iter().find(|one| one.mounts(CERTIFICATE_FOLDER))?;
-        let port = service.ports().into_iter().find(|port| port.port() == client.port().or(Some(443)))?;
-        let target = port.target_port();
-        let port = target.as_u64().or(container.named_port(target)).or(port.port())?;
-        let path = client.path().as_str().unwrap_or("/");
-        Some(json!({"workload": workload.name(), "port": port, "path": path, "target": Target::Olm}))
+        let service_port = client.port().unwrap_or(443);
+        let target = service.ports().into_iter().find(|port| port.port() == Some(service_port))?.target_port();
+        let port = match target {
+            Value::String(_) => workload.pod().all_containers().into_iter().find_map(|one| one.named_port(target))?,
+            _ => target.as_u64().unwrap_or(service_port),
+        };
+        let path = client.path().as_str().filter(|path| !path.is_empty()).unwrap_or("/");
+        let entry = json!({"workload": workload.name(), "port": port, "path": path, "target": Target::Olm});
+        Some(Server { workload: workload.name().to_owned(), service: name.to_owned(), service_port, entry })
     }
+}
+
+/// Whether each port of this Service is a webhook's.
+fn serves_only(service: &Value, servers: &[Server]) -> bool {
+    let is_used =
+        |port| servers.iter().any(|server| server.service == service.name() && Some(server.service_port) == port);
+    let ports = Service(service).ports();
+    !ports.is_empty() && ports.into_iter().all(|port| is_used(port.port()))
+}
+
+fn secret_at_olms_path(pod: Pod<'_>) -> Option<&str> {
+    let mut mounts = pod.containers().into_iter().flat_map(|container| container.volume_mounts());
+    let mount = mounts.find(|mount| mount.path() == CERTIFICATE_FOLDER)?;
+    pod.volumes().into_iter().find(|volume| volume.name() == mount.name())?.secret()
 }

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::{Draft, Identity, Imported, Need, escape_placeholders, namespace, stub, workload};
 use crate::{
-    Target,
     input::Located,
     model::placeholder::NAMESPACE,
     object::{
@@ -115,14 +114,8 @@ impl Draft {
             let entry = self.workload(workload.clone(), wired);
             self.spec.push_to("workloads", entry);
         }
-        let left_to_olm = self.webhooks_for_olm(&objects);
-        if objects.iter().any(|object| !["", "test", "test-success"].contains(&object.annotation(key::HOOK))) {
-            self.helm_only("it has hooks, and OLM runs none");
-        }
-        for (index, object) in objects.into_iter().enumerate() {
-            let is_for_helm = left_to_olm.contains(&index) || object.annotation(key::HOOK).starts_with("test");
-            self.objects.push((object, is_for_helm.then_some(Target::Helm)));
-        }
+        let replaced = self.webhooks_for_olm(&objects);
+        self.add_by_target(objects, &replaced);
         Ok(())
     }
 

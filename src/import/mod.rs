@@ -14,6 +14,7 @@ mod namespace;
 mod notes;
 mod random;
 mod secrets;
+mod targets;
 mod workload;
 
 use std::collections::BTreeMap;
@@ -63,6 +64,8 @@ pub struct Draft {
     samples: Vec<Value>,
     /// With the one target that each is for, if not both.
     objects: Vec<(Value, Option<Target>)>,
+    /// Whether a bundle would lack something that the operator may need.
+    is_bundle_partial: bool,
     files: Files,
     notes: BTreeMap<(Need, String), Vec<String>>,
     /// The longest first.
@@ -133,13 +136,6 @@ impl Draft {
             }
         }
         kept
-    }
-
-    fn helm_only(&mut self, cause: &str) {
-        self.spec["targets"] = json!([Target::Helm]);
-        self.decide(format!(
-            "The spec is for Helm only, because {cause}. To get a bundle, fix that and remove `targets`."
-        ));
     }
 
     fn identify(&mut self, identity: &Identity, name: Option<&str>, version: Option<&str>) {

@@ -2,6 +2,7 @@
 
 pub mod api_kind;
 pub mod catalog;
+pub mod certificate;
 pub mod chart;
 pub mod common;
 pub mod crd;

@@ -18,8 +18,6 @@ pub const CSV: &str = "ClusterServiceVersion";
 pub const FOOTPRINT: &str = "dunnage.dev/footprint";
 /// On a ClusterServiceVersion: the namespaces that its operator watches.
 pub const TARGETS: &str = "olm.targetNamespaces";
-/// How cert-manager is told to give a webhook its certificate authority. Under OLM, OLM does that.
-pub const INJECT_CA: &str = "cert-manager.io/inject-ca-from";
 /// The selector that leaves out the copies which OLM puts in each watched namespace.
 pub const ORIGINALS: &str = "!olm.copiedFrom";
 
@@ -36,13 +34,18 @@ pub fn pods(csv: &Value) -> impl Iterator<Item = Pod<'_>> {
     Csv(csv).deployments().into_iter().map(|entry| Workload(entry.0).pod())
 }
 
+/// The Service that OLM makes for a Deployment's webhooks. Their certificate is in the Secret of this name plus `-cert`.
+pub fn webhook_service(deployment: &str) -> String {
+    format!("{}-service", deployment.replace('.', "-"))
+}
+
 /// A bundle's CRD as OLM installs it: with the conversion that the CSV's webhook gives it.
 pub fn installed_crd(csv: &Value, crd: &Value, namespace: Option<&str>) -> Value {
     let converts = |webhook: &WebhookDefinition| webhook.converted_crds().contains(&crd.name());
     let mut crd = crd.clone();
     if let Some(webhook) = Csv(csv).webhooks().into_iter().find(converts) {
         let service = json!({
-            "name": format!("{}-service", webhook.deployment().replace('.', "-")),
+            "name": webhook_service(webhook.deployment()),
             "namespace": namespace,
             "path": webhook.path(),
             "port": webhook.port(),

@@ -39,6 +39,7 @@ view! {
     }
 
     Volume<'a> {
+        name: &'a Value = "name";
         claim: Option<&'a str> = "persistentVolumeClaim" / "claimName";
         secret: Option<&'a str> = "secret" / "secretName";
         projections: Vec<Projection<'a>> = "projected" / "sources";

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{archive, archive::PackedChart, parse_version, shipped_crds};
 use crate::{
+    Spec,
     check::{change, change::Impact},
     files::Files,
     model::Model,
@@ -21,31 +22,66 @@ pub trait Published {
 }
 
 /// `charts` are the main chart and its CRD charts.
-pub async fn check_charts(model: &Model, charts: &[PackedChart], published: &impl Published) -> Result<()> {
+pub async fn check_charts(
+    model: &Model,
+    charts: &[PackedChart],
+    published: &impl Published,
+    progress: &dyn Fn(&str),
+) -> Result<()> {
     let name = &model.spec.name;
     let versions = published.chart_versions(name).await.map_err(cannot_compare("the published charts"))?;
-    for version in lower_versions(model, versions) {
-        let earlier = format!("the chart {name} {version}");
-        let Some(old) = chart_crds(name, &version, published).await.map_err(cannot_compare(&earlier))? else {
-            continue;
-        };
-        let mut new = Vec::new();
-        for chart in charts {
-            let files = archive::unpack_chart(&chart.bytes)?;
-            new.extend(shipped_crds::of_chart(&files).map_err(cannot_compare(&earlier))?);
-        }
-        return refuse_breaking(model, &earlier, &old, &new);
-    }
-    Ok(())
+    let own = || {
+        let of_chart = |chart: &PackedChart| shipped_crds::of_chart(&archive::unpack_chart(&chart.bytes)?);
+        Ok(charts.iter().map(of_chart).collect::<Result<Vec<_>>>()?.concat())
+    };
+    check(model, "chart", versions, own, async |version| chart_crds(name, version, published).await, progress).await
 }
 
-pub async fn check_bundle(model: &Model, bundle: &Files, published: &impl Published) -> Result<()> {
+pub async fn check_bundle(
+    model: &Model,
+    bundle: &Files,
+    published: &impl Published,
+    progress: &dyn Fn(&str),
+) -> Result<()> {
     let versions = published.bundle_versions().await.map_err(cannot_compare("the published bundles"))?;
-    for version in lower_versions(model, versions) {
-        let earlier = format!("the bundle {} {version}", model.spec.name);
-        let Some(files) = published.bundle(&version).await.map_err(cannot_compare(&earlier))? else { continue };
-        let old = shipped_crds::of_bundle(&files).map_err(cannot_compare(&earlier))?;
-        return refuse_breaking(model, &earlier, &old, &shipped_crds::of_bundle(bundle)?);
+    let crds_of =
+        async |version: &str| published.bundle(version).await?.as_ref().map(shipped_crds::of_bundle).transpose();
+    check(model, "bundle", versions, || shipped_crds::of_bundle(bundle), crds_of, progress).await
+}
+
+/// Compares this version's CRDs with those of its neighbours among `versions`.
+async fn check(
+    model: &Model,
+    kind: &str,
+    versions: Vec<String>,
+    own: impl Fn() -> Result<Vec<Value>>,
+    crds_of: impl AsyncFn(&str) -> Result<Option<Vec<Value>>>,
+    progress: &dyn Fn(&str),
+) -> Result<()> {
+    let Spec { name, version: ours, .. } = &model.spec;
+    for version in lower_versions(model, versions.clone()) {
+        let earlier = format!("the {kind} {name} {version}");
+        let Some(old) = crds_of(&version).await.map_err(cannot_compare(&earlier))? else { continue };
+        let lines = breaking_changes(&old, &own().map_err(cannot_compare(&earlier))?);
+        ensure!(
+            lines.is_empty(),
+            "{ours} has breaking changes from {earlier}, so nothing was published. Undo them, or add --allow-breaking:\n  {}",
+            lines.join("\n  ")
+        );
+        break;
+    }
+    // A backport's users upgrade to the next higher version. That one cannot change any more, so this only warns.
+    let higher = versions.iter().filter(|text| parse_version(text) > parse_version(ours));
+    if let Some(version) = higher.min_by_key(|text| parse_version(text)) {
+        let later = format!("the {kind} {name} {version}");
+        match crds_of(version).await.and_then(|crds| crds.map(|new| Ok(breaking_changes(&own()?, &new))).transpose()) {
+            Ok(Some(lines)) if !lines.is_empty() => progress(&format!(
+                "An upgrade from {ours} to {later} breaks its users. Publish a higher version that does not:\n  {}",
+                lines.join("\n  ")
+            )),
+            Ok(_) => {}
+            Err(error) => progress(&format!("The CRDs were not compared with {later}: {error:#}")),
+        }
     }
     Ok(())
 }
@@ -80,7 +116,7 @@ fn cannot_compare(earlier: &str) -> impl Fn(anyhow::Error) -> anyhow::Error {
     }
 }
 
-fn refuse_breaking(model: &Model, earlier: &str, old: &[Value], new: &[Value]) -> Result<()> {
+fn breaking_changes(old: &[Value], new: &[Value]) -> Vec<String> {
     let mut lines = Vec::new();
     for before in old {
         let name = before.name();
@@ -91,11 +127,5 @@ fn refuse_breaking(model: &Model, earlier: &str, old: &[Value], new: &[Value]) -
         let breaking = change::compare(before, after).into_iter().filter(|change| change.impact > Impact::Harmless);
         lines.extend(breaking.map(|change| format!("{name}: {change}")));
     }
-    ensure!(
-        lines.is_empty(),
-        "{} has breaking changes from {earlier}, so nothing was published. Undo them, or add --allow-breaking:\n  {}",
-        model.spec.version,
-        lines.join("\n  ")
-    );
-    Ok(())
+    lines
 }

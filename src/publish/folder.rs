@@ -1,4 +1,4 @@
-//! A chart repository in a folder, and the layout of community-operators beside it.
+//! A chart repository in a folder, and beside it the layout of community-operators and a catalog.
 
 use std::{fs, path::Path};
 
@@ -9,6 +9,7 @@ use super::{
     archive::PackedChart,
     breaking,
     breaking::Published,
+    folder_catalog,
     image::digest_of,
     index,
     index::Index,
@@ -35,6 +36,7 @@ struct Repository<'a> {
     index: Option<Index<'a>>,
     new_archives: Files,
     new_bundle_files: Files,
+    new_catalog: Files,
 }
 
 pub async fn publish(
@@ -52,6 +54,7 @@ pub async fn publish(
         index: None,
         new_archives: Files::default(),
         new_bundle_files: Files::default(),
+        new_catalog: Files::default(),
     };
     let mut artifacts = Vec::new();
     if !charts.is_empty() {
@@ -61,7 +64,7 @@ pub async fn publish(
         }
         repository.index = Some(index);
         if !options.allow_breaking && artifacts.iter().any(|chart| chart.new) {
-            breaking::check_charts(&model, &charts, &repository).await?;
+            breaking::check_charts(&model, &charts, &repository, progress).await?;
         }
     }
     if model.spec.has_target(Target::Olm) {
@@ -70,10 +73,11 @@ pub async fn publish(
             model.spec.olm.default_channel = Some(bundle::catalog::default_channel(&model, Some(&current)));
         }
         let bundle = bundle::render(&model)?.folder("bundle");
-        let artifact = repository.add_bundle(&model, &bundle)?;
+        let mut artifact = repository.add_bundle(&model, &bundle)?;
         if !options.allow_breaking && artifact.new {
-            breaking::check_bundle(&model, &bundle, &repository).await?;
+            breaking::check_bundle(&model, &bundle, &repository, progress).await?;
         }
+        artifact.new |= repository.add_to_catalog(&model, progress)?;
         artifacts.push(artifact);
     }
     if let Some(locked) = locked {
@@ -167,13 +171,25 @@ impl Repository<'_> {
         })
     }
 
+    /// Says whether the catalog changes.
+    fn add_to_catalog(&mut self, model: &Model, progress: &dyn Fn(&str)) -> Result<bool> {
+        let (path, versions) = (folder_catalog::path(model), names_in(&self.folder.join(&self.bundles))?);
+        let present = self.read(&path)?;
+        let Some(text) = folder_catalog::with_version(model, present.as_deref(), &versions, progress)? else {
+            return Ok(false);
+        };
+        self.new_catalog.add(path, text)?;
+        Ok(true)
+    }
+
     fn write(&self, locked: &LockedFolder) -> Result<()> {
         // Whoever reads the index needs the archives too, whatever this run's umask.
         let shared = fs::metadata(self.folder.join(index::FILE)).ok().map(|index| index.permissions());
         let index = self.index.as_ref().and_then(Index::changed_text).map(|text| (index::FILE, text.as_bytes()));
         let mut files: Vec<_> = self.new_bundle_files.iter().map(|file| (file, None)).collect();
         files.sort_by_key(|((path, _), _)| path.ends_with(ANNOTATIONS));
-        files.extend(self.new_archives.iter().chain(index).map(|file| (file, shared.as_ref())));
+        let pointers = self.new_catalog.iter().chain(index);
+        files.extend(self.new_archives.iter().chain(pointers).map(|file| (file, shared.as_ref())));
         for ((path, _), _) in &files {
             refuse_links(self.folder, path)?;
         }

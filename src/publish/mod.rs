@@ -8,6 +8,7 @@ mod catalog_image;
 mod descriptor;
 mod destination;
 mod folder;
+mod folder_catalog;
 mod image;
 mod index;
 mod locked_folder;

@@ -79,7 +79,7 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
         planned.push((settle(&registry, "chart", &tag, &image).await?, tag, image));
     }
     if !options.allow_breaking && planned.iter().any(|(chart, ..)| chart.new) {
-        breaking::check_charts(model, &charts, &published).await?;
+        breaking::check_charts(model, &charts, &published, progress).await?;
     }
     let mut catalog = None;
     if model.spec.has_target(Target::Olm) {
@@ -90,7 +90,7 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
         );
         let bundle = settle(&registry, "bundle", &tag, &image).await?;
         if !options.allow_breaking && bundle.new {
-            breaking::check_bundle(model, &files, &published).await?;
+            breaking::check_bundle(model, &files, &published, progress).await?;
         }
         let pinned = format!("{path}/{name}-bundle@{}", bundle.digest);
         catalog = Some(Catalog::prepare(&registry, model, path, &pinned, options.catalog_base.as_deref()).await?);

@@ -49,6 +49,18 @@ fn rules_on_cluster_scoped_kinds_move_to_cluster_permissions() {
 }
 
 #[test]
+fn a_metrics_port_has_a_service_that_finds_the_pods() {
+    let workspace = Workspace::new();
+    workspace.package("out", "workloads: {'0': {metricsPort: 8080, selector: {app: pinned}}}");
+    let path = "bundle/manifests/widget-operator-manager-metrics.service.yaml";
+    let service = yaml(&workspace.read(&format!("out/{path}")));
+    assert_eq!(service["spec"], json!({"selector": {"app": "pinned"}, "ports": [{"name": "metrics", "port": 8080}]}));
+    let own = "{apiVersion: v1, kind: Service, metadata: {name: '${dunnage.fullname}-manager-metrics'}, spec: {ports: [{port: 1}]}}";
+    workspace.package("own", &format!("{{workloads: {{'0': {{metricsPort: 8080}}}}, objects: [{{object: {own}}}]}}"));
+    assert_eq!(yaml(&workspace.read(&format!("own/{path}")))["spec"], json!({"ports": [{"port": 1}]}));
+}
+
+#[test]
 fn generate_says_why_olm_v1_would_refuse() {
     let workspace = Workspace::new();
     workspace.spec("spec", "{watch: {all: false}, olm: {dependencies: {other: '>=1.0.0'}}}");

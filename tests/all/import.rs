@@ -1,5 +1,7 @@
 //! `import`, on real operators and on small cases.
 
+mod bundles;
+
 use std::{collections::BTreeSet, path::Path};
 
 use serde_json::{Value, json};
@@ -59,6 +61,9 @@ fn the_chart_equals_the_manifests_but_for_what_the_notes_list() {
     for (name, namespace) in MANIFESTS {
         let source = corpus.join(format!("manifests/{name}/install.yaml"));
         let notes = import(&workspace, &source, name);
+        let has_bundle = ["prometheus-operator", "cloudnative-pg", "controller-rs"].contains(&name);
+        assert_eq!(workspace.path(&format!("{name}/dist/bundle")).exists(), has_bundle, "{name}");
+        assert!(!notes.to_string().contains("fix that and remove `targets`") || name == "cert-manager", "{notes:#}");
         workspace.write_exactly(
             "rendered.yaml",
             workspace.ok(&format!("helm template a {name}/dist/chart -n {namespace} --set hooks.enabled=false")).stdout,

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::{certificate, metrics};
 use crate::{
     model,
     model::{Crd, Model, Workload, placeholder, placeholder::Part, resources},
     object::{
+        certificate::INJECT_CA,
         common::Object,
         csv::Permission,
         json::{Json, merge, visit_texts},
@@ -137,7 +139,7 @@ impl Contents {
             && !model.bundle_webhooks.is_empty()
         {
             // The certificate is OLM's.
-            annotations.take_key("cert-manager.io/inject-ca-from");
+            annotations.take_key(INJECT_CA);
         }
         fill(model, metadata, &crd.place.at("metadata"), problems);
         let spec = &mut definition["spec"];
@@ -185,6 +187,9 @@ impl Contents {
         let mut pod = workload.pod_watching(
             json!({"valueFrom": {"fieldRef": {"fieldPath": "metadata.annotations['olm.targetNamespaces']"}}}),
         );
+        if model.bundle_webhooks.iter().any(|webhook| webhook.workload == spec.name) {
+            certificate::use_olms(model, &mut pod, &name);
+        }
         resources::fill_limits(&mut pod);
         for list in resources::CONTAINER_LISTS {
             pod.list_mut(list).iter_mut().for_each(|container| pass_namespace_by_variable(model, container));
@@ -205,6 +210,7 @@ impl Contents {
         merge(&mut deployment, &parts["spec"]);
         deployment["template"] = json!({"metadata": metadata, "spec": parts["pod"]});
         self.deployments.push(json!({"name": name, "label": parts["labels"], "spec": deployment}));
+        self.objects.extend(metrics::service(model, workload, &selector));
         self.grant(&account, &parts["rules"], &parts["clusterRules"]);
         // As `permissions`, these would reach every watched namespace.
         if !spec.own_rules.is_empty() {

@@ -13,22 +13,26 @@ use crate::{
     },
 };
 
+fn is_bound_by(role: &Value, binding: &Value) -> bool {
+    role.kind() == "ClusterRole"
+        && Binding(binding).role_kind() == "ClusterRole"
+        && Binding(binding).role_name() == role.name()
+}
+
+/// The role among `all` that this binds, if it is such a binding.
+pub fn role_of<'a>(binding: &Value, all: &[&'a Value]) -> Option<&'a Value> {
+    let is_own = |subject: &Subject| subject.kind() == "ServiceAccount" && subject.namespace() == Some(NAMESPACE);
+    let subjects = Binding(binding).subjects();
+    if binding.kind() != "ClusterRoleBinding" || subjects.is_empty() || !subjects.iter().all(is_own) {
+        return None;
+    }
+    all.iter().copied().find(|role| is_bound_by(role, binding) && Role(role).aggregation_rule().is_null())
+}
+
 /// Takes such bindings, and the roles that only they use, out of `objects`. Gives the entries for the CSV.
 pub fn cluster_permissions(objects: &mut Vec<&Object>) -> Vec<Value> {
     let all: Vec<&Value> = objects.iter().map(|extra| &extra.object).collect();
-    let is_bound_by = |role: &Value, binding: &Value| {
-        role.kind() == "ClusterRole"
-            && Binding(binding).role_kind() == "ClusterRole"
-            && Binding(binding).role_name() == role.name()
-    };
-    let role_of = |binding: &Value| {
-        let is_own = |subject: &Subject| subject.kind() == "ServiceAccount" && subject.namespace() == Some(NAMESPACE);
-        let subjects = Binding(binding).subjects();
-        let is_liftable = binding.kind() == "ClusterRoleBinding" && !subjects.is_empty() && subjects.iter().all(is_own);
-        all.iter()
-            .copied()
-            .find(|role| is_liftable && is_bound_by(role, binding) && Role(role).aggregation_rule().is_null())
-    };
+    let role_of = |binding: &Value| role_of(binding, &all);
     let mut entries: Vec<Value> = Vec::new();
     for (binding, role) in all.iter().filter_map(|binding| Some((binding, role_of(binding)?))) {
         for account in Binding(binding).subjects().into_iter().map(Subject::name) {

@@ -1,12 +1,14 @@
 //! The model as an OLM bundle (registry+v1) and a file-based catalog.
 
 pub mod catalog;
+mod certificate;
 mod contents;
 mod conversion;
 mod csv;
 mod descriptors;
 mod layout;
-mod lift;
+pub mod lift;
+mod metrics;
 pub mod range;
 pub mod rules;
 

@@ -1,12 +1,15 @@
 //! What OLM and OperatorHub accept. What a bundle cannot express is an error, never a silent drop.
 
-use super::{contents::Contents, conversion, csv_name, descriptors, range};
+use super::{
+    contents::{Contents, deployment_name, fill_text},
+    conversion, csv_name, descriptors, range,
+};
 use crate::{
-    model::{Mode, Model},
+    model::{Mode, Model, Workload},
     object::{
         common::Object,
         json::{Json, child_pointer},
-        kinds, names,
+        kinds, names, olm,
     },
     problem::{Problems, suggest},
     spec::{Target, WebhookType, WorkloadKind},
@@ -98,7 +101,7 @@ pub fn fault_in_webhook_rule(rule: &serde_json::Value) -> Option<&'static str> {
         |field: &str, words: &[&str]| rule[field].texts().any(|given| words.contains(&given.to_lowercase().as_str()));
     let on_webhooks = names("apiGroups", &["admissionregistration.k8s.io"])
         && names("resources", &["*", "mutatingwebhookconfiguration", "validatingwebhookconfiguration"]);
-    if names("apiGroups", &["*", crate::object::olm::GROUP]) || on_webhooks {
+    if names("apiGroups", &["*", olm::GROUP]) || on_webhooks {
         return Some("OLM refuses webhooks on every group, on its own, and on webhook configurations");
     }
     None
@@ -137,6 +140,16 @@ fn check_objects(model: &Model, problems: &mut Problems) {
 }
 
 fn check_webhooks(model: &Model, problems: &mut Problems) {
+    for extra in model.bundle_objects().filter(|extra| extra.object.kind() == "Service") {
+        let name = fill_text(model, extra.object.name(), None);
+        let serves =
+            |workload: &&Workload| model.bundle_webhooks.iter().any(|hook| hook.workload == workload.spec.name);
+        let mut serving = model.workloads.iter().filter(serves);
+        if serving.any(|workload| olm::webhook_service(&deployment_name(model, workload)) == name) {
+            let cause = format!("OLM replaces the Service {name} with its own, which has only the webhooks' ports");
+            problems.warn(extra.place.at("metadata/name"), cause, "Rename it, or give it `target: helm`.");
+        }
+    }
     for webhook in &model.bundle_webhooks {
         if webhook.r#type == WebhookType::Conversion && model.bundle_modes != [Mode::AllNamespaces] {
             let remedy = "Set `watch.olm: {namespaces: none, all: true}`, or `targets: [helm]`.";
