@@ -154,7 +154,8 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
     }
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
-    let extras = model.objects.iter().map(|extra| Located { object: extra.object.clone(), place: extra.place.clone() });
+    let extras =
+        model.objects.iter().map(|extra| Located { object: filled(&model, &extra.object), place: extra.place.clone() });
     objects::check(&crds.chain(extras).collect::<Vec<_>>(), findings);
     // A sample's faults are errors of the spec already.
     for crd in &model.crds {
@@ -170,6 +171,13 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     Ok(())
 }
 
+/// A placeholder is text, whatever it stands for.
+fn filled(model: &Model, part: &Value) -> Value {
+    let mut copy = part.clone();
+    model.fill_values(&mut copy);
+    copy
+}
+
 fn check_pods(model: &Model, findings: &mut Findings) {
     for workload in &model.workloads {
         let mut body = json!({"selector": {"matchLabels": workload.spec.selector}, "template": {}});
@@ -181,11 +189,21 @@ fn check_pods(model: &Model, findings: &mut Findings) {
             "spec": body,
         });
         objects::check_workload(&object, &workload.place, findings);
-        objects::check_resources_given(&object, Pod(&workload.spec.pod), &workload.place.at("pod"), findings);
+        objects::check_resources_given(
+            &object,
+            Pod(&filled(model, &workload.spec.pod)),
+            &workload.place.at("pod"),
+            findings,
+        );
     }
     for (index, hook) in model.hooks.iter().enumerate() {
         let job = json!({"kind": "Job", "metadata": {"name": hook.name}});
-        objects::check_resources_given(&job, Pod(&hook.pod), &model.place(format!("hooks/{index}/pod")), findings);
+        objects::check_resources_given(
+            &job,
+            Pod(&filled(model, &hook.pod)),
+            &model.place(format!("hooks/{index}/pod")),
+            findings,
+        );
     }
 }
 
@@ -204,7 +222,8 @@ fn check_fixed_names(model: &Model, findings: &mut Findings) {
 }
 
 fn check_own_rules(model: &Model, findings: &mut Findings) {
-    if model.modes == [Mode::OwnNamespace] {
+    let claims = [(Target::Helm, &model.modes), (Target::Olm, &model.bundle_modes)];
+    if claims.into_iter().all(|(target, modes)| !model.spec.has_target(target) || *modes == [Mode::OwnNamespace]) {
         return;
     }
     let workloads = || model.workloads.iter().map(|workload| &workload.spec);

@@ -53,6 +53,7 @@ pub fn check_model(model: &Model, findings: &mut Findings) {
     for extra in &model.objects {
         check_object(&extra.object, &extra.place, values, findings);
     }
+    check_bundle_values(model, findings);
     for workload in &model.workloads {
         let metadata = json!({"name": workload.spec.name, "annotations": workload.spec.annotations});
         let owner = json!({"kind": workload.kind(), "metadata": metadata});
@@ -73,6 +74,22 @@ pub fn check_model(model: &Model, findings: &mut Findings) {
             &model.place(child_pointer("chart/files", path)),
             findings,
         );
+    }
+}
+
+/// They ship in the bundle, as a default would.
+fn check_bundle_values(model: &Model, findings: &mut Findings) {
+    let (given, place) = (&model.spec.olm.values, model.place("olm/values"));
+    check_private_keys(&json!({"kind": "values"}), &json!(given), &place, findings);
+    for secret in model.bundle_objects().map(|extra| &extra.object).filter(|object| kinds::is_secret(object)) {
+        let used = placeholder::values_used(&json!(kinds::SECRET_FIELDS.map(|field| &secret[field])));
+        let is_within = |part: &str, whole: &str| format!("{part}.").starts_with(&format!("{whole}."));
+        for (name, _) in given.iter().filter(|(_, value)| !value.is_blank() && !value.is_boolean()) {
+            if used.iter().any(|used| is_within(used, name) || is_within(name, used)) {
+                let message = format!("it holds the bundle's value `{name}`");
+                findings.add(LITERAL_SECRET, secret, place.at(child_pointer("", name)), message);
+            }
+        }
     }
 }
 

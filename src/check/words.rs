@@ -6,7 +6,11 @@ use super::{Findings, choices, permissions::Known};
 use crate::{
     input::{Bundle, Located},
     model::Model,
-    object::{csv::Csv, json::Json, olm},
+    object::{
+        csv::Csv,
+        json::{Json, visit_texts},
+        olm,
+    },
     problem::Place,
 };
 
@@ -54,7 +58,10 @@ pub fn check_spec(model: &Model, findings: &mut Findings) {
             }
             let parts = [("pod", "spec"), ("spec", "spec"), ("options", "webhooks"), ("rules", "webhooks/rules")];
             for (field, path) in parts {
-                choices::check(&entry[field], path, &owner, &place.at(field), findings);
+                // Text by text, so that each stays at its place.
+                let mut part = entry[field].clone();
+                visit_texts(&mut part, "", &mut |text, _| *text = model.fill_values_in(text));
+                choices::check(&part, path, &owner, &place.at(field), findings);
             }
         }
     }

@@ -9,6 +9,7 @@ view! {
     DraftSpec<'a> {
         name: &'a str = "name";
         version: &'a str = "version";
+        related_images: &'a Value = "olm" / "relatedImages";
         workloads: Vec<WorkloadEntry<'a>> = "workloads";
         accounts: Vec<NamedEntry<'a>> = "accounts";
         webhooks: Vec<NamedEntry<'a>> = "webhooks";
@@ -17,6 +18,7 @@ view! {
     WorkloadEntry<'a> {
         name: &'a str = "name";
         kind: &'a str = "kind";
+        container: Option<&'a str> = "container";
         object_name: &'a Value = "objectName";
         pod: Pod<'a> = "pod";
         selector: &'a Value = "selector";

@@ -32,6 +32,8 @@ const NOTES_FILE: &str = "IMPORT.md";
 impl Draft {
     /// Writes the files, and proves that they generate.
     pub(super) fn finish(mut self) -> Result<Imported> {
+        self.name_images_once();
+        self.let_upgrade_graph_follow();
         self.add_crds()?;
         self.set_aside_samples()?;
         self.add_objects()?;

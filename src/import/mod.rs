@@ -7,6 +7,7 @@ pub mod chart;
 mod crd_listing;
 mod draft;
 mod finish;
+mod images;
 mod listing;
 mod manifest_webhooks;
 mod manifests;
@@ -15,6 +16,7 @@ mod notes;
 mod random;
 mod secrets;
 mod targets;
+mod version;
 mod workload;
 
 use std::collections::BTreeMap;

@@ -52,7 +52,7 @@ pub(super) fn decode(text: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).ok()?).ok()
 }
 
-fn camel_case(words: &str) -> String {
+pub(super) fn camel_case(words: &str) -> String {
     let mut name = String::new();
     for word in words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
         let word = if word == word.to_ascii_uppercase() { word.to_ascii_lowercase() } else { word.to_owned() };

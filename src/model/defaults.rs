@@ -7,7 +7,7 @@ use super::{
     Model, Object, Operand, Workload, placeholder, placeholder::Part, resources::CONTAINER_LISTS, values::Declared,
 };
 use crate::{
-    object::{common, json::Json, pod::Container},
+    object::{common, json, json::Json, pod::Container},
     problem::{Place, Problems},
     spec::{Account, Rule, Target},
 };
@@ -22,26 +22,37 @@ fn as_text(value: &Value) -> String {
 
 /// A value's strings are text, whatever they hold.
 fn escaped(mut value: Value) -> Value {
-    crate::object::json::visit_texts(&mut value, "", &mut |text, _| *text = placeholder::escape(text));
+    json::visit_texts(&mut value, "", &mut |text, _| *text = placeholder::escape(text));
     value
 }
 
 impl Model {
     /// The value with this dotted name, as the bundle has it.
-    fn bundle_value(&self, name: &str) -> &Value {
-        self.values.get(name).map_or(&Value::Null, |value| &value.default)
+    fn bundle_value(&self, name: &str) -> Value {
+        let Some(declared) = self.values.get(name) else { return Value::Null };
+        if declared.is_group {
+            let parts = declared.children.iter().map(|child| (child, self.bundle_value(&child.name)));
+            let given = parts.filter(|(child, value)| !(child.required && value.is_null()));
+            return json::object(given.map(|(child, value)| (child.key(), value)));
+        }
+        // `olm.values` may give the whole that this is a part of.
+        let given = self.spec.olm.values.iter().find_map(|(whole, value)| {
+            let path = name.strip_prefix(whole).filter(|path| path.is_empty() || path.starts_with('.'))?;
+            Some(path.split('.').skip(1).fold(value, |value, step| &value[step]))
+        });
+        given.unwrap_or(&declared.default).clone()
     }
 
     /// Whether the bundle has what this `when` switches.
     pub fn is_on(&self, when: Option<&str>) -> bool {
-        when.is_none_or(|name| *self.bundle_value(name) == true)
+        when.is_none_or(|name| self.bundle_value(name) == true)
     }
 
     /// As a template's `if` decides, except that zero counts for a number.
     fn is_set(&self, name: &str) -> bool {
         let value = self.bundle_value(name);
         let is_zero = value.as_f64() == Some(0.0) && !self.values.get(name).is_some_and(Declared::is_numeric);
-        !(value.is_blank() || *value == false || is_zero)
+        !(value.is_blank() || value == false || is_zero)
     }
 
     fn keeps(&self, item: &Value) -> bool {
@@ -67,7 +78,7 @@ impl Model {
         match value {
             Value::String(text) if text.starts_with(placeholder::TYPED) => {
                 *value = escaped(match placeholder::whole(text) {
-                    Some(Part::Value(name) | Part::Optional(name)) => self.bundle_value(name).clone(),
+                    Some(Part::Value(name) | Part::Optional(name)) => self.bundle_value(name),
                     _ => element.clone(),
                 });
             }
@@ -91,7 +102,7 @@ impl Model {
             return Vec::new();
         }
         let repeated = placeholder::controls(&item).into_iter().find(|part| matches!(part, Part::Each(_)));
-        let Some(elements) = repeated.and_then(Part::value_name).map(|name| self.bundle_value(name).list()) else {
+        let Some(elements) = repeated.and_then(Part::value_name).map(|name| self.bundle_value(name)) else {
             self.fill_values(&mut item);
             return vec![item];
         };
@@ -100,7 +111,7 @@ impl Model {
             self.fill(&mut copy, element);
             copy
         };
-        elements.iter().map(copy_for).collect()
+        elements.list().iter().map(copy_for).collect()
     }
 
     fn fill_text(&self, text: &str, element: &Value) -> String {
@@ -109,8 +120,8 @@ impl Model {
             Part::Image => Some(self.operator_image().to_owned()),
             Part::When(_) | Part::Typed => Some(String::new()),
             Part::Each(_) => Some(as_text(element)),
-            Part::EncodedValue(name) => Some(BASE64_STANDARD.encode(as_text(self.bundle_value(name)))),
-            other => other.value_name().map(|name| as_text(self.bundle_value(name))),
+            Part::EncodedValue(name) => Some(BASE64_STANDARD.encode(as_text(&self.bundle_value(name)))),
+            other => other.value_name().map(|name| as_text(&self.bundle_value(name))),
         })
     }
 

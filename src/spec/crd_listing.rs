@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Trace, builder};
+use super::{Kind, Trace, builder};
+use crate::object::resources::is_builtin_group;
 
 /// A CRD's entry in the ClusterServiceVersion. What it leaves out is derived from the schema and the operands.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -75,10 +76,11 @@ impl CrdListing {
         some description(description: impl Into<String>);
     }
 
-    /// Lists a kind that the operator creates, such as `("", "v1", "Service")`. `crd` is empty for a built-in kind.
+    /// Lists a kind that the operator creates. Only those that are added are listed.
     #[must_use]
-    pub fn resource(mut self, crd: &str, version: &str, kind: &str) -> Self {
-        let resource = ListedResource { kind: kind.into(), name: crd.into(), version: version.into() };
+    pub fn resource(mut self, kind: Kind) -> Self {
+        let name = if is_builtin_group(kind.group()) { String::new() } else { kind.crd_name() };
+        let resource = ListedResource { version: kind.version().into(), kind: kind.name, name };
         self.resources.get_or_insert_default().push(resource);
         self
     }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Kind, Trace, builder};
-use crate::object::json::Labels;
+use crate::object::json::{Labels, child_pointer};
 
 /// What only the bundle and catalog have.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -20,7 +20,7 @@ pub struct Olm {
     pub(crate) replaces: Option<String>,
     /// Versions that upgrade straight to this one, and are never installed on the way.
     pub(crate) skips: Vec<String>,
-    /// A range of versions that upgrade straight to this one, such as `>=0.1.0 <0.3.0`.
+    /// A range of versions that upgrade straight to this one, such as `>=0.1.0 <${dunnage.version}`.
     pub(crate) skip_range: Option<String>,
     /// The `catalog.yaml` of the earlier versions, which this one joins.
     pub(crate) previous_catalog: Option<PathBuf>,
@@ -34,6 +34,8 @@ pub struct Olm {
     pub(crate) required_crds: Vec<RequiredCrd>,
     /// Images that the operator runs, by name, for mirroring. Those of the workloads are added.
     pub(crate) related_images: Labels,
+    /// What some of `values` are in the bundle, in place of their defaults: by name, with dots if it is nested.
+    pub(crate) values: serde_json::Map<String, serde_json::Value>,
     /// Messages for what is deprecated: by `package`, `channel/NAME` or a version.
     pub(crate) deprecations: BTreeMap<String, String>,
     /// Further annotations of the ClusterServiceVersion.
@@ -72,6 +74,16 @@ impl Olm {
     #[track_caller]
     pub fn requires(self, kind: Kind) -> Self {
         self.required_crd(&kind.crd_name(), kind.version(), &kind.name)
+    }
+
+    /// Gives the bundle its own setting of a value, such as `("agent.enabled", true)`.
+    #[must_use]
+    #[track_caller]
+    pub fn value(mut self, name: impl Into<String>, value: impl Serialize) -> Self {
+        let name = name.into();
+        let value = self.trace.json(&child_pointer("/values", &name), value);
+        self.values.insert(name, value);
+        self
     }
 
     builder! {

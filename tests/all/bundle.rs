@@ -1,6 +1,7 @@
 //! The OLM bundle and catalog as files.
 
 mod crds;
+mod values;
 
 use serde_json::{Value, json};
 

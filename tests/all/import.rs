@@ -1,6 +1,7 @@
 //! `import`, on real operators and on small cases.
 
 mod bundles;
+mod upkeep;
 
 use std::{collections::BTreeSet, path::Path};
 

@@ -1,5 +1,7 @@
 //! `publish`, judged by Helm, crane and cosign, against a real registry on loopback.
 
+mod releases;
+
 use crate::support::{Helm, Output, Sandbox, Server, Workspace, documents, given, items, yaml};
 
 fn news(output: &Output) -> usize {

@@ -129,7 +129,7 @@ fn channel(model: &Model, name: &str, earlier: &[Value]) -> Result<Value> {
         "name": own,
         "replaces": replaced(model, name, earlier),
         "skips": skips,
-        "skipRange": spec.olm.skip_range,
+        "skipRange": super::skip_range(model),
     })
     .without_blanks();
     if let Some(present) = entries.iter_mut().find(|entry| Member(entry).name() == own) {

@@ -14,7 +14,7 @@ use crate::{
     spec::Target,
 };
 
-/// `pod` serves webhooks as the Deployment `deployment`. Its placeholders are not filled yet.
+/// `pod` serves webhooks as the Deployment `deployment`.
 pub fn use_olms(model: &Model, pod: &mut Value, deployment: &str) {
     let mut replaced = Vec::new();
     for container in pod.list_mut("containers") {

@@ -28,6 +28,8 @@ pub struct Contents {
     pub cluster_permissions: Vec<Value>,
     pub crds: Vec<Value>,
     pub objects: Vec<Value>,
+    /// They join `objects`, unless the author has one of the same name.
+    metrics_services: Vec<Value>,
 }
 
 pub fn deployment_name(model: &Model, workload: &Workload) -> String {
@@ -128,6 +130,11 @@ impl Contents {
         for extra in extras {
             contents.add_object(model, extra, problems);
         }
+        for service in std::mem::take(&mut contents.metrics_services) {
+            if !contents.objects.iter().any(|given| given.kind() == "Service" && given.name() == service.name()) {
+                contents.objects.push(service);
+            }
+        }
         contents
     }
 
@@ -210,7 +217,7 @@ impl Contents {
         merge(&mut deployment, &parts["spec"]);
         deployment["template"] = json!({"metadata": metadata, "spec": parts["pod"]});
         self.deployments.push(json!({"name": name, "label": parts["labels"], "spec": deployment}));
-        self.objects.extend(metrics::service(model, workload, &selector));
+        self.metrics_services.extend(metrics::service(model, workload, &selector));
         self.grant(&account, &parts["rules"], &parts["clusterRules"]);
         // As `permissions`, these would reach every watched namespace.
         if !spec.own_rules.is_empty() {

@@ -86,7 +86,7 @@ fn annotations(model: &Model) -> Result<Value> {
         "containerImage": model.workloads.first().and_then(|first| first.main_container()?.image()),
         "description": model.description(),
         "repository": listing.repository,
-        "olm.skipRange": model.spec.olm.skip_range,
+        "olm.skipRange": super::skip_range(model),
         FOOTPRINT: json!({
             "version": 1,
             "resources": resources.collect::<Value>(),
@@ -99,7 +99,9 @@ fn annotations(model: &Model) -> Result<Value> {
             annotations[format!("features.operators.openshift.io/{feature}")] = json!(has.to_string());
         }
     }
-    merge(&mut annotations, &json!(model.spec.olm.annotations));
+    for (key, text) in &model.spec.olm.annotations {
+        annotations[key] = json!(super::with_version(model, text));
+    }
     Ok(annotations.without_blanks())
 }
 

@@ -2,21 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::contents::fill_text;
-use crate::{
-    model::{Model, Workload},
-    object::json::Json,
-};
+use crate::model::{Model, Workload};
 
 /// With the labels that it has in a release of the package's name, so that one ServiceMonitor fits both.
 pub fn service(model: &Model, workload: &Workload, selector: &Value) -> Option<Value> {
     let (port, package) = (workload.metrics_port?, &model.spec.name);
     let stem: String = format!("{package}-{}", workload.spec.name).chars().take(63 - "-metrics".len()).collect();
     let name = format!("{}-metrics", stem.trim_end_matches('-'));
-    let mut given = model.bundle_objects().filter(|extra| extra.object.kind() == "Service");
-    if given.any(|extra| fill_text(model, extra.object.name(), None) == name) {
-        return None;
-    }
     let labels = json!({
         "app.kubernetes.io/name": package,
         "app.kubernetes.io/instance": package,

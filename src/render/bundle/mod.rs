@@ -11,6 +11,7 @@ pub mod lift;
 mod metrics;
 pub mod range;
 pub mod rules;
+mod values;
 
 use anyhow::Result;
 use serde_json::Value;
@@ -20,7 +21,12 @@ pub use self::{
     layout::{BUNDLE_LIMIT, labels, stored_size},
     rules::{check_expressible, obstacles_to_v1},
 };
-use crate::{files::Files, model::Model, object::yaml, problem::Problems};
+use crate::{
+    files::Files,
+    model::{Model, placeholder},
+    object::yaml,
+    problem::Problems,
+};
 
 pub fn csv_name(package: &str, version: &str) -> String {
     format!("{package}.v{}", version.replace('+', "-").to_lowercase())
@@ -29,6 +35,15 @@ pub fn csv_name(package: &str, version: &str) -> String {
 /// The CSV that `replaces` or `skips` names: by its version, or in full if it had another name.
 pub fn edge(package: &str, given: &str) -> String {
     if semver::Version::parse(given).is_ok() { csv_name(package, given) } else { given.to_owned() }
+}
+
+fn skip_range(model: &Model) -> Option<String> {
+    model.spec.olm.skip_range.as_deref().map(|range| with_version(model, range))
+}
+
+/// The only placeholder of the fields under `olm`.
+fn with_version(model: &Model, text: &str) -> String {
+    text.replace(placeholder::VERSION, &model.spec.version)
 }
 
 pub fn channels(model: &Model) -> Vec<String> {

@@ -74,6 +74,7 @@ const HELM_ONLY: &str = "Set `targets: [helm]`.";
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {
     Contents::of(model, problems);
+    super::values::check(model, problems);
     check_objects(model, problems);
     check_webhooks(model, problems);
     for crd in &model.crds {
@@ -261,8 +262,9 @@ fn check_upgrade_graph(model: &Model, problems: &mut Problems) {
             "Write it like 0.1.0.",
         );
     }
+    let skip_range = super::skip_range(model);
     let dependencies = olm.dependencies.iter().map(|(name, range)| (child_pointer("olm/dependencies", name), range));
-    for (field, given) in dependencies.chain(olm.skip_range.iter().map(|range| ("olm/skipRange".to_owned(), range))) {
+    for (field, given) in dependencies.chain(skip_range.iter().map(|range| ("olm/skipRange".to_owned(), range))) {
         require(
             range::is_valid(given),
             &field,

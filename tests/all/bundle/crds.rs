@@ -1,6 +1,6 @@
 //! What the bundle says of its CRDs, and how they are converted.
 
-use dunnage::{Crd, CrdListing, Descriptor, Spec, Workload};
+use dunnage::{Crd, CrdListing, Descriptor, Kind, Spec, Workload};
 use serde_json::{Value, json};
 
 use super::csv;
@@ -47,12 +47,17 @@ fn a_crds_listing_is_laid_over_what_is_derived() {
     let workspace = Workspace::new();
     let with = |listing: &str| format!("crds: [{{definition: {}, listing: [{listing}]}}]", two_versions("metres"));
     let described = "{version: v2, description: Newer., specDescriptors: [{path: metres, x-descriptors: ['urn:a']}]}";
-    workspace
-        .package("out", &with(&format!("{described}, {{displayName: OpAMP Thing, description: Any., resources: []}}")));
+    workspace.package(
+        "out",
+        &with(&format!(
+            "{described}, {{displayName: OpAMP Thing, description: Any., resources: [{{kind: Job, version: v1}}]}}"
+        )),
+    );
     let common = |version: &str, description: &str, descriptor: Value| {
         json!({
             "name": "things.a.test", "version": version, "kind": "Thing", "displayName": "OpAMP Thing",
-            "description": description, "specDescriptors": [descriptor],
+            "description": description, "resources": [{"kind": "Job", "name": "", "version": "v1"}],
+            "specDescriptors": [descriptor],
         })
     };
     let owned = json!([
@@ -63,7 +68,12 @@ fn a_crds_listing_is_laid_over_what_is_derived() {
 
     let newer = CrdListing::default().version("v2").description("Newer.");
     let crd = Crd::new(two_versions("metres"))
-        .listing(CrdListing::default().display_name("OpAMP Thing").description("Any."))
+        .listing(
+            CrdListing::default()
+                .display_name("OpAMP Thing")
+                .description("Any.")
+                .resource(Kind::new("batch/v1", "Job")),
+        )
         .listing(newer.spec_descriptor(Descriptor::new("metres").widget("urn:a")));
     let pod = json!({"containers": [{"name": "a", "image": "a"}]});
     let files = Spec::new("a", "1.0.0").crd(crd).workload(Workload::deployment("a", pod)).render().unwrap();
