@@ -37,26 +37,30 @@ struct InitArguments {
     /// Take dunnage from this git repository, and not from the crate registry
     #[arg(long, value_name = "URL")]
     git: Option<String>,
+    /// With --rust: take dunnage from this folder, such as a submodule
+    #[arg(long, value_name = "DIR", requires = "rust", conflicts_with = "git")]
+    path: Option<PathBuf>,
 }
 
 impl From<InitArguments> for init::Options {
     fn from(arguments: InitArguments) -> Self {
-        let InitArguments { name, rust, workflow, git } = arguments;
-        Self { name, rust, workflow, git }
+        let InitArguments { name, rust, workflow, git, path } = arguments;
+        Self { name, rust, workflow, git, path }
     }
 }
 
 impl Init {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let options = init::Options::from(self.options);
-        let written = init::write(&self.out, &options)?;
+        let init::Written { files, notes } = init::write(&self.out, &options)?;
+        notes.iter().for_each(|note| context.terminal.warn(note));
         let next = if options.rust {
             "Edit xtask/src/main.rs, then run `cargo xtask generate`."
         } else {
             "Edit them, then run `dunnage generate` in that folder."
         };
-        context.terminal.result(&json!({"files": written}), || {
-            format!("Wrote to {}: {}.\n{next}\n", self.out.display(), written.join(", "))
+        context.terminal.result(&json!({"files": files, "notes": notes}), || {
+            format!("Wrote to {}: {}.\n{next}\n", self.out.display(), files.join(", "))
         })?;
         Ok(Exit::Success)
     }

@@ -29,7 +29,7 @@ workloads:
       securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
       containers:
         - name: manager
-          image: example.com/[[ name ]]:0.1.0 # a placeholder: name your own
+          image: example.com/[[ name ]]:${dunnage.version} # a placeholder: name your own
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           securityContext: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}}

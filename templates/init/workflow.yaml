@@ -9,11 +9,9 @@ on:
 
 permissions:
   contents: read
+[%- if shell_git and not rust %]
 
 env:
-  # The operator's image, as the spec names it.
-  IMAGE: example.com/[[ name ]]:0.1.0
-[%- if git and not rust %]
   DUNNAGE_GIT: [[ shell_git ]]
 [%- endif %]
 
@@ -27,10 +25,29 @@ jobs:
       - uses: actions/checkout@v5
       - uses: Swatinem/rust-cache@v2
 [%- if not rust %]
-      - run: cargo install --locked [% if git %]--git "$DUNNAGE_GIT" dunnage[% else %]dunnage --version [[ version ]][% endif %]
+      - run: cargo install --locked [% if shell_git %]--git "$DUNNAGE_GIT" dunnage[% else %]dunnage --version [[ version ]][% endif %]
 [%- endif %]
       - run: [[ dunnage ]] generate --check
       - run: [[ dunnage ]] check
+      - name: Read the version, and the image that the chart names
+        run: |
+[%- if rust %]
+          version=$(cargo pkgid | sed 's/.*[@#]//')
+[%- else %]
+          version=$(yq .version dist/chart/Chart.yaml)
+[%- endif %]
+          registry=$(yq '.image.registry // ""' dist/chart/values.yaml)
+          repository=$(yq .image.repository dist/chart/values.yaml)
+          # An empty tag stands for the version.
+          tag=$(yq '.image.tag // ""' dist/chart/values.yaml)
+          {
+            echo "VERSION=$version"
+            echo "REGISTRY=${registry:-docker.io}"
+            echo "IMAGE=${registry:+$registry/}$repository:${tag:-${version//+/_}}"
+          } >> "$GITHUB_ENV"
+      - if: startsWith(github.ref, 'refs/tags/')
+        name: The tag is the version
+        run: test "$GITHUB_REF_NAME" = "v$VERSION" || { echo "the version is $VERSION, so tag v$VERSION"; exit 1; }
       - uses: azure/setup-helm@v4
       - uses: helm/kind-action@v1
         with:
@@ -43,5 +60,15 @@ jobs:
           registry: ghcr.io
           username: ${{ github.actor }}
           password: ${{ secrets.GITHUB_TOKEN }}
+      # For an image on another registry, set these two secrets.
+      - if: startsWith(github.ref, 'refs/tags/') && env.REGISTRY != 'ghcr.io'
+        uses: docker/login-action@v3
+        with:
+          registry: ${{ env.REGISTRY }}
+          username: ${{ secrets.REGISTRY_USERNAME }}
+          password: ${{ secrets.REGISTRY_PASSWORD }}
+      # The image goes first, so that no published chart names one that is missing.
+      - if: startsWith(github.ref, 'refs/tags/')
+        run: docker push "$IMAGE"
       - if: startsWith(github.ref, 'refs/tags/')
         run: [[ dunnage ]] publish --to "oci://ghcr.io/${GITHUB_REPOSITORY_OWNER,,}/packages"

@@ -22,6 +22,7 @@ mod generate;
 mod gitops;
 mod import;
 mod import_notes;
+mod init;
 mod lock;
 mod mistakes;
 mod olm;

@@ -166,31 +166,3 @@ fn helm_and_cosign_verify_the_signatures() {
     }
     workspace.ok(&format!("cosign verify --key cosign.pub --insecure-ignore-tlog --allow-http-registry {}/team/widget-operator-bundle:v0.1.0", registry.host));
 }
-
-#[test]
-fn the_starter_workflows_and_our_own_pass_actionlint() {
-    let Some(workspace) = Workspace::with_helm() else { return };
-    workspace.write(
-        "rust/Cargo.toml",
-        "[package]\nname = \"my_operator\"\nversion = \"0.3.0\"\n\n[dependencies]\nkube = \"2\"\n",
-    );
-    workspace.write(
-        "rust/src/lib.rs",
-        "#[kube(group = \"example.com\", version = \"v1\", kind = \"Policy\", namespaced)]\n",
-    );
-    workspace.ok("dunnage init --out rust --rust --workflow");
-    assert!(
-        workspace.read("rust/xtask/src/main.rs").contains("Crd::new(operator::Policy::crd())")
-            && workspace.read("rust/Cargo.toml").contains("members = [\"xtask\"]")
-    );
-    workspace.run("dunnage init --out rust --rust").exits(1);
-    workspace.ok("dunnage init --out yaml --workflow --git https://example.com/dunnage");
-    let ours =
-        std::fs::read_dir(crate::support::project(".github/workflows")).unwrap().map(|entry| entry.unwrap().path());
-    Output::of(
-        workspace
-            .command("actionlint rust/.github/workflows/dunnage.yaml yaml/.github/workflows/dunnage.yaml")
-            .args(ours),
-    )
-    .ok();
-}
