@@ -63,7 +63,7 @@ impl Model {
         })
     }
 
-    /// Fills what depends on values or on the version. The release's names stay placeholders.
+    /// Fills what depends on values or on the version. The release's names stay placemakers.
     pub fn fill_values(&self, value: &mut Value) {
         self.fill(value, &Value::Null);
     }
@@ -180,8 +180,8 @@ impl Model {
 
     pub fn bundle_operands(&self) -> Vec<&Operand> {
         let is_made = |operand: &&Operand| {
-            let holders = self.lease_holders(operand);
-            holders.is_empty() || holders.into_iter().any(|workload| self.is_in_bundle(workload))
+            let makers = self.makers_of(operand);
+            makers.is_empty() || makers.into_iter().any(|workload| self.is_in_bundle(workload))
         };
         self.operands.iter().filter(is_made).collect()
     }

@@ -158,10 +158,16 @@ impl Model {
         self.workloads.iter().filter(|workload| workload.is_for(spec::Target::Helm))
     }
 
-    /// The workloads that elect their leader with this operand.
-    pub fn lease_holders(&self, operand: &Operand) -> Vec<&Workload> {
+    /// The workloads of which one must run for this to be an operand. None, if it always is one.
+    pub fn makers_of(&self, operand: &Operand) -> Vec<&Workload> {
+        let entries = self.spec.operands.iter().zip(&self.operands).filter(|(_, resolved)| *resolved == operand);
+        let Some(named) = entries.map(|(entry, _)| entry.workload.as_ref()).collect::<Option<Vec<_>>>() else {
+            return Vec::new();
+        };
         let is_lease = operand.group == "coordination.k8s.io" && operand.plural == "leases" && operand.name.is_some();
-        self.workloads.iter().filter(|workload| is_lease && workload.spec.leader_lease == operand.name).collect()
+        let makes =
+            |spec: &spec::Workload| named.contains(&&spec.name) || (is_lease && spec.leader_lease == operand.name);
+        self.workloads.iter().filter(|workload| makes(&workload.spec)).collect()
     }
 
     /// The labels that find a workload's pods. None of them changes between versions.

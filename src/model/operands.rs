@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder};
 use crate::{
     object::{json::Labels, kinds, names},
-    problem::Place,
+    problem::{Place, suggest},
     spec,
 };
 
@@ -33,6 +33,11 @@ impl Resolver<'_> {
         for (index, entry) in self.spec.operands.iter().enumerate() {
             let place = self.at(format!("operands/{index}"));
             self.check_selection(entry, &place);
+            let workloads = || self.spec.workloads.iter().map(|workload| workload.name.as_str());
+            if let Some(name) = entry.workload.as_ref().filter(|name| !workloads().any(|known| known == *name)) {
+                let remedy = suggest(name, workloads());
+                self.problems.error(place.at("workload"), format!("there is no workload `{name}`"), remedy);
+            }
             let group = kinds::group_of(&entry.api_version);
             let own = crds
                 .iter()

@@ -108,7 +108,12 @@ impl Spec {
             std::mem::take(&mut workload.controller);
         // An event on a cluster-scoped object goes to the namespace `default`, which the release may not watch.
         if reconciles_cluster_scoped { &mut workload.cluster_rules } else { &mut workload.rules }.extend(events);
-        for operand in owned {
+        let is_optional = workload.when.is_some() || workload.target.is_some();
+        for mut operand in owned {
+            // Where the workload does not run, an object of that name is someone else's.
+            if is_optional && operand.name.is_some() {
+                operand.workload.get_or_insert_with(|| workload.name.clone());
+            }
             // As an operand, a bare kind would stand for every object of it, whoever made that.
             if !operand.labels.is_empty() || operand.name.is_some() {
                 self.operands.push(operand);

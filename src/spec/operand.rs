@@ -23,6 +23,8 @@ pub struct Operand {
     pub(crate) resource: Option<String>,
     /// For a cluster-scoped kind that is not built into Kubernetes.
     pub(crate) cluster_scoped: bool,
+    /// The workload that makes them, if it has a `when` or a `target`: they count only where it runs.
+    pub(crate) workload: Option<String>,
     #[serde(skip)]
     pub(crate) trace: Trace,
 }
@@ -47,5 +49,7 @@ impl Operand {
         some name(name: impl Into<String>);
         /// The kind's plural, where it is irregular.
         some resource(resource: impl Into<String>);
+        /// The workload that makes them: they count only where it runs.
+        some workload(workload: impl Into<String>);
     }
 }

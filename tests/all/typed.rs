@@ -1,8 +1,8 @@
 //! A spec in Rust: what follows from its types, and where its mistakes are said to be.
 
 use dunnage::{
-    Account, Crd, Finding, Hook, HookEvent, InvalidSpec, Kind, Listing, Olm, Operation, Rule, Severity, Spec, Target,
-    Verb, Watch, Webhook, Workload, kind, value,
+    Account, Crd, Finding, Hook, HookEvent, InvalidSpec, Kind, Listing, Object, Olm, Operation, Rule, Severity, Spec,
+    Target, Verb, Watch, Webhook, Workload, kind, value,
 };
 use k8s_openapi::api::{
     admissionregistration::v1::ValidatingWebhook,
@@ -50,7 +50,7 @@ impl Default for Settings {
 }
 
 fn container(name: &str) -> Container {
-    Container { name: name.into(), image: Some("example.com/a:1.0.0".into()), ..Container::default() }
+    Container { name: name.into(), image: Some("example.com/a:${dunnage.version}".into()), ..Container::default() }
 }
 
 fn pod_of(container: Container) -> PodSpec {
@@ -162,7 +162,7 @@ fn webhooks_and_hooks_take_kinds_and_enums() {
     let options = ValidatingWebhook { failure_policy: Some("Ignore".into()), ..ValidatingWebhook::default() };
     let guard = Webhook::validating("guard.a.test", "/guard").sees(kind!(Deployment), [Operation::Delete]);
     let spec = Spec::new("a", "1.0.0")
-        .watch(Watch::all())
+        .watch(Watch::list().under_olm(Watch::all()))
         .crd(Crd::new(Mouse::crd()))
         .workload(manager().validates(kind!(Mouse), "/validate").mutates(kind!(Pod), "/mutate"))
         .webhook(guard.options(options))
@@ -268,4 +268,106 @@ fn a_value_that_is_computed_with_is_refused() {
         assert!(finding.cause.contains(cause) && source_of(finding).contains("Workload::deployment"), "{finding}");
         assert!(spec.to_yaml().is_err());
     }
+}
+
+#[test]
+fn typed_values_reach_the_rendered_chart() {
+    let (port, host) = (value!(Settings.http_port), value!(Settings.host_network));
+    let pod = port.fill(|port| {
+        host.fill(|host| {
+            let args = vec![
+                format!("--listen=127.0.0.1:{port}"),
+                port.to_string(),
+                format!("--proxy={}", value!(Settings.proxy).optional()),
+                format!("--feature={}", value!(Settings.features).each()),
+                format!("--agents{}", value!(Settings.node_agent.enabled).when()),
+            ];
+            let ports = vec![ContainerPort { container_port: port.into(), ..ContainerPort::default() }];
+            let manager = Container { args: Some(args), ports: Some(ports), ..container("manager") };
+            PodSpec { host_network: Some(host), containers: vec![manager, container("relay")], ..PodSpec::default() }
+        })
+    });
+    let enabled = || value!(Settings.node_agent.enabled);
+    let manager = Workload::deployment("manager", pod)
+        .container_when("relay", enabled())
+        .rule(Rule::on(kind!(Node), [Verb::List]).when(enabled()))
+        .metrics_port_from(port)
+        .metrics_over_https();
+    let agent = Container { image: Some(value!(Settings.node_agent.image).to_string()), ..container("agent") };
+    let marker = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "agents"}});
+    let spec = with_values()
+        .image_value(value!(Settings.node_agent.image))
+        .workload(manager)
+        .workload(Workload::daemon_set("agent", pod_of(agent)).when(enabled()).only(Target::Helm))
+        .object(Object::new(marker).when("nodeAgent.enabled"));
+    let files = spec.render().unwrap();
+    let Some(workspace) = Workspace::with_helm() else { return };
+    files.write(workspace.path("out")).unwrap();
+    let pod = |objects: &[Value], kind: &str| {
+        objects.iter().find(|object| object["kind"] == kind).map(|found| found["spec"]["template"]["spec"].clone())
+    };
+
+    let objects = workspace.template("a out/chart");
+    let manager = pod(&objects, "Deployment").unwrap();
+    assert_eq!((items(&manager["containers"]).len(), pod(&objects, "DaemonSet")), (1, None));
+    assert_eq!(manager["containers"][0]["args"], json!(["--listen=127.0.0.1:8080", "8080"]));
+
+    let set =
+        "httpPort=9000,hostNetwork=true,proxy=p,features={x,y},nodeAgent.enabled=true,global.imageRegistry=m.test";
+    let objects = workspace.template(&format!("a out/chart --set {set}"));
+    let manager = pod(&objects, "Deployment").unwrap();
+    let [main, _] = items(&manager["containers"]) else { panic!("{manager}") };
+    let args = json!(["--listen=127.0.0.1:9000", "9000", "--proxy=p", "--feature=x", "--feature=y", "--agents"]);
+    assert_eq!(main["args"], args);
+    assert_eq!((&manager["hostNetwork"], &main["ports"][0]["containerPort"]), (&json!(true), &json!(9000)));
+    assert_eq!(pod(&objects, "DaemonSet").unwrap()["containers"][0]["image"], "m.test/agent:1");
+}
+
+#[test]
+fn a_field_without_a_default_is_required_at_any_depth() {
+    #[derive(Serialize, JsonSchema)]
+    struct Needs {
+        token: String,
+        note: Option<String>,
+        #[serde(default)]
+        retries: u8,
+        agent: Agent,
+    }
+    // As schemars 0.8 writes a nested struct that has a doc comment.
+    let older = json!({
+        "type": "object",
+        "required": ["agent", "token"],
+        "properties": {"token": {"type": "string"}, "agent": {"description": "a", "allOf": [{"$ref": "#/definitions/A"}]}},
+        "definitions": {"A": schemars::schema_for!(Agent)},
+    });
+    let Some(workspace) = Workspace::with_helm() else { return };
+    for schema in [json!(schemars::schema_for!(Needs)), older] {
+        let manager = manager()
+            .pod_annotation("token", value!(Needs.token).to_string())
+            .pod_annotation("agent", value!(Needs.agent.image).to_string());
+        let spec = package().only(Target::Helm).values(schema).workload(manager);
+        spec.render().unwrap().write(workspace.path("out")).unwrap();
+        workspace.run("helm template a out/chart --set agent.enabled=true,agent.image=a").refuses("token");
+        workspace.run("helm template a out/chart --set token=a,agent.enabled=true").refuses("image");
+        workspace.template("a out/chart --set token=a,agent.enabled=true,agent.image=a");
+    }
+}
+
+#[test]
+fn a_named_object_is_not_deleted_for_a_workload_that_never_ran() {
+    let agent = Workload::deployment("agent", pod_of(container("agent")))
+        .owns(kind!(ClusterRole).name("agent-view"))
+        .owns(kind!(Secret).label("made-by", "agent"))
+        .when(value!(Settings.node_agent.enabled));
+    let spec = with_values().workload(manager()).workload(agent);
+    let Some(workspace) = Workspace::with_helm() else { return };
+    spec.render().unwrap().write(workspace.path("out")).unwrap();
+    let chart = |flags: &str| workspace.ok(&format!("helm template a out/chart {flags}"));
+    // A label shows who made an object, so those go even after the agent was switched off.
+    chart("").never_says("agent-view").says("made-by=agent");
+    chart("--set nodeAgent.enabled=true --show-only templates/marker.yaml").says("agent-view");
+    assert!(!workspace.read("out/bundle/manifests/a.clusterserviceversion.yaml").contains("agent-view"));
+
+    let slip = spec.operand(kind!(Secret).name("key").workload("agnet"));
+    assert_eq!(errors(&slip)[0].remedy, "Did you mean `agent`?");
 }

@@ -14,16 +14,16 @@ use crate::{
 
 const CRDS: &str = "customresourcedefinitions";
 
-/// The chart's operands. A leader Lease is one only while its workload runs.
+/// The chart's operands. That of an optional workload, such as its leader Lease, is one only while that runs.
 fn operands(writer: Writer<'_>) -> Vec<(&Operand, Condition)> {
     let model = writer.model;
     let made = |operand| {
-        let holders = model.lease_holders(operand);
-        if holders.is_empty() {
+        let makers = model.makers_of(operand);
+        if makers.is_empty() {
             return Some((operand, Condition::default()));
         }
-        let holders: Vec<_> = holders.into_iter().filter(|holder| holder.is_for(Target::Helm)).collect();
-        holders.first().map(|_| (operand, Condition::any(holders.iter().map(|holder| writer.runs(holder)))))
+        let makers: Vec<_> = makers.into_iter().filter(|maker| maker.is_for(Target::Helm)).collect();
+        makers.first().map(|_| (operand, Condition::any(makers.iter().map(|maker| writer.runs(maker)))))
     };
     model.operands.iter().filter_map(made).collect()
 }
