@@ -97,26 +97,39 @@ workloads:
           - get
           - list
           - watch
+          - update
           - patch
       - apiGroups:
           - example.com
         resources:
           - widgets/status
+          - widgets/finalizers
         verbs:
+          - get
+          - update
           - patch
       - apiGroups:
           - apps
         resources:
           - deployments
         verbs:
+          - get
+          - list
+          - watch
           - create
+          - update
           - patch
+          - delete
       - apiGroups:
           - ""
         resources:
           - configmaps
         verbs:
+          - get
+          - list
+          - watch
           - create
+          - update
           - patch
           - delete
     ownRules:
@@ -127,12 +140,9 @@ workloads:
         verbs:
           - create
     leaderLease: widget-operator
+    metricsPort: ${dunnage.values.metricsPort}
+    metricsScheme: https
     pod:
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        seccompProfile:
-          type: RuntimeDefault
       containers:
         - name: manager
           image: registry.example/widget-operator:0.1.0
@@ -147,17 +157,69 @@ workloads:
               value: example.com
             - name: WIDGET_FAULT
               value: ${dunnage.values.fault}
+            - name: WIDGET_IMAGE
+              value: ${dunnage.values.widgetImage}
+            - name: METRICS_PORT
+              value: ${dunnage.text.metricsPort}
+          ports:
+            - containerPort: ${dunnage.values.metricsPort}
+              name: metrics
           resources:
+            limits:
+              cpu: 500m
             requests:
               cpu: 50m
               memory: 64Mi
-            limits:
-              cpu: 500m
           securityContext:
             allowPrivilegeEscalation: false
             capabilities:
               drop:
                 - ALL
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+  - name: agent
+    kind: DaemonSet
+    clusterRules:
+      - apiGroups:
+          - ""
+        resources:
+          - nodes
+        verbs:
+          - get
+    watches: false
+    pod:
+      containers:
+        - name: agent
+          image: ${dunnage.image}
+          command:
+            - /usr/local/bin/widget-operator
+            - agent
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          resources:
+            limits:
+              cpu: 500m
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+                - ALL
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        seccompProfile:
+          type: RuntimeDefault
+    when: agent.enabled
+    target: helm
 values:
   fault:
     type: string
@@ -170,11 +232,29 @@ values:
       - late-create
     description: Switches on a failure that real operators have had, to see dunnage catch it.
     default: none
+  widgetImage:
+    description: The image of a Widget's pods.
+    type: string
+    default: docker.io/library/busybox:1.37.0-musl
+    format: image
+  metricsPort:
+    description: The port that serves metrics over HTTPS.
+    type: integer
+    format: uint16
+    minimum: 1
+    maximum: 65535
+    default: 8443
+  agent:
+    type: object
+    properties:
+      enabled:
+        description: Runs an agent on each node, which logs how many pods fit there.
+        type: boolean
+        default: false
+    default:
+      enabled: false
 listing:
   license: Apache-2.0
   categories:
     - Developer Tools
   minKubeVersion: "1.27.0"
-olm:
-  relatedImages:
-    widget: docker.io/library/busybox:1.37.0-musl

@@ -75,3 +75,17 @@ pub(super) fn without_unset(mut given: Value, fields: &[&str]) -> Value {
     }
     given
 }
+
+/// k8s-openapi writes fields by the alphabet, which would bury each container's name in the generated files.
+pub(super) fn with_names_first(mut pod: Value) -> Value {
+    for list in ["initContainers", "containers"] {
+        for container in pod.list_mut(list).iter_mut().filter_map(Value::as_object_mut) {
+            for field in ["image", "name"] {
+                if let Some(given) = container.shift_remove(field) {
+                    container.shift_insert(0, field.to_owned(), given);
+                }
+            }
+        }
+    }
+    pod
+}

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{HookEvent, Rule, Trace, builder};
+use super::{HookEvent, Rule, Trace, builder, builder::with_names_first};
 
 /// A kind of package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -97,7 +97,7 @@ impl Hook {
     #[track_caller]
     pub fn new(name: impl Into<String>, events: &[&str], pod: impl Serialize) -> Self {
         let (events, mut trace) = (super::strings(events.iter().copied()), Trace::here());
-        Self { name: name.into(), events, pod: trace.json("/pod", pod), trace, ..Self::default() }
+        Self { name: name.into(), events, pod: with_names_first(trace.json("/pod", pod)), trace, ..Self::default() }
     }
 
     /// A Job for these events.

@@ -4,7 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Operand, Port, Rule, Scheme, Target, Trace, ValueName, Webhook, builder, builder::without_unset};
+use super::{
+    Operand, Port, Rule, Scheme, Target, Trace, ValueName, Webhook, builder,
+    builder::{with_names_first, without_unset},
+};
 use crate::{
     object::{
         json::{Json, Labels},
@@ -95,7 +98,7 @@ impl Workload {
     #[track_caller]
     pub fn deployment(name: impl Into<String>, pod: impl Serialize) -> Self {
         let mut trace = Trace::here();
-        Self { name: name.into(), pod: trace.json("/pod", pod), trace, ..Self::default() }
+        Self { name: name.into(), pod: with_names_first(trace.json("/pod", pod)), trace, ..Self::default() }
     }
 
     /// A DaemonSet, which only a chart can hold.

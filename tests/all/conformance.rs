@@ -85,9 +85,22 @@ fn it_refuses_a_cluster_in_use_and_cleans_up_after_ctrl_c() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     sandbox.spec("dunnage", "");
     let before = sandbox.listing();
-    let mut test = sandbox.command(&unattended(&sandbox)).stderr(std::process::Stdio::null()).spawn().unwrap();
+    let with_options = format!("{} --set agent.enabled=true --set metricsPort=9100", unattended(&sandbox));
+    let mut test = sandbox.command(&with_options).stderr(std::process::Stdio::null()).spawn().unwrap();
     eventually("a sample is reconciled", || {
         sandbox.run("kubectl get deployments -A -l widget=sample -o name").stdout.contains("sample")
+    });
+    let pod = |component: &str| {
+        let pods =
+            sandbox.ok(&format!("kubectl get pods -A -l app.kubernetes.io/component={component} -o json")).json();
+        ["namespace", "name"].map(|field| pods["items"][0]["metadata"][field].as_str().unwrap().to_owned())
+    };
+    let [namespace, manager] = pod("manager");
+    let metrics = format!("/api/v1/namespaces/{namespace}/pods/https:{manager}:9100/proxy/metrics");
+    sandbox.ok(&format!("kubectl get --raw {metrics}")).says("widget_reconciles_total");
+    let [namespace, agent] = pod("agent");
+    eventually("the agent has read its node", || {
+        sandbox.run(&format!("kubectl logs -n {namespace} {agent}")).stdout.contains("has room for")
     });
     Output::of(&mut sandbox.command(&format!("kill -INT {}", test.id()))).ok();
     assert_eq!(test.wait().unwrap().code(), Some(1));

@@ -100,7 +100,7 @@ fn a_catalog_keeps_its_bases_platforms_and_images_are_pinned() {
     }
     workspace.ok(&format!("crane index append -m {host}/opm:amd64 -m {host}/opm:arm64 -t {host}/opm:1"));
     let pinned = format!(
-        "olm: {{relatedImages: {{widget: '{host}/opm:amd64'}}}}, workloads: {{'0': {{pod: {{containers: {{'0': {{image: '{host}/opm:1'}}}}}}}}}}"
+        "olm: {{relatedImages: {{tool: '{host}/opm:arm64'}}}}, values: {{widgetImage: {{default: '{host}/opm:amd64'}}}}, workloads: {{'0': {{pod: {{containers: {{'0': {{image: '{host}/opm:1'}}}}}}}}}}"
     );
     for version in ["0.1.0", "0.2.0"] {
         workspace.spec("dunnage", &format!("{{version: {version}, {pinned}}}"));

@@ -182,7 +182,8 @@ fn pinning_for_a_folder_sends_no_password_without_tls() {
     let host = scripted(|head| if head.contains("dXNlcjp") { (200, "{}".into()) } else { (401, String::new()) });
     let workspace = logged_in(&host);
     let pod = format!("{{containers: {{'0': {{image: '{host}/manager:1'}}}}}}");
-    workspace.spec("dunnage", &format!("{{workloads: {{'0': {{pod: {pod}}}}}}}"));
+    let values = format!("{{widgetImage: {{default: '{host}/widget:1'}}}}");
+    workspace.spec("dunnage", &format!("{{values: {values}, workloads: {{'0': {{pod: {pod}}}}}}}"));
     workspace.run("dunnage publish --to pages --pin-images --plain-http").refuses("sends no password without TLS");
 }
 

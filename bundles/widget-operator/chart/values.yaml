@@ -15,11 +15,11 @@ image:
 # A request without a limit gets an equal limit. null or none removes a limit;
 # a LimitRange then adds its own, and rejects the pod if that is below the request.
 resources:
+  limits:
+    cpu: 500m
   requests:
     cpu: 50m
     memory: 64Mi
-  limits:
-    cpu: 500m
 # Further environment variables.
 extraEnv: []
 # Further arguments.
@@ -78,10 +78,69 @@ podDisruptionBudget:
   maxUnavailable: 1
 networkPolicy:
   enabled: false
-  # What may reach the pods.
-  ingress: []
+  # What may reach the pods: if null, anything, on their ports.
+  ingress: null
   # What the pods may reach: anything, if empty.
   egress: []
+metrics:
+  service:
+    # A Service for the metrics port.
+    enabled: false
+  serviceMonitor:
+    # Needs the Prometheus operator's CRD.
+    enabled: false
+    # The labels that Prometheus selects by.
+    labels: {}
+    interval: 30s
+    scheme: https
+    # With https and none of this, the certificate is not verified.
+    tlsConfig: {}
+    relabelings: []
+    metricRelabelings: []
+    # Further fields of the endpoint, such as authorization.
+    endpoint: {}
+# The other workloads, each as the operator above.
+workloads:
+  agent:
+    resources:
+      limits:
+        cpu: 500m
+      requests:
+        cpu: 50m
+        memory: 64Mi
+    extraEnv: []
+    extraArgs: []
+    extraVolumeMounts: []
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities:
+        drop:
+          - ALL
+    labels: {}
+    annotations: {}
+    podLabels: {}
+    podAnnotations: {}
+    nodeSelector: {}
+    tolerations: []
+    affinity: {}
+    topologySpreadConstraints: []
+    priorityClassName: ""
+    podSecurityContext:
+      runAsNonRoot: true
+      runAsUser: 65532
+      seccompProfile:
+        type: RuntimeDefault
+    extraVolumes: []
+    podSpec: {}
+    updateStrategy: {}
+    serviceAccount:
+      create: true
+      name: ""
+      annotations: {}
+    networkPolicy:
+      enabled: false
+      ingress: []
+      egress: []
 crds:
   # auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.
   policy: auto
@@ -163,3 +222,15 @@ global:
   imageRegistry: ""
 # Switches on a failure that real operators have had, to see dunnage catch it.
 fault: none
+# The image of a Widget's pods.
+widgetImage:
+  registry: docker.io
+  repository: library/busybox
+  tag: 1.37.0-musl
+  # Pins the image, whatever the tag names.
+  digest: ""
+# The port that serves metrics over HTTPS.
+metricsPort: 8443
+agent:
+  # Runs an agent on each node, which logs how many pods fit there.
+  enabled: false

@@ -40,11 +40,30 @@ pub struct Condition {
 }
 
 /// The chart's own values.
-#[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     /// Switches on a failure that real operators have had, to see dunnage catch it.
     pub fault: Fault,
+    /// The image of a Widget's pods.
+    pub widget_image: String,
+    /// The port that serves metrics over HTTPS.
+    #[schemars(range(min = 1))]
+    pub metrics_port: u16,
+    pub agent: Agent,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { fault: Fault::None, widget_image: WIDGET_IMAGE.into(), metrics_port: 8443, agent: Agent::default() }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Agent {
+    /// Runs an agent on each node, which logs how many pods fit there.
+    pub enabled: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

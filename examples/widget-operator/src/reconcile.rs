@@ -19,7 +19,7 @@ use kube::{
     },
 };
 use serde_json::json;
-use widget_operator::{FINALIZER, Fault, MADE_BY, WIDGET_IMAGE, WidgetSpec, WidgetStatus};
+use widget_operator::{FINALIZER, Fault, MADE_BY, WidgetSpec, WidgetStatus};
 
 /// A Widget of the API group that the operator is told.
 type Widget = Object<WidgetSpec, WidgetStatus>;
@@ -30,6 +30,8 @@ pub struct Operator {
     pub client: Client,
     pub group: String,
     pub fault: Fault,
+    /// Of a Widget's pods.
+    pub image: String,
 }
 
 impl Operator {
@@ -98,7 +100,7 @@ impl Operator {
         };
         let container = json!({
             "name": "widget",
-            "image": WIDGET_IMAGE,
+            "image": self.image,
             "command": ["/bin/sh", "-c", "trap exit TERM; echo \"$MESSAGE\"; sleep 2147483647 & wait"],
             "env": [{"name": "MESSAGE", "value": widget.spec.message}],
             "resources": resources,
@@ -147,6 +149,7 @@ impl Operator {
 }
 
 async fn reconcile(widget: Arc<Widget>, operator: Arc<Operator>) -> Result<Action, finalizer::Error<kube::Error>> {
+    crate::metrics::count_reconcile();
     if operator.fault == Fault::LateCreate && widget.finalizers().is_empty() {
         let (widget, operator) = (widget.clone(), operator.clone());
         tokio::spawn(async move {

@@ -91,11 +91,6 @@ spec:
                   app.kubernetes.io/instance: widget-operator
                   app.kubernetes.io/name: widget-operator
               spec:
-                securityContext:
-                  runAsNonRoot: true
-                  runAsUser: 65532
-                  seccompProfile:
-                    type: RuntimeDefault
                 containers:
                   - name: manager
                     image: registry.example/widget-operator:0.1.0
@@ -114,18 +109,30 @@ spec:
                         value: example.com
                       - name: WIDGET_FAULT
                         value: none
+                      - name: WIDGET_IMAGE
+                        value: docker.io/library/busybox:1.37.0-musl
+                      - name: METRICS_PORT
+                        value: "8443"
+                    ports:
+                      - containerPort: 8443
+                        name: metrics
                     resources:
-                      requests:
-                        cpu: 50m
-                        memory: 64Mi
                       limits:
                         cpu: 500m
+                        memory: 64Mi
+                      requests:
+                        cpu: 50m
                         memory: 64Mi
                     securityContext:
                       allowPrivilegeEscalation: false
                       capabilities:
                         drop:
                           - ALL
+                securityContext:
+                  runAsNonRoot: true
+                  runAsUser: 65532
+                  seccompProfile:
+                    type: RuntimeDefault
                 serviceAccountName: widget-operator-manager
       permissions:
         - serviceAccountName: widget-operator-manager
@@ -138,30 +145,43 @@ spec:
                 - get
                 - list
                 - watch
+                - update
                 - patch
             - apiGroups:
                 - example.com
               resources:
                 - widgets/status
+                - widgets/finalizers
               verbs:
+                - get
+                - update
                 - patch
             - apiGroups:
                 - apps
               resources:
                 - deployments
               verbs:
+                - get
+                - list
+                - watch
                 - create
+                - update
                 - patch
+                - delete
             - apiGroups:
                 - ""
               resources:
                 - configmaps
               verbs:
+                - get
+                - list
+                - watch
                 - create
+                - update
                 - patch
                 - delete
   relatedImages:
-    - name: widget
-      image: docker.io/library/busybox:1.37.0-musl
     - name: manager
       image: registry.example/widget-operator:0.1.0
+    - name: widgetImage
+      image: docker.io/library/busybox:1.37.0-musl

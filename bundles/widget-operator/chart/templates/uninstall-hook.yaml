@@ -167,6 +167,9 @@
     - delete
 - {apiGroups: [apps], resources: ["deployments"], resourceNames: [{{ include "widget-operator.manager.name" . | quote }}], verbs: ["get"]}
 - {apiGroups: [apps], resources: ["deployments/scale"], resourceNames: [{{ include "widget-operator.manager.name" . | quote }}], verbs: ["get","patch"]}
+{{- if ($.Values.agent).enabled }}
+- {apiGroups: [apps], resources: ["daemonsets"], resourceNames: [{{ include "widget-operator.agent.name" . | quote }}], verbs: ["get","delete"]}
+{{- end }}
 {{- end }}
 
 {{- define "widget-operator.uninstall.clusterRules" }}
@@ -205,6 +208,13 @@
 {{- $selector = append $selector (print $key "=" $value) }}
 {{- end }}
 {{- $workloads = append $workloads (print "deployment/" (include "widget-operator.manager.name" .) " " (join "," $selector)) }}
+{{- if ($.Values.agent).enabled }}
+{{- $selector := list }}
+{{- range $key, $value := include "widget-operator.agent.selector" . | fromYaml }}
+{{- $selector = append $selector (print $key "=" $value) }}
+{{- end }}
+{{- $workloads = append $workloads (print "daemonset/" (include "widget-operator.agent.name" .) " " (join "," $selector)) }}
+{{- end }}
 {{- $dependents = append $dependents "configmaps" }}
 {{- $dependents = append $dependents "deployments.apps" }}
 {{- end }}

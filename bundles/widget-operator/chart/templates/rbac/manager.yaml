@@ -7,26 +7,39 @@
     - get
     - list
     - watch
+    - update
     - patch
 - apiGroups:
     - example.com
   resources:
     - widgets/status
+    - widgets/finalizers
   verbs:
+    - get
+    - update
     - patch
 - apiGroups:
     - apps
   resources:
     - deployments
   verbs:
+    - get
+    - list
+    - watch
     - create
+    - update
     - patch
+    - delete
 - apiGroups:
     - ""
   resources:
     - configmaps
   verbs:
+    - get
+    - list
+    - watch
     - create
+    - update
     - patch
     - delete
 {{- end }}

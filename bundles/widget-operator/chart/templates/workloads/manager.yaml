@@ -62,6 +62,10 @@ containers:
         value: example.com
       - name: WIDGET_FAULT
         value: {{ include "widget-operator.text" (include "widget-operator.plain" $.Values.fault) }}
+      - name: WIDGET_IMAGE
+        value: {{ include "widget-operator.text" (include "widget-operator.image" (list $ $.Values.widgetImage)) }}
+      - name: METRICS_PORT
+        value: {{ include "widget-operator.text" (include "widget-operator.plain" (dig "metricsPort" 8443 $.Values.AsMap)) }}
       {{- range $container.extraEnv }}
       - name: {{ include "widget-operator.text" .name }}
         {{- if .valueFrom }}
@@ -81,6 +85,9 @@ containers:
     {{- end }}
     command:
       - /usr/local/bin/widget-operator
+    ports:
+      - containerPort: {{ toJson (dig "metricsPort" 8443 $.Values.AsMap) }}
+        name: metrics
     {{- with $container.extraVolumeMounts }}
     volumeMounts:
       {{- include "widget-operator.yaml" . | nindent 6 }}
@@ -161,6 +168,13 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
   policyTypes: [Ingress{{ if $values.networkPolicy.egress }}, Egress{{ end }}]
+  {{- $ports := list }}
+  {{- $ports = append $ports (dict "port" (int (dig "metricsPort" 8443 $.Values.AsMap)) "protocol" "TCP") }}
+  {{- if and $ports (kindIs "invalid" $values.networkPolicy.ingress) }}
+  ingress:
+    - ports:
+        {{- toYaml (uniq $ports) | nindent 8 }}
+  {{- end }}
   {{- with $values.networkPolicy.ingress }}
   ingress:
     {{- include "widget-operator.yaml" . | nindent 4 }}
@@ -169,5 +183,40 @@ spec:
   egress:
     {{- include "widget-operator.yaml" . | nindent 4 }}
   {{- end }}
+{{- end }}
+{{- $metrics := dict "root" . "name" (include "widget-operator.name" (list . "manager-metrics")) "labels" (list $component) }}
+{{- if or $values.metrics.service.enabled $values.metrics.serviceMonitor.enabled }}
+---
+apiVersion: v1
+kind: Service
+{{ include "widget-operator.metadata" $metrics }}
+spec:
+  selector:
+    {{- $selector | nindent 4 }}
+  ports:
+    - name: metrics
+      port: {{ (int (dig "metricsPort" 8443 $.Values.AsMap)) }}
+{{- end }}
+{{- if $values.metrics.serviceMonitor.enabled }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+{{ include "widget-operator.metadata" (set $metrics "labels" (list $component $values.metrics.serviceMonitor.labels)) }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: "widget-operator"
+      app.kubernetes.io/instance: {{ .Release.Name | quote }}
+      app.kubernetes.io/component: "manager"
+  {{- $monitor := $values.metrics.serviceMonitor }}
+  {{- $endpoint := dict "port" "metrics" "scheme" ($monitor.scheme | default "https") }}
+  {{- /* Such a certificate is most often one that the pod made for itself. */}}
+  {{- if eq $endpoint.scheme "https" }}{{ $_ := set $endpoint "tlsConfig" (dict "insecureSkipVerify" true) }}{{ end }}
+  {{- range $field, $value := pick $monitor "interval" "tlsConfig" "relabelings" "metricRelabelings" }}
+  {{- if $value }}{{ $_ := set $endpoint $field $value }}{{ end }}
+  {{- end }}
+  {{- include "widget-operator.merge" (list $endpoint ($monitor.endpoint | default dict)) }}
+  endpoints:
+    {{- include "widget-operator.yaml" (list $endpoint) | nindent 4 }}
 {{- end }}
 {{- end }}
