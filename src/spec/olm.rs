@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Trace, builder};
+use super::{Kind, Trace, ValueName, builder};
 use crate::object::json::{Labels, child_pointer};
 
 /// What only the bundle and catalog have.
@@ -76,11 +76,11 @@ impl Olm {
         self.required_crd(&kind.crd_name(), kind.version(), &kind.name)
     }
 
-    /// Gives the bundle its own setting of a value, such as `("agent.enabled", true)`.
+    /// Gives the bundle its own setting of a value, such as `(value!(Settings.agent.enabled), true)`.
     #[must_use]
     #[track_caller]
-    pub fn value(mut self, name: impl Into<String>, value: impl Serialize) -> Self {
-        let name = name.into();
+    pub fn value<T: Serialize>(mut self, name: impl ValueName<T>, value: T) -> Self {
+        let name = name.into_name();
         let value = self.trace.json(&child_pointer("/values", &name), value);
         self.values.insert(name, value);
         self
