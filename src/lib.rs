@@ -32,6 +32,7 @@
 //! No type of kube, k8s-openapi or schemars is part of this API, so you can be on other versions of them.
 #![warn(missing_docs)]
 
+mod base;
 mod change;
 mod check;
 mod cli;
@@ -51,6 +52,7 @@ mod publish;
 mod render;
 mod spec;
 mod spec_check;
+mod spec_files;
 mod stored;
 mod template;
 
@@ -60,8 +62,8 @@ pub use self::{
     files::Files,
     problem::{Finding, InvalidSpec, Severity},
     spec::{
-        Account, Chart, Crd, CrdListing, Descriptor, Hook, HookEvent, Kind, Listing, Object, Olm, OnUninstall, Operand,
-        Operation, Rule, Spec, Target, ValueName, ValueRef, Verb, Watch, Webhook, Workload,
+        Account, BaseChart, Chart, Crd, CrdListing, Descriptor, Hook, HookEvent, Kind, Listing, Object, Olm,
+        OnUninstall, Operand, Operation, Rule, Spec, Target, ValueName, ValueRef, Verb, Watch, Webhook, Workload,
     },
 };
 

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use crate::{
+    base,
     check::{self, Findings, package::Package, rules},
     object::json::child_pointer,
-    problem::{Finding, Severity, suggest},
+    problem::{Finding, InvalidSpec, Severity, suggest},
     render,
     spec::Spec,
 };
@@ -14,7 +15,11 @@ impl Spec {
     /// The spec's own errors and warnings, and then what `dunnage check` finds and the spec does not
     /// [`allow`](Self::allow). A spec with mistakes gives findings, not an error.
     pub fn check(&self) -> Result<Vec<Finding>> {
-        let (model, mut problems) = render::resolve_leniently(self)?;
+        let whole = match base::read(self.clone()) {
+            Ok(whole) => whole,
+            Err(error) => return Ok(error.downcast::<InvalidSpec>()?.findings()),
+        };
+        let (model, mut problems) = render::resolve_leniently(&whole)?;
         let is_reported = !problems.errors.is_empty();
         let names = || rules::ALL.iter().map(|rule| rule.name);
         for (rule, reason) in &self.allow {
@@ -26,7 +31,7 @@ impl Spec {
             }
         }
         let mut found = Findings { allow: self.allow.clone(), ..Findings::default() };
-        Package::Spec(self.clone().into()).check(&mut found)?;
+        Package::Spec(whole.into()).check(&mut found)?;
         // The rules repeat the spec's errors, with cause and remedy in one text.
         let is_new = |finding: &check::Finding| !(is_reported && finding.rule == rules::INVALID_SPEC.name);
         let open = found.list.into_iter().filter(is_new).filter(|finding| finding.allowed.is_none());

@@ -13,7 +13,11 @@ use crate::{
 
 /// `old` and `new` are a release's objects before and after a change.
 pub async fn check(cluster: &Cluster, old: &[Value], new: &[Value], allowed: bool, findings: &mut Findings) {
-    let Some((old, new)) = Marker::among(old).zip(Marker::among(new)) else { return };
+    let Some((old, new)) = Marker::among(old).filter(Marker::knows_watch).zip(Marker::among(new)) else { return };
+    let remedy = match new.is_of_kept_chart() {
+        true => "Delete them first, or add --allow-breaking",
+        false => "Delete them first, or upgrade with their namespaces in watch.abandon",
+    };
     let (abandoned, old, new) = (new.abandons(), old.usage(), new.usage());
     let places: Vec<_> = match &old.watched {
         _ if new.watched == old.watched || new.watched == Watched::All || abandoned.contains(&"*".into()) => return,
@@ -37,6 +41,6 @@ pub async fn check(cluster: &Cluster, old: &[Value], new: &[Value], allowed: boo
     if !stranded.is_empty() {
         let finding =
             format!("the release would stop watching {}, and nothing would run their finalizers", some_of(stranded));
-        findings.error_unless(allowed, finding, "Delete them first, or upgrade with their namespaces in watch.abandon");
+        findings.error_unless(allowed, finding, remedy);
     }
 }

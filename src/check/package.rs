@@ -209,7 +209,8 @@ fn check_pods(model: &Model, findings: &mut Findings) {
 
 fn check_fixed_names(model: &Model, findings: &mut Findings) {
     // Such an operator is installed once.
-    if model.modes == [Mode::AllNamespaces] {
+    // A base chart is read as one release, which fixes its names.
+    if model.modes == [Mode::AllNamespaces] || model.spec.chart.base.is_some() {
         return;
     }
     for extra in model.objects_for(Target::Helm) {

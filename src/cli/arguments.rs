@@ -48,7 +48,7 @@ impl SpecFile {
     }
 
     pub fn model(&self, context: &Context) -> Result<Model> {
-        let model = crate::render::resolve(&self.spec(context)?)?;
+        let model = crate::base::resolve(&self.spec(context)?)?;
         model.warnings.iter().for_each(|warning| context.terminal.warn(warning));
         Ok(model)
     }

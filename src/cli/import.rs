@@ -7,20 +7,24 @@ use serde_json::json;
 
 use super::{Context, Exit, flags::ValueFlags, terminal::count};
 use crate::{
-    Files, import,
+    Files, base, import,
     import::{Identity, Imported},
     input::Input,
     installer::{
         Location,
         helm::{Helm, chart::Charts},
     },
-    object::{chart::ChartMetadata, release::ReleaseId},
+    object::{
+        chart::{ChartMetadata, leaves_of},
+        release::ReleaseId,
+        yaml,
+    },
 };
 
 /// Write a spec from manifests, a chart or a bundle, and list what differs
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  dunnage import install.yaml --out package\n  kubectl kustomize config/default | dunnage import - --out package\n  dunnage import ./chart --set metrics.enabled=true --out package"
+    after_help = "Examples:\n  dunnage import install.yaml --out package\n  kubectl kustomize config/default | dunnage import - --out package\n  dunnage import ./chart --set metrics.enabled=true --out package\n  dunnage import ./chart --keep-chart --out package"
 )]
 pub struct Import {
     /// A file or folder of manifests, - for stdin, a chart or a bundle
@@ -36,6 +40,9 @@ pub struct Import {
     /// For a chart: fix its names to those of this release, in place of placeholders
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
+    /// For a chart: build on it, so that it stays yours and keeps all its values
+    #[arg(long, conflicts_with = "release")]
+    keep_chart: bool,
     #[command(flatten)]
     values: ValueFlags,
 }
@@ -63,6 +70,10 @@ impl Import {
         let identity = Identity::from(self.identity.clone());
         let imported = match Input::read(&self.path)? {
             Input::Spec(path) => bail!("{} is a spec already: name manifests, a chart or a bundle", path.display()),
+            Input::Chart(reference) if self.keep_chart => {
+                base::import(&reference, &self.out, &self.values.values(), &identity).await?
+            }
+            _ if self.keep_chart => bail!("{} is not a chart: name one, or leave out --keep-chart", self.path),
             Input::Manifests(objects) => import::from_manifests(objects, &identity)?,
             Input::Bundle(bundle) => import::from_bundle(&bundle, &identity)?,
             Input::Chart(reference) => self.import_chart(&reference, &identity).await?,
@@ -86,12 +97,20 @@ impl Import {
         let package = Charts::fetch(&Location::at(reference)).await?;
         let (chart, arguments) = (&package.main, self.values.values().arguments());
         let metadata = ChartMetadata(&chart.metadata);
-        ensure!(!chart.is_ours(), "dunnage generated the chart {}: use the spec that it came from", metadata.name());
+        ensure!(
+            chart.values_prefix().is_none(),
+            "dunnage generated the chart {}: use the spec that it came from",
+            metadata.name()
+        );
         let render = async |release: &str, namespace: &str| {
             let rendering = chart.render(&helm, &ReleaseId::new(namespace, release), None, &arguments).await?;
             Ok([rendering.folder_crds, rendering.objects].concat())
         };
-        let source = import::chart::Source { metadata, has_crd_folder: chart.folder.join("crds").is_dir() };
+        let defaults = chart.folder.join("values.yaml");
+        let defaults =
+            if defaults.is_file() { yaml::parse_rendered(&yaml::read_text(&defaults)?)? } else { Vec::new() };
+        let values = defaults.iter().flat_map(leaves_of).count();
+        let source = import::chart::Source { metadata, has_crd_folder: chart.folder.join("crds").is_dir(), values };
         import::chart::import(source, render, self.release.as_deref(), identity).await
     }
 

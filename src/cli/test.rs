@@ -92,7 +92,7 @@ impl Flags {
 
 pub fn earlier_model(options: &Options) -> Result<Option<Model>> {
     match options.from.as_ref().map(|path| Input::read(&path.to_string_lossy())).transpose()? {
-        Some(Input::Spec(path)) => crate::render::resolve(&Spec::load(path)?).map(Some),
+        Some(Input::Spec(path)) => crate::base::resolve(&Spec::load(path)?).map(Some),
         Some(Input::Chart(_)) | None => Ok(None),
         Some(_) => anyhow::bail!("--from takes a spec or a chart: run `dunnage import` on this first"),
     }

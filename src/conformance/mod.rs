@@ -1,6 +1,7 @@
 //! `dunnage test`: runs the operator in each install mode that its spec claims, to see whether the claim is true.
 
 mod behaviour;
+mod kept;
 mod leftovers;
 mod namespaces;
 mod order;

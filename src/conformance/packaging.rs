@@ -142,6 +142,9 @@ impl Stage<'_> {
         if !can_run_twice && self.suite.helm.is_none() {
             return Ok(Ending::Skipped("OLM lets one operator watch every namespace".into()));
         }
+        if !can_run_twice && self.suite.model.spec.chart.base.is_some() {
+            return Ok(Ending::Skipped("two releases of a kept chart would both watch every namespace".into()));
+        }
         for release in [&first, &second] {
             let watched = Vec::from_iter(can_run_twice.then(|| release.namespace.clone()));
             self.deploy(

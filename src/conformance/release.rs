@@ -21,6 +21,11 @@ use crate::{
     stored::{Via, marker},
 };
 
+fn watch_settings(watched: &[String]) -> impl Iterator<Item = String> {
+    let list = (!watched.is_empty()).then(|| format!("watch.namespaces={{{}}}", watched.join(",")));
+    [format!("watch.all={}", watched.is_empty())].into_iter().chain(list)
+}
+
 impl Stage<'_> {
     /// Installs or upgrades. `watched` is empty for every namespace.
     pub async fn deploy(
@@ -41,12 +46,10 @@ impl Stage<'_> {
         more: &[&str],
     ) -> Result<Change<'c>> {
         let (suite, mut values) = (self.suite, self.suite.options.values.clone());
-        if version.is_ours() {
-            values.set.extend(
-                [format!("watch.all={}", watched.is_empty())]
-                    .into_iter()
-                    .chain((!watched.is_empty()).then(|| format!("watch.namespaces={{{}}}", watched.join(",")))),
-            );
+        if let Some(model) = version.model().filter(|model| model.spec.chart.base.is_some() && suite.helm.is_some()) {
+            values = super::kept::values(model, &release.namespace, watched, values)?;
+        } else if version.is_ours() {
+            values.set.extend(watch_settings(watched));
             values.set.extend(more.iter().map(|setting| (*setting).to_owned()));
         } else {
             values = Values::default();

@@ -38,6 +38,15 @@ impl Files {
         Ok(())
     }
 
+    /// For a path that is known to be plain.
+    pub(crate) fn replace(&mut self, path: &str, content: impl Into<Vec<u8>>) {
+        self.0.insert(path.to_owned(), content.into());
+    }
+
+    pub(crate) fn retain(&mut self, keeps: impl Fn(&str) -> bool) {
+        self.0.retain(|path, _| keeps(path));
+    }
+
     pub(crate) fn add_folder(&mut self, name: &str, files: Files) {
         self.0.extend(files.0.into_iter().map(|(path, content)| (format!("{name}/{path}"), content)));
     }

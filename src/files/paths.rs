@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    path::{Component, Path},
+    path::{Component, Path, PathBuf},
 };
 
 use anyhow::{Result, bail};
@@ -24,6 +24,19 @@ pub fn fault(path: &str) -> Option<(String, String)> {
 /// Without the steps that lead nowhere.
 pub fn plain(path: &str) -> String {
     path.split('/').filter(|step| !["", "."].contains(step)).collect::<Vec<_>>().join("/")
+}
+
+/// The way from one absolute folder to another, which holds in another checkout too.
+pub fn relative(from: &Path, to: &Path) -> PathBuf {
+    let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
+    let up = from.components().skip(shared).map(|_| Component::ParentDir);
+    let way: PathBuf = up.chain(to.components().skip(shared)).collect();
+    if way.as_os_str().is_empty() { ".".into() } else { way }
+}
+
+/// As every system reads it.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
 /// macOS and Windows ignore case, and Windows drops a name's last dots and spaces.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, escape_placeholders};
+use super::{Draft, Identity, Imported, Need, Reading, escape_placeholders};
 use crate::{
     model::placeholder::NAMESPACE,
     object::{
@@ -17,6 +17,8 @@ use crate::{
 
 /// Names of a release and its namespace that no chart holds. Short, so that no name is cut for their length.
 const MARKS: [(&str, &str); 2] = [("zqrl", "zqns"), ("zxre", "zxna")];
+/// The namespace that [`read`] expects its objects to have been rendered for.
+pub const NAMESPACE_MARK: &str = MARKS[0].1;
 const FULLNAME: &str = "${dunnage.fullname}";
 
 /// What is known of a chart without rendering it.
@@ -24,6 +26,8 @@ pub struct Source<'a> {
     pub metadata: ChartMetadata<'a>,
     /// Whether it has `crds/`.
     pub has_crd_folder: bool,
+    /// How many its `values.yaml` has.
+    pub values: usize,
 }
 
 /// `render` gives the objects of a release, by its name and namespace. `pinned` is a release name to keep as it is.
@@ -52,12 +56,38 @@ pub async fn import(
         }
     }
     draft.compare_renderings(&mut objects, &again, &other, first);
-    let mut seen = std::collections::BTreeSet::new();
-    // Subcharts may each bring the same CRD.
-    objects.retain(|object| object.kind() != kinds::CRD || seen.insert(ObjectId::of(object)));
-    draft.describe_chart(&chart);
-    draft.absorb(objects)?;
+    draft.describe_chart(chart.metadata);
+    draft.say_what_is_lost(&chart);
+    draft.absorb(without_repeated_crds(objects))?;
     draft.finish()
+}
+
+/// A chart that stays its author's. `objects` and `again` are two renderings of one release.
+pub fn read(metadata: ChartMetadata, mut objects: Vec<Value>, mut again: Vec<Value>) -> Result<Reading> {
+    let mut draft = Draft::default();
+    let version = metadata.version().unwrap_or_default();
+    anyhow::ensure!(
+        semver::Version::parse(version.trim_start_matches('v')).is_ok(),
+        "its version {version} is not full semver: write it like 1.2.0, there or as the spec's `version`"
+    );
+    draft.identify(&Identity::default(), Some(metadata.name()), Some(version));
+    for objects in [&mut objects, &mut again] {
+        objects.retain(|object| Object(object).metadata().is_object());
+        objects.iter_mut().for_each(|object| unmark(object, MARKS[0], None, &Value::Null));
+    }
+    let same = objects.clone();
+    draft.compare_renderings(&mut objects, &again, &same, MARKS[0]);
+    draft.describe_chart(metadata);
+    let first_notes = draft.notes.keys().map(|(_, what)| what.clone()).collect();
+    draft.absorb(without_repeated_crds(objects))?;
+    draft.into_reading(&first_notes)
+}
+
+/// Subcharts may each bring the same CRD.
+fn without_repeated_crds(mut objects: Vec<Value>) -> Vec<Value> {
+    let mut seen = std::collections::BTreeSet::new();
+    objects.retain(|object| object.kind() != kinds::CRD || seen.insert(ObjectId::of(object)));
+    objects
 }
 
 impl Draft {
@@ -93,8 +123,7 @@ impl Draft {
         }
     }
 
-    fn describe_chart(&mut self, chart: &Source) {
-        let metadata = chart.metadata;
+    fn describe_chart(&mut self, metadata: ChartMetadata) {
         let maintainers = metadata.maintainers().into_iter().filter(|one| !one.email().is_blank());
         let listing = json!({
             "keywords": metadata.keywords(),
@@ -108,11 +137,19 @@ impl Draft {
             "listing": listing.without_blanks(),
         });
         merge(&mut self.spec, &description.without_blanks());
-        self.decide("The chart was rendered once, with the values given. Its other values and its conditions are gone: bring back those that users need under `values`.");
+    }
+
+    fn say_what_is_lost(&mut self, chart: &Source) {
+        self.decide(format!(
+            "The chart was rendered once, with the values given. Its {} values and its conditions are not carried \
+             over, so its users' values files stop working. To keep them all, import with --keep-chart. Or bring back \
+             those that users need under `values`.",
+            chart.values
+        ));
         if chart.has_crd_folder {
             self.decide("Releases of the old chart do not own the CRDs of its crds/. They upgrade once with --set crds.policy=adopt.");
         }
-        if let Some(range) = metadata.kube_version() {
+        if let Some(range) = chart.metadata.kube_version() {
             self.decide(format!("The chart needed Kubernetes {range}: set listing.minKubeVersion."));
         }
     }

@@ -11,7 +11,6 @@ use serde_json::{Value, json};
 use super::{
     Draft, Imported,
     notes::{Need, Note, stub},
-    notes_text,
 };
 use crate::{
     Spec, Target,
@@ -26,8 +25,6 @@ use crate::{
     problem::Refusal,
     render,
 };
-
-const NOTES_FILE: &str = "IMPORT.md";
 
 impl Draft {
     /// Writes the files, and proves that they generate.
@@ -45,7 +42,7 @@ impl Draft {
         self.pass_newer_fields(scratch.path())?;
         self.prove_chart(scratch.path())?;
         let obstacle = self.obstacle_to_bundle(scratch.path())?;
-        if obstacle.is_some() || self.is_bundle_partial {
+        if obstacle.is_some() || !self.lacking.is_empty() {
             self.spec["targets"] = json!([Target::Helm]);
         }
         if let Some(cause) = obstacle {
@@ -57,14 +54,7 @@ impl Draft {
         self.files.add("dunnage.yaml", spec.to_yaml()?)?;
         let notes: Vec<_> =
             self.notes.into_iter().map(|((kind, what), objects)| Note { kind, what, objects }).collect();
-        self.files.add(
-            NOTES_FILE,
-            format!(
-                "# Notes of `dunnage import`\n\nDelete this file once you have read it.\n{}",
-                notes_text(&notes, usize::MAX)
-            ),
-        )?;
-        Ok(Imported { files: self.files, notes })
+        Imported::new(self.files, notes)
     }
 
     fn pass_newer_fields(&mut self, folder: &Path) -> Result<()> {

@@ -14,6 +14,7 @@ mod manifests;
 mod namespace;
 mod notes;
 mod random;
+mod reading;
 mod secrets;
 mod targets;
 mod version;
@@ -24,8 +25,13 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use self::notes::{Need, Note, stub};
-pub use self::{bundle::import as from_bundle, manifests::import as from_manifests, notes::notes_text};
+use self::notes::stub;
+pub use self::{
+    bundle::import as from_bundle,
+    manifests::import as from_manifests,
+    notes::{Need, Note, notes_text},
+    reading::Reading,
+};
 use crate::{
     Target,
     files::Files,
@@ -56,6 +62,15 @@ pub struct Imported {
     pub notes: Vec<Note>,
 }
 
+impl Imported {
+    /// Adds the notes to the files.
+    pub fn new(mut files: Files, notes: Vec<Note>) -> Result<Self> {
+        let head = "# Notes of `dunnage import`\n\nDelete this file once you have read it.\n";
+        files.add("IMPORT.md", format!("{head}{}", notes_text(&notes, usize::MAX)))?;
+        Ok(Self { files, notes })
+    }
+}
+
 /// A spec in the making.
 #[derive(Default)]
 pub struct Draft {
@@ -66,8 +81,8 @@ pub struct Draft {
     samples: Vec<Value>,
     /// With the one target that each is for, if not both.
     objects: Vec<(Value, Option<Target>)>,
-    /// Whether a bundle would lack something that the operator may need.
-    is_bundle_partial: bool,
+    /// What a bundle would lack and the operator may need, as `Kind/name`, each with the cause.
+    lacking: Vec<(String, String)>,
     files: Files,
     notes: BTreeMap<(Need, String), Vec<String>>,
     /// The longest first.

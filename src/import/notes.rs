@@ -14,7 +14,7 @@ pub enum Need {
     Decide,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct Note {
     pub kind: Need,
     pub what: String,

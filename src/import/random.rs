@@ -12,7 +12,7 @@ use crate::{
     object::json::{Json, unescape_step},
 };
 
-const FROZEN: &str = "These have a name, a label or a number that differs at each rendering. One rendering is now \
+pub(super) const FROZEN: &str = "These have a name, a label or a number that differs at each rendering. One rendering is now \
                       fixed in the spec: replace it.";
 
 /// The part of `text` that differs from `other`, widened to whole words.

@@ -14,6 +14,8 @@ use crate::{
 /// Kinds that watch or scale an operator, which works without them.
 const ACCESSORIES: [&str; 3] = ["PodMonitor", "Probe", "HorizontalPodAutoscaler"];
 
+pub(super) const HELM_ONLY: &str = "The spec is for Helm only";
+
 /// Why a bundle cannot hold this one of `all`.
 fn obstacle(object: &Value, all: &[&Value]) -> Option<&'static str> {
     let names_namespace = object.to_string().contains(placeholder::NAMESPACE);
@@ -67,9 +69,9 @@ impl Draft {
     }
 
     fn bundle_would_lack(&mut self, cause: &str, object: &Value) {
-        self.is_bundle_partial = true;
+        self.lacking.push((super::reading::reference(object), cause.to_owned()));
         let what = format!(
-            "The spec is for Helm only, because {cause}. These have `target: helm`: if the operator works without \
+            "{HELM_ONLY}, because {cause}. These have `target: helm`: if the operator works without \
              them, remove `targets` to get a bundle."
         );
         self.note(Need::Decide, what, Some(object));

@@ -125,14 +125,7 @@ fn dunnage_dependency(folder: &Path, options: &Options) -> Result<InlineTable> {
 
 /// A relative path stays relative, so that it holds in another checkout.
 fn from_xtask(folder: &Path, path: &Path) -> Result<PathBuf> {
-    let (from, to) = (folder.canonicalize()?.join("xtask"), path.canonicalize()?);
-    let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
-    Ok(from
-        .components()
-        .skip(shared)
-        .map(|_| std::path::Component::ParentDir)
-        .chain(to.components().skip(shared))
-        .collect())
+    Ok(crate::files::paths::relative(&folder.canonicalize()?.join("xtask"), &path.canonicalize()?))
 }
 
 /// As GitHub's registry spells it.

@@ -67,6 +67,11 @@ impl Resolver<'_> {
         let mut crds: Vec<Crd> = Vec::new();
         for (index, entry) in self.spec.crds.iter().enumerate() {
             let entry_place = self.at(format!("crds/{index}"));
+            if entry.name.is_some() {
+                let cause = "a CRD is named only where `chart.base` gives it";
+                self.problems.error(entry_place.at("name"), cause, "Give its `file`.");
+                continue;
+            }
             let (first, errors) = (crds.len(), self.problems.errors.len());
             for (definition, place) in
                 self.file_or_inline(entry.file.as_deref(), ("definition", &entry.definition), &entry_place)

@@ -78,6 +78,7 @@ pub struct Icon {
 impl Model {
     /// As much of the model as there is, with its problems.
     pub fn from_spec(spec: &Spec) -> Result<(Self, Problems)> {
+        anyhow::ensure!(spec.chart.base.is_none() || spec.origin.base.is_some(), "the base chart has not been read");
         let (spec, problems) = spec.well_formed()?;
         // Real CRDs are megabytes, and parsing them is most of the work.
         let files = spec.crds.par_iter().filter_map(|crd| crd.file.as_deref());

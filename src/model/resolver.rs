@@ -50,7 +50,9 @@ impl Resolver<'_> {
             let remedy = "Use up to 63 lower-case letters, digits and dashes, starting with a letter.";
             self.problems.error(self.at("name"), format!("`{name}` is not a package name"), remedy);
         }
-        if let Err(error) = semver::Version::parse(version) {
+        if version.is_empty() {
+            self.problems.error(self.at("version"), "the package has no version", "Write it like 1.2.0.");
+        } else if let Err(error) = semver::Version::parse(version) {
             self.problems.error(
                 self.at("version"),
                 format!("`{version}` is not semver ({error})"),

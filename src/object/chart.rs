@@ -36,3 +36,13 @@ impl ChartMetadata<'_> {
         }
     }
 }
+
+/// Each value of a chart that holds no further ones, with the keys that lead to it.
+pub fn leaves_of(values: &Value) -> Vec<(Vec<&str>, &Value)> {
+    let mut leaves = Vec::new();
+    for (key, value) in values.as_object().into_iter().flatten() {
+        let inner = Some(leaves_of(value)).filter(|inner| !inner.is_empty()).unwrap_or(vec![(Vec::new(), value)]);
+        leaves.extend(inner.into_iter().map(|(path, leaf)| ([vec![key.as_str()], path].concat(), leaf)));
+    }
+    leaves
+}

@@ -282,6 +282,17 @@ impl Inventory {
         (self.declared, self.operands) = (true, operands);
     }
 
+    /// Takes what the author of a kept chart adds. Such a chart may do more than its spec says, so the rest is inferred
+    /// as for any chart.
+    pub fn refine(&mut self, Declaration { crds, operands }: Declaration) {
+        for crd in crds {
+            if let Some(shipped) = self.crds.iter_mut().find(|shipped| shipped.name == crd.name) {
+                *shipped = crd;
+            }
+        }
+        self.operands = operands;
+    }
+
     /// The namespaces to list where the caller may not list them all.
     pub fn namespaces(&self) -> Vec<String> {
         let mut namespaces = BTreeSet::from([self.release.namespace.clone()]);

@@ -97,6 +97,11 @@ impl PackedChart {
         ChartMetadata(&self.metadata).name()
     }
 
+    /// As Helm tags it. An author's own chart may have a `v` before its version.
+    pub fn tag(&self) -> String {
+        crate::model::placeholder::version_tag(ChartMetadata(&self.metadata).version().unwrap_or_default())
+    }
+
     pub fn file_name(&self) -> String {
         format!("{}-{}.tgz", self.name(), ChartMetadata(&self.metadata).version().unwrap_or_default())
     }

@@ -30,6 +30,15 @@ pub async fn check_charts(
 ) -> Result<()> {
     let name = &model.spec.name;
     let versions = published.chart_versions(name).await.map_err(cannot_compare("the published charts"))?;
+    if model.spec.chart.base.is_some() {
+        // Only Helm can make CRDs of an author's own templates.
+        let own = || Ok(model.crds.iter().map(|crd| crd.definition.clone()).collect());
+        let crds_of = async |version: &str| match published.chart(name, version).await? {
+            Some(chart) => crate::base::crds_of(model, chart).await.map(Some),
+            None => Ok(None),
+        };
+        return check(model, "chart", versions, own, crds_of, progress).await;
+    }
     let own = || {
         let of_chart = |chart: &PackedChart| shipped_crds::of_chart(&archive::unpack_chart(&chart.bytes)?);
         Ok(charts.iter().map(of_chart).collect::<Result<Vec<_>>>()?.concat())

@@ -67,6 +67,9 @@ pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str
     let destination = Destination::of(options)?;
     crate::check::secrets::refuse_unless_allowed(&model)?;
     if options.pin_images {
+        if model.spec.chart.base.is_some() && model.spec.has_target(crate::Target::Helm) {
+            progress("The chart's images stay as its own values.yaml has them: only the other packages are pinned");
+        }
         oci::pin_images(&mut model, &registry::Registry::new(destination, options)?).await?;
     }
     match destination {

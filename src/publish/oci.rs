@@ -75,7 +75,7 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     let (charts, mut planned) = (PackedChart::all(model)?, Vec::new());
     for chart in &charts {
         let image = chart_image(chart, options)?;
-        let tag = reference(&format!("{path}/{}:{version}", chart.name()))?;
+        let tag = reference(&format!("{path}/{}:{}", chart.name(), chart.tag()))?;
         planned.push((settle(&registry, "chart", &tag, &image).await?, tag, image));
     }
     if !options.allow_breaking && planned.iter().any(|(chart, ..)| chart.new) {

@@ -2,7 +2,6 @@
 
 pub mod bundle;
 pub mod chart;
-mod spec_methods;
 
 use anyhow::Result;
 

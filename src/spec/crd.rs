@@ -16,6 +16,8 @@ use crate::object::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Crd {
+    /// With `chart.base`: which of that chart's CRDs this is about, in place of `file`.
+    pub(crate) name: Option<String>,
     /// A file of one or more CRDs.
     pub(crate) file: Option<PathBuf>,
     /// The CRD itself, in place of `file`.
@@ -62,6 +64,12 @@ pub enum OnUninstall {
 }
 
 impl Crd {
+    /// One of the [base chart's](super::BaseChart) CRDs, such as `widgets.example.com`.
+    #[track_caller]
+    pub fn named(name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), trace: Trace::here(), ..Self::default() }
+    }
+
     /// From a typed CRD of any kube version: `Crd::new(Widget::crd())`.
     #[track_caller]
     pub fn new(definition: impl Serialize) -> Self {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{HookEvent, Rule, Trace, builder, builder::with_names_first};
+use super::{BaseChart, HookEvent, Rule, Trace, builder, builder::with_names_first};
 
 /// A kind of package.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -124,6 +124,8 @@ impl Hook {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Chart {
+    /// The author's own chart, to build on in place of generating one.
+    pub(crate) base: Option<BaseChart>,
     /// Files to copy as they are: by path in the chart, such as `templates/extra.yaml`, the file to read.
     pub(crate) files: BTreeMap<String, PathBuf>,
     /// Annotations of `Chart.yaml`.
@@ -149,6 +151,8 @@ impl Chart {
     }
 
     builder! {
+        /// Builds on the author's own chart, in place of generating one.
+        some base(base: BaseChart);
         /// Annotates `Chart.yaml`.
         entry annotation(annotations);
         /// Leaves the descriptions out of the chart's CRDs.

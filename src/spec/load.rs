@@ -50,7 +50,7 @@ impl Spec {
             }
         };
         let folder = path.parent().map(Path::to_owned).unwrap_or_default();
-        spec.origin = Origin { folder, place, problems: Some(problems) };
+        spec.origin = Origin { folder, place, problems: Some(problems), base: None };
         Ok(spec)
     }
 

@@ -1,6 +1,7 @@
 //! What an author writes. `dunnage.yaml` is the serde form of [`Spec`], and the doc comments on its fields are
 //! the reference that editors show.
 
+mod base;
 mod builder;
 mod cargo;
 mod controller;
@@ -33,15 +34,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::{builder::builder, trace::Trace};
-pub(crate) use self::{
-    crd::Sample,
-    port::{Port, Scheme},
-    watch::Namespaces,
-    webhook::WebhookType,
-    workload::WorkloadKind,
-};
 pub use self::{
+    base::BaseChart,
     crd::{Crd, OnUninstall},
     crd_listing::{CrdListing, Descriptor},
     extras::{Chart, Hook, Object, Target},
@@ -56,6 +50,15 @@ pub use self::{
     words::{HookEvent, Operation, Verb},
     workload::{Account, Workload},
 };
+pub(crate) use self::{
+    base::ReadChart,
+    crd::Sample,
+    port::{Port, Scheme},
+    watch::Namespaces,
+    webhook::WebhookType,
+    workload::WorkloadKind,
+};
+use self::{builder::builder, trace::Trace};
 use crate::{
     object::json::Json,
     problem::{Place, Problems},
@@ -66,13 +69,13 @@ pub(crate) const API_VERSION: &str = "dunnage/v1";
 /// A Kubernetes operator, described once.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-#[schemars(extend("required" = ["apiVersion", "name", "version"]))]
+#[schemars(extend("required" = ["apiVersion", "name"]))]
 pub struct Spec {
     /// The format of this file: `dunnage/v1`.
     pub(crate) api_version: String,
     /// The name of the chart and of the OLM package.
     pub(crate) name: String,
-    /// The package's version, in full semver.
+    /// The package's version, in full semver. Required, unless `chart.base` gives it.
     pub(crate) version: String,
     /// The operator's own version, where it differs from the package's.
     pub(crate) app_version: Option<String>,
@@ -122,6 +125,8 @@ pub(crate) struct Origin {
     pub place: Place,
     /// What loading found; `None` for a spec whose shape is not checked yet.
     pub problems: Option<Problems>,
+    /// What `chart.base` names, once it has been read.
+    pub base: Option<std::sync::Arc<ReadChart>>,
 }
 
 fn strings(items: impl IntoIterator<Item = impl Into<String>>) -> Vec<String> {

@@ -13,6 +13,7 @@ impl Spec {
         let mut trace = self.trace.clone();
         trace.adopt("/watch", &self.watch.trace);
         trace.adopt("/chart", &self.chart.trace);
+        self.chart.base.iter().for_each(|base| trace.adopt("/chart/base", &base.trace));
         trace.adopt("/listing", &self.listing.trace);
         trace.adopt("/olm", &self.olm.trace);
         trace.adopt_list("/crds", self.crds.iter().map(|part| &part.trace));

@@ -40,6 +40,10 @@ struct Data {
     stranded: String,
     elsewhere: String,
     abandon: String,
+    /// Only in the chart that an author keeps: `watch-known`, or `watch-unknown` if `watch` is the most that it could be.
+    kept: String,
+    /// The CRDs that such a chart has in `crds/` folders.
+    folder: String,
 }
 
 fn split(list: &str) -> Vec<String> {
@@ -97,6 +101,18 @@ impl Marker {
         }
     }
 
+    pub fn is_of_kept_chart(&self) -> bool {
+        !self.data.kept.is_empty()
+    }
+
+    pub fn knows_watch(&self) -> bool {
+        self.data.kept != "watch-unknown"
+    }
+
+    pub fn folder_crds(&self) -> Vec<String> {
+        split(&self.data.folder)
+    }
+
     /// The namespaces, or `*`, whose resources this revision may stop watching.
     pub fn abandons(&self) -> Vec<String> {
         split(&self.data.abandon)
@@ -110,7 +126,8 @@ impl Marker {
             .zip(rows(&self.data.operands, operand))
             .with_context(|| format!("the {id} is damaged: restore it from `helm get manifest`"))?;
         let Usage { package, watched, .. } = self.usage();
-        (inventory.package, inventory.watched) = (Some(package), watched);
+        inventory.package = Some(package);
+        inventory.watched = if self.knows_watch() { watched } else { Watched::Unknown };
         inventory.values = ChartValues {
             volumes: decision(&self.data.volumes),
             // Its default, keep, is no answer to a release whose age is not known.
@@ -118,7 +135,12 @@ impl Marker {
             stranded: decision(&self.data.stranded),
             elsewhere: decision(&self.data.elsewhere),
         };
-        inventory.declare(Declaration { crds, operands });
+        let declaration = Declaration { crds, operands };
+        if self.is_of_kept_chart() {
+            inventory.refine(declaration)
+        } else {
+            inventory.declare(declaration)
+        }
         Ok(())
     }
 }

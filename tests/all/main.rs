@@ -23,6 +23,7 @@ mod gitops;
 mod import;
 mod import_notes;
 mod init;
+mod kept;
 mod lock;
 mod mistakes;
 mod olm;

@@ -166,7 +166,8 @@ fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
     );
     sandbox.run("kubectl create rolebinding @-manager-service-auth-reader -n kube-system --role=extension-apiserver-authentication-reader --serviceaccount=@:@-manager");
     let step = |object: &Value| {
-        let (group, version) = object["apiVersion"].as_str().unwrap().split_once('/').unwrap();
+        let api = object["apiVersion"].as_str().unwrap();
+        let (group, version) = api.split_once('/').unwrap_or(("", api));
         let resource = json!({
             "group": group,
             "version": version,

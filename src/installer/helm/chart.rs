@@ -72,7 +72,7 @@ impl Charts {
 }
 
 impl Chart {
-    fn open(folder: PathBuf) -> Result<Self> {
+    pub fn open(folder: PathBuf) -> Result<Self> {
         let path = folder.join("Chart.yaml");
         let text = yaml::read_text(&path).with_context(|| format!("{} is not a chart", folder.display()))?;
         Ok(Self { metadata: yaml::parse(&text, &path.display().to_string())?.pop().unwrap_or_default(), folder })
@@ -114,6 +114,12 @@ impl Chart {
     /// Whether dunnage generated it, so that it has the values `watch` and `crds`.
     pub fn is_ours(&self) -> bool {
         ["templates/marker.yaml", "templates/_crds.tpl"].iter().all(|file| self.folder.join(file).is_file())
+    }
+
+    /// What goes before the names of dunnage's values, such as `crds.policy`, if the chart has them.
+    pub fn values_prefix(&self) -> Option<&'static str> {
+        let is_kept = self.folder.join(crate::render::chart::kept::ADDITIONS).is_file();
+        if is_kept { Some("dunnage.") } else { self.is_ours().then_some("") }
     }
 
     fn companion_names(&self) -> Vec<&str> {

@@ -54,6 +54,9 @@ impl Revision {
             // A hook applied it, so no manifest holds it.
             inventory.ship(ObjectId::crd(&crd), Source::Manifest, true);
         }
+        for crd in marker.iter().flat_map(Marker::folder_crds) {
+            inventory.ship(ObjectId::crd(&crd), Source::Folder, false);
+        }
         let hooks: Vec<_> = self.hooks.iter().map(|hook| hook.object.clone()).collect();
         inventory.add(&self.manifest, Source::Manifest);
         inventory.add(&self.folder_crds, Source::Folder);

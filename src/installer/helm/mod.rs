@@ -9,7 +9,7 @@ pub mod inventory;
 mod part;
 pub mod record;
 pub mod recovery;
-mod rendering;
+pub mod rendering;
 pub mod rollback;
 pub mod uninstall;
 

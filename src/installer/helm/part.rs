@@ -119,8 +119,9 @@ impl Part {
             self.arguments.extend(request.values.arguments());
         }
         let mut arguments = self.arguments.clone();
-        if let Some(policy) = request.options.crds.filter(|_| chart.is_ours()) {
-            let set = |policy: CrdPolicy| OsString::from(format!("--set=crds.policy={policy:?}").to_lowercase());
+        if let Some((policy, prefix)) = request.options.crds.zip(chart.values_prefix()) {
+            let set =
+                |policy: CrdPolicy| OsString::from(format!("--set={prefix}crds.policy={policy:?}").to_lowercase());
             arguments.push(set(policy));
             // By the time Helm runs, the CRDs are adopted, so its record need not hold that consent.
             self.arguments.push(set(if policy == CrdPolicy::Adopt { CrdPolicy::Auto } else { policy }));
@@ -180,8 +181,12 @@ impl Part {
         };
         preview.try_out(cluster, &intent).await;
         stranding::check(cluster, previous, &self.objects, options.allow_breaking, &mut preview.findings).await;
-        if let Some(new) = Marker::among(&self.objects).map(|marker| marker.usage()) {
-            let was_accepted = Marker::among(previous).is_some_and(|old| old.usage().watched == new.watched);
+        if let Some(new) = Marker::among(&self.objects).filter(Marker::knows_watch).map(|marker| marker.usage()) {
+            let was_accepted = match Marker::among(previous) {
+                Some(old) => old.usage().watched == new.watched,
+                // The release of a kept chart watched the same before it had a marker.
+                None => self.is_upgrade() && Marker::among(&self.objects).is_some_and(|new| new.is_of_kept_chart()),
+            };
             others::check_overlap(cluster, &new, options.allow_overlap || was_accepted, &mut preview.findings).await;
         }
     }
@@ -249,20 +254,18 @@ fn other_package(current: &Record, old: &[Value], chart: &Chart, new: &Rendering
 /// An earlier revision's values, without consent that held for that run alone.
 fn carried_over(record: &Record, manifest: &[Value]) -> Value {
     let mut values = record.values().clone();
-    if Marker::among(manifest).is_none() {
-        return values;
-    }
+    let Some(marker) = Marker::among(manifest) else { return values };
     let forget_adoption = |holder: &mut Value| {
         if holder["policy"] == "adopt" {
             holder["policy"] = "auto".into();
         }
     };
-    if let Some(crds) = values.get_mut("crds") {
+    if let Some(crds) = values.pointer_mut(if marker.is_of_kept_chart() { "/dunnage/crds" } else { "/crds" }) {
         forget_adoption(crds);
         let overrides = crds.get_mut("overrides").and_then(Value::as_object_mut);
         overrides.into_iter().flat_map(|by_name| by_name.values_mut()).for_each(forget_adoption);
     }
-    if let Some(watch) = values.get_mut("watch") {
+    if let Some(watch) = values.get_mut("watch").filter(|_| !marker.is_of_kept_chart()) {
         watch.take_key("abandon");
     }
     values

@@ -22,7 +22,7 @@ pub struct Rendering {
     /// Why the chart was rendered without `lookup` although there is a cluster, if it was.
     pub without_lookup: Option<String>,
     /// What Helm stores of the output.
-    text: String,
+    pub text: String,
 }
 
 /// Whether it holds a CRD for the hook of a dunnage chart.

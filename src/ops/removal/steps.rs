@@ -100,7 +100,8 @@ impl<S: Site> Removal<S> {
     /// Tells other releases' uninstalls not to leave a shared namespace to this one.
     async fn set_state(&self, state: State) -> Result<()> {
         let inventory = &self.plan.inventory;
-        if !inventory.declared || !inventory.conventions.annotates {
+        let has_marker = inventory.declared || inventory.ships(&marker::id(&inventory.release));
+        if !has_marker || !inventory.conventions.annotates {
             return Ok(());
         }
         let (id, patch) = (marker::id(&inventory.release), marker::state_patch(state));

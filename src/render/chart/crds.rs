@@ -19,7 +19,7 @@ use crate::{
 /// The gzip that fits a Secret of 1 MiB after Helm's base64.
 pub const RECORD_LIMIT: usize = 786_432;
 /// What is left for CRDs beside the other templates and the user's values.
-const CRD_BUDGET: usize = RECORD_LIMIT - 96 * 1024;
+pub const CRD_BUDGET: usize = RECORD_LIMIT - 96 * 1024;
 /// Helm's record leaves out a subchart's files, so CRDs in one count once and not twice.
 pub const SUBCHART: &str = "crd-data";
 

@@ -19,7 +19,7 @@ use crate::{
     template::{Templates, embed},
 };
 
-const SCRIPTS: &[(&str, &str)] = embed!("chart/":
+pub const SCRIPTS: &[(&str, &str)] = embed!("chart/":
     "files/common.sh", "files/crds.sh", "files/inventory.sh", "files/occasion.sh", "files/plan.awk",
     "files/rollback.sh", "files/uninstall.sh"
 );
@@ -194,6 +194,7 @@ impl Chart<'_> {
             "version": model.spec.version,
             "display_name": model.display_name(),
             "description": model.description(),
+            "is_kept": false,
             "modes": model.modes,
             "companions": self.companions,
             "workloads": model.chart_workloads().map(|one| workload::context(writer, one)).collect::<Result<Vec<_>>>()?,

@@ -5,6 +5,7 @@ mod accounts;
 mod condition;
 mod configuration;
 mod crds;
+pub mod kept;
 mod layout;
 mod literal;
 mod objects;
@@ -45,6 +46,9 @@ const TEMPLATES: &[(&str, &str)] = embed!("chart/":
 );
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {
+    if model.spec.chart.base.is_some() {
+        return;
+    }
     let standard = values::standard(Writer { chart: &model.spec.name, model }, false);
     for name in model.spec.values.keys() {
         let top = name.split('.').next().unwrap_or(name);
@@ -85,6 +89,9 @@ fn check_absent_workloads(model: &Model, problems: &mut Problems) {
 
 /// The folder `chart`, and `chart-crds-N` where the CRDs are too large for one release.
 pub fn render(model: &Model) -> Result<Files> {
+    if let Some((base, read)) = model.spec.chart.base.as_ref().zip(model.spec.origin.base.as_ref()) {
+        return kept::render(model, base, read);
+    }
     let templates = Templates::new(TEMPLATES)?;
     let data: Vec<_> = model.crds.par_iter().map(|crd| crds::data_file(model, crd)).collect();
     let all: Vec<_> = model.crds.iter().zip(&data).collect();

@@ -36,8 +36,7 @@ pub fn operand_lines(writer: Writer) -> Vec<Value> {
 fn operand_line(operand: &Operand) -> String {
     let labels = || format!("labels:{}", json::selector(&operand.labels));
     let selector = operand.name.as_ref().map_or_else(labels, |name| format!("name:{name}"));
-    let resource = format!("{}.{}", operand.plural, operand.group);
-    format!("{} {} {selector}", resource.trim_end_matches('.'), json!(operand.scope).text())
+    format!("{} {} {selector}", resource_name(&operand.group, &operand.plural), json!(operand.scope).text())
 }
 
 /// The plural, the name as an expression, and the condition of each webhook configuration in the chart.
@@ -54,8 +53,12 @@ fn webhook_configurations(writer: Writer) -> Vec<(String, String, Condition)> {
 
 /// With any values. What this guards is data, which an operator may have made before a rule was switched off.
 fn may_create(model: &Model, group: &str, plural: &str) -> bool {
-    let mut rules = model.chart_workloads().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
-    rules.any(|rule| PolicyRule(&json!(rule)).allows("create", group, plural))
+    let rules = model.chart_workloads().flat_map(|one| one.spec.rules.iter().chain(&one.spec.cluster_rules));
+    rules.chain(base_chart_rules(model)).any(|rule| PolicyRule(&json!(rule)).allows("create", group, plural))
+}
+
+fn base_chart_rules(model: &Model) -> impl Iterator<Item = &Rule> {
+    model.spec.origin.base.iter().flat_map(|read| &read.rules)
 }
 
 fn makes_crds(model: &Model) -> bool {
@@ -79,17 +82,24 @@ fn dependents(writer: Writer) -> Vec<(String, String, Condition)> {
             && !group.ends_with("authorization.k8s.io")
     };
     let mut found = BTreeMap::<_, Vec<_>>::new();
+    let mut add = |rule: &Rule, when: Condition, is_safe: &dyn Fn(&str, &str) -> bool| {
+        let (is_by_name, rule) = (!rule.resource_names.is_empty(), json!(rule));
+        let created =
+            PolicyRule(&rule).targets().filter(|(group, plural)| PolicyRule(&rule).allows("create", group, plural));
+        for (group, plural) in created.filter(|(group, plural)| !is_by_name && is_safe(group, plural)) {
+            found.entry((group.to_owned(), plural.to_owned())).or_default().push(when.clone());
+        }
+    };
     for workload in model.chart_workloads() {
-        for rule in workload.spec.rules.iter().filter(|rule| rule.resource_names.is_empty()) {
-            let when = Condition::all([writer.runs(workload), writer.switch(rule.when.as_deref())]);
-            let rule = json!(rule);
-            let created =
-                PolicyRule(&rule).targets().filter(|(group, plural)| PolicyRule(&rule).allows("create", group, plural));
-            for (group, plural) in created.filter(|(group, plural)| is_plain(group, plural)) {
-                found.entry((group.to_owned(), plural.to_owned())).or_default().push(when.clone());
-            }
+        for rule in &workload.spec.rules {
+            add(rule, Condition::all([writer.runs(workload), writer.switch(rule.when.as_deref())]), &is_plain);
         }
     }
+    // A base chart's roles do not say which kinds are namespaced, so only Kubernetes's own count.
+    const KNOWN: [&str; 6] = ["", "apps", "autoscaling", "batch", "networking.k8s.io", "policy"];
+    let is_known =
+        |group: &str, plural: &str| KNOWN.contains(&group) && plural != "bindings" && is_plain(group, plural);
+    base_chart_rules(model).for_each(|rule| add(rule, Condition::default(), &is_known));
     found.into_iter().map(|((group, plural), conditions)| (group, plural, Condition::any(conditions))).collect()
 }
 
@@ -105,6 +115,23 @@ fn data_rules(model: &Model) -> Vec<Rule> {
         Rule::new("batch", &["jobs", "cronjobs"], &["list"]),
         Rule::new("", &["pods"], &["list"]),
     ]
+}
+
+/// The same for a cluster-scoped owner, which can own anything anywhere.
+fn holder_rules(model: &Model) -> Vec<Rule> {
+    let mut rules = Vec::from_iter(makes_crds(model).then(|| Rule::new("apiextensions.k8s.io", &[CRDS], &["list"])));
+    rules.extend(data_rules(model));
+    rules.push(Rule::new("", &["namespaces", "persistentvolumes"], &["list"]));
+    rules
+}
+
+fn holders(model: &Model) -> String {
+    let holders = ["namespaces", "persistentvolumes"].into_iter().chain(makes_crds(model).then_some(CRDS));
+    holders.collect::<Vec<_>>().join(" ")
+}
+
+fn resource_name(group: &str, plural: &str) -> String {
+    format!("{plural}.{group}").trim_end_matches('.').to_owned()
 }
 
 fn deletes_cluster_scoped(model: &Model) -> bool {
@@ -132,9 +159,7 @@ fn base_rules(model: &Model) -> Rules {
     own.extend(data_rules(model));
     let mut cluster = vec![Rule::new("", &["configmaps"], &["list"])];
     if deletes_cluster_scoped(model) {
-        cluster.extend(makes_crds(model).then(|| Rule::new("apiextensions.k8s.io", &[CRDS], &["list"])));
-        cluster.extend(data_rules(model));
-        cluster.push(Rule::new("", &["namespaces", "persistentvolumes"], &["list"]));
+        cluster.extend(holder_rules(model));
     }
     let mut stashes = Rule::new("", &["configmaps"], &["delete"]);
     for crd in &model.crds {
@@ -205,9 +230,8 @@ pub fn context(writer: Writer) -> Result<Value> {
         false => Condition::any(webhooks.iter().map(|(.., when)| when.clone())),
     };
     let webhook = |(plural, name, when): &(String, String, Condition)| json!({"when": when, "name": format!(r#"(print "{plural}/" {name})"#)});
-    let holders = ["namespaces", "persistentvolumes"].into_iter().chain(makes_crds(model).then_some(CRDS));
     let dependent =
-        |(group, plural, when)| json!({"when": when, "resource": format!("{plural}.{group}").trim_end_matches('.')});
+        |(group, plural, when): (String, String, _)| json!({"when": when, "resource": resource_name(&group, &plural)});
     Ok(json!({
         "watched_rules": writer.yaml(&json!(watched), 0)?,
         "own_rules": own_rules,
@@ -215,7 +239,24 @@ pub fn context(writer: Writer) -> Result<Value> {
         "webhooks": webhooks.iter().map(webhook).collect::<Vec<_>>(),
         "needs_cluster": needs_cluster,
         "dependents": dependents(writer).into_iter().map(dependent).collect::<Vec<_>>(),
-        "holders": holders.collect::<Vec<_>>().join(" "),
+        "holders": holders(model),
+        "makes_secrets": makes_secrets(model),
+    }))
+}
+
+/// The context for a kept chart, whose hook finds workloads and webhooks in the cluster.
+pub fn without_names(writer: Writer) -> Result<Value> {
+    let model = writer.model;
+    let Rules { watched, own, cluster } = rules(writer);
+    let dependents: Vec<_> = dependents(writer).iter().map(|(group, plural, _)| resource_name(group, plural)).collect();
+    Ok(json!({
+        "watched_rules": writer.yaml(&json!(watched), 0)?,
+        "own_rules": writer.yaml(&json!(own), 0)?,
+        "cluster_rules": writer.yaml(&json!(cluster), 0)?,
+        "holder_rules": writer.yaml(&json!(holder_rules(model)), 0)?,
+        "needs_cluster": deletes_cluster_scoped(model),
+        "dependents": dependents.join(" "),
+        "holders": holders(model),
         "makes_secrets": makes_secrets(model),
     }))
 }

@@ -216,7 +216,7 @@ fn whole_workload(writer: Writer, of: &Workload) -> Vec<Setting> {
     settings
 }
 
-fn crds(model: &Model, only: bool) -> Setting {
+fn crd_policy(model: &Model) -> Vec<Setting> {
     let policies = ["auto", "adopt", "skip"];
     let properties = json!({
         "policy": {"enum": policies},
@@ -225,38 +225,44 @@ fn crds(model: &Model, only: bool) -> Setting {
     });
     let one = json!({"type": "object", "additionalProperties": false, "properties": properties});
     let by_name = object(model.crds.iter().map(|crd| (crd.name(), one.clone())));
-    let overrides = json!({"type": ["object", "null"], "additionalProperties": false, "properties": by_name});
-    Setting::group(
-        "crds",
-        vec![
-            Setting::choice(
-                "policy",
-                "auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.",
-                &policies,
-            ),
-            Setting::new(
-                "overrides",
-                "By CRD name: policy, onUninstall (delete, keep or block) and order.",
-                json!({}),
-                overrides,
-            ),
-            Setting::like(
-                "checkSkipped",
-                "On the upgrade from another chart, stops if Helm would delete a skipped CRD. It needs the right to read CRDs.",
-                true,
-            ),
-            Setting::like("only", "Installs the CRDs and nothing that runs.", only),
-            Setting::like(
-                "aggregateRoles",
-                "Adds the resources to the view, edit and admin roles.",
-                !only && model.spec.chart.aggregate_roles != Some(false),
-            ),
-        ],
-    )
+    // A base chart may have further CRDs under other values.
+    let others = if model.spec.chart.base.is_some() { one } else { json!(false) };
+    let overrides = json!({"type": ["object", "null"], "additionalProperties": others, "properties": by_name});
+    vec![
+        Setting::choice(
+            "policy",
+            "auto: create or upgrade ours, use another's. adopt: take over. skip: leave alone.",
+            &policies,
+        ),
+        Setting::new(
+            "overrides",
+            "By CRD name: policy, onUninstall (delete, keep or block) and order.",
+            json!({}),
+            overrides,
+        ),
+        Setting::like(
+            "checkSkipped",
+            "On the upgrade from another chart, stops if Helm would delete a skipped CRD. It needs the right to read CRDs.",
+            true,
+        ),
+    ]
 }
 
-fn removal(model: &Model) -> [Setting; 2] {
-    let uninstall = vec![
+fn crds(model: &Model, only: bool) -> Setting {
+    let mut settings = crd_policy(model);
+    settings.extend([
+        Setting::like("only", "Installs the CRDs and nothing that runs.", only),
+        Setting::like(
+            "aggregateRoles",
+            "Adds the resources to the view, edit and admin roles.",
+            !only && model.spec.chart.aggregate_roles != Some(false),
+        ),
+    ]);
+    Setting::group("crds", settings)
+}
+
+fn uninstall() -> Vec<Setting> {
+    vec![
         Setting::choice(
             "elsewhere",
             "Resources outside the release's namespace: ask (stop first), keep or delete.",
@@ -274,15 +280,17 @@ fn removal(model: &Model) -> [Setting; 2] {
             &["stop", "keep", "delete"],
         ),
         Setting::like("underArgoCD", "Deletes also under Argo CD, even if an Application goes without cascade.", false),
-    ];
+    ]
+}
+
+fn hook_pods(model: &Model) -> Vec<Setting> {
     let restricted = json!({
         "runAsNonRoot": true,
         "runAsUser": 65532,
         "runAsGroup": 65532,
         "seccompProfile": {"type": "RuntimeDefault"},
     });
-    let hooks = vec![
-        Setting::like("enabled", "Without hooks, a rollback takes CRDs back, and an uninstall leaves resources.", true),
+    vec![
         Setting::like("deadlineSeconds", "How long a hook may take in all.", 1800),
         Setting::like("patienceSeconds", "How long a hook waits without progress.", 90),
         text_map("podLabels", "Labels of the hooks' pods."),
@@ -293,8 +301,26 @@ fn removal(model: &Model) -> [Setting; 2] {
         ),
         Setting::repeat("shellImage", "", image(model, SHELL_IMAGE, None)),
         Setting::repeat("kubectlImage", "", image(model, KUBECTL_IMAGE, None)),
-    ];
-    [Setting::group("uninstall", uninstall), Setting::group("hooks", hooks)]
+    ]
+}
+
+/// A group that starts with the switch `enabled`.
+fn switched(name: &str, about: &str, is_on: bool, settings: Vec<Setting>) -> Setting {
+    Setting::group(name, [Setting::like("enabled", about, is_on)].into_iter().chain(settings).collect())
+}
+
+/// All that is under the key `dunnage` of an author's own chart.
+pub fn of_kept_chart(model: &Model) -> Vec<Setting> {
+    let about = "Has `helm uninstall` delete the release's custom resources and operands, and CRDs that nothing needs.";
+    vec![
+        Setting::group("crds", crd_policy(model)),
+        switched("uninstall", about, false, uninstall()),
+        Setting::group("hooks", hook_pods(model)),
+        named_items("imagePullSecrets", "For the hooks' pods.", &["name"]),
+        Setting::like("nodeSelector", "Labels of the nodes that may run the hooks' pods.", json!({})),
+        Setting::like("tolerations", "Taints that the hooks' pods tolerate.", json!([])),
+        Setting::like("global", "The chart's own. Its imageRegistry replaces that of the hooks' images.", json!({})),
+    ]
 }
 
 fn watch(model: &Model) -> Setting {
@@ -394,7 +420,8 @@ pub fn standard(writer: Writer, crds_only: bool) -> Vec<Setting> {
         settings.push(Setting::repeat("workloads", "The other workloads, each as the operator above.", others));
     }
     settings.push(crds(model, crds_only));
-    settings.extend(removal(model));
+    let about_hooks = "Without hooks, a rollback takes CRDs back, and an uninstall leaves resources.";
+    settings.extend([Setting::group("uninstall", uninstall()), switched("hooks", about_hooks, true, hook_pods(model))]);
     let webhooks = webhooks(model);
     if !webhooks.is_empty() {
         settings.push(Setting::group("webhooks", webhooks));

@@ -10,7 +10,7 @@ read_occasion() {
   case $creator in argocd*)
     if [ "$UNDER_ARGO_CD" = true ]; then return 0; fi
     do_nothing "Nothing was deleted: Argo CD runs this hook also when an Application is deleted without its resources." \
-      "Set uninstall.underArgoCD=true to have it delete the release's resources and CRDs either way."
+      "Set ${VALUES-}uninstall.underArgoCD=true to have it delete the release's resources and CRDs either way."
     ;;
   esac
   for driver in secrets configmaps; do
@@ -48,9 +48,14 @@ respect_flux() {
   esac
 }
 
+# read_record NAME: writes record.json.
+read_record() {
+  kubectl get "$driver" "$1" -n "$NAMESPACE" -o 'jsonpath={.data.release}' >encoded || fail "Cannot read Helm's record."
+  if [ "$driver" = secrets ]; then base64 -d encoded; else cat encoded; fi | base64 -d | gunzip >record.json
+}
+
 # The chart's last post-install hook has this weight, and Helm records how it ended.
 install_succeeded() {
-  kubectl get "$driver" "$record" -n "$NAMESPACE" -o 'jsonpath={.data.release}' >encoded || fail "Cannot read Helm's record."
-  if [ "$driver" = secrets ]; then base64 -d encoded; else cat encoded; fi | base64 -d | gunzip >record.json
+  read_record "$record"
   tr '{' '\n' <record.json | grep -qF '"phase":"Succeeded"},"weight":1000000000'
 }

@@ -14,6 +14,11 @@ MARKER=dunnage-$RELEASE
 main() {
   read_occasion
   read_marker
+  if [ -f /hook/kept.sh ]; then
+    # shellcheck source=/dev/null
+    . /hook/kept.sh
+    adapt_to_kept_chart
+  fi
   # Two uninstalls at once must not each leave a shared namespace to the other.
   set_state leaving
   # For as long as its operator runs, a release whose uninstall fails still watches its namespaces.
@@ -66,6 +71,7 @@ setting() {
 }
 
 operator_is_ready() {
+  if [ -z "$WORKLOADS" ]; then return 1; fi
   ready=$(tolerant get "${WORKLOADS%% *}" -n "$NAMESPACE" -o 'jsonpath={.status.readyReplicas}{.status.numberReady}')
   [ "${ready:-0}" -gt 0 ]
 }
@@ -94,7 +100,7 @@ refuse_if_unsafe() {
   fi
   if grep -q '^elsewhere ' plan; then
     refuse "These resources are outside the namespace $NAMESPACE, and may be other teams':" "$(show elsewhere)" \
-      "\`dunnage uninstall\` would save them first. Or choose to keep or to delete them (uninstall.elsewhere):" \
+      "\`dunnage uninstall\` would save them first. Or choose to keep or to delete them (${VALUES-}uninstall.elsewhere):" \
       "$(setting elsewhere keep)" "$(setting elsewhere delete)"
   fi
   if grep -q '^stranded ' plan; then

@@ -27,14 +27,15 @@ kuma.io/sidecar-injection: disabled
 consul.hashicorp.com/connect-inject: "false"
 {{- end }}
 
-{{/* (dict "root" $ "id" ID "events" EVENTS "files" (list FILE...) "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...)):
+{{/* (dict "root" $ "id" ID "events" EVENTS "files" (list FILE...) "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...) "weight" WEIGHT):
 Runs the first of these files/ with kubectl, under an account of its own. The namespace "" grants cluster-wide. */}}
 {{- define "[[ chart ]].script" }}
 {{- $root := .root }}
 {{- $settings := $root.Values.hooks }}
 {{- $name := include "[[ chart ]].name" (list $root .id) }}
+{{- $weight := .weight | default 100 }}
 {{- $labels := list (dict "dunnage.dev/hook" .id) }}
-{{- $support := dict "root" $root "name" $name "labels" $labels "annotations" (list (include "[[ chart ]].hookSupport" (list .events 100) | fromYaml)) }}
+{{- $support := dict "root" $root "name" $name "labels" $labels "annotations" (list (include "[[ chart ]].hookSupport" (list .events $weight) | fromYaml)) }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -59,7 +60,7 @@ data:
 ---
 apiVersion: batch/v1
 kind: Job
-{{ include "[[ chart ]].metadata" (set $support "annotations" (list (include "[[ chart ]].hookJob" (list .events 100) | fromYaml) $showsLog)) }}
+{{ include "[[ chart ]].metadata" (set $support "annotations" (list (include "[[ chart ]].hookJob" (list .events $weight) | fromYaml) $showsLog)) }}
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: {{ $settings.deadlineSeconds | default 1800 | int64 }}
@@ -139,4 +140,15 @@ volumeMounts:
   - {name: tools, mountPath: /tools}
   - {name: tmp, mountPath: /tmp}
   - {name: hook, mountPath: /hook}
+{{- end }}
+
+{{/* The last hook of an install. By Helm's record of it, the delete hook tells an uninstall from an undone install. */}}
+{{- define "[[ chart ]].installed" }}
+{{- if .Release.IsInstall }}
+{{- $last := dict "helm.sh/hook" "post-install" "helm.sh/hook-weight" "1000000000" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "[[ chart ]].metadata" (dict "root" . "name" (include "[[ chart ]].name" (list . "installed")) "labels" (list (dict "dunnage.dev/hook" "installed")) "annotations" (list $last)) }}
+{{- end }}
 {{- end }}

@@ -1,4 +1,5 @@
-{{- include "[[ chart ]].resolveCrds" . }}
+[% if not is_kept %]{{- include "[[ chart ]].resolveCrds" . }}
+[% endif -%]
 {{- $applied := list }}
 {{- $rendered := list }}
 {{- $isChecked := true }}
@@ -17,15 +18,22 @@
 {{- $inputs := list }}
 {{- $copies := list }}
 {{- range $index, $crd := $applied }}
+[%- if not is_kept %]
 {{- if not $.Values.hooks.enabled }}
 {{- fail (printf "Taking over %s needs a hook: set hooks.enabled=true, or crds.policy=skip." $crd.name) }}
 {{- end }}
+[%- endif %]
 {{- $names = append $names $crd.name }}
 {{- $rows = append $rows (join " " (list $crd.name $crd.policy $crd.scope (join "," $crd.versions))) }}
 {{- $copies = append $copies (printf "dunnage-%s-%s" $.Release.Name $crd.name) }}
+{{- $ownership := dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace }}
+[%- if is_kept %]
+{{- $_ := merge $ownership (dict "dunnage.dev/digest" $crd.digest "helm.sh/resource-policy" "keep") }}
+{{- $text := include "[[ chart ]].withMetadata" (list $crd (dict "app.kubernetes.io/managed-by" "Helm") $ownership) }}
+[%- else %]
 {{- $text := include (print "[[ chart ]].crd." $crd.name) $ }}
-{{- $ownership := dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace "dunnage.dev/digest" (sha256sum $text) }}
-{{- $text = include "[[ chart ]].annotateCrd" (list $text $ownership) }}
+{{- $text = include "[[ chart ]].annotateCrd" (list $text (set $ownership "dunnage.dev/digest" (sha256sum $text))) }}
+[%- endif %]
 {{- $parts := list (print "|" (nindent 4 $text)) }}
 {{- /* A ConfigMap holds 1 MiB. */}}
 {{- if gt (len $text) 1000000 }}
@@ -49,9 +57,11 @@ data:
 {{- $env := dict "CRDS" (join "\n" $rows) "VERSION" "[[ version ]]" "CHECKED" $isChecked }}
 {{- include "[[ chart ]].script" (dict "root" . "id" "crds" "events" $events "files" (list "crds.sh") "grants" $grants "env" $env "inputs" $inputs) }}
 {{- end }}
+[%- if not is_kept %]
 
 {{- if and $rendered .Values.hooks.enabled }}
 {{- $grants := dict "" (printf $crdRule (toJson $rendered) "[get]") .Release.Namespace "- {apiGroups: [\"\"], resources: [secrets], verbs: [list, delete]}" }}
 {{- $env := dict "CRDS" (join " " $rendered) }}
 {{- include "[[ chart ]].script" (dict "root" . "id" "rollback" "events" "pre-rollback" "files" (list "rollback.sh") "grants" $grants "env" $env) }}
 {{- end }}
+[%- endif %]

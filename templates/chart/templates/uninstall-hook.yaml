@@ -75,12 +75,5 @@
   "NEW_CRDS" (join " " $new) }}
 {{- $files := list "uninstall.sh" "occasion.sh" "inventory.sh" "plan.awk" }}
 {{- include "[[ chart ]].script" (dict "root" . "id" "uninstall" "events" "pre-delete" "files" $files "grants" $grants "env" $env) }}
-{{- if .Release.IsInstall }}
-{{- /* The last hook of an install. By Helm's record of it, the delete hook tells an uninstall from an undone install. */}}
-{{- $last := dict "helm.sh/hook" "post-install" "helm.sh/hook-weight" "1000000000" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
----
-apiVersion: v1
-kind: ConfigMap
-{{ include "[[ chart ]].metadata" (dict "root" . "name" (include "[[ chart ]].name" (list . "installed")) "labels" (list (dict "dunnage.dev/hook" "installed")) "annotations" (list $last)) }}
-{{- end }}
+{{- include "[[ chart ]].installed" . }}
 {{- end }}

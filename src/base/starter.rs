@@ -1,0 +1,219 @@
+//! `import --keep-chart`: the first spec over an author's chart.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{copy::Copy, rendering::Renderer};
+use crate::{
+    files::{Files, paths, scratch::Scratch},
+    import::{Identity, Imported, Need, Note, Reading},
+    installer::{
+        Location, Values,
+        helm::{Helm, chart::Charts, rendering::Rendering},
+    },
+    object::{
+        chart::{ChartMetadata, leaves_of},
+        json::{Json, merge, object, visit_texts},
+        kinds,
+        kinds::some_of,
+        release::ReleaseId,
+        yaml,
+    },
+    render,
+    spec::{API_VERSION, Spec, Target},
+};
+
+/// Where a chart that is not a folder is unpacked, beside the spec.
+const UNPACKED: &str = "chart";
+const NOT_A_SECRET: &str = "not-a-secret";
+
+/// `out` is the folder that the spec is for.
+pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Identity) -> Result<Imported> {
+    let fetched = Charts::fetch(&Location::at(reference)).await?;
+    let (folder, copy) = (&fetched.main.folder, Copy::of(&fetched.main.folder).await?);
+    let renderer = Renderer::new(&copy.files, &Spec::default()).await?;
+    let mut starter = Starter { renderer, values: as_document(values).await?, notes: Vec::new() };
+    let defaults = yaml::parse_rendered(&String::from_utf8_lossy(copy.files.get("values.yaml").unwrap_or_default()))?;
+    let defaults = defaults.into_iter().next().unwrap_or_default();
+    let name = ChartMetadata(&copy.metadata).name();
+    let rendering = starter.switch_crds_on(name, &defaults).await?;
+    starter.forget_secrets(&rendering);
+    let (reading, _) = starter.renderer.read(&starter.values).await?;
+    let mut spec = json!({
+        "apiVersion": API_VERSION,
+        "name": identity.name.clone().map_or(reading.spec["name"].clone(), Value::from),
+        "version": identity.package_version.clone().unwrap_or_default(),
+        "watch": {"namespaces": reading.spec["watch"]["namespaces"], "all": reading.spec["watch"]["all"]},
+        "chart": {"base": {"path": folder, "values": starter.values, "chartOnly": chart_only(&reading)}},
+    });
+    starter.prove(&mut spec, &reading)?;
+    starter.advise(&defaults);
+    let mut files = Files::default();
+    spec["chart"]["base"]["path"] = if Path::new(reference).is_dir() {
+        json!(paths::with_slashes(&paths::relative(&resolved(out)?, &folder.canonicalize()?)))
+    } else {
+        files.add_folder(UNPACKED, Files::read_top(folder, |_| true)?);
+        starter.note(Need::Changed, format!("The chart is unpacked into {UNPACKED}/, for you to edit."));
+        json!(UNPACKED)
+    };
+    files.add("dunnage.yaml", serde_json::from_value::<Spec>(spec)?.to_yaml()?)?;
+    Imported::new(files, starter.notes)
+}
+
+/// The folder need not exist yet.
+fn resolved(folder: &Path) -> Result<PathBuf> {
+    let folder = std::path::absolute(folder)?;
+    let existing = folder.ancestors().find(|ancestor| ancestor.exists()).context("the folder has no root")?;
+    Ok(existing.canonicalize()?.join(folder.strip_prefix(existing)?))
+}
+
+/// As Helm reads the flags: a chart that has no values of its own prints them.
+async fn as_document(values: &Values) -> Result<Value> {
+    if values.arguments().is_empty() {
+        return Ok(json!({}));
+    }
+    let (scratch, mut echo) = (Scratch::new()?, Files::default());
+    echo.add("Chart.yaml", "{apiVersion: v2, name: values, version: 1.0.0}")?;
+    echo.add("templates/values.yaml", "{apiVersion: v1, kind: Values, given: {{ toJson .Values }} }")?;
+    echo.write_new(scratch.path(), false)?;
+    let chart = Charts::fetch(&Location::at(scratch.path().to_string_lossy())).await?;
+    let release = ReleaseId::new("default", "values");
+    let rendering = chart.main.render(&Helm::find().await?, &release, None, &values.arguments()).await?;
+    Ok(rendering.objects.first().context("Helm printed no values")?["given"].clone())
+}
+
+fn chart_only(reading: &Reading) -> Vec<String> {
+    let entry = |(object, _): &(String, String)| match object.split_once('/') {
+        Some((kind, _)) if reading.unsteady.contains(object) => format!("{kind}/*"),
+        _ => object.clone(),
+    };
+    Vec::from_iter(reading.lacking.iter().map(entry).collect::<std::collections::BTreeSet<_>>())
+}
+
+fn count_crds(rendering: &Rendering) -> usize {
+    rendering.folder_crds.iter().chain(&rendering.objects).filter(|object| object.kind() == kinds::CRD).count()
+}
+
+struct Starter {
+    renderer: Renderer,
+    values: Value,
+    notes: Vec<Note>,
+}
+
+impl Starter {
+    fn note(&mut self, kind: Need, what: impl Into<String>) {
+        self.notes.push(Note { kind, what: what.into(), objects: Vec::new() });
+    }
+
+    /// Many charts leave their CRDs out by default, and a package must know them. Gives the resulting rendering.
+    async fn switch_crds_on(&mut self, release: &str, defaults: &Value) -> Result<Rendering> {
+        let rendering = self.renderer.render(release, "default", &self.values).await;
+        let mut rendering = rendering.context("give the values that the chart needs with --set or --values")?;
+        let mut switches = leaves_of(defaults);
+        switches.retain(|(path, default)| {
+            let is_given = !path.iter().fold(&self.values, |holder, step| &holder[step]).is_null();
+            **default == false && !is_given && path.iter().any(|step| step.to_lowercase().contains("crd"))
+        });
+        // Of `crds.enabled` and `installCRDs`, the second is usually the deprecated one.
+        switches.sort_by_key(|(path, _)| std::cmp::Reverse(path.len()));
+        for (path, _) in switches {
+            let mut values = self.values.clone();
+            merge(&mut values, &path.iter().rev().fold(json!(true), |inner, step| object([(*step, inner)])));
+            // A chart may refuse two switches that mean the same.
+            let Ok(tried) = self.renderer.render(release, "default", &values).await else { continue };
+            if count_crds(&tried) > count_crds(&rendering) {
+                (self.values, rendering) = (values, tried);
+                let name = path.join(".");
+                self.note(
+                    Need::Changed,
+                    format!("The chart is read with {name}=true, which gives its CRDs. Its default stays."),
+                );
+            }
+        }
+        ensure!(
+            count_crds(&rendering) > 0 || !rendering.objects.is_empty(),
+            "the chart gives no object: turn its operator on with --set or --values"
+        );
+        Ok(rendering)
+    }
+
+    /// The spec is committed, so what the given values put into a Secret must not be in it.
+    fn forget_secrets(&mut self, rendering: &Rendering) {
+        let secrets = rendering.objects.iter().filter(|object| kinds::is_secret(object));
+        let entries = secrets.flat_map(|secret| kinds::SECRET_FIELDS.iter().flat_map(|field| secret[field].entries()));
+        let decoded = |text: &str| BASE64_STANDARD.decode(text).map(|it| String::from_utf8_lossy(&it).into_owned());
+        let data: Vec<_> = entries
+            .flat_map(|(_, entry)| [entry.text().to_owned(), decoded(entry.text()).unwrap_or_default()])
+            .collect();
+        let mut replaced = Vec::new();
+        visit_texts(&mut self.values, "", &mut |text, pointer| {
+            if !text.is_empty() && data.iter().any(|held| held == text || (text.len() >= 6 && held.contains(&*text))) {
+                *text = NOT_A_SECRET.into();
+                replaced.push(crate::object::json::dotted(pointer));
+            }
+        });
+        if !replaced.is_empty() {
+            let what = format!("These values end up in a Secret, so the spec has `{NOT_A_SECRET}` for them.");
+            self.notes.push(Note { kind: Need::Changed, what, objects: replaced });
+        }
+    }
+
+    /// Fails unless the spec gives a chart, and takes the bundle from its targets unless it gives a whole one.
+    fn prove(&mut self, spec: &mut Value, reading: &Reading) -> Result<()> {
+        let generate = |spec: &Value| render::all(&super::resolve(&serde_json::from_value(spec.clone())?)?);
+        let obstacle = generate(spec).err();
+        if obstacle.is_some() || !reading.lacking.is_empty() {
+            spec["targets"] = json!([Target::Helm]);
+        }
+        if let Some(obstacle) = obstacle {
+            generate(spec).context("the chart cannot be kept")?;
+            let obstacle = format!("{obstacle:#}").replace('\n', " ");
+            self.note(
+                Need::Decide,
+                format!("The spec is for Helm only. To get a bundle, fix this and remove `targets`: {obstacle}"),
+            );
+        }
+        for (object, cause) in &reading.lacking {
+            let what = format!(
+                "The spec is for Helm only, because {cause}. These are under `chartOnly`: if the operator works \
+                 without them, remove `targets` to get a bundle."
+            );
+            match self.notes.iter_mut().find(|note| note.what == what) {
+                Some(note) => note.objects.push(object.clone()),
+                None => self.notes.push(Note { kind: Need::Decide, what, objects: vec![object.clone()] }),
+            }
+        }
+        self.notes.extend(reading.bundle_notes.iter().cloned());
+        Ok(())
+    }
+
+    fn advise(&mut self, defaults: &Value) {
+        self.note(
+            Need::Changed,
+            "The generated chart is a copy of yours, with a marker ConfigMap and the values under `dunnage`. Its CRDs \
+             get dunnage's package label, and are left as they are where someone else has installed them.",
+        );
+        self.note(
+            Need::Decide,
+            "The delete hook is off until a user sets dunnage.uninstall.enabled=true. Declare under `operands` what \
+             the operator creates, so that the hook removes it.",
+        );
+        let names = leaves_of(defaults).into_iter().map(|(path, _)| path.join("."));
+        let is_likely = |name: &String| {
+            let name = name.to_lowercase();
+            name.contains("watch") || name.ends_with("namespaces") || name.contains("clusterwide")
+        };
+        let likely: Vec<_> = names.filter(is_likely).collect();
+        let hint = if likely.is_empty() { String::new() } else { format!(" These may be such: {}.", some_of(likely)) };
+        self.note(
+            Need::Decide,
+            format!(
+                "The hook keeps to the release's namespace until `chart.base.watch` names the values that say what \
+                 the operator watches.{hint}"
+            ),
+        );
+    }
+}

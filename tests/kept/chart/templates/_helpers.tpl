@@ -1,0 +1,1 @@
+{{- define "fullname" }}{{ .Values.fullnameOverride | default (print .Release.Name "-" .Chart.Name) }}{{ end }}
