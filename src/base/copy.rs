@@ -23,6 +23,8 @@ pub struct Copy {
     pub files: Files,
     /// `Chart.yaml`.
     pub metadata: Value,
+    /// `values.yaml`.
+    pub defaults: Value,
 }
 
 impl Copy {
@@ -43,7 +45,8 @@ impl Copy {
             let is_ours = OUR_FILES.iter().any(|name| path.rsplit('/').next() == Some(name));
             !is_ours && !outputs.iter().any(|output| path.starts_with(output))
         });
-        Ok(Self { files, metadata: chart.main.metadata.clone() })
+        let defaults = yaml::parse_values(files.get("values.yaml").unwrap_or_default())?;
+        Ok(Self { files, defaults, metadata: chart.main.metadata.clone() })
     }
 
     /// A version in the spec replaces the chart's own.

@@ -68,6 +68,7 @@ async fn read_chart(spec: &Spec, base: &BaseChart) -> Result<(Reading, ReadChart
         rendered_size: digest::gzip(rendering.text.as_bytes())?.len(),
         rules: rules.filter_map(|rule| serde_json::from_value::<Rule>(rule.clone().without_blanks()).ok()).collect(),
         files: copy.files,
+        defaults: copy.defaults,
     };
     Ok((reading, chart))
 }

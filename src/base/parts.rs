@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 use crate::{
     import::Reading,
     object::{
-        json::{Json, merge},
+        json::{Json, merge, object},
         kinds::some_of,
-        yaml,
     },
     problem::{Problems, suggest},
     spec::{BaseChart, Crd, ReadChart, Spec, Target},
@@ -17,7 +16,7 @@ use crate::{
 pub fn join(mut spec: Spec, base: &BaseChart, reading: Reading, chart: &ReadChart) -> Result<Spec> {
     let mut problems = Problems::default();
     refuse_own_parts(&spec, &mut problems);
-    check_watch_values(&spec, base, chart, &mut problems)?;
+    check_watch_values(&spec, base, chart, &mut problems);
     if spec.has_target(Target::Olm) {
         check_bundle(&spec, base, &reading, &mut problems);
     }
@@ -67,11 +66,10 @@ fn refuse_own_parts(spec: &Spec, problems: &mut Problems) {
 }
 
 /// A misspelt name would read as empty, which may mean every namespace.
-fn check_watch_values(spec: &Spec, base: &BaseChart, chart: &ReadChart, problems: &mut Problems) -> Result<()> {
-    let Some(watch) = &base.watch else { return Ok(()) };
-    let text = String::from_utf8_lossy(chart.files.get("values.yaml").unwrap_or_default());
-    let mut values = yaml::parse_rendered(&text)?.pop().unwrap_or_default();
-    merge(&mut values, &base.values.clone().without_blanks());
+fn check_watch_values(spec: &Spec, base: &BaseChart, chart: &ReadChart, problems: &mut Problems) {
+    let Some(watch) = &base.watch else { return };
+    let mut values = chart.defaults.clone();
+    merge(&mut values, &object(base.values.entries().map(|(key, value)| (key, value.clone()))));
     let is_used = |name: &str| {
         let usage = format!(".Values.{name}");
         let ends_there = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');
@@ -91,7 +89,6 @@ fn check_watch_values(spec: &Spec, base: &BaseChart, chart: &ReadChart, problems
             _ => {}
         }
     }
-    Ok(())
 }
 
 fn is_confirmed(base: &BaseChart, object: &str) -> bool {

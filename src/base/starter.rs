@@ -1,6 +1,9 @@
 //! `import --keep-chart`: the first spec over an author's chart.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -20,8 +23,8 @@ use crate::{
         kinds,
         kinds::some_of,
         release::ReleaseId,
-        yaml,
     },
+    problem::{InvalidSpec, Severity},
     render,
     spec::{API_VERSION, Spec, Target},
 };
@@ -36,10 +39,8 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     let (folder, copy) = (&fetched.main.folder, Copy::of(&fetched.main.folder).await?);
     let renderer = Renderer::new(&copy.files, &Spec::default()).await?;
     let mut starter = Starter { renderer, values: as_document(values).await?, notes: Vec::new() };
-    let defaults = yaml::parse_rendered(&String::from_utf8_lossy(copy.files.get("values.yaml").unwrap_or_default()))?;
-    let defaults = defaults.into_iter().next().unwrap_or_default();
     let name = ChartMetadata(&copy.metadata).name();
-    let rendering = starter.switch_crds_on(name, &defaults).await?;
+    let rendering = starter.switch_crds_on(name, &copy.defaults).await?;
     starter.forget_secrets(&rendering);
     let (reading, _) = starter.renderer.read(&starter.values).await?;
     let mut spec = json!({
@@ -50,7 +51,7 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
         "chart": {"base": {"path": folder, "values": starter.values, "chartOnly": chart_only(&reading)}},
     });
     starter.prove(&mut spec, &reading)?;
-    starter.advise(&defaults);
+    starter.advise(&copy.defaults);
     let mut files = Files::default();
     spec["chart"]["base"]["path"] = if Path::new(reference).is_dir() {
         json!(paths::with_slashes(&paths::relative(&resolved(out)?, &folder.canonicalize()?)))
@@ -90,7 +91,7 @@ fn chart_only(reading: &Reading) -> Vec<String> {
         Some((kind, _)) if reading.unsteady.contains(object) => format!("{kind}/*"),
         _ => object.clone(),
     };
-    Vec::from_iter(reading.lacking.iter().map(entry).collect::<std::collections::BTreeSet<_>>())
+    Vec::from_iter(reading.lacking.iter().map(entry).collect::<BTreeSet<_>>())
 }
 
 fn count_crds(rendering: &Rendering) -> usize {
@@ -134,7 +135,7 @@ impl Starter {
             }
         }
         ensure!(
-            count_crds(&rendering) > 0 || !rendering.objects.is_empty(),
+            !rendering.objects.is_empty(),
             "the chart gives no object: turn its operator on with --set or --values"
         );
         Ok(rendering)
@@ -170,10 +171,21 @@ impl Starter {
         }
         if let Some(obstacle) = obstacle {
             generate(spec).context("the chart cannot be kept")?;
-            let obstacle = format!("{obstacle:#}").replace('\n', " ");
+            let obstacle = match obstacle.downcast_ref::<InvalidSpec>() {
+                Some(invalid) => Vec::from_iter(
+                    invalid
+                        .findings()
+                        .into_iter()
+                        .filter(|it| it.severity == Severity::Error)
+                        .map(|it| it.cause)
+                        .collect::<BTreeSet<_>>(),
+                )
+                .join("; "),
+                None => format!("{obstacle:#}"),
+            };
             self.note(
                 Need::Decide,
-                format!("The spec is for Helm only. To get a bundle, fix this and remove `targets`: {obstacle}"),
+                format!("The spec is for Helm only, because {obstacle}. To get a bundle, change that in the chart or in `chart.base.values`, and remove `targets`."),
             );
         }
         for (object, cause) in &reading.lacking {

@@ -115,7 +115,7 @@ async fn render(reference: &str, values: &Values) -> Result<RenderedChart> {
 
 async fn open(reference: &str, values: &Values) -> Result<Package> {
     Ok(match Input::read(reference)? {
-        Input::Spec(path) => Package::Spec(Spec::load_leniently(&path)?.into()),
+        Input::Spec(path) => Package::Spec(crate::base::read(Spec::load_leniently(&path)?)?.into()),
         Input::Manifests(objects) => Package::Manifests(objects),
         Input::Bundle(bundle) => Package::Bundle(bundle),
         Input::Chart(reference) => Package::Chart(render(&reference, values).await?),
@@ -163,7 +163,7 @@ impl Check {
         let path = self.path.clone().or(self.spec.file.as_ref().map(|file| file.display().to_string()));
         let values = self.values.values();
         let packages = match (path, &context.spec) {
-            (None, Some(spec)) => vec![Package::Spec(spec.clone().into())],
+            (None, Some(spec)) => vec![Package::Spec(crate::base::read(spec.clone())?.into())],
             (path, _) => open_all(path.as_deref().unwrap_or(SPEC_FILE), &values).await?,
         };
         let mut findings = Findings::default();

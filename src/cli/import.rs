@@ -106,10 +106,8 @@ impl Import {
             let rendering = chart.render(&helm, &ReleaseId::new(namespace, release), None, &arguments).await?;
             Ok([rendering.folder_crds, rendering.objects].concat())
         };
-        let defaults = chart.folder.join("values.yaml");
-        let defaults =
-            if defaults.is_file() { yaml::parse_rendered(&yaml::read_text(&defaults)?)? } else { Vec::new() };
-        let values = defaults.iter().flat_map(leaves_of).count();
+        let defaults = Files::read_top(&chart.folder, |name| name == "values.yaml")?;
+        let values = leaves_of(&yaml::parse_values(defaults.get("values.yaml").unwrap_or_default())?).len();
         let source = import::chart::Source { metadata, has_crd_folder: chart.folder.join("crds").is_dir(), values };
         import::chart::import(source, render, self.release.as_deref(), identity).await
     }

@@ -1,12 +1,12 @@
 //! How an author's own chart is put into an install mode.
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     installer::Values,
     model::{Mode, Model},
-    object::{json::Json, yaml},
+    object::json::Json,
 };
 
 /// The spec's values, then the `given` ones, with the delete hook on. `watched` is empty for every namespace.
@@ -17,9 +17,7 @@ pub fn values(model: &Model, home: &str, watched: &[String], mut given: Values) 
     let watch = base.watch.clone().unwrap_or_default();
     settings.extend(watch.all.iter().map(|name| format!("{name}={}", watched.is_empty())));
     if let Some(name) = &watch.namespaces {
-        let defaults =
-            yaml::parse_rendered(&String::from_utf8_lossy(read.files.get("values.yaml").unwrap_or_default()))?;
-        let default = name.split('.').fold(defaults.first().unwrap_or(&Value::Null), |holder, step| &holder[step]);
+        let default = name.split('.').fold(&read.defaults, |holder, step| &holder[step]);
         settings.push(format!("{name}={}", if default.is_array() { json!(watched) } else { json!(watched.join(",")) }));
     } else {
         let is_told = watch.all.is_some() && (watched.is_empty() || watched == [home]);

@@ -64,7 +64,7 @@ pub async fn import(
 
 /// A chart that stays its author's. `objects` and `again` are two renderings of one release.
 pub fn read(metadata: ChartMetadata, mut objects: Vec<Value>, mut again: Vec<Value>) -> Result<Reading> {
-    let mut draft = Draft::default();
+    let mut draft = Draft { is_kept: true, ..Draft::default() };
     let version = metadata.version().unwrap_or_default();
     anyhow::ensure!(
         semver::Version::parse(version.trim_start_matches('v')).is_ok(),

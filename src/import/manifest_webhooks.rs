@@ -69,11 +69,15 @@ impl Draft {
         let is_served = |pod: Pod| pod.secrets().any(|secret| replaced.contains(&secret) && is_given(secret));
         let on_their_own = serving().filter(|workload| !is_served(workload.pod()));
         for name in on_their_own.map(|workload| workload.object_name().text().to_owned()).collect::<Vec<_>>() {
+            let remedy = if self.is_kept {
+                "set it in `chart.base.values`"
+            } else {
+                "give it a value and set that in `olm.values`"
+            };
             let what = format!(
                 "These seem to make their own webhook certificate. In a bundle they must use OLM's, at \
                  {CERTIFICATE_FOLDER}/tls.* or /apiserver.local.config/certificates/apiserver.*, and leave the webhook \
-                 configurations to OLM. If a flag or a variable tells them so, give it a value and set that in \
-                 `olm.values`; otherwise set `targets: [helm]`."
+                 configurations to OLM. If a flag or a variable tells them so, {remedy}; otherwise set `targets: [helm]`."
             );
             self.note(Need::Decide, what, Some(&stub("Deployment", &name)));
         }

@@ -171,7 +171,8 @@ impl Draft {
             "env": wired.map(Variable::name),
         });
         let mode = if all { "AllNamespaces" } else { "OwnNamespace" };
-        self.decide(format!("The spec claims only {mode}, because {evidence}. If the operator can do more, widen `watch`, move its roles to `rules`, and run `dunnage test`."));
+        let rules = if self.is_kept { "" } else { ", move its roles to `rules`," };
+        self.decide(format!("The spec claims only {mode}, because {evidence}. If the operator can do more, widen `watch`{rules} and run `dunnage test`."));
         wired
     }
 }

@@ -83,6 +83,8 @@ pub struct Draft {
     objects: Vec<(Value, Option<Target>)>,
     /// What a bundle would lack and the operator may need, as `Kind/name`, each with the cause.
     lacking: Vec<(String, String)>,
+    /// Whether it is of a chart that stays its author's, so that they cannot edit its parts in the spec.
+    is_kept: bool,
     files: Files,
     notes: BTreeMap<(Need, String), Vec<String>>,
     /// The longest first.

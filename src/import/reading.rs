@@ -15,6 +15,8 @@ use crate::{
     },
 };
 
+const SELECTOR: &str = "namespaceSelector";
+
 /// Objects are named `Kind/name`.
 pub struct Reading {
     pub spec: Value,
@@ -35,7 +37,14 @@ pub(super) fn reference(object: &Value) -> String {
 impl Draft {
     /// `first_notes` are the notes that say nothing of the bundle.
     pub(super) fn into_reading(mut self, first_notes: &BTreeSet<String>) -> Result<Reading> {
+        let mut notes = std::mem::take(&mut self.notes);
         self.name_images_once();
+        for webhook in self.spec.list_mut("webhooks") {
+            if webhook.get_mut("options").is_some_and(|options| !options.take_key(SELECTOR).is_null()) {
+                let cause = "OLM gives a webhook every namespace that the operator watches";
+                self.lacking.push((format!("{SELECTOR}/{}", webhook["name"].text()), cause.into()));
+            }
+        }
         for mut crd in std::mem::take(&mut self.crds) {
             strip_server_fields(&mut crd);
             self.spec.push_to("crds", json!({"clusterScoped": Crd(&crd).is_cluster_scoped(), "definition": crd}));
@@ -51,8 +60,8 @@ impl Draft {
         without_crds.take_key("crds");
         let (_, mut problems) = Model::from_spec(&serde_json::from_value::<Spec>(without_crds)?)?;
         self.spec["newerFields"] = json!(problems.take_newer_fields());
-        let unsteady = self.notes.remove(&(Need::Decide, FROZEN.to_owned())).unwrap_or_default();
-        let notes = self.notes.into_iter().filter(|((need, what), _)| {
+        let unsteady = notes.remove(&(Need::Decide, FROZEN.to_owned())).unwrap_or_default();
+        let notes = notes.into_iter().filter(|((need, what), _)| {
             *need == Need::Decide && !first_notes.contains(what) && !what.starts_with(super::targets::HELM_ONLY)
         });
         Ok(Reading {

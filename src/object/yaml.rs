@@ -45,6 +45,16 @@ pub fn parse_rendered(text: &str) -> Result<Vec<Value>> {
     Ok(documents.into_iter().flat_map(open_list).filter(|object| !object.kind().is_empty()).collect())
 }
 
+/// A chart's `values.yaml`, as Helm reads it.
+pub fn parse_values(content: &[u8]) -> Result<Value> {
+    let text = String::from_utf8_lossy(content);
+    let mut values = Value::Object(Default::default());
+    for document in parse_with(&text, "values.yaml", DuplicateKeyPolicy::LastWins)? {
+        super::json::merge(&mut values, &document);
+    }
+    Ok(values)
+}
+
 fn parse_with(text: &str, name: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>> {
     let mut budget = serde_saphyr::Budget::default();
     budget.max_depth = MAX_DEPTH;

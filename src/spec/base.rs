@@ -22,7 +22,8 @@ pub struct BaseChart {
     /// Which of its values say what the operator watches. Without this, the delete hook keeps to the release's
     /// namespace.
     pub(crate) watch: Option<WatchValues>,
-    /// Objects that a bundle cannot hold and may do without, each as `Kind/name`. A name may end in `*`.
+    /// Objects that a bundle cannot hold and may do without, each as `Kind/name`, and webhooks' selectors, each as
+    /// `namespaceSelector/name`. A name may end in `*`.
     pub(crate) chart_only: Vec<String>,
     /// Leaves each `crds/` folder to Helm, for users whose first install has resources of those kinds.
     pub(crate) leave_crd_folders: bool,
@@ -47,6 +48,8 @@ pub(crate) struct WatchValues {
 pub(crate) struct ReadChart {
     /// As Helm packs it: without what it ignores, and with each subchart as a folder.
     pub files: Files,
+    /// Its `values.yaml`.
+    pub defaults: Value,
     /// The templates that gave a CRD, by the path that Helm names them with.
     pub crd_templates: BTreeSet<String>,
     /// Whether such a CRD had `helm.sh/resource-policy`.

@@ -46,7 +46,7 @@ pub fn render(model: &Model, base: &BaseChart, read: &ReadChart) -> Result<Files
     add_library(&mut library, Writer { chart: &helpers, model }, base, &sources)?;
     library.add("values.yaml", setting::values_yaml(&settings)?)?;
     library.add("values.schema.json", format!("{:#}\n", setting::schema(&settings)))?;
-    describe_values(&mut chart, &setting::values_yaml(&settings)?, &members[0])?;
+    describe_values(&mut chart, &setting::values_yaml(&settings)?, &members[0], read)?;
     schema::admit(&mut chart, LIBRARY)?;
     declare_library(&mut chart, &members[0], &model.spec.version)?;
     chart.add(ADDITIONS, format!("{{{{- include \"{helpers}.additions\" . }}}}\n"))?;
@@ -99,9 +99,9 @@ fn add_library(library: &mut Files, writer: Writer, base: &BaseChart, sources: &
 }
 
 /// As a comment, since the subchart has the defaults and `helm show values` omits it.
-fn describe_values(chart: &mut Files, ours: &str, root: &Member) -> Result<()> {
+fn describe_values(chart: &mut Files, ours: &str, root: &Member, read: &ReadChart) -> Result<()> {
     let theirs = String::from_utf8_lossy(chart.get("values.yaml").unwrap_or_default()).into_owned();
-    let has_key = yaml::parse_rendered(&theirs)?.iter().any(|values| values.get(LIBRARY).is_some());
+    let has_key = read.defaults.get(LIBRARY).is_some();
     let has_subchart = chart.get(&format!("charts/{LIBRARY}/Chart.yaml")).is_some();
     let has_alias = root.dependencies().iter().any(|dependency| dependency["alias"] == LIBRARY);
     ensure!(
