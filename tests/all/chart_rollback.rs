@@ -60,8 +60,10 @@ fn a_release_of_the_first_chart_format_upgrades_rolls_back_and_uninstalls() {
     for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         released_chart(&sandbox);
-        sandbox.package("same", "");
-        sandbox.package("new", NEWER);
+        for (name, changes) in [("same", ""), ("new", NEWER)] {
+            sandbox.spec_from("tests/stored/spec-v1.yaml", name, changes);
+            sandbox.ok(&format!("dunnage generate -f {name}.yaml --out {name}"));
+        }
         let before = sandbox.listing();
         sandbox.ok(&format!("helm install a released -n @ {IDLE}"));
         next_second();

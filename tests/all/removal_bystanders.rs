@@ -45,7 +45,9 @@ fn what_the_operator_wrote_in_a_users_namespace_waits_for_elsewhere_and_is_saved
     let app = charts::deployment("app", 0, "true", "").replace("{name: app}", "{name: app, namespace: @-team}");
     let lease = "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: own, namespace: @-team}, spec: {leaseDurationSeconds: 5}}";
     sandbox.apply_as("@-operator", &[&copy, &app, lease].join("\n---\n"));
-    sandbox.run(UNINSTALL).refuses(&sandbox.fill("Deployment @-team/app, Secret @-team/copy: the operator wrote it"));
+    // The Lease may be that workload's.
+    let undecided = "Deployment @-team/app, Lease @-team/own, Secret @-team/copy: the operator wrote it";
+    sandbox.run(UNINSTALL).refuses(&sandbox.fill(undecided));
     sandbox.uid("-n @ deployment/operator");
 
     let report = sandbox.ok(&format!("{UNINSTALL} --elsewhere delete")).never_says("aHVudGVyMg").json();

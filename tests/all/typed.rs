@@ -300,10 +300,10 @@ fn typed_values_reach_the_rendered_chart() {
         .workload(manager)
         .workload(Workload::daemon_set("agent", pod_of(agent)).when(enabled()).only(Target::Helm))
         .object(Object::new(marker).when("nodeAgent.enabled"))
-        .olm(Olm::default().value(value!(Settings.http_port), 7000).value("proxy", "squid"));
+        .olm(Olm::default().value(value!(Settings.host_network), true).value("proxy", "squid"));
     let files = spec.render().unwrap();
     let csv = String::from_utf8_lossy(files.get("bundle/manifests/a.clusterserviceversion.yaml").unwrap());
-    assert!(csv.contains("containerPort: 7000") && csv.contains("--proxy=squid"), "{csv}");
+    assert!(csv.contains("hostNetwork: true") && csv.contains("--proxy=squid"), "{csv}");
     let Some(workspace) = Workspace::with_helm() else { return };
     files.write(workspace.path("out")).unwrap();
     let pod = |objects: &[Value], kind: &str| {

@@ -16,7 +16,12 @@ impl Prompt {
     /// Its temporary folder is the workspace's `tmp`, and its process ID is in the file `pid`.
     pub fn reach(workspace: &Workspace, arguments: &str) -> Self {
         std::fs::create_dir_all(workspace.path("tmp")).unwrap();
-        let line = format!("echo $$ > pid; exec '{}' {}", env!("CARGO_BIN_EXE_dunnage"), workspace.fill(arguments));
+        // A shell starts its background jobs deaf to Ctrl-C, and the tests may be one.
+        let line = format!(
+            "echo $$ > pid; exec env --default-signal=INT '{}' {}",
+            env!("CARGO_BIN_EXE_dunnage"),
+            workspace.fill(arguments)
+        );
         let mut script = workspace.command("script --quiet --return /dev/null --command");
         script.arg(line).env("SHELL", "/bin/sh").env("NO_COLOR", "1").env("TMPDIR", workspace.path("tmp"));
         let mut script = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();

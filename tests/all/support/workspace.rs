@@ -106,7 +106,12 @@ impl Workspace {
     /// Writes the example operator's spec as `NAME.yaml`, with `changes` laid over it. In a sandbox, the package
     /// and its API group carry the tag.
     pub fn spec(&self, name: &str, changes: &str) {
-        let mut text = fs::read_to_string(project("examples/widget-operator/dunnage.yaml")).unwrap();
+        self.spec_from("examples/widget-operator/dunnage.yaml", name, changes);
+    }
+
+    /// The same for another version of that spec.
+    pub fn spec_from(&self, source: &str, name: &str, changes: &str) {
+        let mut text = fs::read_to_string(project(source)).unwrap();
         if self.tag != "@" {
             text = text
                 .replace("example.com", "@.test")
