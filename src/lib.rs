@@ -60,8 +60,8 @@ pub use self::{
     files::Files,
     problem::{Finding, InvalidSpec, Severity},
     spec::{
-        Account, Chart, Crd, CrdListing, Descriptor, Hook, HookEvent, Kind, Listing, Object, Olm, OnUninstall, Operand,
-        Operation, Rule, Spec, Target, ValueName, ValueRef, Verb, Watch, Webhook, Workload,
+        Account, Chart, Crd, CrdListing, Descriptor, Hook, HookEvent, Kind, Listing, Manifests, Object, Olm,
+        OnUninstall, Operand, Operation, Rule, Spec, Target, ValueName, ValueRef, Verb, Watch, Webhook, Workload,
     },
 };
 

@@ -8,6 +8,7 @@ pub mod package;
 mod permissions;
 pub mod rules;
 pub mod secrets;
+pub mod upgrade;
 mod words;
 
 use serde::Serialize;

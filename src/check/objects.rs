@@ -71,9 +71,7 @@ fn check_crd(crd: &Value, place: &Place, findings: &mut Findings) {
 pub fn check_sizes(objects: &[Located], findings: &mut Findings) {
     for Located { object, place } in objects.iter().filter(|located| located.object.kind() == kinds::CRD) {
         let size = object.to_string().len();
-        if size > ANNOTATION_LIMIT
-            && !object.annotation("argocd.argoproj.io/sync-options").contains("ServerSideApply=true")
-        {
+        if size > ANNOTATION_LIMIT && !object.annotation(key::ARGO_SYNC_OPTIONS).contains("ServerSideApply=true") {
             findings.add(rules::LARGE_CRD, object, place.clone(), format!("it has {size} bytes"));
         }
     }

@@ -3,7 +3,15 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Findings, bundle, change, change::Impact, objects, resource::Validator, rules, secrets, words};
+use super::{
+    Findings, bundle, change,
+    change::Impact,
+    objects,
+    resource::Validator,
+    rules, secrets,
+    upgrade::{ChartInterface, Surface},
+    words,
+};
 use crate::{
     Spec, Target,
     input::{Bundle, Located},
@@ -29,6 +37,7 @@ pub struct RenderedChart {
     /// The objects of a release with another name, in another namespace.
     pub other_release: Vec<Value>,
     pub record_size: usize,
+    pub interface: ChartInterface,
     pub place: Place,
 }
 
@@ -77,6 +86,28 @@ impl Package {
         }
     }
 
+    /// `None` for a spec, which can be any.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Self::Spec(_) => None,
+            Self::Manifests(_) => Some(Target::Manifests),
+            Self::Chart(_) => Some(Target::Helm),
+            Self::Bundle(_) => Some(Target::Olm),
+        }
+    }
+
+    /// What it promises to those who upgrade, beside its CRDs.
+    pub fn surface(&self) -> Result<Surface> {
+        Ok(match self {
+            Self::Spec(spec) => Surface::of_model(&render::resolve(spec)?)?,
+            Self::Manifests(objects) => Surface::of_objects(objects),
+            Self::Chart(chart) => {
+                Surface::of_objects(&chart.templated).with_chart(chart.interface.clone(), &chart.place)
+            }
+            Self::Bundle(bundle) => Surface::of_bundle(bundle),
+        })
+    }
+
     /// As they are installed: a spec and a bundle declare a conversion webhook outside the CRD.
     fn crds(&self) -> Result<Vec<Located>> {
         let objects = match self {
@@ -94,7 +125,7 @@ impl Package {
         Ok(objects.into_iter().filter(|located| located.object.kind() == kinds::CRD).collect())
     }
 
-    pub fn compare(&self, earlier: &Self, findings: &mut Findings) -> Result<()> {
+    pub fn compare_crds(&self, earlier: &Self, findings: &mut Findings) -> Result<()> {
         let crds = self.crds()?;
         if let Self::Spec(spec) = earlier {
             refuse_lost_crds(spec)?;
@@ -222,7 +253,7 @@ fn check_fixed_names(model: &Model, findings: &mut Findings) {
 }
 
 fn check_own_rules(model: &Model, findings: &mut Findings) {
-    let claims = [(Target::Helm, &model.modes), (Target::Olm, &model.bundle_modes)];
+    let claims = [(Target::Helm, &model.modes), (Target::Olm, &model.bundle_modes), (Target::Manifests, &model.modes)];
     if claims.into_iter().all(|(target, modes)| !model.spec.has_target(target) || *modes == [Mode::OwnNamespace]) {
         return;
     }

@@ -93,4 +93,16 @@ rules! {
     BREAKING_CHANGE "crd-breaking-change" Error
         "With --against: a CRD changes so that resources or clients may stop working."
         "Keep the old shape. A version of another shape needs a conversion webhook for as long as the old one is served or stored.";
+    NEW_PERMISSION "new-permission" Warning
+        "With --against: the package grants what the earlier version did not. Whoever upgrades must hold that right too, and may have to approve it."
+        "Remove it if the operator does not need it, and otherwise name it in the release notes.";
+    CHANGED_SELECTOR "changed-selector" Error
+        "With --against: a workload has another selector than before. A selector is immutable, so the upgrade fails."
+        "Keep the old labels; in a spec, pin them with `selector`. Or rename the workload, so that it is replaced.";
+    DROPPED_INSTALL_MODE "dropped-install-mode" Error
+        "With --against: an install mode is no longer supported, so a release in that mode cannot upgrade."
+        "Keep it in `watch`, or in the bundle's installModes.";
+    REMOVED_VALUE "removed-value" Error
+        "With --against: the chart no longer has a value. Where a user has set it, the upgrade fails or ignores it."
+        "Keep the value, or allow this rule and give the upgrade step in the release notes.";
 }

@@ -15,6 +15,7 @@ use crate::{
         kinds, yaml,
     },
     problem::Place,
+    spec::Target,
 };
 
 /// A header with key material after it: documentation often has the header alone.
@@ -53,7 +54,8 @@ pub fn check_model(model: &Model, findings: &mut Findings) {
     for extra in &model.objects {
         check_object(&extra.object, &extra.place, values, findings);
     }
-    check_bundle_values(model, findings);
+    check_settings(model, Target::Olm, "the bundle's", findings);
+    check_settings(model, Target::Manifests, "the manifests'", findings);
     for workload in &model.workloads {
         let metadata = json!({"name": workload.spec.name, "annotations": workload.spec.annotations});
         let owner = json!({"kind": workload.kind(), "metadata": metadata});
@@ -77,16 +79,18 @@ pub fn check_model(model: &Model, findings: &mut Findings) {
     }
 }
 
-/// They ship in the bundle, as a default would.
-fn check_bundle_values(model: &Model, findings: &mut Findings) {
-    let (given, place) = (&model.spec.olm.values, model.place("olm/values"));
+/// A target's own values ship in it, as a default would.
+fn check_settings(model: &Model, target: Target, whose: &str, findings: &mut Findings) {
+    let defaults = model.defaults(target);
+    let Some((given, field)) = defaults.settings() else { return };
+    let place = model.place(field);
     check_private_keys(&json!({"kind": "values"}), &json!(given), &place, findings);
-    for secret in model.bundle_objects().map(|extra| &extra.object).filter(|object| kinds::is_secret(object)) {
+    for secret in defaults.objects().map(|extra| &extra.object).filter(|object| kinds::is_secret(object)) {
         let used = placeholder::values_used(&json!(kinds::SECRET_FIELDS.map(|field| &secret[field])));
         let is_within = |part: &str, whole: &str| format!("{part}.").starts_with(&format!("{whole}."));
         for (name, _) in given.iter().filter(|(_, value)| !value.is_blank() && !value.is_boolean()) {
             if used.iter().any(|used| is_within(used, name) || is_within(name, used)) {
-                let message = format!("it holds the bundle's value `{name}`");
+                let message = format!("it holds {whose} value `{name}`");
                 findings.add(LITERAL_SECRET, secret, place.at(child_pointer("", name)), message);
             }
         }

@@ -42,6 +42,9 @@ pub fn check_csv(bundle: &Bundle, findings: &mut Findings) {
 /// As the author wrote them, since the model moves rules from one list to another.
 pub fn check_spec(model: &Model, findings: &mut Findings) {
     let (spec, known) = (&model.spec, Known::with_crds(model.crds.iter().map(|crd| &crd.definition)));
+    for role in model.workloads.iter().flat_map(|workload| &workload.roles) {
+        known.check_object(&role.object, &role.place, findings);
+    }
     let lists = [
         ("workloads", json!(spec.workloads)),
         ("hooks", json!(spec.hooks)),

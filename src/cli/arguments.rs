@@ -13,6 +13,7 @@ use crate::{
 };
 
 pub const SPEC_FILE: &str = "dunnage.yaml";
+pub const OUTPUT_FOLDER: &str = "dist";
 const CONTEXT_VARIABLE: &str = "HELM_KUBECONTEXT";
 const HELM_OVERRIDES: [&str; 7] = [
     "HELM_KUBEAPISERVER",

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{
     Context, Exit,
-    arguments::SpecFile,
+    arguments::{OUTPUT_FOLDER, SpecFile},
     terminal::{count, paint_diff},
 };
 use crate::{Target, init, model::Mode, render};
@@ -66,14 +66,14 @@ impl Init {
     }
 }
 
-/// Write the chart, the bundle and the catalog
+/// Write the chart, the bundle and the catalog, and plain manifests if the spec names that target
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  dunnage generate --out dist\n  dunnage generate --out dist --check")]
 pub struct Generate {
     #[command(flatten)]
     spec: SpecFile,
-    /// The folder for chart/, bundle/ and catalog/
-    #[arg(long, value_name = "DIR", default_value = "dist")]
+    /// The folder for chart/, bundle/, catalog/ and manifests/
+    #[arg(long, value_name = "DIR", default_value = OUTPUT_FOLDER)]
     out: PathBuf,
     /// Write nothing, and fail with a diff if the folder is not current
     #[arg(long)]

@@ -3,9 +3,13 @@
 mod arguments;
 mod author;
 mod check;
+mod check_against;
+mod check_earlier;
+mod check_input;
 mod check_text;
 mod deploy;
 mod flags;
+mod images;
 mod import;
 mod inspect;
 mod install_mode;
@@ -54,6 +58,7 @@ enum Command {
     Import(import::Import),
     Generate(author::Generate),
     Check(check::Check),
+    Images(images::Images),
     Install(deploy::Install),
     Upgrade(deploy::Upgrade),
     Diff(deploy::Diff),
@@ -147,6 +152,7 @@ impl Command {
         match self {
             Self::Init(command) => command.run(context),
             Self::Generate(command) => command.run(context),
+            Self::Images(command) => command.run(context),
             Self::Import(command) => command.run(context).await,
             Self::Check(command) => command.run(context).await,
             Self::Install(command) => command.run(context).await,

@@ -8,10 +8,10 @@ use semver::Version;
 use super::document;
 use crate::{
     Target,
-    object::{chart::ChartMetadata, json::Json, kinds::some_of},
+    object::{chart::ChartMetadata, json::Json, kinds::some_of, manifests, yaml},
 };
 
-/// A chart or a bundle in the folder.
+/// A chart, a bundle or plain manifests in the folder.
 pub struct Member {
     pub target: Target,
     pub path: PathBuf,
@@ -34,6 +34,12 @@ fn is_bundle(folder: &Path) -> bool {
     folder.join("manifests").is_dir() && folder.join("metadata").is_dir()
 }
 
+/// Whether dunnage wrote it, so that its kustomization adds nothing to its files.
+pub(super) fn is_manifests(folder: &Path) -> bool {
+    let text = yaml::read_text(&folder.join(manifests::KUSTOMIZATION));
+    text.is_ok_and(|text| text.starts_with(&format!("# {}", manifests::HEADING)))
+}
+
 /// The visible entries, sorted. What is no folder has none.
 fn names_in(folder: &Path) -> Result<Vec<String>> {
     if !folder.is_dir() {
@@ -53,14 +59,21 @@ pub fn parse_version(text: &str) -> Option<Version> {
 }
 
 fn generated(folder: &Path) -> Result<Vec<Member>> {
-    let is_ours =
-        |name: &String| ["chart", "bundle", "catalog"].contains(&name.as_str()) || name.starts_with("chart-crds-");
+    let has_manifests = is_manifests(&folder.join("manifests"));
+    let is_ours = |name: &String| {
+        ["chart", "bundle", "catalog"].contains(&name.as_str())
+            || name.starts_with("chart-crds-")
+            || (name == "manifests" && has_manifests)
+    };
     let (chart, bundle, mut members) = (folder.join("chart"), folder.join("bundle"), Vec::new());
     if chart.join("Chart.yaml").is_file() {
         members.push(Member { target: Target::Helm, path: chart });
     }
     if is_bundle(&bundle) {
         members.push(Member { target: Target::Olm, path: bundle });
+    }
+    if has_manifests {
+        members.push(Member { target: Target::Manifests, path: folder.join("manifests") });
     }
     // In anyone else's folder, the other files would go unchecked without a word.
     if !members.is_empty() && !folder.join(".dunnage-files").is_file() && !names_in(folder)?.iter().all(is_ours) {
@@ -90,12 +103,16 @@ fn published_charts(folder: &Path) -> Result<Vec<Release>> {
     Ok(releases)
 }
 
-/// `folder` has a bundle for each version, as in community-operators.
-fn published_bundles(folder: &Path, package: &str) -> Result<Vec<Release>> {
+/// `folder` has a bundle for each version, as in community-operators, or manifests for each.
+fn published_versions(folder: &Path, package: &str) -> Result<Vec<Release>> {
     let release = |name: String| {
-        let member = Member { target: Target::Olm, path: folder.join(&name) };
-        let version = parse_version(&name).filter(|_| is_bundle(&member.path))?;
-        Some(Release { package: package.to_owned(), version, member })
+        let (version, path) = (parse_version(&name)?, folder.join(&name));
+        let target = match (is_bundle(&path), is_manifests(&path)) {
+            (true, _) => Target::Olm,
+            (_, true) => Target::Manifests,
+            _ => return None,
+        };
+        Some(Release { package: package.to_owned(), version, member: Member { target, path } })
     };
     Ok(names_in(folder)?.into_iter().filter_map(release).collect())
 }
@@ -108,9 +125,11 @@ impl Collection {
         }
         let own_name = folder.canonicalize()?.file_name().unwrap_or_default().to_string_lossy().into_owned();
         let mut published = published_charts(folder)?;
-        published.extend(published_bundles(folder, &own_name)?);
-        for package in names_in(&folder.join("operators"))? {
-            published.extend(published_bundles(&folder.join("operators").join(&package), &package)?);
+        published.extend(published_versions(folder, &own_name)?);
+        for home in ["operators", "manifests"].map(|home| folder.join(home)) {
+            for package in names_in(&home)? {
+                published.extend(published_versions(&home.join(&package), &package)?);
+            }
         }
         let collection = Self { folder: folder.to_owned(), generated: generated(folder)?, published };
         Ok(Some(collection).filter(|all| !all.generated.is_empty() || !all.published.is_empty()))

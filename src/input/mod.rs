@@ -1,6 +1,7 @@
 //! What `import` and `check` read: a spec, manifests, a chart or a bundle, told apart by what is there.
 
 pub mod collection;
+pub mod revision;
 
 use std::{
     path::{Path, PathBuf},
@@ -10,7 +11,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use self::collection::Collection;
+use self::collection::{Collection, is_manifests};
 use crate::{
     object::{
         catalog::Entry,
@@ -19,7 +20,7 @@ use crate::{
         install_mode::Mode,
         json::{Json, child_pointer},
         kinds::some_of,
-        olm,
+        manifests, olm,
         olm::{ANNOTATION, CSV},
         yaml,
     },
@@ -122,6 +123,14 @@ impl Input {
             return Ok(Self::Chart(reference.into()));
         } else if path.join("manifests").is_dir() && path.join("metadata").is_dir() {
             objects_under(&path.join("manifests"))?
+        } else if is_manifests(path) {
+            let files = [manifests::INSTALL, manifests::RESOURCES].map(|file| path.join(file));
+            files
+                .iter()
+                .filter(|file| file.exists())
+                .map(|file| objects_of_file(file))
+                .collect::<Result<Vec<_>>>()?
+                .concat()
         } else if let Some(collection) = Collection::open(path)? {
             let members = collection.newest().into_iter().map(|member| member.path.display());
             bail!("{reference} is a folder of packages: name one of them, such as {}", some_of(members));

@@ -1,14 +1,15 @@
-//! The package with each value at its default. A bundle is no more than that, since OLM has no templates.
+//! The package with each value at its default. A bundle and plain manifests are no more than that, since they have no
+//! templates.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{
-    Model, Object, Operand, Workload, placeholder, placeholder::Part, resources::CONTAINER_LISTS, values::Declared,
+    Model, Object, Operand, Webhook, Workload, placeholder, placeholder::Part, resources::CONTAINER_LISTS,
+    values::Declared,
 };
 use crate::{
-    object::{common, json, json::Json, pod::Container},
-    problem::{Place, Problems},
+    object::{json, json::Json, pod::Container},
     spec::{Account, Rule, Target},
 };
 
@@ -26,36 +27,58 @@ fn escaped(mut value: Value) -> Value {
     value
 }
 
+/// The model as one kind of package has it.
+#[derive(Clone, Copy)]
+pub struct Defaults<'a> {
+    model: &'a Model,
+    target: Target,
+}
+
 impl Model {
-    /// The value with this dotted name, as the bundle has it.
-    fn bundle_value(&self, name: &str) -> Value {
-        let Some(declared) = self.values.get(name) else { return Value::Null };
+    pub fn defaults(&self, target: Target) -> Defaults<'_> {
+        Defaults { model: self, target }
+    }
+}
+
+impl<'a> Defaults<'a> {
+    /// What the spec sets in place of some defaults, and the field in which it does.
+    pub fn settings(self) -> Option<(&'a Map<String, Value>, &'static str)> {
+        match self.target {
+            Target::Helm => None,
+            Target::Olm => Some((&self.model.spec.olm.values, "olm/values")),
+            Target::Manifests => Some((&self.model.spec.manifests.values, "manifests/values")),
+        }
+    }
+
+    /// The value with this dotted name.
+    fn value(self, name: &str) -> Value {
+        let Some(declared) = self.model.values.get(name) else { return Value::Null };
         if declared.is_group {
-            let parts = declared.children.iter().map(|child| (child, self.bundle_value(&child.name)));
+            let parts = declared.children.iter().map(|child| (child, self.value(&child.name)));
             let given = parts.filter(|(child, value)| !(child.required && value.is_null()));
             return json::object(given.map(|(child, value)| (child.key(), value)));
         }
-        // `olm.values` may give the whole that this is a part of.
-        let given = self.spec.olm.values.iter().find_map(|(whole, value)| {
+        // A setting may give the whole that this is a part of.
+        let given = self.settings().into_iter().flat_map(|(settings, _)| settings).find_map(|(whole, value)| {
             let path = name.strip_prefix(whole).filter(|path| path.is_empty() || path.starts_with('.'))?;
             Some(path.split('.').skip(1).fold(value, |value, step| &value[step]))
         });
         given.unwrap_or(&declared.default).clone()
     }
 
-    /// Whether the bundle has what this `when` switches.
-    pub fn is_on(&self, when: Option<&str>) -> bool {
-        when.is_none_or(|name| self.bundle_value(name) == true)
+    /// Whether the package has what this `when` switches.
+    pub fn is_on(self, when: Option<&str>) -> bool {
+        when.is_none_or(|name| self.value(name) == true)
     }
 
     /// As a template's `if` decides, except that zero counts for a number.
-    fn is_set(&self, name: &str) -> bool {
-        let value = self.bundle_value(name);
-        let is_zero = value.as_f64() == Some(0.0) && !self.values.get(name).is_some_and(Declared::is_numeric);
+    fn is_set(self, name: &str) -> bool {
+        let value = self.value(name);
+        let is_zero = value.as_f64() == Some(0.0) && !self.model.values.get(name).is_some_and(Declared::is_numeric);
         !(value.is_blank() || value == false || is_zero)
     }
 
-    fn keeps(&self, item: &Value) -> bool {
+    fn keeps(self, item: &Value) -> bool {
         placeholder::controls(item).into_iter().all(|part| match part {
             Part::When(name) => self.is_on(Some(name)),
             Part::Optional(name) => self.is_set(name),
@@ -63,22 +86,22 @@ impl Model {
         })
     }
 
-    /// Fills what depends on values or on the version. The release's names stay placemakers.
-    pub fn fill_values(&self, value: &mut Value) {
+    /// Fills what depends on values or on the version. The release's names stay placeholders.
+    pub fn fill_values(self, value: &mut Value) {
         self.fill(value, &Value::Null);
     }
 
     /// As [`Self::fill_values`], for what is always text.
-    pub fn fill_values_in(&self, text: &str) -> String {
+    pub fn fill_values_in(self, text: &str) -> String {
         self.fill_text(text, &Value::Null)
     }
 
     /// `element` is what `each` stands for.
-    fn fill(&self, value: &mut Value, element: &Value) {
+    fn fill(self, value: &mut Value, element: &Value) {
         match value {
             Value::String(text) if text.starts_with(placeholder::TYPED) => {
                 *value = escaped(match placeholder::whole(text) {
-                    Some(Part::Value(name) | Part::Optional(name)) => self.bundle_value(name),
+                    Some(Part::Value(name) | Part::Optional(name)) => self.value(name),
                     _ => element.clone(),
                 });
             }
@@ -97,12 +120,12 @@ impl Model {
     }
 
     /// A list item, as often as it occurs.
-    fn expand(&self, mut item: Value) -> Vec<Value> {
+    fn expand(self, mut item: Value) -> Vec<Value> {
         if !self.keeps(&item) {
             return Vec::new();
         }
         let repeated = placeholder::controls(&item).into_iter().find(|part| matches!(part, Part::Each(_)));
-        let Some(elements) = repeated.and_then(Part::value_name).map(|name| self.bundle_value(name)) else {
+        let Some(elements) = repeated.and_then(Part::value_name).map(|name| self.value(name)) else {
             self.fill_values(&mut item);
             return vec![item];
         };
@@ -114,28 +137,28 @@ impl Model {
         elements.list().iter().map(copy_for).collect()
     }
 
-    fn fill_text(&self, text: &str, element: &Value) -> String {
+    fn fill_text(self, text: &str, element: &Value) -> String {
         placeholder::replace(text, |part| match part {
-            Part::Version => Some(self.spec.version.clone()),
-            Part::Image => Some(self.operator_image().to_owned()),
+            Part::Version => Some(self.model.spec.version.clone()),
+            Part::Image => Some(self.model.operator_image().to_owned()),
             Part::When(_) | Part::Typed => Some(String::new()),
             Part::Each(_) => Some(as_text(element)),
-            Part::EncodedValue(name) => Some(BASE64_STANDARD.encode(as_text(&self.bundle_value(name)))),
-            other => other.value_name().map(|name| as_text(&self.bundle_value(name))),
+            Part::EncodedValue(name) => Some(BASE64_STANDARD.encode(as_text(&self.value(name)))),
+            other => other.value_name().map(|name| as_text(&self.value(name))),
         })
     }
 
-    fn rules_that_are_on(&self, rules: &[Rule]) -> Vec<Rule> {
+    pub fn rules_that_are_on(self, rules: &[Rule]) -> Vec<Rule> {
         let on = rules.iter().filter(|rule| self.is_on(rule.when.as_deref()));
         on.map(|rule| Rule { when: None, ..rule.clone() }).collect()
     }
 
-    fn is_in_bundle(&self, workload: &Workload) -> bool {
-        workload.is_for(Target::Olm) && self.is_on(workload.spec.when.as_deref())
+    pub fn runs(self, workload: &Workload) -> bool {
+        workload.is_for(self.target) && self.is_on(workload.spec.when.as_deref())
     }
 
     /// Without the containers, volumes and rules that are off.
-    fn switched(&self, workload: &Workload) -> Workload {
+    pub fn switched(self, workload: &Workload) -> Workload {
         let mut switched = workload.clone();
         let spec = &mut switched.spec;
         let mut retain = |list: &str, keeps: &dyn Fn(&str) -> bool| {
@@ -158,41 +181,46 @@ impl Model {
     }
 
     /// With the switches applied, and the values in each pod and `spec` filled.
-    pub fn bundle_workloads(&self) -> Vec<Workload> {
+    pub fn workloads(self) -> Vec<Workload> {
         let filled = |workload| {
             let mut workload = self.switched(workload);
             self.fill_values(&mut workload.spec.pod);
             self.fill_values(&mut workload.spec.spec);
             workload
         };
-        self.workloads.iter().filter(|workload| self.is_in_bundle(workload)).map(filled).collect()
+        self.model.workloads.iter().filter(|workload| self.runs(workload)).map(filled).collect()
     }
 
-    pub fn bundle_accounts(&self) -> Vec<Account> {
+    pub fn accounts(self) -> Vec<Account> {
         let switched = |account: &Account| {
             let mut account = account.clone();
             account.rules = self.rules_that_are_on(&account.rules);
             account.cluster_rules = self.rules_that_are_on(&account.cluster_rules);
             account
         };
-        self.spec.accounts.iter().map(switched).collect()
+        self.model.spec.accounts.iter().map(switched).collect()
     }
 
-    pub fn bundle_operands(&self) -> Vec<&Operand> {
+    pub fn operands(self) -> Vec<&'a Operand> {
         let is_made = |operand: &&Operand| {
-            let makers = self.makers_of(operand);
-            makers.is_empty() || makers.into_iter().any(|workload| self.is_in_bundle(workload))
+            let makers = self.model.makers_of(operand);
+            makers.is_empty() || makers.into_iter().any(|workload| self.runs(workload))
         };
-        self.operands.iter().filter(is_made).collect()
+        self.model.operands.iter().filter(is_made).collect()
     }
 
-    pub fn bundle_objects(&self) -> impl Iterator<Item = &Object> {
-        self.objects_for(Target::Olm).filter(|extra| self.is_on(extra.when.as_deref()))
+    pub fn objects(self) -> impl Iterator<Item = &'a Object> {
+        self.model.objects_for(self.target).filter(move |extra| self.is_on(extra.when.as_deref()))
+    }
+
+    pub(super) fn webhooks_among(self, all: &[Webhook]) -> Vec<Webhook> {
+        let is_on = |webhook: &&Webhook| webhook.when.iter().all(|when| self.is_on(Some(when)));
+        all.iter().filter(|webhook| self.target.holds(webhook.target)).filter(is_on).cloned().collect()
     }
 
     /// The required values in `part`, but for those in list items that are left out.
-    fn required_in<'a>(&self, part: &'a Value) -> Vec<&'a str> {
-        let is_required = |name: &&str| self.values.get(name).is_some_and(|value| value.required);
+    fn required_in(self, part: &Value) -> Vec<&str> {
+        let is_required = |name: &&str| self.model.values.get(name).is_some_and(|value| value.required);
         let mut names: Vec<_> = match part {
             Value::Array(items) => {
                 items.iter().filter(|item| self.keeps(item)).flat_map(|item| self.required_in(item)).collect()
@@ -207,31 +235,11 @@ impl Model {
         names
     }
 
-    /// A bundle holds each value's default, so a required one would ship as an empty password.
-    pub fn check_bundle_needs_no_value(&self, problems: &mut Problems) {
-        if !self.values.all().iter().any(|value| value.required) {
-            return;
+    /// The required values that `part` needs, and that have no setting.
+    pub fn missing_in(self, part: &Value) -> Vec<&str> {
+        if !self.model.values.all().iter().any(|value| value.required) {
+            return Vec::new();
         }
-        let mut check = |part: &Value, place: Place| {
-            for name in self.required_in(part).into_iter().filter(|name| self.bundle_value(name).is_null()) {
-                let remedy = "Put it in an object with `target: helm`, which OLM's users then create themselves; or \
-                              set `targets: [helm]`.";
-                problems.error(place.clone(), format!("a bundle cannot ask for the required value `{name}`"), remedy);
-            }
-        };
-        for extra in self.bundle_objects() {
-            check(&extra.object, extra.place.clone());
-        }
-        for workload in self.workloads.iter().filter(|workload| self.is_in_bundle(workload)) {
-            check(&json!(self.switched(workload).spec), workload.place.clone());
-        }
-        for crd in &self.crds {
-            check(common::Object(&crd.definition).metadata(), crd.place.at("metadata"));
-            if !self.bundle_converts(crd) {
-                check(crd.view().conversion().0, crd.place.at("spec/conversion"));
-            }
-        }
-        check(&json!(self.bundle_accounts()), self.place("accounts"));
-        check(&self.bundle_webhooks.iter().map(|webhook| webhook.fields.clone()).collect(), self.place("webhooks"));
+        self.required_in(part).into_iter().filter(|name| self.value(name).is_null()).collect()
     }
 }

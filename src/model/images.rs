@@ -1,4 +1,7 @@
-//! The images of a package: those of its containers, and the values that are declared to be one.
+//! The images of a package: those of its containers and of their `RELATED_IMAGE_*` variables, and the values that are
+//! declared to be one.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -8,24 +11,52 @@ use super::{
     resources::CONTAINER_LISTS,
 };
 use crate::{
-    object::{image::Image, json::Json, kinds},
+    object::{
+        image::Image,
+        json::Json,
+        kinds,
+        pod::{Pod, Variable},
+    },
     problem::Place,
+    spec::Target,
 };
 
-/// A value that is an image, at its default.
+/// How the names of the variables begin that tell an operator its operands' images, by OLM's convention.
+const RELATED_IMAGE: &str = "RELATED_IMAGE_";
+
+/// A value that is an image, at its default, or a variable that holds one.
 pub struct NamedImage {
     pub name: String,
     pub reference: String,
 }
 
-/// Those that the spec writes out, and so not those that follow a value.
+/// The text of a variable that names an image. One that the kubelet puts together from others does not count.
+pub fn related_image(variable: Variable<'_>) -> Option<&str> {
+    let may_be_image = |text: &&str| placeholder::occurs_in(text) || Image::parse(text).is_well_formed();
+    let text = variable.value().filter(|_| variable.name().starts_with(RELATED_IMAGE));
+    text.filter(|text| !text.contains("$(")).filter(may_be_image)
+}
+
+/// Named as operator-sdk names them. `pod` has its values filled.
+pub fn related_images(pod: Pod) -> Vec<NamedImage> {
+    let named = |variable: Variable| {
+        let name = variable.name().strip_prefix(RELATED_IMAGE)?.to_lowercase().replace('_', "-");
+        let reference = related_image(variable).filter(|text| !placeholder::occurs_in(text))?;
+        Some(NamedImage { name, reference: reference.to_owned() })
+    };
+    pod.variables().filter_map(named).collect()
+}
+
 fn visit_pod(pod: &mut Value, visit: &mut impl FnMut(&mut String)) {
     for list in CONTAINER_LISTS {
         for container in pod.list_mut(list) {
-            if let Some(Value::String(image)) = container.get_mut("image")
-                && !placeholder::occurs_in(image)
-            {
+            if let Some(Value::String(image)) = container.get_mut("image") {
                 visit(image);
+            }
+            for variable in container.list_mut("env").iter_mut().filter(|it| related_image(Variable(it)).is_some()) {
+                if let Some(Value::String(image)) = variable.get_mut("value") {
+                    visit(image);
+                }
             }
         }
     }
@@ -42,7 +73,12 @@ impl Model {
         let shipped = self.objects.iter_mut().filter_map(|extra| kinds::pod_mut(&mut extra.object));
         let workloads = self.workloads.iter_mut().map(|workload| &mut workload.spec.pod);
         for pod in workloads.chain(self.hooks.iter_mut().map(|hook| &mut hook.pod)).chain(shipped) {
-            visit_pod(pod, &mut visit);
+            visit_pod(pod, &mut |image| {
+                // One that follows a value is visited there.
+                if !placeholder::occurs_in(image) {
+                    visit(image);
+                }
+            });
         }
         self.values.visit_mut(&mut |value| {
             if let (true, Value::String(image)) = (value.is_image, &mut value.default) {
@@ -50,6 +86,25 @@ impl Model {
             }
         });
         self.spec.olm.related_images.values_mut().for_each(visit);
+    }
+
+    /// Every image that one kind of package can run or tell the operator of, whatever is switched on.
+    pub fn images_for(&self, target: Target) -> BTreeSet<String> {
+        let workloads = self.workloads.iter().filter(|one| one.is_for(target)).map(|one| &one.spec.pod);
+        let hooks = self.hooks.iter().filter(|_| target == Target::Helm).map(|hook| &hook.pod);
+        let shipped = self.objects_for(target).filter_map(|extra| Some(Pod::of(&extra.object)?.0));
+        let mut images: BTreeSet<_> = self.images().into_iter().map(|value| value.reference).collect();
+        images.extend(self.spec.olm.related_images.values().cloned());
+        for pod in workloads.chain(hooks).chain(shipped) {
+            visit_pod(&mut pod.clone(), &mut |image| {
+                let filled = self.defaults(target).fill_values_in(image);
+                // A value without a default leaves no image.
+                images.extend(
+                    Some(filled).filter(|it| !placeholder::occurs_in(image) || Image::parse(it).is_well_formed()),
+                );
+            });
+        }
+        images
     }
 
     /// What `${dunnage.image}` is unless the user sets another.
@@ -84,13 +139,7 @@ impl Resolver<'_> {
     }
 
     pub(super) fn fill_image_versions(&mut self, pod: &mut Value) {
-        for list in CONTAINER_LISTS {
-            for container in pod.list_mut(list) {
-                if let Some(Value::String(image)) = container.get_mut("image") {
-                    *image = self.with_version(image);
-                }
-            }
-        }
+        visit_pod(pod, &mut |image| *image = self.with_version(image));
     }
 
     /// For a container whose image the chart offers as values.

@@ -1,16 +1,18 @@
 //! The spec resolved once: files read, defaults filled, references checked. Both renderers read only this.
 //! `render::resolve` gives one that each target can also express.
 
+mod bundle;
 mod crds;
 mod declarations;
 mod defaults;
-mod images;
+pub mod images;
 mod objects;
 mod operands;
 pub mod placeholder;
 mod references;
 mod resolver;
 pub mod resources;
+mod role_files;
 mod rules;
 mod typing;
 pub mod validation;
@@ -27,6 +29,7 @@ use serde_json::Value;
 
 pub use self::{
     crds::Crd,
+    defaults::Defaults,
     objects::Object,
     operands::{Operand, OperandScope},
     webhooks::{CERTIFICATE_FOLDER, Webhook},
@@ -60,6 +63,8 @@ pub struct Model {
     pub webhooks: Vec<Webhook>,
     /// Those that are on by default.
     pub bundle_webhooks: Vec<Webhook>,
+    /// Likewise.
+    pub manifests_webhooks: Vec<Webhook>,
     pub objects: Vec<Object>,
     pub hooks: Vec<spec::Hook>,
     pub chart_files: Vec<(String, Vec<u8>)>,
@@ -91,11 +96,11 @@ impl Model {
         let workloads = resolver.workloads(&crds, modes.len() > 1 || modes != bundle_modes);
         resolver.check_accounts();
         let webhooks = resolver.webhooks(&crds);
-        let webhooks_but = |other| webhooks.iter().filter(move |webhook| webhook.target != Some(other)).cloned();
         let mut model = Self {
             operands: resolver.operands(&crds),
-            webhooks: webhooks_but(spec::Target::Olm).collect(),
+            webhooks: webhooks.iter().filter(|webhook| spec::Target::Helm.holds(webhook.target)).cloned().collect(),
             bundle_webhooks: Vec::new(),
+            manifests_webhooks: Vec::new(),
             objects: resolver.objects(&crds),
             hooks: resolver.hooks(),
             chart_files: resolver.chart_files(),
@@ -114,8 +119,8 @@ impl Model {
         model.spec = spec;
         let tag = model.tag();
         model.spec.olm.related_images.values_mut().for_each(|image| *image = image.replace(placeholder::VERSION, &tag));
-        let is_on = |webhook: &Webhook| webhook.when.iter().all(|when| model.is_on(Some(when)));
-        model.bundle_webhooks = webhooks_but(spec::Target::Helm).filter(is_on).collect();
+        model.bundle_webhooks = model.defaults(spec::Target::Olm).webhooks_among(&webhooks);
+        model.manifests_webhooks = model.defaults(spec::Target::Manifests).webhooks_among(&webhooks);
         Ok((model, problems))
     }
 
@@ -151,7 +156,7 @@ impl Model {
     }
 
     pub fn objects_for(&self, target: spec::Target) -> impl Iterator<Item = &Object> {
-        self.objects.iter().filter(move |object| object.target.is_none_or(|only| only == target))
+        self.objects.iter().filter(move |object| target.holds(object.target))
     }
 
     pub fn chart_workloads(&self) -> impl Iterator<Item = &Workload> {

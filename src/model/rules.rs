@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Crd, Resolver};
+use super::{Crd, Resolver, role_files};
 use crate::{
+    input::Located,
     object::{json::Json, kinds},
     problem::Place,
     spec,
@@ -40,11 +41,23 @@ impl Resolver<'_> {
     }
 
     /// A Role silently grants nothing on a cluster-scoped kind, so such rules move.
-    pub(super) fn settle_rules(&mut self, workload: &mut spec::Workload, crds: &[Crd], place: &Place) {
+    pub(super) fn settle_rules(
+        &mut self,
+        workload: &mut spec::Workload,
+        roles: &[Located],
+        crds: &[Crd],
+        place: &Place,
+    ) {
         for (field, rules) in
             [("rules", &workload.rules), ("ownRules", &workload.own_rules), ("clusterRules", &workload.cluster_rules)]
         {
             self.check_rules(rules, &place.at(field));
+        }
+        for role in roles {
+            let rules = role_files::rules_of(&role.object);
+            self.check_rules(&rules, &role.place.at("rules"));
+            // controller-gen writes a ClusterRole for whatever has no namespace, so it says nothing of the reach.
+            if role.object.kind() == "Role" { &mut workload.own_rules } else { &mut workload.rules }.extend(rules);
         }
         let cluster_scoped = |group: &str, resource: &str| {
             let plural = resource.split('/').next().unwrap_or(resource);

@@ -93,7 +93,11 @@ impl Resolver<'_> {
             let cause = "a conversion webhook's options are the same in every release";
             self.problems.error(place.at("options"), cause, "Remove the placeholder.");
         }
-        if entry.target.zip(server.target).is_some_and(|(own, servers)| own != servers) {
+        if entry.r#type == WebhookType::Conversion && entry.target.or(server.target) == Some(spec::Target::Manifests) {
+            let cause = "the chart has the same CRDs as the manifests, and would have nothing to convert them";
+            self.problems.error(place.at("target"), cause, "Give it and its workload `target: helm`, or none.");
+        }
+        if entry.target.zip(server.target).is_some_and(|(own, servers)| !own.holds(Some(servers))) {
             let cause = format!("the workload `{}` is not in this kind of package", server.name);
             self.problems.error(place.at("target"), cause, "Remove one of the two targets.");
         }

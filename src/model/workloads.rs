@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Crd, Resolver, placeholder, resources, resources::CONTAINER_LISTS, typing::Expected};
 use crate::{
+    input::Located,
     object::{
         json::Json,
         names,
@@ -40,6 +41,8 @@ pub struct Workload {
     pub metrics_port: Option<u16>,
     /// Each container's `when`, by its name.
     switches: BTreeMap<String, String>,
+    /// Those of its `roleFiles`, whose rules `spec` has too.
+    pub roles: Vec<Located>,
     pub place: Place,
 }
 
@@ -49,7 +52,7 @@ impl Workload {
     }
 
     pub fn is_for(&self, target: Target) -> bool {
-        self.spec.target.is_none_or(|only| only == target)
+        target.holds(self.spec.target)
     }
 
     pub fn container_switch(&self, container: &str) -> Option<&str> {
@@ -73,6 +76,29 @@ impl Workload {
     /// `None` only in a model with problems.
     pub fn main_container(&self) -> Option<Container<'_>> {
         Pod(&self.spec.pod).containers().get(self.main).copied()
+    }
+
+    /// The field of its update strategy, and what that holds. Server-side apply removes only what it has applied, and
+    /// another type of strategy needs `rollingUpdate` removed. So this names that where the API server would fill it in.
+    pub fn strategy(&self) -> (&'static str, Value) {
+        let field = if self.spec.kind == WorkloadKind::Deployment { "strategy" } else { "updateStrategy" };
+        let mut given = self.spec.spec[field].clone();
+        let is_filled_in = match self.spec.kind {
+            WorkloadKind::Deployment => given.is_blank() || given == json!({"type": "RollingUpdate"}),
+            WorkloadKind::StatefulSet => given.is_blank(),
+            // It may keep the field under any type.
+            WorkloadKind::DaemonSet => false,
+        };
+        if is_filled_in {
+            given = json!({"type": given["type"]}).without_blanks();
+            given["rollingUpdate"] = json!({});
+        }
+        (field, given)
+    }
+
+    /// Whether it is a StatefulSet for which a Service is generated.
+    pub fn needs_headless_service(&self) -> bool {
+        self.spec.kind == WorkloadKind::StatefulSet && self.spec.spec["serviceName"].is_null()
     }
 
     /// The pod with the watch variable first, where the author's own variables can refer to it.
@@ -111,7 +137,8 @@ impl Resolver<'_> {
             self.fill_label_versions(spec.labels.values_mut().chain(spec.pod_labels.values_mut()));
             self.check_presence(entry, index, &place);
             self.check_own_spec(&mut spec, &place.at("spec"));
-            self.settle_rules(&mut spec, crds, &place);
+            let roles = self.read_roles(entry, &place);
+            self.settle_rules(&mut spec, &roles, crds, &place);
             let main = self.main_container(&spec, &place);
             let switches = self.take_switches(&mut spec.pod, Some(main), &place.at("pod"));
             self.refuse_placeholders_in_settings(&spec.pod, &place.at("pod"));
@@ -120,7 +147,7 @@ impl Resolver<'_> {
                 self.wire_watch(container, has_choice, &place.at(format!("pod/containers/{main}")))
             });
             let metrics_port = entry.metrics_port.as_ref().map(|port| self.port(port, &place.at("metricsPort")));
-            workloads.push(Workload { spec, main, watch_variable, metrics_port, switches, place });
+            workloads.push(Workload { spec, main, watch_variable, metrics_port, switches, roles, place });
         }
         workloads.iter().take(1).for_each(|operator| self.check_operator_image(operator));
         workloads
@@ -178,6 +205,9 @@ impl Resolver<'_> {
             resources::fill_limits(&mut hook.pod);
             self.check_rules(&hook.rules, &place.at("rules"));
             self.check_rules(&hook.cluster_rules, &place.at("clusterRules"));
+            if hook.target == Some(Target::Manifests) {
+                self.problems.error(place.at("target"), "only Helm runs hooks", "Write `helm`.");
+            }
             if hook.events.is_empty() {
                 self.problems.error(place.at("events"), "the hook would never run", suggest("", HELM_EVENTS));
             }

@@ -18,6 +18,14 @@ impl<'a> Image<'a> {
         let (registry, path) = name.split_once('/').filter(|(first, _)| is_host(first)).unzip();
         Self { registry, repository: path.unwrap_or(name), tag, digest }
     }
+
+    /// Whether a registry could have it, which tells an image from a word such as `Always`.
+    pub fn is_well_formed(&self) -> bool {
+        let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "._-/".contains(c);
+        self.repository.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && self.repository.chars().all(is_allowed)
+            && self.tag.is_none_or(|tag| tag.to_ascii_lowercase().chars().all(is_allowed))
+    }
 }
 
 #[cfg(test)]

@@ -9,6 +9,8 @@ use super::{common::Object, crd::Crd, json::Json, webhook::ClientConfig};
 
 pub const CRD: &str = "CustomResourceDefinition";
 pub const CRD_API: &str = "apiextensions.k8s.io/v1";
+/// Argo CD must apply a large CRD server-side, and must never delete one with its data.
+pub const CRD_SYNC_OPTIONS: &str = "ServerSideApply=true,Prune=false,Delete=false";
 pub const RBAC: &str = "rbac.authorization.k8s.io";
 pub const RBAC_API: &str = "rbac.authorization.k8s.io/v1";
 pub const DATA: [&str; 3] = [CLAIM, "PersistentVolume", "Namespace"];
@@ -33,6 +35,7 @@ pub mod key {
     /// Its keep policy only shields it from upgrades and rollbacks: an uninstall deletes it.
     pub const GOES_WITH_RELEASE: &str = "dunnage.dev/goes-with-release";
     pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
+    pub const ARGO_SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
     pub const MARKER: &str = "dunnage.dev/marker";
     pub const STATE: &str = "dunnage.dev/state";
     pub const OUR_HOOK: &str = "dunnage.dev/hook";

@@ -14,6 +14,7 @@ pub mod install_mode;
 pub mod json;
 pub mod kinds;
 pub mod listing;
+pub mod manifests;
 pub mod meta;
 pub mod names;
 pub mod olm;

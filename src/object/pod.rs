@@ -1,8 +1,15 @@
 //! Workloads, their pods and their containers.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use super::{common::Object, json::Json, kinds, view::view};
+use super::{
+    common::Object,
+    json::{Json, visit_texts},
+    kinds,
+    view::view,
+};
 
 view! {
     /// A Deployment, DaemonSet or StatefulSet.
@@ -167,6 +174,13 @@ impl Variable<'_> {
     pub fn reads_own_namespace(self) -> bool {
         self.field_path() == Some("metadata.namespace")
     }
+}
+
+/// What a pod may refer to: each text in it, and the end of one such as `--config=NAME`.
+pub fn names_in(pod: &Value) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    visit_texts(&mut pod.clone(), "", &mut |text, _| names.extend(text.rsplit(['=', '/']).next().map(str::to_owned)));
+    names
 }
 
 /// Puts a variable first, where the others can refer to it.

@@ -45,6 +45,11 @@ pub fn parse_rendered(text: &str) -> Result<Vec<Value>> {
     Ok(documents.into_iter().flat_map(open_list).filter(|object| !object.kind().is_empty()).collect())
 }
 
+/// A chart's `values.yaml`, in which Helm lets the last of two equal keys win too.
+pub fn parse_values(text: &str) -> Result<Value> {
+    Ok(parse_with(text, "values.yaml", DuplicateKeyPolicy::LastWins)?.into_iter().next().unwrap_or_default())
+}
+
 fn parse_with(text: &str, name: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>> {
     let mut budget = serde_saphyr::Budget::default();
     budget.max_depth = MAX_DEPTH;

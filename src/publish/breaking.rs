@@ -19,6 +19,8 @@ pub trait Published {
     async fn chart(&self, name: &str, version: &str) -> Result<Option<Files>>;
     async fn bundle_versions(&self) -> Result<Vec<String>>;
     async fn bundle(&self, version: &str) -> Result<Option<Files>>;
+    async fn manifests_versions(&self) -> Result<Vec<String>>;
+    async fn manifests(&self, version: &str) -> Result<Option<Files>>;
 }
 
 /// `charts` are the main chart and its CRD charts.
@@ -47,6 +49,18 @@ pub async fn check_bundle(
     let crds_of =
         async |version: &str| published.bundle(version).await?.as_ref().map(shipped_crds::of_bundle).transpose();
     check(model, "bundle", versions, || shipped_crds::of_bundle(bundle), crds_of, progress).await
+}
+
+pub async fn check_manifests(
+    model: &Model,
+    files: &Files,
+    published: &impl Published,
+    progress: &dyn Fn(&str),
+) -> Result<()> {
+    let versions = published.manifests_versions().await.map_err(cannot_compare("the published manifests"))?;
+    let crds_of =
+        async |version: &str| published.manifests(version).await?.as_ref().map(shipped_crds::of_manifests).transpose();
+    check(model, "manifests of", versions, || shipped_crds::of_manifests(files), crds_of, progress).await
 }
 
 /// Compares this version's CRDs with those of its neighbours among `versions`.
@@ -98,13 +112,20 @@ pub fn lower_versions(model: &Model, mut versions: Vec<String>) -> Vec<String> {
 async fn chart_crds(name: &str, version: &str, published: &impl Published) -> Result<Option<Vec<Value>>> {
     let Some(chart) = published.chart(name, version).await? else { return Ok(None) };
     let mut crds = shipped_crds::of_chart(&chart)?;
-    let metadata = String::from_utf8_lossy(chart.get("Chart.yaml").unwrap_or_default());
-    let metadata = yaml::parse(&metadata, "Chart.yaml")?.pop().unwrap_or_default();
-    for companion in ChartMetadata(&metadata).annotations()[COMPANIONS].text().split_terminator(',') {
-        let chart = published.chart(companion, version).await?;
-        crds.extend(shipped_crds::of_chart(&chart.ok_or_else(|| anyhow!("its CRD chart {companion} is missing"))?)?);
+    for companion in companions(&chart, version, published).await? {
+        crds.extend(shipped_crds::of_chart(&companion)?);
     }
     Ok(Some(crds))
+}
+
+/// A chart's CRD charts, in order.
+pub async fn companions(chart: &Files, version: &str, published: &impl Published) -> Result<Vec<Files>> {
+    let metadata = String::from_utf8_lossy(chart.get("Chart.yaml").unwrap_or_default());
+    let (metadata, mut charts) = (yaml::parse(&metadata, "Chart.yaml")?.pop().unwrap_or_default(), Vec::new());
+    for name in ChartMetadata(&metadata).annotations()[COMPANIONS].text().split_terminator(',') {
+        charts.push(published.chart(name, version).await?.ok_or_else(|| anyhow!("its CRD chart {name} is missing"))?);
+    }
+    Ok(charts)
 }
 
 fn cannot_compare(earlier: &str) -> impl Fn(anyhow::Error) -> anyhow::Error {

@@ -33,7 +33,7 @@ impl<'a> Destination<'a> {
         }
     }
 
-    fn registry(path: &'a str) -> Result<Self> {
+    pub fn registry(path: &'a str) -> Result<Self> {
         let host = path.split('/').next().unwrap_or_default();
         ensure!(
             host.contains(['.', ':']) || host == "localhost",
@@ -61,7 +61,7 @@ impl<'a> Destination<'a> {
     }
 }
 
-fn has_credentials(address: &str) -> bool {
+pub fn has_credentials(address: &str) -> bool {
     let (has_scheme, rest) = address.split_once("://").map_or((false, address), |(_, rest)| (true, rest));
     let authority = rest.split(['/', '\\']).next().unwrap_or_default();
     authority.split_once('@').is_some_and(|(user, _)| has_scheme || user.contains(':'))

@@ -1,4 +1,4 @@
-//! A chart repository in a folder, and beside it the layout of community-operators and a catalog.
+//! A chart repository in a folder, and beside it the layout of community-operators, a catalog and plain manifests.
 
 use std::{fs, path::Path};
 
@@ -14,13 +14,13 @@ use super::{
     index,
     index::Index,
     locked_folder::{LockedFolder, refuse_links},
-    names_in, parse_version, refuse_change, signing,
+    manifests_of, names_in, parse_version, refuse_change, signing,
 };
 use crate::{
     Target,
     files::Files,
     model::Model,
-    object::{chart::ChartMetadata, digest, yaml},
+    object::{chart::ChartMetadata, digest, manifests::KUSTOMIZATION, yaml},
     render::bundle,
 };
 
@@ -32,10 +32,13 @@ struct Repository<'a> {
     folder: &'a Path,
     /// `operators/NAME`.
     bundles: String,
+    /// `manifests/NAME`.
+    manifests: String,
     /// Only a package with a chart reads it.
     index: Option<Index<'a>>,
     new_archives: Files,
     new_bundle_files: Files,
+    new_manifests: Files,
     new_catalog: Files,
 }
 
@@ -51,9 +54,11 @@ pub async fn publish(
     let mut repository = Repository {
         folder,
         bundles: format!("operators/{}", model.spec.name),
+        manifests: format!("manifests/{}", model.spec.name),
         index: None,
         new_archives: Files::default(),
         new_bundle_files: Files::default(),
+        new_manifests: Files::default(),
         new_catalog: Files::default(),
     };
     let mut artifacts = Vec::new();
@@ -66,6 +71,14 @@ pub async fn publish(
         if !options.allow_breaking && artifacts.iter().any(|chart| chart.new) {
             breaking::check_charts(&model, &charts, &repository, progress).await?;
         }
+    }
+    if model.spec.has_target(Target::Manifests) {
+        let files = manifests_of(&model)?;
+        let artifact = repository.add_manifests(&model, &files)?;
+        if !options.allow_breaking && artifact.new {
+            breaking::check_manifests(&model, &files, &repository, progress).await?;
+        }
+        artifacts.push(artifact);
     }
     if model.spec.has_target(Target::Olm) {
         // community-operators takes the package's default channel from its newest bundle.
@@ -171,6 +184,26 @@ impl Repository<'_> {
         })
     }
 
+    fn add_manifests(&mut self, model: &Model, files: &Files) -> Result<Artifact> {
+        let version = format!("{}/{}", self.manifests, model.spec.version);
+        // It is written last, so without it an interrupted run wrote only some of the files.
+        let is_whole = self.read(&format!("{version}/{KUSTOMIZATION}"))?.is_some();
+        for (file, content) in files.iter() {
+            let path = format!("{version}/{file}");
+            match self.read(&path)? {
+                Some(present) if present == content => {}
+                None if !is_whole => self.new_manifests.add(path, content)?,
+                _ => return Err(refuse_change(&version)),
+            }
+        }
+        Ok(Artifact {
+            kind: "manifests",
+            reference: self.folder.join(version).display().to_string(),
+            digest: digest_of(&archive::tar(files, "", false)?),
+            new: !is_whole,
+        })
+    }
+
     /// Says whether the catalog changes.
     fn add_to_catalog(&mut self, model: &Model, progress: &dyn Fn(&str)) -> Result<bool> {
         let (path, versions) = (folder_catalog::path(model), names_in(&self.folder.join(&self.bundles))?);
@@ -186,8 +219,9 @@ impl Repository<'_> {
         // Whoever reads the index needs the archives too, whatever this run's umask.
         let shared = fs::metadata(self.folder.join(index::FILE)).ok().map(|index| index.permissions());
         let index = self.index.as_ref().and_then(Index::changed_text).map(|text| (index::FILE, text.as_bytes()));
-        let mut files: Vec<_> = self.new_bundle_files.iter().map(|file| (file, None)).collect();
-        files.sort_by_key(|((path, _), _)| path.ends_with(ANNOTATIONS));
+        let mut files: Vec<_> =
+            self.new_bundle_files.iter().chain(self.new_manifests.iter()).map(|file| (file, None)).collect();
+        files.sort_by_key(|((path, _), _)| path.ends_with(ANNOTATIONS) || path.ends_with(KUSTOMIZATION));
         let pointers = self.new_catalog.iter().chain(index);
         files.extend(self.new_archives.iter().chain(pointers).map(|file| (file, shared.as_ref())));
         for ((path, _), _) in &files {
@@ -219,5 +253,17 @@ impl Published for Repository<'_> {
             return Ok(None);
         }
         Files::read_top(&self.folder.join(version), |top| top == "manifests").map(Some)
+    }
+
+    async fn manifests_versions(&self) -> Result<Vec<String>> {
+        names_in(&self.folder.join(&self.manifests))
+    }
+
+    async fn manifests(&self, version: &str) -> Result<Option<Files>> {
+        let path = self.folder.join(&self.manifests).join(version);
+        if !path.join(KUSTOMIZATION).is_file() {
+            return Ok(None);
+        }
+        Files::read_top(&path, |_| true).map(Some)
     }
 }

@@ -7,6 +7,7 @@ mod catalog_history;
 mod catalog_image;
 mod descriptor;
 mod destination;
+mod earlier;
 mod folder;
 mod folder_catalog;
 mod image;
@@ -25,7 +26,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use self::destination::Destination;
-use crate::{input::collection::parse_version, model::Model};
+pub use self::earlier::fetch_predecessor;
+use crate::{files::Files, input::collection::parse_version, model::Model};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -53,9 +55,22 @@ pub struct Options {
     pub gpg_key: Option<String>,
 }
 
+/// How a registry is reached.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub plain_http: bool,
+    pub ca_file: Option<&'a Path>,
+}
+
+impl Options {
+    fn access(&self) -> Access<'_> {
+        Access { plain_http: self.plain_http, ca_file: self.ca_file.as_deref() }
+    }
+}
+
 #[derive(Serialize)]
 pub struct Artifact {
-    /// `chart`, `bundle` or `catalog`.
+    /// `chart`, `manifests`, `bundle` or `catalog`.
     pub kind: &'static str,
     pub reference: String,
     pub digest: String,
@@ -67,12 +82,17 @@ pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str
     let destination = Destination::of(options)?;
     crate::check::secrets::refuse_unless_allowed(&model)?;
     if options.pin_images {
-        oci::pin_images(&mut model, &registry::Registry::new(destination, options)?).await?;
+        oci::pin_images(&mut model, &registry::Registry::new(destination, options.access())?).await?;
     }
     match destination {
         Destination::Registry(path) => oci::publish(&model, path, options, progress).await,
         Destination::Folder(folder) => folder::publish(model, folder, options, progress).await,
     }
+}
+
+/// The plain manifests, without the folder that `generate` puts them in.
+fn manifests_of(model: &Model) -> Result<Files> {
+    Ok(crate::render::manifests::render(model)?.folder("manifests"))
 }
 
 /// Sorted. A folder that does not exist has none.

@@ -1,4 +1,4 @@
-//! The chart, the bundle image and the catalog image, in a registry.
+//! The chart, the plain manifests, the bundle image and the catalog image, in a registry.
 
 use std::collections::BTreeMap;
 
@@ -14,11 +14,16 @@ use super::{
     descriptor::{Descriptor, ManifestContent},
     destination::Destination,
     image::{Blob, Image},
-    refuse_change,
+    manifests_of, refuse_change,
     registry::{Registry, reference},
     signing,
 };
-use crate::{Target, files::Files, model::Model, object::digest};
+use crate::{
+    Target,
+    files::Files,
+    model::Model,
+    object::{digest, json::Labels},
+};
 
 const CHART_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
 const CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
@@ -70,7 +75,7 @@ async fn push_new(registry: &Registry, tag: &Reference, image: &Image) -> Result
 
 pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dyn Fn(&str)) -> Result<Vec<Artifact>> {
     let (registry, name, version) =
-        (Registry::new(Destination::Registry(path), options)?, &model.spec.name, model.tag());
+        (Registry::new(Destination::Registry(path), options.access())?, &model.spec.name, model.tag());
     let published = Repositories { registry: &registry, path, package: name };
     let (charts, mut planned) = (PackedChart::all(model)?, Vec::new());
     for chart in &charts {
@@ -80,6 +85,16 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     }
     if !options.allow_breaking && planned.iter().any(|(chart, ..)| chart.new) {
         breaking::check_charts(model, &charts, &published, progress).await?;
+    }
+    if model.spec.has_target(Target::Manifests) {
+        let files = manifests_of(model)?;
+        let tag = reference(&format!("{path}/{name}-manifests:v{version}"))?;
+        let image = Image::of_data(&files, &Labels::new())?;
+        let artifact = settle(&registry, "manifests", &tag, &image).await?;
+        if !options.allow_breaking && artifact.new {
+            breaking::check_manifests(model, &files, &published, progress).await?;
+        }
+        planned.push((artifact, tag, image));
     }
     let mut catalog = None;
     if model.spec.has_target(Target::Olm) {
@@ -134,10 +149,10 @@ fn bundle_files(model: &Model) -> Result<Files> {
 }
 
 /// A package's repositories under `HOST/PATH`.
-struct Repositories<'a> {
-    registry: &'a Registry,
-    path: &'a str,
-    package: &'a str,
+pub struct Repositories<'a> {
+    pub registry: &'a Registry,
+    pub path: &'a str,
+    pub package: &'a str,
 }
 
 impl Repositories<'_> {
@@ -148,6 +163,17 @@ impl Repositories<'_> {
 
     fn tag(&self, repository: &str, version: &str) -> Result<Reference> {
         reference(&format!("{}/{repository}:{}", self.path, version.replace('+', "_")))
+    }
+
+    /// Those of the image `NAME-KIND`.
+    async fn image_files(&self, kind: &str, version: &str) -> Result<Option<Files>> {
+        let tag = self.tag(&format!("{}-{kind}", self.package), version)?;
+        let Some(manifest) = self.registry.manifest(&tag).await? else { return Ok(None) };
+        let (platforms, mut files) = (self.registry.platforms(&tag, &manifest).await?, Files::default());
+        for layer in platforms.iter().take(1).flat_map(|platform| ManifestContent(platform).layers()) {
+            files.extend(archive::unpack(&self.registry.blob(&tag, layer).await?)?);
+        }
+        Ok(Some(files))
     }
 }
 
@@ -172,12 +198,14 @@ impl Published for Repositories<'_> {
     }
 
     async fn bundle(&self, version: &str) -> Result<Option<Files>> {
-        let tag = self.tag(&format!("{}-bundle", self.package), version)?;
-        let Some(manifest) = self.registry.manifest(&tag).await? else { return Ok(None) };
-        let (platforms, mut files) = (self.registry.platforms(&tag, &manifest).await?, Files::default());
-        for layer in platforms.iter().take(1).flat_map(|platform| ManifestContent(platform).layers()) {
-            files.extend(archive::unpack(&self.registry.blob(&tag, layer).await?)?);
-        }
-        Ok(Some(files))
+        self.image_files("bundle", version).await
+    }
+
+    async fn manifests_versions(&self) -> Result<Vec<String>> {
+        self.versions(&format!("{}-manifests", self.package)).await
+    }
+
+    async fn manifests(&self, version: &str) -> Result<Option<Files>> {
+        self.image_files("manifests", version).await
     }
 }

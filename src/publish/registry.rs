@@ -3,7 +3,7 @@
 use std::{
     cell::RefCell,
     collections::{BTreeSet, HashMap},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -18,7 +18,7 @@ use oci_client::{
 use serde_json::Value;
 
 use super::{
-    Options,
+    Access,
     descriptor::{Descriptor, ManifestContent},
     destination::Destination,
     image::{Blob, INDEX, Image, MANIFEST, digest_of},
@@ -115,16 +115,16 @@ fn is_unsupported(error: &OciDistributionError) -> bool {
 
 impl Registry {
     /// `--plain-http` holds for the destination's host. A folder has none, so there it holds for the images to pin.
-    pub fn new(destination: Destination, options: &Options) -> Result<Self> {
+    pub fn new(destination: Destination, access: Access) -> Result<Self> {
         #[expect(deprecated, reason = "ring is the provider that kube brings")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let read = |path: &PathBuf| {
+        let read = |path: &Path| {
             std::fs::read(path)
                 .map(|data| Certificate { encoding: CertificateEncoding::Pem, data })
                 .with_context(|| format!("cannot read {}", path.display()))
         };
         let protocol = match destination {
-            _ if !options.plain_http => ClientProtocol::Https,
+            _ if !access.plain_http => ClientProtocol::Https,
             Destination::Registry(path) => {
                 ClientProtocol::HttpsExcept(path.split('/').take(1).map(Into::into).collect())
             }
@@ -133,7 +133,7 @@ impl Registry {
         let is_anonymous = protocol == ClientProtocol::Http;
         let config = ClientConfig {
             protocol,
-            extra_root_certificates: options.ca_file.iter().map(read).collect::<Result<_>>()?,
+            extra_root_certificates: access.ca_file.into_iter().map(read).collect::<Result<_>>()?,
             use_monolithic_push: true,
             connect_timeout: Some(Duration::from_secs(10)),
             read_timeout: Some(Duration::from_secs(120)),

@@ -1,4 +1,4 @@
-//! The CRDs that a chart or a bundle ships, read from its files without Helm.
+//! The CRDs that a chart, a bundle or plain manifests ship, read from its files without Helm.
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
@@ -8,6 +8,7 @@ use crate::{
     object::{
         json::{Json, merge},
         kinds::{CRD, CRD_API},
+        manifests,
         olm::CSV,
         yaml,
     },
@@ -32,6 +33,11 @@ pub fn of_bundle(bundle: &Files) -> Result<Vec<Value>> {
     let csv = objects.iter().find(|object| object.kind() == CSV).context("it has no ClusterServiceVersion")?;
     let crds = objects.iter().filter(|object| object.kind() == CRD);
     Ok(crds.map(|crd| crate::object::olm::installed_crd(csv, crd, None)).collect())
+}
+
+pub fn of_manifests(files: &Files) -> Result<Vec<Value>> {
+    let text = files.get(manifests::CRDS).with_context(|| format!("it has no {}", manifests::CRDS))?;
+    yaml::parse(&String::from_utf8_lossy(text), manifests::CRDS)
 }
 
 /// Also reads a chart from before its author used dunnage, as far as it needs no rendering.

@@ -2,7 +2,12 @@
 
 pub mod bundle;
 pub mod chart;
+pub mod manifests;
+mod own_namespace;
+mod settings;
 mod spec_methods;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -29,6 +34,9 @@ pub fn resolve_leniently(spec: &Spec) -> Result<(Model, Problems)> {
         model.check_bundle_needs_no_value(&mut problems);
         bundle::check_expressible(&model, &mut problems);
     }
+    if model.spec.has_target(Target::Manifests) {
+        manifests::check_expressible(&model, &mut problems);
+    }
     Ok((model, problems))
 }
 
@@ -40,6 +48,17 @@ pub fn all(model: &Model) -> Result<Files> {
     let (chart, bundle) = rayon::join(|| render(Target::Helm, chart::render), || render(Target::Olm, bundle::render));
     let mut files = chart?;
     files.extend(bundle?);
+    files.extend(render(Target::Manifests, manifests::render)?);
     paths::check_distinct(files.iter().map(|(path, _)| path))?;
     Ok(files)
+}
+
+/// Every image that any target needs, with any of its switches on.
+pub fn images(model: &Model) -> BTreeSet<String> {
+    let targets = [Target::Helm, Target::Olm, Target::Manifests].into_iter().filter(|it| model.spec.has_target(*it));
+    let mut images: BTreeSet<_> = targets.flat_map(|target| model.images_for(target)).collect();
+    if model.spec.has_target(Target::Helm) {
+        images.extend(chart::HOOK_IMAGES.map(str::to_owned));
+    }
+    images
 }

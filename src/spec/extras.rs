@@ -13,10 +13,19 @@ use super::{HookEvent, Rule, Trace, builder, builder::with_names_first};
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Target {
-    /// A Helm chart.
+    /// A Helm chart. A part with this target is in the manifests too, since they are the chart at its defaults.
     Helm,
     /// An OLM bundle and catalog.
     Olm,
+    /// Plain YAML for kubectl and kustomize.
+    Manifests,
+}
+
+impl Target {
+    /// Whether this kind of package has a part whose `target` is `only`.
+    pub(crate) fn holds(self, only: Option<Self>) -> bool {
+        only.is_none_or(|only| only == self || (only, self) == (Self::Helm, Self::Manifests))
+    }
 }
 
 /// Further Kubernetes objects. Those without a namespace go to the release's.

@@ -11,6 +11,7 @@ mod fill;
 mod kind;
 mod listing;
 mod load;
+mod manifests;
 mod olm;
 mod operand;
 mod places;
@@ -47,6 +48,7 @@ pub use self::{
     extras::{Chart, Hook, Object, Target},
     kind::Kind,
     listing::Listing,
+    manifests::Manifests,
     olm::Olm,
     operand::Operand,
     rule::Rule,
@@ -78,7 +80,7 @@ pub struct Spec {
     pub(crate) app_version: Option<String>,
     /// One line on what the operator does.
     pub(crate) description: String,
-    /// What to generate. Both, unless given.
+    /// What to generate. `helm` and `olm`, unless given.
     pub(crate) targets: Vec<Target>,
     /// What the operator can be told to watch.
     pub(crate) watch: Watch,
@@ -105,6 +107,8 @@ pub struct Spec {
     pub(crate) listing: Listing,
     /// What only the bundle and catalog have.
     pub(crate) olm: Olm,
+    /// What only the plain manifests have.
+    pub(crate) manifests: Manifests,
     /// Names of Kubernetes fields that are newer than this dunnage, to pass through unchecked.
     pub(crate) newer_fields: Vec<String>,
     /// Rules of `dunnage check` that do not apply, each with its reason.
@@ -166,6 +170,8 @@ impl Spec {
         set chart(chart: Chart);
         /// What only the bundle and catalog have.
         set olm(olm: Olm);
+        /// What only the plain manifests have. They are generated only if [`targets`](Self::targets) names them.
+        set manifests(manifests: Manifests);
         /// Passes a Kubernetes field that is newer than this dunnage through unchecked.
         add newer_field(newer_fields: impl Into<String>);
         /// Allows a rule of `dunnage check`, with the reason.
@@ -193,13 +199,20 @@ impl Spec {
     /// Generates for one target only.
     #[must_use]
     #[track_caller]
-    pub fn only(mut self, target: Target) -> Self {
+    pub fn only(self, target: Target) -> Self {
+        self.targets([target])
+    }
+
+    /// Generates for these targets, in place of the chart and the bundle.
+    #[must_use]
+    #[track_caller]
+    pub fn targets(mut self, targets: impl IntoIterator<Item = Target>) -> Self {
         self.trace.mark("/targets");
-        self.targets = vec![target];
+        self.targets = targets.into_iter().collect();
         self
     }
 
     pub(crate) fn has_target(&self, target: Target) -> bool {
-        self.targets.is_empty() || self.targets.contains(&target)
+        (self.targets.is_empty() && target != Target::Manifests) || self.targets.contains(&target)
     }
 }

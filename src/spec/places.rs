@@ -15,6 +15,7 @@ impl Spec {
         trace.adopt("/chart", &self.chart.trace);
         trace.adopt("/listing", &self.listing.trace);
         trace.adopt("/olm", &self.olm.trace);
+        trace.adopt("/manifests", &self.manifests.trace);
         trace.adopt_list("/crds", self.crds.iter().map(|part| &part.trace));
         trace.adopt_list("/operands", self.operands.iter().map(|part| &part.trace));
         trace.adopt_list("/workloads", self.workloads.iter().map(|part| &part.trace));

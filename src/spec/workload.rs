@@ -1,5 +1,7 @@
 //! What runs, and what it may do.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -34,6 +36,9 @@ pub struct Workload {
     pub(crate) own_rules: Vec<Rule>,
     /// Granted in the whole cluster, in every install mode.
     pub(crate) cluster_rules: Vec<Rule>,
+    /// Files of roles, such as controller-gen's `role.yaml`. A ClusterRole's rules join `rules`, and a Role's join
+    /// `ownRules`.
+    pub(crate) role_files: Vec<PathBuf>,
     /// Leaves `rules` on cluster-scoped kinds where they are, so that they hold only under AllNamespaces.
     pub(crate) keep_rule_scope: bool,
     /// The name of the leader election Lease: grants what that needs, and removes it at uninstall.
@@ -182,6 +187,8 @@ impl Workload {
         grant rule(rules);
         /// Grants a rule in the whole cluster.
         add cluster_rule(cluster_rules: Rule);
+        /// Grants the rules in a file of roles, such as controller-gen's `role.yaml`.
+        add role_file(role_files: impl Into<PathBuf>);
         /// Leaves rules on cluster-scoped kinds where they are.
         set keep_rule_scope(keep_rule_scope: bool);
         /// The name of the leader election Lease.

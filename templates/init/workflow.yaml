@@ -23,12 +23,19 @@ jobs:
       packages: write
     steps:
       - uses: actions/checkout@v5
+        with:
+          # A pull request is compared with the branch that it goes to.
+          fetch-depth: 0
+      - uses: azure/setup-helm@v4
       - uses: Swatinem/rust-cache@v2
 [%- if not rust %]
       - run: cargo install --locked [% if shell_git %]--git "$DUNNAGE_GIT" dunnage[% else %]dunnage --version [[ version ]][% endif %]
 [%- endif %]
       - run: [[ dunnage ]] generate --check
-      - run: [[ dunnage ]] check
+      - if: github.event_name != 'pull_request'
+        run: [[ dunnage ]] check
+      - if: github.event_name == 'pull_request'
+        run: [[ dunnage ]] check --against "origin/$GITHUB_BASE_REF"
       - name: Read the version, and the image that the chart names
         run: |
 [%- if rust %]
@@ -48,7 +55,6 @@ jobs:
       - if: startsWith(github.ref, 'refs/tags/')
         name: The tag is the version
         run: test "$GITHUB_REF_NAME" = "v$VERSION" || { echo "the version is $VERSION, so tag v$VERSION"; exit 1; }
-      - uses: azure/setup-helm@v4
       - uses: helm/kind-action@v1
         with:
           cluster_name: test

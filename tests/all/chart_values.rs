@@ -53,7 +53,7 @@ pub fn names(list: &Value) -> Vec<&str> {
     items(list).iter().map(|item| item["name"].as_str().unwrap()).collect()
 }
 
-fn csv(workspace: &Workspace) -> Value {
+pub fn csv(workspace: &Workspace) -> Value {
     yaml(&workspace.read("dist/bundle/manifests/a.clusterserviceversion.yaml"))
 }
 
@@ -61,7 +61,7 @@ fn bundle_pod(workspace: &Workspace) -> Value {
     csv(workspace)["spec"]["install"]["spec"]["deployments"][0]["spec"]["template"]["spec"].take()
 }
 
-const TYPED: &str = "
+pub const TYPED: &str = "
 values:
   port: {type: integer, default: 8080}
   host: {type: boolean, default: false}
@@ -232,7 +232,7 @@ objects:
 }
 
 /// Each part that a switch can take away has that switch's name in it.
-const SWITCHED: &str = "
+pub const SWITCHED: &str = "
 watch: {namespaces: list, all: true, olm: {namespaces: none, all: true}}
 values:
   agent.enabled: {type: boolean, default: false}
@@ -348,7 +348,7 @@ webhooks: [{name: convert.a.test, type: conversion, path: /convert, crds: [thing
     assert_eq!(pod(&objects, "Deployment", "manager")["containers"][0]["env"][0]["value"], "x,y");
 }
 
-const IMAGES: &str = "
+pub const IMAGES: &str = "
 version: 1.2.0+build
 values:
   operand.image: {type: string, format: image, default: 'ghcr.io/acme/operand:v${dunnage.version}'}

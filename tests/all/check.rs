@@ -1,5 +1,6 @@
 //! `check`, on planted faults and on real operators.
 
+mod against;
 mod folders;
 mod words;
 

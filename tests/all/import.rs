@@ -41,7 +41,7 @@ pub fn objects_in(workspace: &Workspace, path: &Path) -> Vec<Value> {
 }
 
 /// The JSON pointers at which the two differ. What is null or empty counts as absent.
-fn differences(old: &Value, new: &Value, pointer: &str, found: &mut Vec<String>) {
+pub fn differences(old: &Value, new: &Value, pointer: &str, found: &mut Vec<String>) {
     let is_empty = |value: &Value| value.is_null() || *value == json!({}) || *value == json!([]) || *value == "";
     if old == new || (is_empty(old) && is_empty(new)) {
     } else if (old.is_object() || old.is_null()) && (new.is_object() || new.is_null()) {

@@ -12,14 +12,12 @@ use crate::{
         csv::Permission,
         json::{Json, merge, visit_texts},
         kinds::{RBAC_API, key},
-        pod::{Variable, prepend_variable},
         rbac,
         roles::Subject,
     },
     problem::{Place, Problems},
+    render::own_namespace::{self, names_namespace},
 };
-
-const NAMESPACE_VARIABLE: &str = "DUNNAGE_NAMESPACE";
 
 #[derive(Default)]
 pub struct Contents {
@@ -34,19 +32,18 @@ pub struct Contents {
 
 pub fn deployment_name(model: &Model, workload: &Workload) -> String {
     let generated = format!("{}-{}", model.spec.name, workload.spec.name);
-    workload.spec.object_name.as_ref().map_or(generated, |name| fill_text(model, name, None))
+    workload.spec.object_name.as_ref().map_or(generated, |name| fill_text(model, name))
 }
 
 fn account(model: &Model, workload: &Workload) -> String {
     let given = workload.given_account().filter(|name| !name.contains("${dunnage.serviceAccount"));
-    given.map_or(format!("{}-{}", model.spec.name, workload.spec.name), |name| fill_text(model, name, None))
+    given.map_or(format!("{}-{}", model.spec.name, workload.spec.name), |name| fill_text(model, name))
 }
 
-/// Without a `namespace`, its placeholder is dropped: [`fill`] reports that.
-pub fn fill_text(model: &Model, text: &str, namespace: Option<&str>) -> String {
+/// The namespace's placeholder is dropped: [`fill`] reports that.
+pub fn fill_text(model: &Model, text: &str) -> String {
     let fill = |part: Part| match part {
         Part::Text(text) | Part::Unknown(text) => text.to_owned(),
-        Part::Namespace => namespace.unwrap_or_default().to_owned(),
         Part::Release | Part::Fullname | Part::Clustername => model.spec.name.clone(),
         Part::ServiceAccount(name) => model
             .workloads
@@ -54,14 +51,10 @@ pub fn fill_text(model: &Model, text: &str, namespace: Option<&str>) -> String {
             .find(|workload| workload.spec.name == name)
             .map(|workload| account(model, workload))
             .unwrap_or_default(),
-        // `fill_values_in` has left no other.
+        // `fill_values_in` has left no other but the namespace.
         _ => String::new(),
     };
     placeholder::parts(&model.fill_values_in(text)).into_iter().map(fill).collect()
-}
-
-fn names_namespace(text: &str) -> bool {
-    placeholder::parts(text).contains(&Part::Namespace)
 }
 
 pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Problems) {
@@ -72,33 +65,9 @@ pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Prob
             problems.error(place.at(pointer), "a bundle does not know its namespace", remedy);
         }
         if placeholder::occurs_in(text) {
-            *text = fill_text(model, text, None);
+            *text = fill_text(model, text);
         }
     });
-}
-
-/// The kubelet expands `$(NAME)` in a container's variables, arguments and command.
-fn pass_namespace_by_variable(model: &Model, container: &mut Value) {
-    let own_namespace = json!({"fieldRef": {"fieldPath": "metadata.namespace"}});
-    for entry in
-        container.list_mut("env").iter_mut().filter(|entry| Variable(entry).value() == Some(placeholder::NAMESPACE))
-    {
-        *entry = json!({"name": Variable(entry).name(), "valueFrom": own_namespace});
-    }
-    let mut needed = false;
-    visit_texts(container, "", &mut |text, pointer| {
-        let expands = pointer.starts_with("/args/")
-            || pointer.starts_with("/command/")
-            || (pointer.starts_with("/env/") && pointer.ends_with("/value"));
-        if expands && names_namespace(text) {
-            *text = placeholder::escape(&fill_text(model, text, Some(&format!("$({NAMESPACE_VARIABLE})"))));
-            needed = true;
-        }
-    });
-    if needed {
-        let variable = json!({"name": NAMESPACE_VARIABLE, "valueFrom": own_namespace});
-        prepend_variable(container, variable);
-    }
 }
 
 fn has_entry(permissions: &[Value], service_account: &str) -> bool {
@@ -108,17 +77,17 @@ fn has_entry(permissions: &[Value], service_account: &str) -> bool {
 impl Contents {
     pub fn of(model: &Model, problems: &mut Problems) -> Self {
         let mut contents = Self::default();
-        for workload in &model.bundle_workloads() {
+        for workload in &model.bundle().workloads() {
             contents.add_workload(model, workload, problems);
         }
         for crd in &model.crds {
             contents.add_crd(model, crd, problems);
         }
-        let mut extras: Vec<_> = model.bundle_objects().collect();
+        let mut extras: Vec<_> = model.bundle().objects().collect();
         let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
         fill(model, &mut lifted, &model.place("objects"), problems);
         contents.cluster_permissions.extend(lifted.list().iter().cloned());
-        for (index, account) in model.bundle_accounts().iter().enumerate() {
+        for (index, account) in model.bundle().accounts().iter().enumerate() {
             let mut account = json!(account);
             fill(model, &mut account, &model.place(format!("accounts/{index}")), problems);
             contents.grant(account["name"].text(), &account["rules"], &account["clusterRules"]);
@@ -199,7 +168,7 @@ impl Contents {
         }
         resources::fill_limits(&mut pod);
         for list in resources::CONTAINER_LISTS {
-            pod.list_mut(list).iter_mut().for_each(|container| pass_namespace_by_variable(model, container));
+            pod.list_mut(list).iter_mut().for_each(own_namespace::pass_by_variable);
         }
         let selector = model.selector(workload, &model.spec.name);
         let mut parts = json!({

@@ -21,6 +21,9 @@ pub fn check(model: &Model, crd: &Crd, problems: &mut Problems) {
             (None, Some(webhook)) if model.spec.has_target(Target::Helm) && !view.has_conversion_webhook() => {
                 (webhook, "chart", "olm")
             }
+            (None, Some(webhook)) if model.spec.has_target(Target::Manifests) && !view.has_conversion_webhook() => {
+                (webhook, "manifests", "olm")
+            }
             _ => return,
         };
     let mut versions = view.versions();

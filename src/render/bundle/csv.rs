@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{catalog, contents, contents::Contents, csv_name, descriptors, rules::FEATURES};
 use crate::{
-    model::{Mode, Model, Webhook},
+    model::{Mode, Model, Webhook, images, images::NamedImage},
     object::{
         json::{Json, merge},
         olm::{API, CSV, FOOTPRINT},
@@ -90,7 +90,7 @@ fn annotations(model: &Model) -> Result<Value> {
         FOOTPRINT: json!({
             "version": 1,
             "resources": resources.collect::<Value>(),
-            "operands": model.bundle_operands(),
+            "operands": model.bundle().operands(),
         }).to_string(),
     });
     if listing.openshift_versions.is_some() || !listing.features.is_empty() {
@@ -129,7 +129,8 @@ fn webhook_definition(model: &Model, webhook: &Webhook) -> Value {
 fn related_images(model: &Model) -> Vec<Value> {
     let mut images: Vec<(String, String)> =
         model.spec.olm.related_images.iter().map(|(name, image)| (name.clone(), image.clone())).collect();
-    for workload in &model.bundle_workloads() {
+    let workloads = model.bundle().workloads();
+    for workload in &workloads {
         for container in Pod(&workload.spec.pod).all_containers() {
             let (name, Some(image)) = (container.name(), container.image()) else { continue };
             let taken = images.iter().any(|(known, _)| known == name);
@@ -141,10 +142,17 @@ fn related_images(model: &Model) -> Vec<Value> {
             }
         }
     }
-    for value in model.images() {
-        if !images.iter().any(|(_, known)| *known == value.reference) {
-            let taken = images.iter().any(|(known, _)| *known == value.name);
-            images.push((if taken { format!("values.{}", value.name) } else { value.name }, value.reference));
+    let values = model.images().into_iter().map(|value| ("values.".to_owned(), value));
+    let variables = workloads.iter().flat_map(|workload| {
+        let related = images::related_images(Pod(&workload.spec.pod));
+        related.into_iter().map(|image| (format!("{}-", workload.spec.name), image))
+    });
+    for (prefix, NamedImage { mut name, reference }) in values.chain(variables) {
+        if !images.iter().any(|(_, known)| *known == reference) {
+            while images.iter().any(|(known, _)| *known == name) {
+                name.insert_str(0, &prefix);
+            }
+            images.push((name, reference));
         }
     }
     images.into_iter().map(|(name, image)| json!({"name": name, "image": image})).collect()

@@ -11,7 +11,6 @@ pub mod lift;
 mod metrics;
 pub mod range;
 pub mod rules;
-mod values;
 
 use anyhow::Result;
 use serde_json::Value;

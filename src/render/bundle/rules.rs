@@ -74,7 +74,7 @@ const HELM_ONLY: &str = "Set `targets: [helm]`.";
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {
     Contents::of(model, problems);
-    super::values::check(model, problems);
+    crate::render::settings::check(model, Target::Olm, problems);
     check_objects(model, problems);
     check_webhooks(model, problems);
     for crd in &model.crds {
@@ -141,8 +141,8 @@ fn check_objects(model: &Model, problems: &mut Problems) {
 }
 
 fn check_webhooks(model: &Model, problems: &mut Problems) {
-    for extra in model.bundle_objects().filter(|extra| extra.object.kind() == "Service") {
-        let name = fill_text(model, extra.object.name(), None);
+    for extra in model.bundle().objects().filter(|extra| extra.object.kind() == "Service") {
+        let name = fill_text(model, extra.object.name());
         let serves =
             |workload: &&Workload| model.bundle_webhooks.iter().any(|hook| hook.workload == workload.spec.name);
         let mut serving = model.workloads.iter().filter(serves);

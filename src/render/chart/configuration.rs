@@ -10,24 +10,12 @@ use super::{
 };
 use crate::{
     model::{Model, Object, Workload, placeholder, placeholder::Part},
-    object::{
-        digest,
-        json::{Json, visit_texts},
-        kinds,
-        roles::PolicyRule,
-    },
+    object::{digest, json::Json, kinds, pod::names_in, roles::PolicyRule},
     spec::Target,
 };
 
 fn all(model: &Model) -> impl Iterator<Item = &Object> {
     model.objects_for(Target::Helm).filter(|extra| matches!(extra.object.kind(), "ConfigMap" | "Secret"))
-}
-
-/// What a pod may refer to: each text in it, and the end of one such as `--config=NAME`.
-fn names_in(pod: &Value) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    visit_texts(&mut pod.clone(), "", &mut |text, _| names.extend(text.rsplit(['=', '/']).next().map(str::to_owned)));
-    names
 }
 
 fn may_fetch(workload: &Workload, kind: &str) -> bool {

@@ -22,8 +22,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-pub use self::crds::RECORD_LIMIT;
 use self::{crds::Layout, layout::Chart, literal::Writer};
+pub use self::{crds::RECORD_LIMIT, values::HOOK_IMAGES};
 use crate::{
     files::Files,
     model::{Model, placeholder, placeholder::Part},

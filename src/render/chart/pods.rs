@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use super::{accounts, literal::Writer, splice};
 use crate::{
-    model::{placeholder, placeholder::Part, resources::CONTAINER_LISTS},
+    model::{images, placeholder, placeholder::Part, resources::CONTAINER_LISTS},
     object::{
         json::Json,
-        pod::{Container, Pod},
+        pod::{Container, Pod, Variable},
     },
     spec::Hook,
 };
@@ -24,20 +24,45 @@ pub fn add_pull_secrets(writer: Writer, pod: &mut Value) {
     splice::extend_list(writer.chart, pod, "imagePullSecrets", &more);
 }
 
+/// Whether it is an image with values of its own, which follows `global.imageRegistry` already.
+fn has_settings(writer: Writer, part: Part) -> bool {
+    part == Part::Image
+        || part.value_name().and_then(|name| writer.model.values.get(name)).is_some_and(|it| it.is_image)
+}
+
+fn mirrored(writer: Writer, image: &str) -> String {
+    format!(r#"(include "{}.mirrored" (list $ {}))"#, writer.chart, writer.expression(image))
+}
+
+/// Has a container's `RELATED_IMAGE_*` variables follow `global.imageRegistry`.
+pub fn mirror_related_images(writer: Writer, container: &mut Value) {
+    for variable in container.list_mut("env") {
+        let Some(image) = images::related_image(Variable(variable)) else { continue };
+        let parts = placeholder::parts(image);
+        if parts.iter().any(|part| has_settings(writer, *part) || matches!(part, Part::Each(_))) {
+            continue;
+        }
+        let mut expression = mirrored(writer, image);
+        if placeholder::occurs_in(image) {
+            // An empty value must stay empty.
+            expression = format!("(and {} {expression})", writer.expression(image));
+        }
+        // What left the variable out must still do so.
+        let switches = parts.into_iter().filter(|part| part.controls_item()).filter_map(Part::value_name);
+        let switches: String = switches.map(|name| Part::When(name).source()).collect();
+        variable["value"] = (switches + splice::expression(&expression).text()).into();
+    }
+}
+
 /// For a pod that has no values of its own.
 pub fn follow_global_values(writer: Writer, pod: &mut Value) {
-    let has_settings = |part: Part| match part {
-        Part::Value(name) => writer.model.values.get(name).is_some_and(|value| value.is_image),
-        other => other == Part::Image,
-    };
+    let is_set_elsewhere = |image: &str| placeholder::whole(image).is_some_and(|part| has_settings(writer, part));
     for list in CONTAINER_LISTS {
         for container in pod.list_mut(list) {
-            let image =
-                Container(container).image().filter(|image| !placeholder::whole(image).is_some_and(has_settings));
-            if let Some(image) = image.map(|image| writer.expression(image)) {
-                container["image"] =
-                    splice::expression(&format!(r#"(include "{}.mirrored" (list $ {image}))"#, writer.chart));
+            if let Some(image) = Container(container).image().filter(|image| !is_set_elsewhere(image)) {
+                container["image"] = splice::expression(&mirrored(writer, image));
             }
+            mirror_related_images(writer, container);
         }
     }
     add_pull_secrets(writer, pod);

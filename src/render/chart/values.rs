@@ -15,6 +15,7 @@ use crate::{
 
 pub const SHELL_IMAGE: &str = "docker.io/library/busybox:1.37.0-musl";
 pub const KUBECTL_IMAGE: &str = "registry.k8s.io/kubectl:v1.34.3";
+pub const HOOK_IMAGES: [&str; 2] = [SHELL_IMAGE, KUBECTL_IMAGE];
 
 /// The pod's fields that become values: value, field, meaning.
 pub const POD_SETTINGS: [(&str, &str, &str); 6] = [

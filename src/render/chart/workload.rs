@@ -18,7 +18,6 @@ use crate::{
         json::Json,
         pod::{Container, Pod},
     },
-    spec::WorkloadKind,
 };
 
 /// The expression of a container's image, and that of its pull policy.
@@ -36,6 +35,7 @@ fn container(writer: Writer, workload: &Workload, mut container: Value, is_main:
     let (image, pull_policy) = image(writer, Container(&container));
     let limits = Container(&container).resources().limits().entries();
     let limits: String = limits.map(|(name, _)| format!(" {}", quoted(name))).collect();
+    pods::mirror_related_images(writer, &mut container);
     let name = container.take_key("name");
     let (args, env) = (container.take_key("args"), container.take_key("env"));
     for field in ["image", "imagePullPolicy", "resources"] {
@@ -117,21 +117,6 @@ fn wired_pod(writer: Writer, workload: &Workload) -> Value {
     pod
 }
 
-/// Server-side apply removes only what it has applied, and another type of strategy needs `rollingUpdate` removed. So
-/// the chart names that field where the API server would fill it in.
-fn strategy(kind: WorkloadKind, mut given: Value) -> Value {
-    let is_filled_in = match kind {
-        WorkloadKind::Deployment => given.is_blank() || given == json!({"type": "RollingUpdate"}),
-        WorkloadKind::StatefulSet => given.is_blank(),
-        // It may keep the field under any type.
-        WorkloadKind::DaemonSet => false,
-    };
-    if is_filled_in {
-        given["rollingUpdate"] = json!({});
-    }
-    given
-}
-
 pub fn context(writer: Writer, workload: &Workload) -> Result<Value> {
     let (chart, model, spec) = (writer.chart, writer.model, &workload.spec);
     let mut pod = wired_pod(writer, workload);
@@ -139,9 +124,10 @@ pub fn context(writer: Writer, workload: &Workload) -> Result<Value> {
     let pod_settings = take_settings(&mut pod);
     let optional = Pod(&spec.pod).all_containers().into_iter().map(Container::name);
     let optional = optional.filter(|name| workload.container_switch(name).is_some());
-    let strategy_field = if spec.kind == WorkloadKind::Deployment { "strategy" } else { "updateStrategy" };
+    let (strategy_field, strategy) = workload.strategy();
     let mut own_spec = spec.spec.clone();
-    let strategy = json!({strategy_field: strategy(spec.kind, own_spec.take_key(strategy_field))}).without_blanks();
+    own_spec.take_key(strategy_field);
+    let strategy = json!({strategy_field: strategy}).without_blanks();
     let generated_name = format!(r#"include "{chart}.name" (list . {})"#, quoted(&spec.name));
     let rules = [("rules", &spec.rules[..]), ("ownRules", &spec.own_rules), ("clusterRules", &spec.cluster_rules)];
     Ok(json!({
@@ -156,7 +142,7 @@ pub fn context(writer: Writer, workload: &Workload) -> Result<Value> {
         "annotations": writer.dict(&spec.annotations),
         "pod_labels": writer.dict(&spec.pod_labels),
         "pod_annotations": writer.dict(&spec.pod_annotations),
-        "headless": spec.kind == WorkloadKind::StatefulSet && spec.spec["serviceName"].is_null(),
+        "headless": workload.needs_headless_service(),
         "spec": writer.yaml(&own_spec, 2)?,
         "strategy_field": strategy_field,
         "strategy": writer.yaml(&strategy, 2)?,

@@ -106,8 +106,8 @@ fn the_bundles_own_values_change_it_and_not_the_chart() {
     for (values, words) in [
         ("{agent.enable: true}", "Did you mean `agent.enabled`?"),
         ("{agent.enabled: 1}", "does not fit"),
-        ("{port: 1}", "the same in both packages"),
-        ("{glazeImage: a}", "the same in both packages"),
+        ("{port: 1}", "the same in every kind of package"),
+        ("{glazeImage: a}", "the same in every kind of package"),
     ] {
         write(&workspace, values);
         workspace.run("dunnage generate").refuses(words);
