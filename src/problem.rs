@@ -55,6 +55,11 @@ impl Place {
         Some((&source.name, yaml::line_of(&source.text, self.document, &self.pointer)))
     }
 
+    /// Of the file that it is in.
+    pub fn text(&self) -> &str {
+        self.source.as_ref().map_or("", |source| &source.text)
+    }
+
     pub fn path(&self) -> String {
         dotted(&self.pointer)
     }

@@ -16,7 +16,7 @@ use crate::{
     Spec, Target,
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
-    object::{chart::ChartMetadata, csv::Csv, json::Json, kinds, olm, pod::Pod, roles::PolicyRule},
+    object::{chart::ChartMetadata, csv::Csv, json::Json, kinds, manifests, olm, pod::Pod, roles::PolicyRule},
     problem::Place,
     render,
 };
@@ -79,7 +79,9 @@ impl Package {
         match self {
             Self::Spec(spec) => (Some(&spec.name), Some(&spec.version)),
             Self::Bundle(bundle) => (bundle.annotation("package"), Csv(bundle.csv()).version()),
-            Self::Manifests(_) => (None, None),
+            Self::Manifests(objects) => {
+                objects.first().and_then(|first| manifests::identity(first.place.text())).unzip()
+            }
             Self::Chart(chart) => {
                 (Some(ChartMetadata(&chart.metadata).name()), ChartMetadata(&chart.metadata).version())
             }

@@ -66,7 +66,7 @@ impl Against {
         let earlier = Earlier { values, terminal };
         if let Some(path) = reference.strip_prefix("oci://") {
             for package in packages {
-                self.compare_published(path.trim_end_matches('/'), package, packages, &earlier, findings).await?;
+                self.compare_published(path.trim_end_matches('/'), package, &earlier, findings).await?;
             }
             Ok(())
         } else if is_path(reference) {
@@ -80,16 +80,14 @@ impl Against {
         &self,
         path: &str,
         package: &Package,
-        all: &[Package],
         earlier: &Earlier<'_>,
         findings: &mut Findings,
     ) -> Result<()> {
-        // Plain manifests have no name, but what was generated with them has.
-        let mut identities = [package].into_iter().chain(all).map(Package::identity);
-        let identity = identities.find_map(|(name, version)| Some((name?, version.and_then(parse_version))));
+        let (name, version) = package.identity();
         let names_version = path.split_once('/').is_some_and(|(_, rest)| rest.contains([':', '@']));
         let mut failure = None;
-        if let Some((name, version)) = identity.filter(|_| !names_version) {
+        if let Some(name) = name.filter(|_| !names_version) {
+            let version = version.and_then(parse_version);
             let access = Access { plain_http: self.plain_http, ca_file: self.ca_file.as_deref() };
             match publish::fetch_predecessor(path, (name, version.as_ref()), access).await {
                 Ok(Some(files)) => {

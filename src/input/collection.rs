@@ -37,7 +37,7 @@ fn is_bundle(folder: &Path) -> bool {
 /// Whether dunnage wrote it, so that its kustomization adds nothing to its files.
 pub(super) fn is_manifests(folder: &Path) -> bool {
     let text = yaml::read_text(&folder.join(manifests::KUSTOMIZATION));
-    text.is_ok_and(|text| text.starts_with(&format!("# {}", manifests::HEADING)))
+    text.is_ok_and(|text| manifests::identity(&text).is_some())
 }
 
 /// The visible entries, sorted. What is no folder has none.

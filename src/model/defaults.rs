@@ -9,7 +9,7 @@ use super::{
     values::Declared,
 };
 use crate::{
-    object::{json, json::Json, pod::Container},
+    object::{json, json::Json, kinds::ObjectId, pod::Container},
     spec::{Account, Rule, Target},
 };
 
@@ -210,7 +210,14 @@ impl<'a> Defaults<'a> {
     }
 
     pub fn objects(self) -> impl Iterator<Item = &'a Object> {
-        self.model.objects_for(self.target).filter(move |extra| self.is_on(extra.when.as_deref()))
+        let on = move || self.model.objects_for(self.target).filter(move |extra| self.is_on(extra.when.as_deref()));
+        let own: Vec<_> =
+            on().filter(|extra| extra.target == Some(self.target)).map(|it| ObjectId::of(&it.object)).collect();
+        // The manifests have the chart's objects, but for those of which they have one of their own.
+        on().filter(move |extra| {
+            let id = ObjectId::of(&extra.object);
+            extra.target.is_none_or(|only| only == self.target) || !own.iter().any(|own| own.key() == id.key())
+        })
     }
 
     pub(super) fn webhooks_among(self, all: &[Webhook]) -> Vec<Webhook> {

@@ -61,8 +61,7 @@ impl Resolver<'_> {
                 }
                 let same = |other: &Object| {
                     ObjectId::of(&other.object).key() == ObjectId::of(&object).key()
-                        && (entry.target.is_none_or(|only| only.holds(other.target))
-                            || other.target.is_some_and(|only| only.holds(entry.target)))
+                        && (other.target.is_none() || entry.target.is_none() || other.target == entry.target)
                 };
                 if objects.iter().any(same) {
                     self.problems.error(place.clone(), format!("{id} is listed twice"), "Remove or rename one.");

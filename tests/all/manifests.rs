@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use dunnage::{Manifests, Spec, Target};
 use serde_json::{Value, json};
 
 use crate::{
     chart_render::EVERYTHING,
     chart_values::{IMAGES, SWITCHED, TYPED, write_spec},
     import::{differences, objects_in},
-    support::{Helm, Output, Sandbox, Server, Workspace, charts, corpus, documents, find, items},
+    support::{Helm, Output, Sandbox, Server, Workspace, charts, corpus, documents, find, items, project},
 };
 
 const BOTH: &str = "targets: [helm, manifests]";
@@ -104,6 +105,19 @@ fn they_are_the_chart_at_its_defaults() {
 }
 
 #[test]
+fn a_spec_in_rust_gives_the_same() {
+    let workspace = Workspace::new();
+    workspace.package(
+        "out",
+        "{targets: [olm, manifests], manifests: {namespace: b, watchAll: true, values: {fault: no-owner}}}",
+    );
+    let settings = Manifests::default().namespace("b").watch_all(true).value("fault", "no-owner");
+    let spec = Spec::load(project("examples/widget-operator/dunnage.yaml")).unwrap();
+    let files = spec.targets([Target::Olm, Target::Manifests]).manifests(settings).render().unwrap();
+    assert_eq!(files.diff(workspace.path("out")).unwrap(), "");
+}
+
+#[test]
 fn those_of_imported_operators_are_their_charts_too() {
     let (Some(corpus), Some(workspace)) = (corpus(), Workspace::with_helm()) else { return };
     let quick = ["yunikorn", "metallb", "submarine"];
@@ -159,11 +173,13 @@ const PARTS: &str = "
 targets: [manifests]
 crds: [{file: things.yaml}]
 values: {token: {type: string, required: true}, level: {type: string, default: info}}
+chart: {files: {templates/own.yaml: things.yaml}}
 hooks: [{name: greet, events: [post-install], pod: {containers: [{name: a, image: a}]}}]
 workloads: {'0': {pod: {containers: {'0': {envFrom: [{configMapRef: {name: early}}]}}}}}
 objects:
   - {target: helm, object: {apiVersion: v1, kind: Secret, metadata: {name: billing}, stringData: {token: '${dunnage.values.token}'}}}
   - {target: helm, object: {apiVersion: v1, kind: ConfigMap, metadata: {name: early, annotations: {helm.sh/hook: pre-install}}, data: {a: '${dunnage.values.level}'}}}
+  - {target: helm, object: {apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {template: {spec: {containers: [{name: a, image: b}]}}}}}
   - {target: olm, object: {apiVersion: v1, kind: ConfigMap, metadata: {name: olm-only}}}
   - {object: {apiVersion: a.test/v1, kind: Thing, metadata: {name: default}}}
   - target: manifests
@@ -179,6 +195,7 @@ fn what_they_cannot_hold_is_said() {
     let (generated, text) = (workspace.ok("dunnage generate"), workspace.read("dist/manifests/install.yaml"));
     for words in [
         "the post-install hook greet",
+        "the chart's file templates/own.yaml",
         "the Secret billing, which whoever installs must create, with token",
         "resources.yaml",
     ] {
@@ -247,12 +264,15 @@ fn they_are_published_once_to_a_folder_and_to_a_registry() {
             );
         }
         publish("manifests: {namespace: other}").refuses("raise `version`");
-        publish("{version: 1.3.0, crds: []}").refuses("breaking changes from the manifests of a 1.2.0");
+        publish("{version: 1.3.0, crds: []}").refuses("breaking changes from the manifests of a");
     }
     let text = workspace.read("pages/manifests/a/1.2.0/install.yaml");
     assert_eq!(text.matches(&pinned).count(), 2, "{text}");
     workspace.ok(&format!("crane export {host}/team/a-manifests:v1.2.0 manifests.tar"));
     assert_eq!(workspace.ok("tar -xOf manifests.tar install.yaml").stdout, text);
+    write_spec(&workspace, "{targets: [manifests], version: 2.0.0, crds: [{file: things.yaml}]}");
+    workspace.ok("dunnage generate");
+    workspace.ok(&format!("dunnage check dist --against oci://{host}/team --plain-http")).never_says("warning:");
     workspace.ok("dunnage check pages").says("pages/manifests/a/1.2.0/install.yaml:");
 }
 

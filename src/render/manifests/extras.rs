@@ -7,7 +7,7 @@ use crate::{
     model::{Crd, Object, placeholder::NAMESPACE},
     object::{
         common, digest,
-        json::{Json, merge},
+        json::{Json, child_pointer, merge},
         kinds,
         kinds::key,
     },
@@ -21,7 +21,7 @@ pub struct Omission {
     pub remedy: &'static str,
 }
 
-const HOOK_REMEDY: &str = "If the operator needs it, ship the same as an ordinary object with `target: manifests`.";
+const REMEDY: &str = "If the operator needs it, ship the same as an ordinary object with `target: manifests`.";
 
 fn drop_helm_annotations(object: &mut Value) {
     if let Some(annotations) = object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut) {
@@ -63,7 +63,7 @@ fn omission(release: &Release, extra: &Object) -> Option<Omission> {
     let name = release.fill_text(object.name());
     if is_transient_hook(object) {
         let what = format!("the {} {name}, a {} hook", object.kind(), object.annotation(key::HOOK));
-        return Some(Omission { what, place, remedy: HOOK_REMEDY });
+        return Some(Omission { what, place, remedy: REMEDY });
     }
     // Its data must not be published, so there is nothing to put in its place.
     if kinds::is_secret(object) && !release.defaults.missing_in(object).is_empty() {
@@ -75,17 +75,26 @@ fn omission(release: &Release, extra: &Object) -> Option<Omission> {
     None
 }
 
+/// Whether Helm makes objects of this file of a chart.
+fn holds_objects(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    ["templates/", "crds/", "charts/"].iter().any(|folder| path.starts_with(folder))
+        && !name.starts_with('_')
+        && name != "NOTES.txt"
+}
+
 pub fn omissions(release: &Release) -> Vec<Omission> {
     let mut omissions = Vec::new();
     for (index, hook) in release.model.hooks.iter().enumerate() {
         if release.defaults.is_on(hook.when.as_deref()) {
             let what = format!("the {} hook {}", hook.events.join(","), hook.name);
-            omissions.push(Omission {
-                what,
-                place: release.model.place(format!("hooks/{index}")),
-                remedy: HOOK_REMEDY,
-            });
+            omissions.push(Omission { what, place: release.model.place(format!("hooks/{index}")), remedy: REMEDY });
         }
+    }
+    for (path, _) in release.model.chart_files.iter().filter(|(path, _)| holds_objects(path)) {
+        let (what, place) =
+            (format!("the chart's file {path}"), release.model.place(child_pointer("chart/files", path)));
+        omissions.push(Omission { what, place, remedy: REMEDY });
     }
     omissions.extend(release.defaults.objects().filter_map(|extra| omission(release, extra)));
     omissions

@@ -19,7 +19,7 @@ use crate::{
         certificate,
         json::Json,
         kinds,
-        manifests::{CRDS, HEADING, INSTALL, KUSTOMIZATION, RESOURCES},
+        manifests::{CRDS, INSTALL, KUSTOMIZATION, RESOURCES, heading},
         yaml,
         yaml_writer::is_odd,
     },
@@ -65,7 +65,7 @@ fn objects(release: &Release) -> Vec<Value> {
 }
 
 /// Lines that no name in them can end.
-fn comment(lines: impl IntoIterator<Item = String>) -> String {
+fn comment(lines: Vec<String>) -> String {
     lines.into_iter().map(|line| format!("# {}\n", line.replace(is_odd, " "))).collect()
 }
 
@@ -95,8 +95,7 @@ pub fn render(model: &Model) -> Result<Files> {
 
     let mut files = Files::default();
     let mut add = |file: &str, notes: Vec<String>, body: String| {
-        let heading = format!("{HEADING} {} {}.", model.spec.name, model.spec.version);
-        files.add(format!("manifests/{file}"), comment([heading].into_iter().chain(notes)) + &body)
+        files.add(format!("manifests/{file}"), heading(&model.spec.name, &model.spec.version) + &comment(notes) + &body)
     };
     // The CRDs are most of the text, so each is written once for both files.
     let (mut whole, mut crds) = (String::new(), String::new());

@@ -77,6 +77,7 @@ fn a_git_revision_gives_the_spec_and_its_files_as_they_were() {
     .refuses("cache.port");
     assert_eq!(workspace.ok("git status --porcelain").stdout, status);
     workspace.run("dunnage check --against first:dist/bundle").refuses("may now delete pods").never_says("cache.port");
+    workspace.run("dunnage check dist/bundle --against first:./dunnage.yaml").ok().never_says("warning:");
     for (revision, words) in
         [("absent", "nor a commit"), ("--output=a", "nor a commit"), ("HEAD:/etc", "not a path in")]
     {
