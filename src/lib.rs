@@ -62,7 +62,7 @@ pub use self::{
     files::Files,
     problem::{Finding, InvalidSpec, Severity},
     spec::{
-        Account, BaseChart, Chart, Crd, CrdListing, Descriptor, Hook, HookEvent, Kind, Listing, Object, Olm,
+        Account, BaseChart, Chart, Crd, CrdListing, Descriptor, Hook, HookEvent, Kind, Listing, Manifests, Object, Olm,
         OnUninstall, Operand, Operation, Rule, Spec, Target, ValueName, ValueRef, Verb, Watch, Webhook, Workload,
     },
 };

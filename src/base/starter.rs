@@ -60,6 +60,7 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
         starter.note(Need::Changed, format!("The chart is unpacked into {UNPACKED}/, for you to edit."));
         json!(UNPACKED)
     };
+    spec["chart"]["base"] = spec["chart"]["base"].take().without_blanks();
     files.add("dunnage.yaml", serde_json::from_value::<Spec>(spec)?.to_yaml()?)?;
     Imported::new(files, starter.notes)
 }

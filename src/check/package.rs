@@ -3,12 +3,20 @@
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::{Findings, bundle, change, change::Impact, objects, resource::Validator, rules, secrets, words};
+use super::{
+    Findings, bundle, change,
+    change::Impact,
+    objects,
+    resource::Validator,
+    rules, secrets,
+    upgrade::{ChartInterface, Surface},
+    words,
+};
 use crate::{
     Spec, Target,
     input::{Bundle, Located},
     model::{Mode, Model, placeholder},
-    object::{chart::ChartMetadata, csv::Csv, json::Json, kinds, olm, pod::Pod, roles::PolicyRule},
+    object::{chart::ChartMetadata, csv::Csv, json::Json, kinds, manifests, olm, pod::Pod, roles::PolicyRule},
     problem::Place,
     render,
 };
@@ -29,6 +37,7 @@ pub struct RenderedChart {
     /// The objects of a release with another name, in another namespace.
     pub other_release: Vec<Value>,
     pub record_size: usize,
+    pub interface: ChartInterface,
     pub place: Place,
 }
 
@@ -70,11 +79,35 @@ impl Package {
         match self {
             Self::Spec(spec) => (Some(&spec.name), Some(&spec.version)),
             Self::Bundle(bundle) => (bundle.annotation("package"), Csv(bundle.csv()).version()),
-            Self::Manifests(_) => (None, None),
+            Self::Manifests(objects) => {
+                objects.first().and_then(|first| manifests::identity(first.place.text())).unzip()
+            }
             Self::Chart(chart) => {
                 (Some(ChartMetadata(&chart.metadata).name()), ChartMetadata(&chart.metadata).version())
             }
         }
+    }
+
+    /// `None` for a spec, which can be any.
+    pub fn target(&self) -> Option<Target> {
+        match self {
+            Self::Spec(_) => None,
+            Self::Manifests(_) => Some(Target::Manifests),
+            Self::Chart(_) => Some(Target::Helm),
+            Self::Bundle(_) => Some(Target::Olm),
+        }
+    }
+
+    /// What it promises to those who upgrade, beside its CRDs.
+    pub fn surface(&self) -> Result<Surface> {
+        Ok(match self {
+            Self::Spec(spec) => Surface::of_model(&render::resolve(spec)?)?,
+            Self::Manifests(objects) => Surface::of_objects(objects),
+            Self::Chart(chart) => {
+                Surface::of_objects(&chart.templated).with_chart(chart.interface.clone(), &chart.place)
+            }
+            Self::Bundle(bundle) => Surface::of_bundle(bundle),
+        })
     }
 
     /// As they are installed: a spec and a bundle declare a conversion webhook outside the CRD.
@@ -94,7 +127,7 @@ impl Package {
         Ok(objects.into_iter().filter(|located| located.object.kind() == kinds::CRD).collect())
     }
 
-    pub fn compare(&self, earlier: &Self, findings: &mut Findings) -> Result<()> {
+    pub fn compare_crds(&self, earlier: &Self, findings: &mut Findings) -> Result<()> {
         let crds = self.crds()?;
         if let Self::Spec(spec) = earlier {
             refuse_lost_crds(spec)?;
@@ -223,7 +256,7 @@ fn check_fixed_names(model: &Model, findings: &mut Findings) {
 }
 
 fn check_own_rules(model: &Model, findings: &mut Findings) {
-    let claims = [(Target::Helm, &model.modes), (Target::Olm, &model.bundle_modes)];
+    let claims = [(Target::Helm, &model.modes), (Target::Olm, &model.bundle_modes), (Target::Manifests, &model.modes)];
     if claims.into_iter().all(|(target, modes)| !model.spec.has_target(target) || *modes == [Mode::OwnNamespace]) {
         return;
     }

@@ -6,13 +6,12 @@ use serde_json::json;
 use crate::{
     installer::Values,
     model::{Mode, Model},
-    object::json::Json,
 };
 
 /// The spec's values, then the `given` ones, with the delete hook on. `watched` is empty for every namespace.
 pub fn values(model: &Model, home: &str, watched: &[String], mut given: Values) -> Result<Values> {
     let (base, read) = model.spec.chart.base.as_ref().zip(model.spec.origin.base.as_ref()).context("no base chart")?;
-    let mut settings: Vec<_> = base.values.entries().map(|(key, value)| format!("{key}={value}")).collect();
+    let mut settings = base.settings();
     settings.push("dunnage.uninstall.enabled=true".into());
     let watch = base.watch.clone().unwrap_or_default();
     settings.extend(watch.all.iter().map(|name| format!("{name}={}", watched.is_empty())));

@@ -58,6 +58,9 @@ pub fn write(folder: &Path, options: &Options) -> Result<Written> {
         wanted.push((".github/workflows/dunnage.yaml", "workflow.yaml"));
     }
     let mut context = template_context(folder, options, package.as_ref())?;
+    if has_spec && !options.rust {
+        context["kept_output"] = json!(kept_output(&folder.join("dunnage.yaml"))?);
+    }
     let (mut notes, mut edits) = (Vec::new(), Vec::new());
     if let Some(package) = package.filter(|_| !has_spec) {
         context["xtask"] = xtask_context(folder, options, &package, &mut notes)?;
@@ -77,12 +80,20 @@ pub fn write(folder: &Path, options: &Options) -> Result<Written> {
     Ok(Written { files, notes })
 }
 
+/// Where to generate, if the spec is over its author's own chart. kubebuilder has that chart in `dist`.
+fn kept_output(spec: &Path) -> Result<Option<&'static str>> {
+    let base = crate::Spec::load_leniently(spec)?.chart.base;
+    Ok(base
+        .map(|base| if base.path.starts_with("dist") || base.path.starts_with("./dist") { "packaged" } else { "dist" }))
+}
+
 fn template_context(folder: &Path, options: &Options, package: Option<&Package>) -> Result<Value> {
     let name = package_name(folder, options, package.map(|package| package.name.as_str()))?;
     Ok(json!({
         "name": name,
         "quoted_name": yaml::write(&json!(name))?.trim_end(),
         "rust": options.rust,
+        "kept_output": null,
         "shell_git": options.git.as_ref().map(|url| json!(url.replace("${{", "%24{{")).to_string()),
         "version": env!("CARGO_PKG_VERSION"),
         "owner": package.and_then(Package::repository).and_then(github_owner),

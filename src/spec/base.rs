@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Rule, Trace, builder};
-use crate::files::Files;
+use crate::{files::Files, object::chart::leaves_of};
 
 /// The author's own chart. The package's chart is a copy of it, and its CRDs, workloads and objects are read from it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -94,6 +94,16 @@ impl BaseChart {
     pub fn otherwise_watches_all(mut self) -> Self {
         self.watch.get_or_insert_default().otherwise_all = true;
         self
+    }
+
+    /// Its `values`, for Helm's `--set-json`.
+    pub(crate) fn settings(&self) -> Vec<String> {
+        let setting = |(path, value): (Vec<&str>, &Value)| {
+            let escaped =
+                |step: &&str| step.replace('\\', r"\\").replace('.', r"\.").replace(',', r"\,").replace('=', r"\=");
+            format!("{}={value}", path.iter().map(escaped).collect::<Vec<_>>().join("."))
+        };
+        leaves_of(&self.values).into_iter().map(setting).collect()
     }
 
     builder! {

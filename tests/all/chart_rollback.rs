@@ -61,7 +61,7 @@ fn a_release_of_the_first_chart_format_upgrades_rolls_back_and_uninstalls() {
         let Some(sandbox) = Sandbox::new(helm) else { return };
         released_chart(&sandbox);
         for (name, changes) in [("same", ""), ("new", NEWER)] {
-            sandbox.spec_from("tests/stored/spec-v1.yaml", name, changes);
+            sandbox.spec_from("tests/stored/chart-v1.spec.yaml", name, changes);
             sandbox.ok(&format!("dunnage generate -f {name}.yaml --out {name}"));
         }
         let before = sandbox.listing();

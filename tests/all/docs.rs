@@ -2,12 +2,12 @@
 
 use crate::support::{Helm, Output, Sandbox, Workspace, project};
 
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(project(page)).unwrap();
     text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }
 
-fn shell(workspace: &Workspace, script: &str) -> Output {
+pub fn shell(workspace: &Workspace, script: &str) -> Output {
     let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_dunnage")).parent().unwrap().display();
     Output::of(
         workspace.command("sh -ec").arg(script).env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap())),

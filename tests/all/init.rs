@@ -135,6 +135,8 @@ fn the_workflows_pass_actionlint() {
     workspace.write("rust/Cargo.toml", MANIFEST);
     workspace.ok("dunnage init --out rust --rust --workflow");
     workspace.ok("dunnage init --out yaml --workflow --git https://example.com/dunnage");
+    // The suite refuses the current context.
+    assert!(workspace.read("yaml/.github/workflows/dunnage.yaml").contains("dunnage test --context kind-test --yes"));
     let ours = fs::read_dir(project(".github/workflows")).unwrap().map(|entry| entry.unwrap().path());
     let written = "actionlint rust/.github/workflows/dunnage.yaml yaml/.github/workflows/dunnage.yaml";
     Output::of(workspace.command(written).args(ours)).ok();

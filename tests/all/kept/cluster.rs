@@ -54,7 +54,7 @@ fn by_default_an_uninstall_deletes_no_more_and_anothers_crds_are_left_as_they_ar
             assert_eq!(sandbox.get(&format!("crd/{crd}.@.test"))["metadata"]["generation"], 1);
         }
 
-        sandbox.ok(&format!("dunnage install a --chart out/chart --crds adopt {values}"));
+        sandbox.ok(&format!("dunnage install a --chart out/chart --crds adopt --allow-breaking {values}"));
         assert_eq!(sandbox.get("crd/gears.@.test")["metadata"]["labels"]["dunnage.dev/package"], sandbox.tag);
         sandbox.ok("dunnage uninstall a -n @ --yes");
         sandbox.assert_as_before(&before, &["Widget @ data"]);

@@ -3,7 +3,10 @@
 use serde_json::Value;
 
 use super::{assert_renders_alike, change_spec, edit, keep, their_chart};
-use crate::support::{Helm, Workspace, documents, find};
+use crate::{
+    docs,
+    support::{Helm, Workspace, documents, find},
+};
 
 const CRD: &str = "CustomResourceDefinition";
 
@@ -179,4 +182,30 @@ fn generating_over_the_authors_own_chart_changes_nothing() {
     workspace.ok("dunnage import chart --keep-chart");
     workspace.run("dunnage generate --out .").refuses("dunnage did not write it");
     assert_eq!(workspace.read("chart/templates/crds.yaml"), before);
+}
+
+#[test]
+fn the_kubebuilder_tutorial_runs_and_its_check_sees_a_pull_requests_changes() {
+    let Some(workspace) = workspace() else { return };
+    // Its dependency is an archive that git ignores.
+    workspace.ok("helm package theirs/charts/gears -d theirs/charts");
+    std::fs::remove_dir_all(workspace.path("theirs/charts/gears")).unwrap();
+    workspace.write(".gitignore", ".home\n/dist/chart/charts\n");
+    std::fs::create_dir(workspace.path("dist")).unwrap();
+    std::fs::rename(workspace.path("theirs"), workspace.path("dist/chart")).unwrap();
+    for command in ["init --initial-branch=main", "config user.name test", "config user.email test"] {
+        workspace.ok(&format!("git {command}"));
+    }
+    let [start, commit, check] = docs::blocks("docs/from-kubebuilder.md", "sh").try_into().unwrap();
+    docs::shell(&workspace, &start).ok();
+    docs::shell(&workspace, &commit).ok();
+    workspace.ok("actionlint .github/workflows/dunnage.yaml");
+    assert!(workspace.read(".github/workflows/dunnage.yaml").contains("generate --check --out packaged"));
+    docs::shell(&workspace, &check).ok().says("0 errors");
+    edit(&workspace, "dist/chart/templates/operator.yaml", "[configmaps]", "[configmaps, secrets]");
+    edit(&workspace, "dist/chart/templates/crds.yaml", "type: integer, default: 9007199254740993", "type: string");
+    edit(&workspace, "dist/chart/values.yaml", "farewell: false", "");
+    edit(&workspace, "dist/chart/values.schema.json", r#""farewell""#, r#""goodbye""#);
+    let found = docs::shell(&workspace, &check).refuses("crd-breaking-change").says("new-permission");
+    found.says("removed-value").says("gears-1.0.0.tgz stands in");
 }

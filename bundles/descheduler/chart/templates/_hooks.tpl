@@ -21,14 +21,15 @@ kuma.io/sidecar-injection: disabled
 consul.hashicorp.com/connect-inject: "false"
 {{- end }}
 
-{{/* (dict "root" $ "id" ID "events" EVENTS "files" (list FILE...) "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...)):
+{{/* (dict "root" $ "id" ID "events" EVENTS "files" (list FILE...) "env" MAP "grants" {NAMESPACE: RULES} "inputs" (list CONFIGMAP...) "weight" WEIGHT):
 Runs the first of these files/ with kubectl, under an account of its own. The namespace "" grants cluster-wide. */}}
 {{- define "descheduler.script" }}
 {{- $root := .root }}
 {{- $settings := $root.Values.hooks }}
 {{- $name := include "descheduler.name" (list $root .id) }}
+{{- $weight := .weight | default 100 }}
 {{- $labels := list (dict "dunnage.dev/hook" .id) }}
-{{- $support := dict "root" $root "name" $name "labels" $labels "annotations" (list (include "descheduler.hookSupport" (list .events 100) | fromYaml)) }}
+{{- $support := dict "root" $root "name" $name "labels" $labels "annotations" (list (include "descheduler.hookSupport" (list .events $weight) | fromYaml)) }}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -53,7 +54,7 @@ data:
 ---
 apiVersion: batch/v1
 kind: Job
-{{ include "descheduler.metadata" (set $support "annotations" (list (include "descheduler.hookJob" (list .events 100) | fromYaml) $showsLog)) }}
+{{ include "descheduler.metadata" (set $support "annotations" (list (include "descheduler.hookJob" (list .events $weight) | fromYaml) $showsLog)) }}
 spec:
   backoffLimit: 0
   activeDeadlineSeconds: {{ $settings.deadlineSeconds | default 1800 | int64 }}
@@ -133,4 +134,15 @@ volumeMounts:
   - {name: tools, mountPath: /tools}
   - {name: tmp, mountPath: /tmp}
   - {name: hook, mountPath: /hook}
+{{- end }}
+
+{{/* The last hook of an install. By Helm's record of it, the delete hook tells an uninstall from an undone install. */}}
+{{- define "descheduler.installed" }}
+{{- if .Release.IsInstall }}
+{{- $last := dict "helm.sh/hook" "post-install" "helm.sh/hook-weight" "1000000000" "helm.sh/hook-delete-policy" "before-hook-creation,hook-succeeded" }}
+---
+apiVersion: v1
+kind: ConfigMap
+{{ include "descheduler.metadata" (dict "root" . "name" (include "descheduler.name" (list . "installed")) "labels" (list (dict "dunnage.dev/hook" "installed")) "annotations" (list $last)) }}
+{{- end }}
 {{- end }}

@@ -23,9 +23,9 @@
 {{- $names = append $names $crd.name }}
 {{- $rows = append $rows (join " " (list $crd.name $crd.policy $crd.scope (join "," $crd.versions))) }}
 {{- $copies = append $copies (printf "dunnage-%s-%s" $.Release.Name $crd.name) }}
+{{- $ownership := dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace }}
 {{- $text := include (print "widget-operator.crd." $crd.name) $ }}
-{{- $ownership := dict "meta.helm.sh/release-name" $.Release.Name "meta.helm.sh/release-namespace" $.Release.Namespace "dunnage.dev/digest" (sha256sum $text) }}
-{{- $text = include "widget-operator.annotateCrd" (list $text $ownership) }}
+{{- $text = include "widget-operator.annotateCrd" (list $text (set $ownership "dunnage.dev/digest" (sha256sum $text))) }}
 {{- $parts := list (print "|" (nindent 4 $text)) }}
 {{- /* A ConfigMap holds 1 MiB. */}}
 {{- if gt (len $text) 1000000 }}

@@ -18,6 +18,7 @@ spec:
           env:
             - {name: WATCH_NAMESPACE, value: {{ .Values.watchNamespace | quote }}}
             - {name: WIDGET_GROUP, value: @.test}
+            - {name: WIDGET_FAULT, value: none}
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
 ---
 apiVersion: v1
