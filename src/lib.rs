@@ -39,6 +39,7 @@ mod cli;
 mod cluster;
 mod conformance;
 mod files;
+mod gitops;
 mod import;
 mod init;
 mod input;

@@ -10,7 +10,7 @@ use crate::{
     change::CrdPolicy,
     installer::{Catalog, Location, Values},
     ops::uninstall,
-    ownership::{Choices, CrdDecision, Decision, ObjectName},
+    ownership::{Choices, CrdDecision, Decision, GitOps, ObjectName},
     stored::Via,
 };
 
@@ -34,6 +34,10 @@ pub(super) use flag_values;
 
 flag_values!(Decision { Keep = "keep", Delete = "delete" });
 flag_values!(CrdDecision { Auto = "auto", Keep = "keep", Delete = "delete" });
+flag_values!(GitOps {
+    Delete = "delete": "Also remove the Application, HelmRelease or Kustomization that would put the release back",
+    Gone = "gone": "One that the objects name, and that cannot be seen, no longer manages them",
+});
 flag_values!(CrdPolicy {
     Auto = "auto": "Create what is absent, upgrade what is the release's, and use another's if it is compatible",
     Adopt = "adopt": "Take the CRDs over, and nothing else",
@@ -43,6 +47,7 @@ flag_values!(Via {
     Helm = "helm": "The chart, with Helm",
     Olm = "olm": "The bundle, with OLM v0 where the cluster has it, and else with v1",
     OlmV1 = "olm-v1": "The bundle, with OLM v1",
+    Manifests = "manifests": "Only to uninstall or verify: what kubectl, Argo CD or a Kustomization applied",
 });
 
 #[derive(Clone, clap::Args)]
@@ -169,6 +174,9 @@ pub struct ChoiceFlags {
     /// Resources and operands that are older than the release. They are kept unless this says delete
     #[arg(long, value_name = "WHAT")]
     older: Option<Decision>,
+    /// What to do about Argo CD or Flux, where one manages the release
+    #[arg(long, value_name = "WHAT")]
+    gitops: Vec<GitOps>,
     /// Also delete objects with helm.sh/resource-policy: keep
     #[arg(long)]
     include_kept: bool,
@@ -182,9 +190,21 @@ pub struct ChoiceFlags {
 
 impl ChoiceFlags {
     pub fn choices(self) -> Choices {
-        let Self { crds, volumes, resources, elsewhere, older, include_kept, include, exclude } = self;
+        let Self { crds, volumes, resources, elsewhere, older, gitops, include_kept, include, exclude } = self;
+        let gitops = gitops.into_iter().collect();
         let (include, exclude) = (include.into_iter().collect(), exclude.into_iter().collect());
-        Choices { crds, volumes, resources, elsewhere, older, include_kept, include, exclude, ..Choices::default() }
+        Choices {
+            crds,
+            volumes,
+            resources,
+            elsewhere,
+            older,
+            gitops,
+            include_kept,
+            include,
+            exclude,
+            ..Choices::default()
+        }
     }
 }
 

@@ -44,7 +44,7 @@ impl Status {
     }
 }
 
-/// List the releases of Helm and OLM, ours or not
+/// List the releases of Helm, OLM, Argo CD and Flux, ours or not
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dunnage list -n widgets")]
 pub struct List {
@@ -75,10 +75,12 @@ impl List {
 }
 
 fn summaries(releases: &[Summary]) -> String {
-    let head = ["NAMESPACE", "RELEASE", "VIA", "PACKAGE", "VERSION", "REVISION", "STATUS"].map(str::to_owned).to_vec();
+    let head = ["NAMESPACE", "RELEASE", "VIA", "PACKAGE", "VERSION", "REVISION", "STATUS", "MANAGED BY"]
+        .map(str::to_owned)
+        .to_vec();
     let row = |one: &Summary| {
         let (via, revision) = (json!(one.via), one.revision.map_or("-".into(), |revision| revision.to_string()));
-        [&one.namespace, &one.release, via.text(), &one.package, &one.version, &revision, &one.status]
+        [&one.namespace, &one.release, via.text(), &one.package, &one.version, &revision, &one.status, &one.managed_by]
             .map(str::to_owned)
             .to_vec()
     };

@@ -15,6 +15,7 @@ use super::{
 };
 use crate::{
     cluster::Session,
+    input::applied,
     object::release::ReleaseId,
     ops::{find, find::Found, list, restore, uninstall},
     ownership::{Action, Choices, Report, Verdict},
@@ -25,7 +26,7 @@ use crate::{
 struct Subject {
     #[command(flatten)]
     release: Release,
-    /// What installed it, if both Helm and OLM have a release of this name
+    /// What installed it, if several installers have a release of this name
     #[arg(long, value_name = "INSTALLER")]
     via: Option<Via>,
     #[command(flatten)]
@@ -39,6 +40,9 @@ struct Fallback {
     /// The saved JSON output of `uninstall`, `uninstall --dry-run` or `verify`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "chart"])]
     report: Option<PathBuf>,
+    /// What kubectl or kustomize applied: a file, a folder, a kustomization, or - for stdin. It can be repeated
+    #[arg(long, value_name = "PATH", conflicts_with_all = ["report", "file", "chart", "via"])]
+    manifests: Vec<PathBuf>,
     #[command(flatten)]
     spec: SpecFile,
     #[command(flatten)]
@@ -49,6 +53,10 @@ struct Fallback {
 
 impl Fallback {
     async fn find(&self, context: &Context, session: &Session, release: &ReleaseId, via: Option<Via>) -> Result<Found> {
+        if !self.manifests.is_empty() {
+            let objects = self.manifests.iter().map(|path| applied::read(path)).collect::<Result<Vec<_>>>()?;
+            return find::in_manifests(&session.cluster, release, objects.concat()).await;
+        }
         let is_given = self.report.is_some() || self.spec.file.is_some() || self.chart.location().is_some();
         match find::installed(&session.cluster, release, via).await? {
             Some(mut found) if !found.plan.unrecorded => {
@@ -97,7 +105,7 @@ fn finish(context: &Context, report: &Report, via: Via) -> Result<Exit> {
 /// Remove a release, ours or not, with all that it made, and say what is gone
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  dunnage uninstall widgets -n widgets --dry-run\n  dunnage uninstall widgets -n widgets --crds delete --volumes keep --yes"
+    after_help = "Examples:\n  dunnage uninstall widgets -n widgets --dry-run\n  dunnage uninstall widgets -n widgets --crds delete --volumes keep --yes\n  dunnage uninstall keda -n keda --manifests keda.yaml\n  dunnage uninstall widgets -n widgets --gitops delete"
 )]
 pub struct Uninstall {
     #[command(flatten)]

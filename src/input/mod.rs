@@ -1,5 +1,6 @@
 //! What `import` and `check` read: a spec, manifests, a chart or a bundle, told apart by what is there.
 
+pub mod applied;
 pub mod collection;
 pub mod revision;
 

@@ -183,6 +183,9 @@ pub struct Summary {
     pub version: String,
     pub revision: Option<u64>,
     pub status: String,
+    /// The GitOps controller, such as `Application argocd/widgets`.
+    #[serde(rename = "managedBy")]
+    pub managed_by: String,
 }
 
 impl Summary {
@@ -194,6 +197,7 @@ impl Summary {
             package: package.unwrap_or_default().into(),
             version: version.unwrap_or_default().into(),
             revision: None,
+            managed_by: String::new(),
             status: status.to_lowercase(),
         }
     }

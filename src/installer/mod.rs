@@ -2,6 +2,7 @@
 
 mod contract;
 pub mod helm;
+pub mod manifests;
 mod olm;
 
 use anyhow::{Context, Result};
@@ -10,19 +11,21 @@ pub use self::contract::{Catalog, Deployment, Installer, Location, Mandate, Pack
 use crate::{cluster::Cluster, object::release::ReleaseId, stored::Via};
 
 /// In the order in which they are asked for a release.
-pub const ALL: [&dyn Installer; 3] = [&helm::HelmInstaller, &olm::OlmV0, &olm::OlmV1];
+pub const ALL: [&dyn Installer; 4] = [&helm::HelmInstaller, &olm::OlmV0, &olm::OlmV1, &manifests::ManifestsInstaller];
 
 pub fn of(via: Via) -> &'static dyn Installer {
     match via {
         Via::Helm => &helm::HelmInstaller,
         Via::Olm => &olm::OlmV0,
         Via::OlmV1 => &olm::OlmV1,
+        Via::Manifests => &manifests::ManifestsInstaller,
     }
 }
 
 /// Those that `--via` can mean. The two OLMs are one to their users.
 pub fn meant_by(via: Option<Via>) -> impl Iterator<Item = &'static dyn Installer> {
-    ALL.into_iter().filter(move |installer| via.is_none_or(|via| (via == Via::Helm) == (installer.via() == Via::Helm)))
+    let family = |via| if via == Via::OlmV1 { Via::Olm } else { via };
+    ALL.into_iter().filter(move |installer| via.is_none_or(|via| family(via) == family(installer.via())))
 }
 
 /// The one that is to install or upgrade the release: the one that has it, or else the first that the cluster has.
@@ -31,7 +34,7 @@ pub async fn for_deployment(
     release: &ReleaseId,
     via: Option<Via>,
 ) -> Result<&'static dyn Installer> {
-    if let Some(via @ (Via::Helm | Via::OlmV1)) = via {
+    if let Some(via @ (Via::Helm | Via::OlmV1 | Via::Manifests)) = via {
         return Ok(of(via));
     }
     for installer in meant_by(Some(Via::Olm)) {

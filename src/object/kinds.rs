@@ -36,6 +36,9 @@ pub mod key {
     pub const GOES_WITH_RELEASE: &str = "dunnage.dev/goes-with-release";
     pub const ARGO_HOOK: &str = "argocd.argoproj.io/hook";
     pub const ARGO_SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
+    pub const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
+    /// On a GitOps controller that an uninstall has paused.
+    pub const PAUSED: &str = "dunnage.dev/paused";
     pub const MARKER: &str = "dunnage.dev/marker";
     pub const STATE: &str = "dunnage.dev/state";
     pub const OUR_HOOK: &str = "dunnage.dev/hook";

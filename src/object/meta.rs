@@ -98,7 +98,7 @@ impl Wire {
         managers.shrink_to_fit();
         // Others can be large, and kubectl's holds a copy of a Secret's data.
         let has_meaning = |(key, _): &(String, String)| {
-            ["helm.sh/", "dunnage.dev/", "argocd.argoproj.io/tracking-id"].iter().any(|part| key.contains(part))
+            ["helm.sh/", "dunnage.dev/", key::ARGO_TRACKING].iter().any(|part| key.contains(part))
         };
         Meta {
             id: ObjectId {

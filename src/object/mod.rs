@@ -9,6 +9,7 @@ pub mod crd;
 pub mod csv;
 pub mod digest;
 pub mod event;
+pub mod gitops;
 pub mod image;
 pub mod install_mode;
 pub mod json;

@@ -130,6 +130,10 @@ impl Rbac {
         grants
     }
 
+    pub fn binds(&self, account: &Account, role: &ObjectId) -> bool {
+        self.bound.get(account).into_iter().flatten().any(|(bound, _)| bound.key() == role.key())
+    }
+
     /// The roles that are bound to the account, and have not been added.
     pub fn missing_roles(&self, account: &Account) -> impl Iterator<Item = &ObjectId> {
         let bound = self.bound.get(account).into_iter().flatten().map(|(role, _)| role);

@@ -7,7 +7,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    backup::Backup, lock, plans, restored::Restored, revert, track::Tracker, undo, undo::Began, unless_interrupted,
+    backup::Backup, lock, managed, plans, restored::Restored, revert, track::Tracker, undo, undo::Began,
+    unless_interrupted,
 };
 use crate::{
     cluster::{Patience, Session},
@@ -50,6 +51,7 @@ impl<'a> Change<'a> {
                 release.arguments()
             );
         }
+        managed::refuse_to_fight(session, &release).await?;
         let is_tracked = request.options.track;
         let installer = installer::for_deployment(&session.cluster, &release, via).await?;
         let deployment = installer.prepare(session, request).await?;

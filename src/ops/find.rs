@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 
 use super::plans;
 pub use super::plans::Found;
@@ -10,37 +11,55 @@ use crate::{
     cluster::{Cluster, Session},
     installer,
     installer::{
-        Location, Package, Values,
+        Installer, Location, Package, Values,
         helm::{Helm, Record, chart::Charts, inventory::Revision},
+        manifests::ManifestsInstaller,
     },
     object::{json::Json, release::ReleaseId},
     ownership::{Action, Inventory, Plan, Source},
-    stored::{Via, report::StoredReport},
+    stored::{Via, marker, report::StoredReport},
 };
 
 /// What is installed under this name, or is half removed.
 pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>) -> Result<Option<Found>> {
     let stored = plans::load(cluster, release).await?;
+    let mut found = None::<(&dyn Installer, Inventory)>;
     for installer in installer::meant_by(via) {
-        let Some(inventory) = installer.inventory(cluster, release).await? else { continue };
-        // A stored plan is the fuller account, unless the release was installed again since.
-        let is_current = |stored: &Found| {
-            inventory.identity.is_empty()
-                || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))
-        };
-        return Ok(Some(match stored.filter(is_current) {
-            Some(mut stored) => {
-                stored.plan.absorb(inventory);
-                stored
-            }
-            None => {
-                // Only a marker, a CRD chart or a catalog may be left, and those do not say what the release held.
-                let unrecorded = inventory.package.is_none() || inventory.lacks_record;
-                Found { installer, plan: Plan { unrecorded, ..Plan::new(inventory) } }
-            }
-        }));
+        // A marker without Helm's record may have been applied, and not installed.
+        let is_open = |(_, earlier): &(_, Inventory)| earlier.lacks_record && installer.via() == Via::Manifests;
+        if found.as_ref().is_none_or(is_open) {
+            found = installer.inventory(cluster, release).await?.map(|inventory| (installer, inventory)).or(found);
+        }
     }
-    Ok(stored)
+    Ok(match found {
+        Some((installer, inventory)) => Some(resumed(stored, installer, inventory)),
+        None => stored,
+    })
+}
+
+/// A stored plan is the fuller account, unless the release was installed again since.
+fn resumed(stored: Option<Found>, installer: &'static dyn Installer, inventory: Inventory) -> Found {
+    let is_current = |stored: &Found| {
+        inventory.identity.is_empty() || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))
+    };
+    if let Some(mut stored) = stored.filter(is_current) {
+        stored.plan.absorb(inventory);
+        return stored;
+    }
+    // Only a marker, a CRD chart or a catalog may be left, and those do not say what the release held.
+    let unrecorded = inventory.package.is_none() || inventory.lacks_record;
+    Found { installer, plan: Plan { unrecorded, ..Plan::new(inventory) } }
+}
+
+/// From the objects that kubectl or kustomize applied.
+pub async fn in_manifests(cluster: &Cluster, release: &ReleaseId, objects: Vec<Value>) -> Result<Found> {
+    let (stored, installer) = (plans::load(cluster, release).await?, installer::of(Via::Manifests));
+    let helm = installer::of(Via::Helm);
+    ensure!(
+        !helm.has(cluster, release).await? && stored.as_ref().is_none_or(|it| it.installer.via() == Via::Manifests),
+        "the release {release} has a record of its own: leave out --manifests, or choose another name for these"
+    );
+    Ok(resumed(stored, installer, ManifestsInstaller::read(cluster, release, objects).await?))
 }
 
 /// From the saved JSON output of an uninstall or a verification.
@@ -59,9 +78,8 @@ pub async fn in_chart(cluster: &Cluster, release: &ReleaseId, package: Package<'
     let rendering = charts.main.render(&helm, release, Some(cluster), &values.arguments()).await?;
     let mut inventory = Inventory::new(release, installer.conventions());
     inventory.package = Some(charts.main.name().into());
-    if let Some(marker) = Revision::rendered(rendering.objects, rendering.folder_crds).add_to(&mut inventory) {
-        marker.declare_in(&mut inventory)?;
-    }
+    let markers = Revision::rendered(rendering.objects, rendering.folder_crds).add_to(&mut inventory);
+    marker::declare_all(&markers, &mut inventory)?;
     inventory.has_all_crds = true;
     Ok(Found { installer, plan: Plan { rests_on: Some("its chart".into()), ..Plan::new(inventory) } })
 }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{plans, plans::Found};
 use crate::{
     cluster::{ApiError, Session},
+    gitops::Controllers,
     installer,
     installer::Summary,
     object::release::ReleaseId,
@@ -25,6 +26,7 @@ pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summ
             listed => summaries.extend(listed?),
         }
     }
+    add_helm_releases(session, namespace, &mut summaries).await?;
     for release in plans::list(cluster, namespace).await? {
         if let Some(summary) = summaries.iter_mut().find(|summary| summary.id() == release) {
             summary.status = "uninstalling".into();
@@ -40,6 +42,27 @@ pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summ
     }
     summaries.sort_by_key(Summary::id);
     Ok(summaries)
+}
+
+/// Names the HelmRelease above each release that has one, and adds those whose records are in another namespace.
+async fn add_helm_releases(session: &Session, namespace: Option<&str>, summaries: &mut Vec<Summary>) -> Result<()> {
+    let Controllers { seen, hidden } = Controllers::read(&session.cluster, namespace).await?;
+    for (_, kind) in hidden {
+        session.warn(format!("you may not list every {kind}, so a release may be managed by one that is not shown"));
+    }
+    for controller in seen.iter().filter(|it| it.drives_helm() && it.elsewhere.is_none()) {
+        let is_it = |summary: &Summary| summary.via == Via::Helm && summary.id() == controller.release;
+        if namespace == Some(&controller.release.namespace) && !summaries.iter().any(is_it) {
+            // Whoever may not read the records there sees no such release.
+            let stored = installer::of(Via::Helm).list(&session.cluster, controller.records_in.as_deref()).await;
+            summaries.extend(stored.unwrap_or_default().into_iter().filter(is_it));
+        }
+        for summary in summaries.iter_mut().filter(|summary| is_it(summary)) {
+            summary.managed_by = controller.meta.id.to_string();
+        }
+    }
+    summaries.retain(|summary| namespace.is_none_or(|namespace| summary.namespace == namespace));
+    Ok(())
 }
 
 /// Says that there is no such release, and which one may have been meant, as far as releases can be listed.

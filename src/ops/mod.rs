@@ -4,6 +4,7 @@ pub mod backup;
 pub mod deploy;
 pub mod find;
 pub mod list;
+mod managed;
 mod plans;
 pub mod removal;
 pub mod restore;

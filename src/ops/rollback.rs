@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{list, lock, plans, plans::Found};
+use super::{list, lock, managed, plans, plans::Found};
 use crate::{
     cluster::{Session, absent_as_none},
     installer,
@@ -27,6 +27,7 @@ async fn ensure_helm_has(session: &Session, release: &ReleaseId) -> Result<()> {
 
 /// Changes nothing.
 pub async fn prepare<'a>(session: &'a Session, release: &ReleaseId, revision: Option<u64>) -> Result<Rollback<'a>> {
+    managed::refuse_to_fight(session, release).await?;
     ensure_helm_has(session, release).await?;
     Rollback::prepare(session, release, revision).await
 }
@@ -63,13 +64,26 @@ async fn give_up_uninstall(
         let is_there = installer.has(cluster, release).await?;
         if is_there && installer.via() == Via::Helm {
             uninstall::give_up(session, release).await?;
-            absent_as_none(cluster.patch(&marker::id(release), &marker::state_patch(State::Active)).await)?;
+        }
+        let inventory = stored.as_ref().map(|found| &found.plan.inventory);
+        if is_there && [Via::Helm, Via::Manifests].contains(&installer.via()) {
+            for id in inventory.map_or_else(|| vec![marker::id(release)], marker::ids) {
+                absent_as_none(cluster.patch(&id, &marker::state_patch(State::Active)).await)?;
+            }
+        }
+        if let Some(inventory) = inventory {
+            managed::resume(cluster, inventory).await?;
         }
         if let Some(found) = stored.as_ref().filter(|_| !is_there) {
             plans::save_receipt(cluster, &found.plan, installer.via())?;
         }
         plans::remove(cluster, release).await?;
-        let state = if is_there { "is whole again" } else { "was gone already" };
+        let is_left = installer.via() == Via::Manifests || inventory.is_some_and(|it| it.records_in.is_some());
+        let state = match is_there {
+            _ if is_left => "is left as it is",
+            true => "is whole again",
+            false => "was gone already",
+        };
         let advice =
             if stored.is_some() { " `dunnage restore` brings back what it deleted, from its backup." } else { "" };
         Ok(format!("The uninstall was given up, and the release {release} {state}.{advice}"))

@@ -7,6 +7,7 @@ use super::{find, list, plans::Found};
 use crate::{
     change::wait,
     cluster::{Cluster, Session, readiness, readiness::Readiness},
+    gitops::Oversight,
     installer::Summary,
     object::{kinds::ObjectId, release::ReleaseId},
     ownership::Plan,
@@ -48,7 +49,9 @@ pub async fn status(session: &Session, release: &ReleaseId) -> Result<Status> {
     let summaries = list::list(session, Some(&release.namespace)).await?;
     let by_package = summaries.iter().find(|summary| summary.via == via && Some(summary.package.as_str()) == package);
     let listed = summaries.iter().find(|summary| summary.release == release.name).or(by_package);
-    let summary = listed.cloned().unwrap_or_else(|| Summary::new(release.clone(), via, package, None, "unrecorded"));
+    let mut summary =
+        listed.cloned().unwrap_or_else(|| Summary::new(release.clone(), via, package, None, "unrecorded"));
+    summary.managed_by = Oversight::of(cluster, &inventory).await?.names().unwrap_or_default();
     let mut workloads = Vec::new();
     for id in installer.workloads(cluster, &inventory).await? {
         workloads.push(workload(cluster, id).await?);
@@ -58,7 +61,8 @@ pub async fn status(session: &Session, release: &ReleaseId) -> Result<Status> {
         crds.push(Crd { name: used.name.clone(), resources: count_resources(cluster, &used.name).await });
     }
     let ready = workloads.iter().all(|workload| workload.ready)
-        && ["deployed", "succeeded", "installed", "unrecorded"].contains(&summary.status.as_str());
+        && ["deployed", "succeeded", "installed", "unrecorded", "applied", "synced", "ready"]
+            .contains(&summary.status.as_str());
     let advice = advice(release, &summary.status);
     Ok(Status { summary, ready, watches: inventory.watched.to_string(), workloads, crds, advice })
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     backup::{Backup, Wanted},
-    lock, plans,
+    lock, managed, plans,
     plans::Found,
     removal::{Pace, Removal, Site, Surveyor},
 };
@@ -38,7 +38,8 @@ pub struct Uninstall<'a> {
 impl<'a> Uninstall<'a> {
     /// Looks at the cluster and decides on each object. It changes nothing, and is all that `verify` needs.
     pub async fn plan(session: &'a Session, found: Found, choices: Choices, options: Options) -> Result<Self> {
-        let Found { installer, plan } = found;
+        let Found { installer, mut plan } = found;
+        managed::add_to_plan(&session.cluster, &mut plan, &choices).await?;
         let release = &plan.inventory.release;
         let is_valid = release.name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
         ensure!(is_valid, "the plan names no valid release");
@@ -72,6 +73,7 @@ impl<'a> Uninstall<'a> {
 
     /// Ends an uninstall that has nothing left to remove.
     pub async fn conclude(self) -> Result<Report> {
+        self.removal.plan.refuse_open_questions()?;
         match plans::load(&self.session.cluster, &self.removal.plan.inventory.release).await? {
             Some(_) => self.run().await,
             None => {

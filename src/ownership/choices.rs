@@ -20,6 +20,14 @@ pub enum CrdDecision {
     Delete,
 }
 
+/// What the user says of a GitOps controller.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GitOps {
+    Delete,
+    /// One that cannot be seen no longer manages the release.
+    Gone,
+}
+
 /// The flags of an uninstall. A run that resumes a stored plan inherits those that keep, and no others.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices {
@@ -28,6 +36,7 @@ pub struct Choices {
     pub resources: Option<Decision>,
     pub elsewhere: Option<Decision>,
     pub older: Option<Decision>,
+    pub gitops: BTreeSet<GitOps>,
     pub include_kept: bool,
     pub include: BTreeSet<ObjectName>,
     pub exclude: BTreeSet<ObjectName>,
@@ -89,6 +98,8 @@ impl Choices {
             ("--resources delete", is_delete(self.resources)),
             ("--elsewhere delete", is_delete(self.elsewhere)),
             ("--older delete", is_delete(self.older)),
+            ("--gitops delete", self.gitops.contains(&GitOps::Delete)),
+            ("--gitops gone", self.gitops.contains(&GitOps::Gone)),
             ("--include-kept", self.include_kept),
         ];
         let given = flags.into_iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| flag.to_owned());
@@ -127,5 +138,6 @@ impl Choices {
         self.crds.take_if(|decision| *decision == CrdDecision::Delete);
         (self.include_kept, self.undoing) = (false, None);
         self.include.clear();
+        self.gitops.clear();
     }
 }

@@ -16,7 +16,7 @@ use super::{
     usage::Usage,
 };
 use crate::object::{
-    kinds,
+    gitops, kinds,
     kinds::{Key, ObjectId, key},
     listing::Lookup,
     meta::{Meta, Owner},
@@ -29,6 +29,8 @@ use crate::object::{
 const MARKERS: [&str; 2] = ["configmaps", "clusterserviceversions.operators.coreos.com"];
 /// A new policy is in force within this time.
 const POLICY_LAG_SECONDS: i64 = 2;
+/// An apply of large manifests on a slow machine takes this long at most.
+const LONGEST_APPLY_SECONDS: i64 = 300;
 
 pub struct Facts<'a> {
     pub inventory: &'a Inventory,
@@ -166,9 +168,18 @@ impl<'a> Facts<'a> {
         entries.any(|entry| !entry.is(Relation::Shared))
     }
 
-    /// The other Helm release that says that it is theirs. Controllers copy annotations to what they make, so Helm
-    /// must have written it.
+    /// The other release or GitOps controller that says that it is theirs. Operators copy annotations to what they
+    /// make, so Helm must have written it.
     pub fn other_holder(&self, object: &Meta) -> Option<String> {
+        let inventory = self.inventory;
+        if inventory.has_applied(object) {
+            return None;
+        }
+        let heeds_marks = inventory.conventions.applies || !inventory.controllers.is_empty();
+        let applier = gitops::applier(object).filter(|id| heeds_marks && !inventory.is_controller(id));
+        if let Some(applier) = applier {
+            return Some(format!("it belongs to the {applier}"));
+        }
         let release = object.release().filter(|release| !self.inventory.is_release(release))?;
         (object.written_by_helm() || object.owners.is_empty())
             .then(|| format!("it belongs to the Helm release {release}"))
@@ -189,6 +200,12 @@ impl<'a> Facts<'a> {
         self.inventory.installed_at.or(self.inventory.earlier_install).is_some_and(|at| object.created < at)
     }
 
+    /// Whether it was there well before the release was applied over it.
+    pub fn predates_apply(&self, object: &Meta) -> bool {
+        let is_early = |at: jiff::Timestamp| at.as_second() - object.created.as_second() > LONGEST_APPLY_SECONDS;
+        self.inventory.conventions.applies && self.inventory.installed_at.is_some_and(is_early)
+    }
+
     pub fn is_at_home(&self, object: &Meta) -> bool {
         object.id.is_in(self.inventory.home())
     }
@@ -205,8 +222,7 @@ impl<'a> Facts<'a> {
     /// Whether a dunnage package created or adopted the CRD.
     pub fn manages(&self, crd: &CrdUse) -> bool {
         let Lookup::Found(live) = self.live_crd(&crd.name) else { return false };
-        let is_labelled =
-            live.label(key::PACKAGE).is_some_and(|label| Some(label) == self.inventory.package.as_deref());
+        let is_labelled = live.label(key::PACKAGE).is_some_and(|label| self.inventory.has_package(label));
         is_labelled && !crd.skipped && !self.inventory.found_crds.contains(&crd.name)
     }
 

@@ -1,7 +1,7 @@
 //! What a release says of itself. It is stored with the plan, so it outlives the records that it came from, and
 //! it holds no object's content.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -10,6 +10,7 @@ use super::{choices::Decision, job::Job, rule::Rule};
 use crate::{
     model::Operand,
     object::{
+        gitops,
         json::Labels,
         kinds,
         kinds::ObjectId,
@@ -32,6 +33,16 @@ pub struct Inventory {
     pub conventions: Conventions,
     /// `None` where only remnants of the release are left.
     pub package: Option<String>,
+    /// The further dunnage packages of a chart that has several as its subcharts.
+    pub other_packages: BTreeSet<String>,
+    /// The namespace of the installer's records, if it is not the release's.
+    pub records_in: Option<String>,
+    /// The GitOps controllers that manage it, or did.
+    pub controllers: BTreeSet<ObjectId>,
+    /// Of a release that was applied: the UIDs of the live objects that agree with what names them.
+    pub applied: BTreeSet<String>,
+    /// By UID: those that do not.
+    pub disputed: BTreeMap<String, Dispute>,
     /// Releases in the same namespace that hold this one's CRDs.
     pub companions: BTreeSet<String>,
     pub installed_at: Option<Timestamp>,
@@ -82,6 +93,14 @@ pub struct Inventory {
     pub tracking: Option<Tracking>,
 }
 
+/// Why an object may not be the one that was applied under its name.
+#[derive(Clone, Debug)]
+pub struct Dispute {
+    pub reason: String,
+    /// It is certainly not the release's alone.
+    pub is_anothers: bool,
+}
+
 /// The values under `uninstall` of a dunnage chart, where they decide something.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ChartValues {
@@ -119,6 +138,8 @@ pub struct Conventions {
     pub name: &'static str,
     /// Its objects have Helm's ownership annotations, and it deletes them whatever else owns them.
     pub annotates: bool,
+    /// It keeps no record, and takes over whatever has the name of one of its objects.
+    pub applies: bool,
     /// How it names an owner where an owner reference cannot reach.
     pub owner_labels: Option<OwnerLabels>,
     /// A package holds only CRDs that it reconciles, and the installer creates those that are missing.
@@ -207,12 +228,36 @@ impl Inventory {
     /// Whether Helm's annotations or records, where they name `release`, mean this one.
     pub fn is_release(&self, release: &ReleaseId) -> bool {
         self.conventions.annotates
-            && release.namespace == self.release.namespace
+            && (release.namespace == self.release.namespace || Some(&release.namespace) == self.records_in.as_ref())
             && (release.name == self.release.name || self.companions.contains(&release.name))
     }
 
     pub fn is_annotated_on(&self, object: &Meta) -> bool {
         object.release().is_some_and(|release| self.is_release(&release))
+    }
+
+    /// A controller may have made it anew since the inventory was read.
+    pub fn has_applied(&self, object: &Meta) -> bool {
+        if !self.conventions.applies || self.disputed.contains_key(&object.uid) {
+            return false;
+        }
+        let is_ours = gitops::applier(object).map_or(self.applied.contains(&object.uid), |id| {
+            self.is_controller(&id) || (self.controllers.is_empty() && self.applied.contains(&object.uid))
+        });
+        is_ours && object.release().is_none_or(|release| release == self.release) && self.ships(&object.id)
+    }
+
+    /// Whether the installer has it as this release's.
+    pub fn holds(&self, object: &Meta) -> bool {
+        self.is_annotated_on(object) || self.has_applied(object)
+    }
+
+    pub fn is_controller(&self, id: &ObjectId) -> bool {
+        self.controllers.iter().any(|controller| gitops::is_same(controller, id))
+    }
+
+    pub fn has_package(&self, name: &str) -> bool {
+        self.package.as_deref() == Some(name) || self.other_packages.contains(name)
     }
 
     pub fn has_installer_labels(&self, object: &Meta) -> bool {

@@ -25,10 +25,10 @@ mod usage;
 mod verdict;
 
 pub use self::{
-    choices::{Before, Choices, CrdDecision, Decision},
-    field_managers::made_by_program,
+    choices::{Before, Choices, CrdDecision, Decision, GitOps},
+    field_managers::{is_human as is_tool, made_by_program, of as writers_of},
     inventory::{
-        ChartValues, Conventions, CrdUse, Declaration, Inventory, LearntManagers, OwnerLabels, Shipped, Source,
+        ChartValues, Conventions, CrdUse, Declaration, Dispute, Inventory, LearntManagers, OwnerLabels, Shipped, Source,
     },
     job::Job,
     learn::learn,

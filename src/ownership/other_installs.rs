@@ -9,7 +9,7 @@ use super::{
 use crate::object::{
     kinds::ObjectId,
     meta::{Meta, Owner},
-    rbac::Grant,
+    rbac::{Account, Grant},
     workload::{Workload, last_step},
 };
 
@@ -27,6 +27,7 @@ const NEEDED: [&str; 7] = [
 /// A workload outside the release whose ServiceAccount has rights.
 pub struct Neighbour<'a> {
     pub id: &'a ObjectId,
+    pub account: &'a Account,
     pub programs: &'a [String],
     pub grants: Vec<Grant>,
     /// Some of its roles were not read, as Kubernetes's own are not.
@@ -60,6 +61,7 @@ pub fn neighbours<'a>(inventory: &Inventory, snapshot: &'a Snapshot) -> Vec<Neig
         if !grants.is_empty() || has_further_roles {
             neighbours.push(Neighbour {
                 id: &workload.id,
+                account: &workload.account,
                 programs: &workload.programs,
                 is_same_operator: !grants.is_empty() && is_same_operator(inventory, &reconciled, workload, &grants),
                 has_marker: snapshot.usages.iter().any(|usage| Some(&usage.release) == object.release().as_ref()),

@@ -122,6 +122,8 @@ pub struct Plan {
     pub rests_on: Option<String>,
     /// Nothing says what the release held, so nothing can show that it is gone.
     pub unrecorded: bool,
+    /// What must be put right outside dunnage before anything is changed. Each run finds these anew.
+    pub obstacles: Vec<String>,
     /// UIDs of what an earlier uninstall removed: still evidence, and no news.
     pub history: HashSet<String>,
 }
@@ -160,6 +162,9 @@ impl Plan {
     /// Adds what is left in the cluster to a plan from elsewhere.
     pub fn absorb(&mut self, remnant: Inventory) {
         self.inventory.companions.extend(remnant.companions);
+        self.inventory.applied.extend(remnant.applied);
+        self.inventory.disputed.extend(remnant.disputed);
+        self.inventory.controllers.extend(remnant.controllers);
         if remnant.declared {
             self.inventory.values = remnant.values;
             self.inventory.installed_at = self.inventory.installed_at.or(remnant.installed_at);
@@ -176,6 +181,9 @@ impl Plan {
     }
 
     pub fn refuse_open_questions(&self) -> Result<()> {
+        if !self.obstacles.is_empty() {
+            bail!("nothing was changed, because {}", self.obstacles.join("\nAlso, "));
+        }
         let mut questions = BTreeMap::<_, Vec<_>>::new();
         for entry in &self.entries {
             if let Action::Ask(question) = &entry.action {

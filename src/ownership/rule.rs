@@ -43,6 +43,8 @@ macro_rules! rules {
 rules! {
     Record "record" Proof,
     Annotated "annotated" Proof,
+    Applied "applied" Proof,
+    Controller "controller" Proof,
     Hook "hook" Proof,
     CreatedForRelease "created-for-release" Proof,
     InstallerObject "installer-object" Proof,
@@ -71,6 +73,7 @@ rules! {
     FieldManager "field-manager" Hint,
     Labelled "labelled" Hint,
     Unannotated "unannotated" Hint,
+    Disputed "disputed" Hint,
     Remembered "remembered" Hint,
 }
 

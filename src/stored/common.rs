@@ -18,6 +18,8 @@ pub enum Via {
     /// OLM v0.
     Olm,
     OlmV1,
+    /// kubectl, kustomize, Argo CD, or a Kustomization of Flux's.
+    Manifests,
 }
 
 /// Defines a stored enum of words, and its conversions to and from the enum that the code uses.

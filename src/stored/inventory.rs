@@ -15,7 +15,7 @@ use crate::{
         tracking::{Scope, Tracking},
         workload::Mounts,
     },
-    ownership::{ChartValues, Conventions, Decision, Inventory, Job, LearntManagers, Shipped, Source},
+    ownership::{ChartValues, Conventions, Decision, Dispute, Inventory, Job, LearntManagers, Shipped, Source},
 };
 
 words!(StoredSource for Source {
@@ -67,6 +67,24 @@ pub struct StoredInventory {
     lacks_record: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tracking: Option<StoredTracking>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    other_packages: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    records_in: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    controllers: Vec<StoredId>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    applied: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    disputed: Vec<StoredDispute>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct StoredDispute {
+    uid: String,
+    reason: String,
+    is_anothers: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -165,6 +183,11 @@ impl StoredInventory {
             has_all_crds: inventory.has_all_crds,
             lacks_record: inventory.lacks_record,
             tracking: inventory.tracking.map(Into::into),
+            other_packages: inventory.other_packages,
+            records_in: inventory.records_in,
+            controllers: convert(inventory.controllers),
+            applied: inventory.applied,
+            disputed: convert(inventory.disputed),
         }
     }
 
@@ -212,7 +235,24 @@ impl StoredInventory {
             has_all_crds: self.has_all_crds,
             lacks_record: self.lacks_record,
             tracking: self.tracking.map(Into::into),
+            other_packages: self.other_packages,
+            records_in: self.records_in,
+            controllers: convert(self.controllers),
+            applied: self.applied,
+            disputed: convert(self.disputed),
         }
+    }
+}
+
+impl From<(String, Dispute)> for StoredDispute {
+    fn from((uid, Dispute { reason, is_anothers }): (String, Dispute)) -> Self {
+        Self { uid, reason, is_anothers }
+    }
+}
+
+impl From<StoredDispute> for (String, Dispute) {
+    fn from(StoredDispute { uid, reason, is_anothers }: StoredDispute) -> Self {
+        (uid, Dispute { reason, is_anothers })
     }
 }
 

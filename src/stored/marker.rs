@@ -9,7 +9,7 @@ use super::common::{StoredOnUninstall, StoredScope};
 use crate::{
     model::Operand,
     object::{
-        json::Json,
+        json::{Json, selector},
         kinds::{ObjectId, key},
         meta::Meta,
         release::{ReleaseId, Watched},
@@ -17,7 +17,7 @@ use crate::{
     ownership::{ChartValues, CrdUse, Decision, Declaration, Inventory, State, Usage},
 };
 
-const FORMAT: &str = "v1";
+pub const FORMAT: &str = "v1";
 
 pub struct Marker {
     meta: Meta,
@@ -28,6 +28,7 @@ pub struct Marker {
 #[serde(default)]
 struct Data {
     release: String,
+    version: String,
     watch: String,
     uses: String,
     manages: String,
@@ -44,6 +45,10 @@ struct Data {
     kept: String,
     /// The CRDs that such a chart has in `crds/` folders.
     folder: String,
+    /// Only where no installer records them, a line for each object: API version, kind, namespace, name.
+    objects: String,
+    /// Only in plain manifests: the namespace that they were written for.
+    home: String,
 }
 
 fn split(list: &str) -> Vec<String> {
@@ -52,6 +57,20 @@ fn split(list: &str) -> Vec<String> {
 
 pub fn id(release: &ReleaseId) -> ObjectId {
     ObjectId::core("ConfigMap", &release.namespace, &format!("dunnage-{}", release.name))
+}
+
+/// A chart may have several dunnage charts as its subcharts, so there each has a marker of its own.
+pub fn id_in_subchart(release: &ReleaseId, package: &str) -> ObjectId {
+    ObjectId::core("ConfigMap", &release.namespace, &format!("dunnage-{}.{package}", release.name))
+}
+
+/// The markers that the release may have.
+pub fn ids(inventory: &Inventory) -> Vec<ObjectId> {
+    let packages = inventory.package.iter().chain(&inventory.other_packages);
+    let of_subcharts = packages.map(|package| id_in_subchart(&inventory.release, package));
+    let own = Some(id(&inventory.release))
+        .filter(|id| inventory.ships(id) || (inventory.declared && inventory.conventions.annotates));
+    own.into_iter().chain(of_subcharts.filter(|id| inventory.ships(id))).collect()
 }
 
 /// The merge patch that tells other releases' uninstalls how far this one has come.
@@ -79,6 +98,10 @@ impl Marker {
         objects.iter().find_map(Self::of)
     }
 
+    pub fn all_among(objects: &[Value]) -> Vec<Self> {
+        objects.iter().filter_map(Self::of).collect()
+    }
+
     pub fn meta(&self) -> &Meta {
         &self.meta
     }
@@ -93,7 +116,7 @@ impl Marker {
                 Some("done") => State::Done,
                 _ => State::Active,
             },
-            watched: Watched::parse(&self.data.watch),
+            watched: Watched::parse(self.moved(&self.data.watch)),
             uses: split(&self.data.uses),
             manages: split(&self.data.manages),
             has_own_roles: false,
@@ -118,31 +141,85 @@ impl Marker {
         split(&self.data.abandon)
     }
 
-    /// Gives an inventory what the release's own uninstall needs.
-    pub fn declare_in(&self, inventory: &mut Inventory) -> Result<()> {
+    pub fn version(&self) -> &str {
+        &self.data.version
+    }
+
+    /// A prefix from kustomize renames every object, and not the list of them.
+    pub fn has_inventory(&self) -> bool {
+        let Usage { release, package, .. } = self.usage();
+        !self.data.objects.is_empty() && [id(&release), id_in_subchart(&release, &package)].contains(&self.meta.id)
+    }
+
+    /// kustomize may have moved the manifests out of the namespace that they were written for.
+    fn moved<'a>(&'a self, namespace: &'a str) -> &'a str {
+        self.meta.id.namespace().filter(|_| !namespace.is_empty() && namespace == self.data.home).unwrap_or(namespace)
+    }
+
+    /// Itself, and all that was applied with it.
+    pub fn objects(&self) -> Vec<ObjectId> {
+        let object = |line: &str| {
+            let [api_version, kind, namespace, name] = *line.splitn(4, ' ').collect::<Vec<_>>() else { return None };
+            let name = if (api_version, kind) == ("v1", "Namespace") { self.moved(name) } else { name };
+            Some(ObjectId::new(api_version, kind, Some(self.moved(namespace)).filter(|it| *it != "-"), name))
+        };
+        let crds = self.usage().manages.into_iter().map(|name| ObjectId::crd(&name));
+        self.data.objects.lines().filter_map(object).chain(crds).chain([self.meta.id.clone()]).collect()
+    }
+
+    fn declaration(&self) -> Result<Declaration> {
         let (id, format) = (&self.meta.id, self.meta.label(key::MARKER).unwrap_or_default());
         ensure!(format == FORMAT, "the {id} has the format {format}, and this dunnage reads {FORMAT}: upgrade dunnage");
         let (crds, operands) = rows(&self.data.resources, crd_use)
             .zip(rows(&self.data.operands, operand))
             .with_context(|| format!("the {id} is damaged: restore it from `helm get manifest`"))?;
-        let Usage { package, watched, .. } = self.usage();
-        inventory.package = Some(package);
-        inventory.watched = if self.knows_watch() { watched } else { Watched::Unknown };
-        inventory.values = ChartValues {
-            volumes: decision(&self.data.volumes),
-            // Its default, keep, is no answer to a release whose age is not known.
-            older: decision(&self.data.older).filter(|decision| *decision == Decision::Delete),
-            stranded: decision(&self.data.stranded),
-            elsewhere: decision(&self.data.elsewhere),
-        };
-        let declaration = Declaration { crds, operands };
-        if self.is_of_kept_chart() {
-            inventory.refine(declaration)
-        } else {
-            inventory.declare(declaration)
-        }
-        Ok(())
+        Ok(Declaration { crds, operands })
     }
+}
+
+/// Gives an inventory what the release's own uninstall needs. Where its subcharts differ, what deletes less counts.
+pub fn declare_all(markers: &[Marker], inventory: &mut Inventory) -> Result<()> {
+    let Some((first, others)) = markers.split_first() else { return Ok(()) };
+    let mut declaration = first.declaration()?;
+    for Declaration { crds, operands } in others.iter().map(Marker::declaration).collect::<Result<Vec<_>>>()? {
+        declaration.crds.extend(crds);
+        declaration.operands.extend(operands);
+    }
+    inventory.package = Some(first.usage().package);
+    inventory.other_packages = others.iter().map(|marker| marker.usage().package).collect();
+    let known = markers.iter().filter(|marker| marker.knows_watch()).map(|marker| marker.usage().watched);
+    inventory.watched = known.reduce(Watched::intersection).unwrap_or_default();
+    let agreed = |word: fn(&Data) -> &str| {
+        let all: Vec<_> = markers.iter().map(|marker| decision(word(&marker.data))).collect();
+        let keeps = Some(Decision::Keep).filter(|keep| all.contains(&Some(*keep)));
+        keeps.or(all[0].filter(|_| !all.contains(&None)))
+    };
+    inventory.values = ChartValues {
+        volumes: agreed(|data| &data.volumes),
+        // Its default, keep, is no answer to a release whose age is not known.
+        older: agreed(|data| &data.older).filter(|decision| *decision == Decision::Delete),
+        stranded: agreed(|data| &data.stranded),
+        elsewhere: agreed(|data| &data.elsewhere),
+    };
+    if markers.iter().any(Marker::is_of_kept_chart) {
+        inventory.refine(declaration)
+    } else {
+        inventory.declare(declaration)
+    }
+    Ok(())
+}
+
+/// A line of `objects`.
+pub fn object_line(id: &ObjectId) -> String {
+    format!("{} {} {} {}", id.api_version, id.kind, id.namespace().unwrap_or("-"), id.name)
+}
+
+/// A line of `operands`.
+pub fn operand_line(operand: &Operand) -> String {
+    let labels = || format!("labels:{}", selector(&operand.labels));
+    let selector = operand.name.as_ref().map_or_else(labels, |name| format!("name:{name}"));
+    let resource = format!("{}.{}", operand.plural, operand.group);
+    format!("{} {} {selector}", resource.trim_end_matches('.'), json!(operand.scope).text())
 }
 
 fn decision(word: &str) -> Option<Decision> {
@@ -193,7 +270,7 @@ mod tests {
     fn the_first_format_opens_whole() {
         let objects = yaml::parse_rendered(include_str!("../../tests/stored/marker-v1.yaml")).unwrap();
         let (marker, mut inventory) = (Marker::among(&objects).unwrap(), Inventory::default());
-        marker.declare_in(&mut inventory).unwrap();
+        declare_all(std::slice::from_ref(&marker), &mut inventory).unwrap();
         let usage = marker.usage();
         assert_eq!((usage.release, usage.watched), (ReleaseId::new("stored", "a"), Watched::parse("stored")));
         assert_eq!([usage.uses, usage.manages], [["widgets.example.com"]; 2]);

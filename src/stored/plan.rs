@@ -108,6 +108,7 @@ impl StoredPlan {
             entries: convert(self.entries),
             rests_on: self.basis,
             unrecorded: self.unrecorded,
+            obstacles: Vec::new(),
             history: HashSet::new(),
         }
     }
@@ -143,6 +144,8 @@ impl From<StoredChoices> for Choices {
             keep_namespace: stored.keep_namespace,
             include: stored.include.iter().filter_map(|name| name.parse().ok()).collect(),
             exclude: stored.exclude.iter().filter_map(|name| name.parse().ok()).collect(),
+            // They hold for one run.
+            gitops: Default::default(),
             is_unsaved: false,
             before: None,
         }

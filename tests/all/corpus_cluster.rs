@@ -130,6 +130,26 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
 }
 
 #[test]
+fn every_set_applied_by_kubectl_uninstalls_to_the_cluster_before() {
+    let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
+    let _cordon = Cordon::new(&sandbox);
+    let is_tried = |(name, _): &(&str, &str)| is_full_run() || *name == "metallb";
+    for (name, home) in MANIFESTS.into_iter().filter(is_tried) {
+        let path = corpus.join(format!("manifests/{name}/install.yaml"));
+        sandbox.write_exactly("install.yaml", std::fs::read(&path).unwrap());
+        let is_home = |object: &Value| object["kind"] == "Namespace" && object["metadata"]["name"] == home;
+        let needs_namespace = home != "default" && !objects_in(&sandbox, &path).iter().any(is_home);
+        needs_namespace.then(|| sandbox.namespace(home));
+        let before = sandbox.listing();
+        // kubectl goes on after a kind that the cluster lacks, and after a dead webhook's refusal.
+        sandbox.run(&format!("kubectl apply --server-side -n {home} -f install.yaml")).says("deployment.apps/");
+        sandbox.ok(&format!("dunnage uninstall {name} -n {home} --manifests install.yaml --yes --include-kept"));
+        sandbox.assert_settles(&before, &[]);
+        needs_namespace.then(|| sandbox.ok(&format!("kubectl delete namespace {home}")));
+    }
+}
+
+#[test]
 fn every_imported_chart_installs_and_uninstalls_clean() {
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Three)) else { return };
     let outside = |group: &str, kind: &str, version: &str| {

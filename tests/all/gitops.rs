@@ -1,5 +1,7 @@
 //! The chart under real Argo CD, and under Helm as Flux drives it.
 
+mod removal;
+
 use crate::{
     chart_crds::{CRD, NEWER, has_colour},
     support::{

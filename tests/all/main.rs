@@ -1,6 +1,7 @@
 //! Black-box tests: the binary, real Helm and a real cluster. One test binary, because linking is most of the cost.
 #![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
 
+mod applied;
 mod architecture;
 mod bundle;
 mod chart_consent;

@@ -22,6 +22,7 @@ pub const HELM_4: Tool = Tool("helm-4.2.0", &["kubernetes-helm=4.2.0"]);
 pub const KUSTOMIZE: Tool = Tool("kustomize-1", &["kustomize"]);
 pub const CHECKERS: Tool = Tool("checkers-1", &["actionlint", "crane", "cosign", "shellcheck"]);
 pub const ARGO_CD: Tool = Tool("argocd-3.4.3", &["argocd-cli=3.4.3", "redis-server"]);
+pub const FLUX: Tool = Tool("flux-2.8.8", &["flux=2.8.8"]);
 const PYTHON: Tool = Tool("python-3.12", &["python=3.12", "pip"]);
 
 /// How to tell that a package's part is there. A program's name counts only if no other package has one like it.

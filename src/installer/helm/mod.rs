@@ -49,7 +49,7 @@ impl Installer for HelmInstaller {
             summaries.extend(secret?.map(|secret| match Record::decode(secret) {
                 Ok(record) => {
                     let (name, version) = (record.chart_name(), record.chart_version());
-                    let summary = Summary::new(release.clone(), Via::Helm, Some(name), Some(version), record.status());
+                    let summary = Summary::new(record.release(), Via::Helm, Some(name), Some(version), record.status());
                     Summary { revision: Some(record.revision()), ..summary }
                 }
                 Err(_) => Summary::new(release.clone(), Via::Helm, None, None, "damaged"),
@@ -68,7 +68,11 @@ impl Installer for HelmInstaller {
     }
 
     async fn workloads(&self, cluster: &Cluster, inventory: &Inventory) -> Result<Vec<ObjectId>> {
-        let Some(newest) = Record::history(cluster, &inventory.release).await?.pop() else { return Ok(Vec::new()) };
+        let namespace = inventory.records_in.as_deref().unwrap_or(inventory.home());
+        let Some(newest) = Record::history(cluster, &ReleaseId::new(namespace, &inventory.release.name)).await?.pop()
+        else {
+            return Ok(Vec::new());
+        };
         let manifest = newest.manifest(cluster)?;
         Ok(manifest.iter().filter(|object| kinds::WORKLOADS.contains(&object.kind())).map(ObjectId::of).collect())
     }
@@ -82,6 +86,10 @@ impl Installer for HelmInstaller {
     }
 
     async fn remove(&self, session: &Session, inventory: &Inventory, mandate: &Mandate, run_hooks: bool) -> Result<()> {
+        // Helm would look for its hooks beside its records. Those and the objects are in the plan, and go without it.
+        if inventory.records_in.is_some() {
+            return Ok(());
+        }
         for name in [&inventory.release.name].into_iter().chain(&inventory.companions) {
             uninstall::run(session, &ReleaseId::new(inventory.home(), name), mandate, run_hooks).await?;
         }

@@ -183,6 +183,13 @@ impl Record {
         Meta::of(&self.secret)
     }
 
+    /// With the namespace of its objects, which need not be the record's.
+    pub fn release(&self) -> ReleaseId {
+        let stored = self.meta().record_of().unwrap_or_default();
+        let namespace = self.body["namespace"].as_str().filter(|namespace| !namespace.is_empty());
+        ReleaseId::new(namespace.unwrap_or(&stored.namespace), &stored.name)
+    }
+
     pub fn revision(&self) -> u64 {
         self.body["version"].as_u64().unwrap_or(0)
     }

@@ -105,7 +105,7 @@ impl<S: Site> Removal<S> {
         request().await
     }
 
-    async fn patch(&self, object: &Meta, mut patch: Value) -> Result<()> {
+    pub(super) async fn patch(&self, object: &Meta, mut patch: Value) -> Result<()> {
         patch["metadata"]["uid"] = json!(object.uid);
         self.despite_dead_webhooks(async || Ok(self.site.patch(&object.id, &patch).await?)).await
     }
@@ -175,7 +175,7 @@ impl<S: Site> Removal<S> {
     }
 
     /// Waits for as long as there is progress. Says whether all have gone.
-    async fn await_gone(&mut self, objects: &[Meta]) -> bool {
+    pub(super) async fn await_gone(&mut self, objects: &[Meta]) -> bool {
         let Pace { timeout, quiet } = self.site.pace();
         let mut left: Vec<_> = objects.iter().filter(|it| !self.failures.contains_key(&it.uid)).cloned().collect();
         let none_refused = left.len() == objects.len();

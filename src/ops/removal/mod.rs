@@ -1,5 +1,6 @@
 //! Carries a plan out, and looks at the cluster again after each step. `ownership` decides what is deleted.
 
+mod controllers;
 mod delete;
 mod details;
 mod site;

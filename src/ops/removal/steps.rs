@@ -53,6 +53,7 @@ impl<S: Site> Removal<S> {
     }
 
     async fn remove(&mut self, runs_installer: bool) -> Result<Report> {
+        self.pause_controllers().await?;
         self.set_state(State::Leaving).await?;
         let drained = self.drain().await;
         if !matches!(drained, Ok(true)) {
@@ -100,12 +101,14 @@ impl<S: Site> Removal<S> {
     /// Tells other releases' uninstalls not to leave a shared namespace to this one.
     async fn set_state(&self, state: State) -> Result<()> {
         let inventory = &self.plan.inventory;
-        let has_marker = inventory.declared || inventory.ships(&marker::id(&inventory.release));
-        if !has_marker || !inventory.conventions.annotates {
+        if !inventory.conventions.annotates && !inventory.conventions.applies {
             return Ok(());
         }
-        let (id, patch) = (marker::id(&inventory.release), marker::state_patch(state));
-        self.despite_dead_webhooks(async || Ok(self.site.patch(&id, &patch).await?)).await
+        let patch = marker::state_patch(state);
+        for id in marker::ids(inventory) {
+            self.despite_dead_webhooks(async || Ok(self.site.patch(&id, &patch).await?)).await?;
+        }
+        Ok(())
     }
 
     /// Deletes the custom resources while the operator can still run their finalizers. Says whether they went.
@@ -147,6 +150,7 @@ impl<S: Site> Removal<S> {
     async fn remove_release(&mut self, runs_installer: bool) -> Result<()> {
         // What was learnt since the plan was made would be lost with the objects that told it.
         self.store().await?;
+        self.remove_controllers().await?;
         for kind in self.plan.inventory.conventions.deleted_first {
             let records = self.pending(|entry, _| entry.id.kind == *kind && entry.is(Relation::Installed));
             self.delete_and_wait(&records).await?;
@@ -259,10 +263,13 @@ impl<S: Site> Removal<S> {
 
     fn new_owner_of(&self, crd: &Meta) -> Option<&ReleaseId> {
         let inventory = &self.plan.inventory;
-        if crd.id.kind != kinds::CRD || !inventory.is_annotated_on(crd) {
+        // The chart's hook gives a CRD Helm's annotations under any installer.
+        let names_it = inventory.is_annotated_on(crd) || (inventory.has_applied(crd) && crd.release().is_some());
+        if crd.id.kind != kinds::CRD || !names_it {
             return None;
         }
         let others = self.snapshot.usages.iter().filter(|other| !inventory.is_release(&other.release));
+        let others = others.filter(|other| !inventory.ships(&other.source));
         let mut managers = others.filter(|other| other.state != State::Done && other.manages.contains(&crd.id.name));
         managers.find(|other| Some(&other.package) == inventory.package.as_ref()).map(|other| &other.release)
     }

@@ -4,11 +4,14 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use crate::object::{
-    json::{Json, unescape_step},
-    kinds,
-    kinds::ObjectId,
-    olm,
+use crate::{
+    gitops::patches,
+    object::{
+        json::{Json, unescape_step},
+        kinds,
+        kinds::ObjectId,
+        olm,
+    },
 };
 
 const SERVERS_OWN: [&str; 9] = [
@@ -47,7 +50,20 @@ pub fn object(saved: &Value, uids: &HashMap<String, String>) -> Value {
     if ObjectId::of(&object).is(olm::GROUP, "Subscription") && status["installedCSV"].is_string() {
         object["spec"]["startingCSV"] = status["installedCSV"].clone();
     }
+    // A GitOps controller may have been saved as the uninstall had paused it.
+    if let Some(resumption) = patches::resume(saved) {
+        remove_nulled(&mut object, &resumption);
+    }
     object
+}
+
+fn remove_nulled(object: &mut Value, patch: &Value) {
+    for (key, inner) in patch.entries() {
+        match object.get_mut(key) {
+            Some(part) if !inner.is_null() => remove_nulled(part, inner),
+            _ => drop(object.take_key(key)),
+        }
+    }
 }
 
 /// What Kubernetes gave the old object, and would refuse or misread on the new one.
@@ -60,6 +76,7 @@ fn assigned_fields(object: &Value) -> &'static [&'static str] {
         }
         // A marker may have been saved as its release was leaving.
         ("", "ConfigMap") => &["/metadata/annotations/dunnage.dev~1state"],
+        ("argoproj.io", "Application") => &["/operation"],
         ("", "Pod") => &["/spec/nodeName"],
         ("", "PersistentVolume") => &["/spec/claimRef/uid", "/spec/claimRef/resourceVersion"],
         ("", kinds::CLAIM) => &[

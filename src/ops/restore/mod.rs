@@ -15,9 +15,10 @@ use crate::{
     cluster::{Cluster, Session},
     installer,
     object::{
+        gitops,
         json::Json,
         kinds,
-        kinds::{ObjectId, some_of},
+        kinds::{ObjectId, key, some_of},
         meta::Meta,
         release::ReleaseId,
     },
@@ -31,6 +32,9 @@ pub async fn drop_release_if_installed(session: &Session, backup: &mut StoredBac
     if backup.installed.is_empty() || !installer.is_in(cluster) || !installer.has(cluster, &release).await? {
         return Ok(());
     }
+    if installer.conventions().applies && !is_applied_anew(cluster, backup).await? {
+        return Ok(());
+    }
     let mut are_the_same = Vec::new();
     for record in backup.installed.iter().filter(|object| Meta::of(object).record_of().is_some()) {
         are_the_same.extend(cluster.get(&ObjectId::of(record)).await?.map(|live| live["data"] == record["data"]));
@@ -42,6 +46,21 @@ pub async fn drop_release_if_installed(session: &Session, backup: &mut StoredBac
     session.say(format!("The release {release} is installed, and is left as it is"));
     backup.installed.clear();
     Ok(())
+}
+
+/// Whether a marker or a GitOps controller of the backup is there, and differs from the saved one.
+async fn is_applied_anew(cluster: &Cluster, backup: &StoredBackup) -> Result<bool> {
+    for saved in &backup.installed {
+        let meta = Meta::of(saved);
+        let is_controller = gitops::KINDS.iter().any(|kind| gitops::is_of_kind(&meta.id, *kind));
+        if is_controller || meta.label(key::MARKER).is_some() {
+            let differs = |live: Value| live["data"] != saved["data"] || (is_controller && live.uid() != meta.uid);
+            if cluster.get(&meta.id).await?.is_some_and(differs) {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// What the user must agree to before this backup is restored here, if anything.

@@ -6,9 +6,16 @@ use serde_json::Value;
 
 use crate::{
     installer,
-    object::{api_kind::Kind, kinds, kinds::ObjectId, meta::Meta, tracking},
+    object::{
+        api_kind::Kind,
+        gitops, kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+        tracking,
+    },
     ops::restored::Restored,
     ownership,
+    ownership::Conventions,
     stored::backup::StoredBackup,
 };
 
@@ -27,6 +34,8 @@ pub enum Turn {
     Operator,
     /// Without their backends they would reject what came after them.
     Webhook,
+    /// A GitOps controller would make anew all that came after it.
+    Controller,
 }
 
 pub struct Saved<'a> {
@@ -59,7 +68,8 @@ impl Saved<'_> {
 /// One for each name, and a line on each other. A later one counts if a person made it; else the operator made it
 /// during the uninstall.
 pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
-    let installs_from = installer::of(backup.via.unwrap_or_default()).conventions().installs_from;
+    let Conventions { installs_from, applies: is_applied, .. } =
+        installer::of(backup.via.unwrap_or_default()).conventions();
     let installed = backup.installed.iter().map(|object| (object, true));
     let others = backup.crds.iter().chain(&backup.items).map(|object| (object, false));
     let (mut by_name, mut all, mut skipped) = (HashMap::new(), Vec::new(), Vec::new());
@@ -68,6 +78,13 @@ pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
         let turn = match meta.id.kind.as_str() {
             _ if meta.id.is("", "Namespace") => Turn::Namespace,
             kinds::CRD => Turn::Crd,
+            _ if is_installed && gitops::KINDS.iter().any(|kind| gitops::is_of_kind(&meta.id, *kind)) => {
+                Turn::Controller
+            }
+            // Where there is no record, the marker and the accounts date the release.
+            kind if is_installed && is_applied && (kind == "ServiceAccount" || meta.label(key::MARKER).is_some()) => {
+                Turn::Record
+            }
             kind if is_installed && (meta.record_of().is_some() || installs_from.contains(&kind)) => Turn::Record,
             _ if tracking::is_part(&meta.id, &backup.release()) => Turn::Tracking,
             "ServiceAccount" => Turn::Data,

@@ -17,7 +17,7 @@ pub fn recorded_crd(facts: &Facts, crd: &Meta) -> Option<Evidence> {
     if facts.snapshot.shows_maker(inventory, crd) {
         return Rule::RecordedCrd.shows(Relation::Crd, "a CRD that was made for the release");
     }
-    let is_marked = inventory.is_annotated_on(crd) || inventory.has_installer_labels(crd);
+    let is_marked = inventory.holds(crd) || inventory.has_installer_labels(crd);
     Rule::RecordedCrd.shows(Relation::Crd, "a CRD of the release").filter(|_| is_marked)
 }
 

@@ -15,7 +15,8 @@ use crate::{
 };
 
 pub fn record(facts: &Facts, object: &Meta) -> Option<Evidence> {
-    object.record_of().filter(|release| facts.inventory.is_release(release))?;
+    let (inventory, home) = (facts.inventory, facts.inventory.records_in.as_deref().unwrap_or(facts.inventory.home()));
+    object.record_of().filter(|release| inventory.is_release(release) && release.namespace == home)?;
     Rule::Record.shows(Relation::Record, "Helm's record of the release")
 }
 
@@ -146,5 +147,9 @@ pub fn unannotated(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if !facts.is_shipped_in(&object.id, Source::Manifest) || facts.choices.is_undoing() || facts.is_old(object) {
         return None;
     }
-    Rule::Unannotated.shows(Relation::Weak, "the manifest names it, but it lacks Helm's ownership annotations")
+    let lack = match facts.inventory.conventions.applies {
+        true => "it is not the object that was applied",
+        false => "it lacks Helm's ownership annotations",
+    };
+    Rule::Unannotated.shows(Relation::Weak, format!("the manifest names it, but {lack}"))
 }

@@ -2,6 +2,7 @@
 //!
 //! Each function is the [`Rule`] of its name.
 
+mod applied;
 mod crds;
 mod declared;
 mod explained;
@@ -36,7 +37,10 @@ const CRDS: [Test; 6] = [
 const RESOURCES: [Test; 2] = [crds::declared_resource, crds::reconciled_resource];
 
 /// What the installer recorded. The first that applies counts.
-const INSTALLED: [Test; 10] = [
+const INSTALLED: [Test; 13] = [
+    applied::controller,
+    applied::disputed,
+    applied::applied,
     installed::annotated,
     installed::taken_by_another,
     installed::needed_by_another,
@@ -88,7 +92,7 @@ fn found(facts: &Facts, object: &Meta, earlier: Option<&Entry>) -> Option<Eviden
     // Its owner also owned something that stays, and so was deleted without its dependents.
     let was_orphaned = object.owners.is_empty() && earlier.is_some_and(|it| it.is(Owned) && it.is_deleted());
     // Whoever took Helm's annotations off meant something by it.
-    let was_released = direct.as_ref().is_some_and(|direct| direct.rule == Rule::Unannotated);
+    let was_released = direct.as_ref().is_some_and(|direct| matches!(direct.rule, Rule::Unannotated | Rule::Disputed));
     if was_released || (is(&[Operand, Attached, Owned]) && !was_orphaned) {
         return direct;
     }

@@ -23,9 +23,7 @@ pub fn learn(plan: &mut Plan, snapshot: &Snapshot) -> bool {
 
 fn earliest_version(inventory: &Inventory, snapshot: &Snapshot) -> Option<u64> {
     let is_installed = |object: &&Meta| {
-        object.id.kind != kinds::CRD
-            && Some(object.created) >= inventory.installed_at
-            && inventory.is_annotated_on(object)
+        object.id.kind != kinds::CRD && Some(object.created) >= inventory.installed_at && inventory.holds(object)
     };
     let versions = snapshot.objects().iter().filter(is_installed).filter_map(|object| object.version);
     versions.chain(inventory.early_version).min()

@@ -48,5 +48,6 @@ fn came_with_release(facts: &Facts, crd: &CrdUse) -> bool {
     let (Lookup::Found(live), Some(installed_at)) = (facts.live_crd(&crd.name), facts.inventory.installed_at) else {
         return false;
     };
-    live.written_by_helm() && installed_at.as_second() - live.created.as_second() <= CRD_LEAD_SECONDS
+    (live.written_by_helm() || facts.inventory.has_applied(live))
+        && installed_at.as_second() - live.created.as_second() <= CRD_LEAD_SECONDS
 }

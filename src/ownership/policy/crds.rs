@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::keep;
+use super::{keep, keep_policy};
 use crate::{
     object::{kinds::some_of, meta::Meta},
     ownership::{
@@ -51,25 +51,31 @@ fn not_ours(facts: &Facts, crd: &Meta, used: &CrdUse) -> Option<String> {
     if choices.crds == Some(CrdDecision::Keep) {
         return Some("--crds says keep".into());
     }
+    if let Some(dispute) = inventory.disputed.get(&crd.uid) {
+        return Some(dispute.reason.clone());
+    }
     if inventory.declared && !inventory.inferred_crds.contains(&used.name) {
         return (!facts.manages(used)).then(|| "this package neither created nor adopted it".into());
     }
     if let Some(holder) = facts.other_holder(crd) {
         return Some(holder);
     }
-    let is_annotated = inventory.is_annotated_on(crd);
+    let is_annotated = inventory.holds(crd);
     if !is_annotated && facts.shipped(&crd.id).all(|shipped| shipped.source == Source::Manifest) {
         return Some("the release does not own it".into());
     }
     if choices.crds == Some(CrdDecision::Delete) {
         return None;
     }
+    if facts.predates_apply(crd) {
+        return Some("it was there before the release was applied (see --crds)".into());
+    }
     let came_with_package = inventory.conventions.packages_own_crds && !facts.is_old_for_certain(crd);
     if !is_annotated && !came_with_package {
         return Some("nothing shows that only this release needs it (see --crds)".into());
     }
     let has_keep_policy = crd.asks_to_be_kept() || facts.shipped(&crd.id).any(|shipped| shipped.keep);
-    (has_keep_policy && !choices.include_kept).then(|| "it has helm.sh/resource-policy: keep (see --crds)".into())
+    (has_keep_policy && !choices.include_kept).then(|| format!("{} (see --crds)", keep_policy(facts, crd)))
 }
 
 fn still_needed(facts: &Facts, crd: &Meta) -> Option<String> {

@@ -7,7 +7,7 @@ mod resources;
 
 pub use self::data::{kept_applications, keys_to_kept_volumes};
 use super::{
-    choices::Decision,
+    choices::{Decision, GitOps},
     facts::Facts,
     plan::{Action, Evidence, Relation},
     rule::Rule,
@@ -32,10 +32,32 @@ fn elsewhere(facts: &Facts) -> Option<Decision> {
     facts.choices.elsewhere.or(facts.inventory.values.elsewhere)
 }
 
+/// What on an object asks for it to be kept.
+fn keep_policy(facts: &Facts, object: &Meta) -> &'static str {
+    match facts.inventory.conventions.applies && !object.asks_to_be_kept() {
+        true => "it tells Argo CD or Flux not to delete it",
+        false => "it has helm.sh/resource-policy: keep",
+    }
+}
+
+/// The release cannot go while this stays, so there is no keeping it.
+fn controller(facts: &Facts, object: &Meta) -> Action {
+    if facts.choices.excludes(&object.id, facts.inventory.home()) {
+        return Action::Ask("it would put the release back, so --exclude cannot keep it".into());
+    }
+    match facts.choices.gitops.contains(&GitOps::Delete) {
+        true => Action::Delete,
+        false => Action::Ask("it would put the release back. Add --gitops delete to remove it too".into()),
+    }
+}
+
 /// `None` if the object is not the release's after all.
 pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Action> {
     if facts.choices.before.as_ref().is_some_and(|before| before.had(object)) {
         return Some(keep("it was there before the install"));
+    }
+    if evidence.rule == Rule::Controller {
+        return Some(controller(facts, object));
     }
     if facts.choices.excludes(&object.id, facts.inventory.home()) {
         return Some(keep("--exclude names it"));
@@ -103,7 +125,7 @@ fn claim_to_stay(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<St
     let has_keep_policy = object.asks_to_be_kept() || facts.shipped(&object.id).any(|shipped| shipped.keep);
     let is_from_failed_install = facts.choices.is_undoing() && !facts.is_old_for_certain(object);
     if has_keep_policy && !facts.choices.include_kept && !is_from_failed_install {
-        return Some("it has helm.sh/resource-policy: keep (see --include-kept)".into());
+        return Some(format!("{} (see --include-kept)", keep_policy(facts, object)));
     }
     None
 }

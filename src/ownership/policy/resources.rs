@@ -145,7 +145,7 @@ fn of_any_package(facts: &Facts, resource: &Meta, crd: &CrdUse) -> Action {
 fn is_replaced(facts: &Facts, crd: &Meta) -> bool {
     facts.is_shipped_in(&crd.id, Source::Manifest)
         && !facts.is_shipped_in(&crd.id, Source::Folder)
-        && !facts.inventory.is_annotated_on(crd)
+        && !facts.inventory.holds(crd)
 }
 
 fn other_controller(facts: &Facts, crd: &CrdUse, namespace: Option<&str>) -> Option<String> {

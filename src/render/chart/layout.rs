@@ -60,7 +60,21 @@ impl Chart<'_> {
         if self.has_subchart() {
             self.add_subchart(&mut files)?;
         }
+        self.add_inventory(&mut files, templates)?;
         Ok(files)
+    }
+
+    /// The marker lists the objects of the other templates.
+    fn add_inventory(&self, files: &mut Files, templates: &Templates) -> Result<()> {
+        const PATH: &str = "templates/_inventory.tpl";
+        let is_listed = |path: &&str| {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            let is_crd = self.crds.iter().any(|(crd, _)| *path == format!("crds/{}.yaml", crd.name()));
+            !is_crd && !name.starts_with('_') && !name.ends_with("NOTES.txt") && *path != "marker.yaml"
+        };
+        let paths = files.iter().filter_map(|(path, _)| path.strip_prefix("templates/")).filter(is_listed);
+        let paths: Vec<_> = paths.map(|path| json!(path).to_string()).collect();
+        files.add(PATH, templates.render(PATH, &json!({"chart": self.name, "paths": paths}))?)
     }
 
     /// The templates that are rendered once, from the whole chart's context.

@@ -42,7 +42,7 @@ const TEMPLATES: &[(&str, &str)] = embed!("chart/":
     "templates/crd.yaml", "templates/crd-hooks.yaml", "templates/crd-roles.yaml", "templates/hook.yaml",
     "templates/marker.yaml", "templates/object.yaml", "templates/rbac.yaml", "templates/uninstall-hook.yaml",
     "templates/webhooks.yaml", "templates/workload.yaml", "templates/_watch.tpl", "templates/_pods.tpl",
-    "templates/extra-objects.yaml"
+    "templates/extra-objects.yaml", "templates/_inventory.tpl"
 );
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::{condition::Condition, literal::Writer, webhooks};
 use crate::{
     model::{Model, Operand, OperandScope},
-    object::{json, json::Json, kinds, names, roles::PolicyRule},
+    object::{json::Json, kinds, names, roles::PolicyRule},
     spec::{Rule, Target},
+    stored::marker::operand_line,
 };
 
 const CRDS: &str = "customresourcedefinitions";
@@ -31,12 +32,6 @@ fn operands(writer: Writer<'_>) -> Vec<(&Operand, Condition)> {
 /// The marker's `operands`.
 pub fn operand_lines(writer: Writer) -> Vec<Value> {
     operands(writer).into_iter().map(|(operand, when)| json!({"when": when, "line": operand_line(operand)})).collect()
-}
-
-fn operand_line(operand: &Operand) -> String {
-    let labels = || format!("labels:{}", json::selector(&operand.labels));
-    let selector = operand.name.as_ref().map_or_else(labels, |name| format!("name:{name}"));
-    format!("{} {} {selector}", resource_name(&operand.group, &operand.plural), json!(operand.scope).text())
 }
 
 /// The plural, the name as an expression, and the condition of each webhook configuration in the chart.

@@ -3,6 +3,7 @@
 mod checks;
 mod extras;
 mod kustomization;
+mod marker;
 mod rbac;
 mod release;
 mod webhooks;
@@ -90,6 +91,9 @@ pub fn render(model: &Model) -> Result<Files> {
     let sources = if has_resources { &[INSTALL, RESOURCES][..] } else { &[INSTALL] };
     let kustomization = kustomization::build(&release, sources, &objects);
     objects.iter_mut().for_each(|object| release.fill(object));
+    // It dates the release, so it comes before all that runs.
+    let first = objects.partition_point(|object| rank(object) <= 1);
+    objects.insert(first, marker::object(&release, &objects));
     // kubectl looks every kind up before it applies the first object, so a CRD's resources need a file of their own.
     let (resources, install): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| release.is_of_own_kind(it));
 

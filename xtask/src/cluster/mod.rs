@@ -115,6 +115,7 @@ impl Cluster {
             ensure_pods_can_run()?;
             tools::install_test_programs()?;
             variables.push(("DUNNAGE_TEST_REGISTRY", "docker-registry".into()));
+            variables.push(("DUNNAGE_TEST_FLUX", tools::FLUX.bin()?.join("flux").into()));
             variables.push(("DUNNAGE_TEST_ARGOCD", tools::ARGO_CD.bin()?.into()));
         }
         Self::start_with(choice, vec![tools::CHECKERS.bin()?], variables)

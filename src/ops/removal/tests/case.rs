@@ -21,7 +21,7 @@ use crate::{
         yaml,
     },
     ownership::{Choices, CrdDecision, Decision, Inventory, Plan},
-    stored::{Via, marker::Marker},
+    stored::{Via, marker, marker::Marker},
 };
 
 pub const INSTALLED: &str = "2026-01-02T00:00:00Z";
@@ -160,9 +160,7 @@ impl Case {
         };
         let mut inventory = Inventory::new(&ReleaseId::new("ops", "a"), installer::of(Via::Helm).conventions());
         (inventory.package, inventory.installed_at) = (Some("widget-operator".into()), Some(began));
-        if let Some(marker) = revision.add_to(&mut inventory) {
-            marker.declare_in(&mut inventory).unwrap();
-        }
+        marker::declare_all(&revision.add_to(&mut inventory), &mut inventory).unwrap();
         Plan { choices: self.choices(), ..Plan::new(inventory) }
     }
 

@@ -1,0 +1,139 @@
+//! From the names of what was applied to an inventory of the live objects that agree.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail};
+use serde_json::Value;
+
+use super::agreement::Expectation;
+use crate::{
+    cluster::{Cluster, concurrently},
+    gitops::Controller,
+    object::{
+        gitops,
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+        meta::Meta,
+    },
+    ownership::{Inventory, Source},
+    stored::{marker, marker::Marker},
+};
+
+/// What names a release's objects.
+pub struct Sources {
+    /// The objects of the user's files.
+    pub written: Vec<Value>,
+    pub markers: Vec<Marker>,
+    pub controller: Option<Controller>,
+}
+
+impl Sources {
+    pub fn is_empty(&self) -> bool {
+        self.written.is_empty() && self.markers.is_empty() && self.controller.is_none()
+    }
+
+    /// Each once, in the scope that its kind has.
+    fn ids(&self, cluster: &Cluster, home: &str) -> Vec<ObjectId> {
+        let listed = self.markers.iter().flat_map(Marker::objects);
+        let tracked = self.controller.iter().flat_map(|controller| controller.objects.iter().cloned());
+        let mut ids = Vec::<ObjectId>::new();
+        for mut id in self.written.iter().map(ObjectId::of).chain(listed).chain(tracked) {
+            if let Some(kind) = cluster.kind(id.group(), &id.kind) {
+                id.namespace = kind.namespaced.then(|| id.namespace().unwrap_or(home).to_owned());
+            }
+            if !id.name.is_empty() && !ids.iter().any(|earlier| earlier.key() == id.key()) {
+                ids.push(id);
+            }
+        }
+        ids
+    }
+}
+
+fn is_workload(id: &ObjectId) -> bool {
+    id.group() == "apps" && kinds::WORKLOADS.contains(&id.kind.as_str())
+}
+
+/// One that cannot be read is left out. It is then never deleted, and the survey reports it.
+async fn read_live(cluster: &Cluster, ids: &[ObjectId]) -> Result<BTreeMap<ObjectId, Value>> {
+    let mut live = BTreeMap::new();
+    for (id, reply) in ids.iter().zip(concurrently(ids.iter().map(|id| cluster.get(id))).await) {
+        match reply {
+            Err(error) if error.is_forbidden() && !is_workload(id) => {}
+            reply => live.extend(reply.with_context(|| format!("cannot read the {id}"))?.map(|it| (id.clone(), it))),
+        }
+    }
+    Ok(live)
+}
+
+pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources) -> Result<Inventory> {
+    let release = inventory.release.clone();
+    let ids = sources.ids(cluster, &release.namespace);
+    let live = read_live(cluster, &ids).await?;
+    let expectation = Expectation::new(&release, &ids, &live, sources.controller.as_ref());
+    let mut objects = Vec::new();
+    for id in &ids {
+        let written = sources.written.iter().find(|object| ObjectId::of(object).key() == id.key());
+        let Some(object) = live.get(id) else {
+            objects.extend(written.cloned());
+            inventory.ship(id.clone(), Source::Manifest, false);
+            continue;
+        };
+        match expectation.dispute(object, written) {
+            Some(dispute) if is_workload(id) => {
+                bail!(
+                    "the {id} is not that of the release {release}: {}. Check the name and the manifests",
+                    dispute.reason
+                )
+            }
+            Some(dispute) => {
+                inventory.disputed.insert(object.uid().into(), dispute);
+                inventory.ship(id.clone(), Source::Manifest, false);
+            }
+            None => {
+                inventory.applied.insert(object.uid().into());
+                objects.push(object.clone());
+            }
+        }
+    }
+    add(&mut inventory, &objects);
+    let markers = objects.iter().filter_map(Marker::of).filter(|marker| marker.meta().id.is_in(&release.namespace));
+    let markers: Vec<_> = markers.collect();
+    date(&mut inventory, &objects);
+    inventory.package = sources.controller.as_ref().and_then(|it| it.package.clone()).or(Some(release.name));
+    // An Application that has not been compared yet lists nothing.
+    inventory.lacks_record = ids.is_empty();
+    inventory.controllers.extend(sources.controller.map(|controller| controller.meta.id));
+    for crd in markers.iter().flat_map(Marker::folder_crds) {
+        inventory.ship(ObjectId::crd(&crd), Source::Folder, false);
+    }
+    marker::declare_all(&markers, &mut inventory)?;
+    Ok(inventory)
+}
+
+fn add(inventory: &mut Inventory, objects: &[Value]) {
+    // A hook that was applied as an ordinary object is the release's, but its account is not the operator's.
+    let is_hook = |object: &Value| kinds::is_hook(object) || !object.annotation(key::ARGO_HOOK).is_empty();
+    let (hooks, manifest): (Vec<_>, Vec<_>) =
+        objects.iter().cloned().partition(|it| is_hook(it) && !is_workload(&ObjectId::of(it)));
+    inventory.add(&manifest, Source::Manifest);
+    inventory.add(&hooks, Source::Hook);
+    for object in objects.iter().filter(|object| gitops::asks_to_be_kept(object)) {
+        inventory.ship(ObjectId::of(object), Source::Manifest, true);
+    }
+}
+
+/// By its workloads, their accounts and its markers. Anything else may have been there long before it was applied over.
+fn date(inventory: &mut Inventory, objects: &[Value]) {
+    let is_own = |object: &Meta| {
+        let is_account =
+            |id: &ObjectId| inventory.accounts.iter().any(|it| id.is_in(&it.namespace) && it.name == id.name);
+        is_workload(&object.id)
+            || object.label(key::MARKER).is_some()
+            || (object.id.is("", "ServiceAccount") && object.id.name != "default" && is_account(&object.id))
+    };
+    let own: Vec<_> =
+        objects.iter().map(Meta::of).filter(|it| inventory.applied.contains(&it.uid) && is_own(it)).collect();
+    inventory.installed_at = own.iter().map(|object| object.created).min();
+    inventory.identity = own.into_iter().map(|object| object.uid).collect();
+}

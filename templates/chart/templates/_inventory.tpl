@@ -1,0 +1,15 @@
+{{/* A line for each object of the chart but its CRDs. Where Helm only renders, nothing else records what was applied. */}}
+{{- define "[[ chart ]].inventory" }}
+{{- $paths := list
+[%- for path in paths %]
+  [[ path ]]
+[%- endfor %] }}
+{{- range $paths }}
+{{- range regexSplit "(?m)^---" (include (print $.Template.BasePath "/" .) $) -1 }}
+{{- $object := fromYaml . }}
+{{- if and $object.kind (kindIs "map" $object.metadata) }}
+{{ $object.apiVersion }} {{ $object.kind }} {{ $object.metadata.namespace | default "-" }} {{ $object.metadata.name }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
