@@ -1,6 +1,5 @@
 //! The controllers of a cluster.
 
-use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{argocd, controller::Controller, flux};
@@ -33,22 +32,19 @@ pub struct Controllers {
 
 impl Controllers {
     /// Whoever may not list them all may still list those in `namespace`.
-    pub async fn read(cluster: &Cluster, namespace: Option<&str>) -> Result<Self> {
+    pub async fn read(cluster: &Cluster, namespace: Option<&str>) -> Self {
         let mut all = Self::default();
         for kind @ (api_version, name) in KINDS {
             let group = group_of(api_version);
             let list = |place| cluster.list_as(group, name, place, None, |object| read(&object, cluster));
             let mut reply = list(None).await;
-            if reply.as_ref().is_err_and(|error| error.is_forbidden()) {
+            if reply.is_err() {
                 all.hidden.push(kind);
                 reply = list(namespace).await;
             }
-            match reply {
-                Err(error) if error.is_forbidden() => {}
-                reply => all.seen.extend(reply.with_context(|| format!("cannot list the {name}s of {group}"))?),
-            }
+            all.seen.extend(reply.unwrap_or_default());
         }
-        Ok(all)
+        all
     }
 
     /// The one that a mark names.

@@ -24,7 +24,7 @@ pub struct Oversight {
 
 pub struct Unseen {
     pub id: ObjectId,
-    /// The caller may not list its kind.
+    /// Its kind could not be listed.
     pub is_hidden: bool,
     /// The object that has its mark.
     marked: ObjectId,
@@ -33,7 +33,7 @@ pub struct Unseen {
 impl Unseen {
     pub fn describe(&self) -> String {
         let why = match self.is_hidden {
-            true => format!("you may not list {}s", self.id.kind),
+            true => format!("you cannot list {}s", self.id.kind),
             false => "that is not in this cluster: it is in another one, or has been deleted".into(),
         };
         format!("the {} has the mark of the {}, and {why}", self.marked, self.id)
@@ -93,7 +93,7 @@ fn applies(controller: &Controller, object: &Meta) -> bool {
 
 impl Oversight {
     pub async fn of(cluster: &Cluster, inventory: &Inventory) -> Result<Self> {
-        let all = Controllers::read(cluster, Some(inventory.home())).await?;
+        let all = Controllers::read(cluster, Some(inventory.home())).await;
         let anchors = anchors(cluster, inventory).await?;
         let manages = |controller: &&Controller| {
             let is_here = controller.elsewhere.is_none();

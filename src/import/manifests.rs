@@ -27,6 +27,9 @@ pub fn import(objects: Vec<Located>, identity: &Identity) -> Result<Imported> {
     super::check_shapes(&objects)?;
     let mut objects: Vec<_> = objects.into_iter().map(|located| located.object).collect();
     let mut draft = Draft::default();
+    for marker in objects.extract_if(.., |object| Object(object).label(kinds::key::MARKER).is_some()) {
+        draft.changed("dunnage's own marker is left out, since it is generated anew.", &marker);
+    }
     objects.iter_mut().for_each(escape_placeholders);
     let (name, version) = guess_identity(&objects);
     draft.identify(identity, name, version);

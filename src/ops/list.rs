@@ -26,7 +26,7 @@ pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summ
             listed => summaries.extend(listed?),
         }
     }
-    add_helm_releases(session, namespace, &mut summaries).await?;
+    add_helm_releases(session, namespace, &mut summaries).await;
     for release in plans::list(cluster, namespace).await? {
         if let Some(summary) = summaries.iter_mut().find(|summary| summary.id() == release) {
             summary.status = "uninstalling".into();
@@ -45,10 +45,10 @@ pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summ
 }
 
 /// Names the HelmRelease above each release that has one, and adds those whose records are in another namespace.
-async fn add_helm_releases(session: &Session, namespace: Option<&str>, summaries: &mut Vec<Summary>) -> Result<()> {
-    let Controllers { seen, hidden } = Controllers::read(&session.cluster, namespace).await?;
+async fn add_helm_releases(session: &Session, namespace: Option<&str>, summaries: &mut Vec<Summary>) {
+    let Controllers { seen, hidden } = Controllers::read(&session.cluster, namespace).await;
     for (_, kind) in hidden {
-        session.warn(format!("you may not list every {kind}, so a release may be managed by one that is not shown"));
+        session.warn(format!("you cannot list every {kind}, so a release may be managed by one that is not shown"));
     }
     for controller in seen.iter().filter(|it| it.drives_helm() && it.elsewhere.is_none()) {
         let is_it = |summary: &Summary| summary.via == Via::Helm && summary.id() == controller.release;
@@ -62,7 +62,6 @@ async fn add_helm_releases(session: &Session, namespace: Option<&str>, summaries
         }
     }
     summaries.retain(|summary| namespace.is_none_or(|namespace| summary.namespace == namespace));
-    Ok(())
 }
 
 /// Says that there is no such release, and which one may have been meant, as far as releases can be listed.

@@ -143,7 +143,7 @@ async fn history(cluster: &Cluster, inventory: &mut Inventory) -> Result<Vec<Rec
         Some(_) => return Ok(history),
         None => {}
     }
-    let controllers = Controllers::read(cluster, Some(&release.namespace)).await?.seen;
+    let controllers = Controllers::read(cluster, Some(&release.namespace)).await.seen;
     let stores = controllers.into_iter().filter(|it| it.release == *release).filter_map(|it| it.records_in);
     let mut namespaces: BTreeSet<_> = stores.collect();
     // The HelmRelease may be gone. Whoever may not look everywhere gets a release without a record, which is unverified.

@@ -14,7 +14,7 @@ use super::{
     helm::record::place,
 };
 use crate::{
-    cluster::{Cluster, Session},
+    cluster::{ApiError, Cluster, Session},
     gitops::{Controller, Controllers},
     object::{
         gitops, kinds,
@@ -34,17 +34,21 @@ async fn markers(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Marke
     Ok(markers.filter(|marker| marker.meta().release().is_none() && marker.has_inventory()).collect())
 }
 
-async fn controllers(cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Controller>> {
-    let mut controllers = Controllers::read(cluster, namespace).await?.seen;
+async fn controllers(cluster: &Cluster, namespace: Option<&str>) -> Vec<Controller> {
+    let mut controllers = Controllers::read(cluster, namespace).await.seen;
     controllers.retain(|it| !it.drives_helm() && it.elsewhere.is_none());
     controllers.retain(|it| namespace.is_none_or(|namespace| it.release.namespace == namespace));
-    Ok(controllers)
+    controllers
 }
 
 async fn sources(cluster: &Cluster, release: &ReleaseId) -> Result<Sources> {
-    let mut markers = markers(cluster, Some(&release.namespace)).await?;
+    let mut markers = match markers(cluster, Some(&release.namespace)).await {
+        // Such a caller gets a release without a record, which is never clean.
+        Err(error) if error.downcast_ref().is_some_and(ApiError::is_forbidden) => Vec::new(),
+        listed => listed?,
+    };
     markers.retain(|marker| marker.usage().release == *release);
-    let mut controllers = controllers(cluster, Some(&release.namespace)).await?;
+    let mut controllers = controllers(cluster, Some(&release.namespace)).await;
     controllers.retain(|controller| controller.release == *release);
     ensure!(
         controllers.len() < 2,
@@ -88,7 +92,7 @@ impl Installer for ManifestsInstaller {
 
     async fn list(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Summary>> {
         let mut summaries = Vec::<Summary>::new();
-        for controller in controllers(cluster, namespace).await? {
+        for controller in controllers(cluster, namespace).await {
             let (package, version) = (controller.package.as_deref(), controller.version.as_deref());
             let summary = Summary::new(controller.release.clone(), self.via(), package, version, &controller.status);
             summaries.push(Summary { managed_by: controller.meta.id.to_string(), ..summary });

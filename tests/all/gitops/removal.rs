@@ -90,7 +90,7 @@ fn a_parent_another_cluster_and_a_hidden_application_stop_the_uninstall() {
     sandbox.run("dunnage uninstall root -n @ --yes --gitops delete").refuses("whose own objects are in no plan");
 
     sandbox.become_user("admin", "@");
-    uninstall(&sandbox, "--manifests all.yaml").refuses("you may not list Applications");
+    uninstall(&sandbox, "--manifests all.yaml").refuses("you cannot list Applications");
     sandbox.become_admin();
     sandbox.uid("-n @ deployment/operator");
 
