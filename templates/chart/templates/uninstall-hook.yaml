@@ -76,7 +76,7 @@
 {{- $marker := include "[[ chart ]].markerName" . }}
 {{- if ne $marker (print "dunnage-" .Release.Name) }}
 {{- $_ := set $env "MARKER" $marker }}
-{{- $rule := printf "\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: [%q], verbs: [patch]}" $marker }}
+{{- $rule := printf "\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [patch]}" (list $marker | toJson) }}
 {{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) $rule) }}
 {{- end }}
 {{- $files := list "uninstall.sh" "occasion.sh" "inventory.sh" "plan.awk" }}
