@@ -130,7 +130,8 @@ apply
 {{/* (list NAMESPACE RELEASE): "true" if that release has a marker. A CRD that was kept names a release that has none. */}}
 {{- define "descheduler.isInstalled" -}}
 {{- if and (first .) (last .) }}
-{{- if lookup "v1" "ConfigMap" (first .) (printf "dunnage-%s" (last .)) }}true{{ end }}
+{{- $name := printf "dunnage-%s" (last .) }}
+{{- if or (lookup "v1" "ConfigMap" (first .) $name) (lookup "v1" "ConfigMap" (first .) (print $name ".descheduler")) }}true{{ end }}
 {{- end }}
 {{- end }}
 

@@ -63,6 +63,16 @@ end, so for those each entry is written as JSON. */}}
 {{- include "descheduler.fullname" . }}-{{ printf "%s/%s" .Release.Namespace .Release.Name | sha256sum | trunc 8 }}
 {{- end }}
 
+{{/* Each subchart has a marker of its own. One that has the plain name already keeps it, since it dates the release. */}}
+{{- define "descheduler.markerName" -}}
+{{- $name := print "dunnage-" .Release.Name }}
+{{- if contains "/charts/" .Template.BasePath }}
+{{- $holder := dig "metadata" "labels" "dunnage.dev/package" "" (lookup "v1" "ConfigMap" .Release.Namespace $name) }}
+{{- if ne $holder "descheduler" }}{{ $name = print $name ".descheduler" }}{{ end }}
+{{- end }}
+{{- $name }}
+{{- end }}
+
 {{/* (list $ SUFFIX): a name that is short enough for every kind. */}}
 {{- define "descheduler.name" -}}
 {{- include "descheduler.shorten" (list (printf "%s-%s" (include "descheduler.fullname" (first .)) (last .)) 52) }}

@@ -2,7 +2,7 @@
 {{- define "descheduler.refuseToStrand" -}}
 {{- $root := first . }}
 {{- $watch := last . }}
-{{- $before := dig "data" "watch" "-" (lookup "v1" "ConfigMap" $root.Release.Namespace (print "dunnage-" $root.Release.Name)) }}
+{{- $before := dig "data" "watch" "-" (lookup "v1" "ConfigMap" $root.Release.Namespace (include "descheduler.markerName" $root)) }}
 {{- $covered := concat (splitList "," $watch) ($root.Values.watch.abandon | default list | toStrings) }}
 {{- $stranded := list }}
 {{- $namespaces := list }}

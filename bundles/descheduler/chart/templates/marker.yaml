@@ -13,7 +13,7 @@ that kubectl can change them when Helm, after a failed uninstall, no longer upgr
 {{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "descheduler" }}
 apiVersion: v1
 kind: ConfigMap
-{{ include "descheduler.metadata" (dict "root" . "name" (print "dunnage-" .Release.Name) "labels" (list $labels)) }}
+{{ include "descheduler.metadata" (dict "root" . "name" (include "descheduler.markerName" .) "labels" (list $labels)) }}
 data:
   release: {{ .Release.Name | quote }}
   version: {{ .Chart.Version | quote }}
@@ -32,6 +32,11 @@ data:
   older: {{ .Values.uninstall.older | default "keep" | quote }}
   stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
   elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
+  {{- if not (include "descheduler.seesCluster" .) }}
+  # API version, kind, namespace, name
+  objects: |
+    {{- include "descheduler.inventory" . | trim | nindent 4 }}
+  {{- end }}
   {{- with .Values.watch.abandon }}
   abandon: {{ join "," . | quote }}
   {{- end }}

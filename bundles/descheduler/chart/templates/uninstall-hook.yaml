@@ -203,6 +203,12 @@
   "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
   "IS_FIRST_REVISION" .Release.IsInstall
   "NEW_CRDS" (join " " $new) }}
+{{- $marker := include "descheduler.markerName" . }}
+{{- if ne $marker (print "dunnage-" .Release.Name) }}
+{{- $_ := set $env "MARKER" $marker }}
+{{- $rule := printf "\n- {apiGroups: [\"\"], resources: [configmaps], resourceNames: %s, verbs: [patch]}" (list $marker | toJson) }}
+{{- $_ := set $grants .Release.Namespace (print (get $grants .Release.Namespace) $rule) }}
+{{- end }}
 {{- $files := list "uninstall.sh" "occasion.sh" "inventory.sh" "plan.awk" }}
 {{- include "descheduler.script" (dict "root" . "id" "uninstall" "events" "pre-delete" "files" $files "grants" $grants "env" $env) }}
 {{- include "descheduler.installed" . }}

@@ -63,6 +63,16 @@ end, so for those each entry is written as JSON. */}}
 {{- include "ml-platform.fullname" . }}-{{ printf "%s/%s" .Release.Namespace .Release.Name | sha256sum | trunc 8 }}
 {{- end }}
 
+{{/* Each subchart has a marker of its own. One that has the plain name already keeps it, since it dates the release. */}}
+{{- define "ml-platform.markerName" -}}
+{{- $name := print "dunnage-" .Release.Name }}
+{{- if contains "/charts/" .Template.BasePath }}
+{{- $holder := dig "metadata" "labels" "dunnage.dev/package" "" (lookup "v1" "ConfigMap" .Release.Namespace $name) }}
+{{- if ne $holder "ml-platform" }}{{ $name = print $name ".ml-platform" }}{{ end }}
+{{- end }}
+{{- $name }}
+{{- end }}
+
 {{/* (list $ SUFFIX): a name that is short enough for every kind. */}}
 {{- define "ml-platform.name" -}}
 {{- include "ml-platform.shorten" (list (printf "%s-%s" (include "ml-platform.fullname" (first .)) (last .)) 52) }}

@@ -13,7 +13,7 @@ that kubectl can change them when Helm, after a failed uninstall, no longer upgr
 {{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "ml-platform" }}
 apiVersion: v1
 kind: ConfigMap
-{{ include "ml-platform.metadata" (dict "root" . "name" (print "dunnage-" .Release.Name) "labels" (list $labels)) }}
+{{ include "ml-platform.metadata" (dict "root" . "name" (include "ml-platform.markerName" .) "labels" (list $labels)) }}
 data:
   release: {{ .Release.Name | quote }}
   version: {{ .Chart.Version | quote }}
@@ -34,6 +34,11 @@ data:
   older: {{ .Values.uninstall.older | default "keep" | quote }}
   stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
   elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
+  {{- if not (include "ml-platform.seesCluster" .) }}
+  # API version, kind, namespace, name
+  objects: |
+    {{- include "ml-platform.inventory" . | trim | nindent 4 }}
+  {{- end }}
   {{- with .Values.watch.abandon }}
   abandon: {{ join "," . | quote }}
   {{- end }}

@@ -9,7 +9,7 @@
 # shellcheck source=inventory.sh
 . /hook/inventory.sh
 
-MARKER=dunnage-$RELEASE
+MARKER=${MARKER:-dunnage-$RELEASE}
 
 main() {
   read_occasion
@@ -33,7 +33,7 @@ main() {
   trap - EXIT
   stop_operator
   remove_until_gone operands 0
-  for crd in $(echo "$MANAGES" | tr , ' '); do tolerant delete configmap "$MARKER-$crd" -n "$NAMESPACE" --wait=false; done
+  for crd in $(echo "$MANAGES" | tr , ' '); do tolerant delete configmap "dunnage-$RELEASE-$crd" -n "$NAMESPACE" --wait=false; done
   # Marked before looking at the others, so that of two uninstalls at once at least one sees itself as the last.
   set_state 'done'
   read_other_releases

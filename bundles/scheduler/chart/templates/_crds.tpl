@@ -122,7 +122,8 @@ apply
 {{/* (list NAMESPACE RELEASE): "true" if that release has a marker. A CRD that was kept names a release that has none. */}}
 {{- define "batch-scheduler.isInstalled" -}}
 {{- if and (first .) (last .) }}
-{{- if lookup "v1" "ConfigMap" (first .) (printf "dunnage-%s" (last .)) }}true{{ end }}
+{{- $name := printf "dunnage-%s" (last .) }}
+{{- if or (lookup "v1" "ConfigMap" (first .) $name) (lookup "v1" "ConfigMap" (first .) (print $name ".batch-scheduler")) }}true{{ end }}
 {{- end }}
 {{- end }}
 

@@ -1,0 +1,20 @@
+{{/* A line for each object of the chart but its CRDs. Where Helm only renders, nothing else records what was applied. */}}
+{{- define "batch-scheduler.inventory" }}
+{{- $paths := list
+  "extra-objects.yaml"
+  "objects/fullname-queues.configmap.yaml"
+  "rbac/admission.yaml"
+  "rbac/scheduler.yaml"
+  "uninstall-hook.yaml"
+  "webhooks.yaml"
+  "workloads/admission.yaml"
+  "workloads/scheduler.yaml" }}
+{{- range $paths }}
+{{- range regexSplit "(?m)^---" (include (print $.Template.BasePath "/" .) $) -1 }}
+{{- $object := fromYaml . }}
+{{- if and $object.kind (kindIs "map" $object.metadata) }}
+{{ $object.apiVersion }} {{ $object.kind }} {{ $object.metadata.namespace | default "-" }} {{ $object.metadata.name }}
+{{- end }}
+{{- end }}
+{{- end }}
+{{- end }}
