@@ -141,7 +141,9 @@ fn kustomize_moves_them_to_another_namespace() {
     let overlay = "namespace: moved\nresources: [../dist/manifests]\n";
     let build = |folder: &str| {
         let built = workspace.ok(&format!("kubectl kustomize {folder}")).stdout;
-        assert!(!built.contains("a-system"), "{built}");
+        // The marker says which namespace it was written for, and whoever reads it moves the rest.
+        let mut others = built.split("\n---\n").filter(|text| !text.contains("dunnage.dev/marker"));
+        assert!(!others.any(|text| text.contains("a-system")), "{built}");
         documents(&built)
     };
     let without_webhooks = format!("{WEBHOOKS}\n---\n{{targets: [manifests], webhooks: [], objects: []}}");
@@ -205,7 +207,7 @@ fn what_they_cannot_hold_is_said() {
     let kinds: Vec<_> = objects.iter().map(|object| object["kind"].as_str().unwrap()).collect();
     assert_eq!(
         kinds.join(" "),
-        "Namespace CustomResourceDefinition ServiceAccount ClusterRole ClusterRole ClusterRole ConfigMap Deployment Job"
+        "Namespace CustomResourceDefinition ConfigMap ServiceAccount ClusterRole ClusterRole ClusterRole ConfigMap Deployment Job"
     );
     assert!(!text.contains("helm.sh") && !workspace.path("dist/chart").exists());
     assert_eq!(documents(&workspace.read("dist/manifests/crds.yaml")), [objects[1].clone()]);

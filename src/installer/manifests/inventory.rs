@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::agreement::Expectation;
 use crate::{
     cluster::{Cluster, concurrently},
-    gitops::Controller,
+    gitops::{Controller, Controllers},
     object::{
         gitops,
         json::Json,
@@ -16,7 +16,7 @@ use crate::{
         kinds::{ObjectId, key},
         meta::Meta,
     },
-    ownership::{Inventory, Source},
+    ownership::{Dispute, Inventory, Source},
     stored::{marker, marker::Marker},
 };
 
@@ -66,11 +66,22 @@ async fn read_live(cluster: &Cluster, ids: &[ObjectId]) -> Result<BTreeMap<Objec
     Ok(live)
 }
 
+/// Those that run none of the release's workloads.
+async fn other_controllers(cluster: &Cluster, ids: &[ObjectId], sources: &Sources) -> Vec<Controller> {
+    let mut others = Controllers::read(cluster, None).await.seen;
+    others.retain(|other| {
+        sources.controller.as_ref().is_none_or(|own| own.meta.uid != other.meta.uid)
+            && !ids.iter().any(|id| is_workload(id) && other.wants(id))
+    });
+    others
+}
+
 pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources) -> Result<Inventory> {
     let release = inventory.release.clone();
     let ids = sources.ids(cluster, &release.namespace);
     let live = read_live(cluster, &ids).await?;
     let expectation = Expectation::new(&release, &ids, &live, sources.controller.as_ref());
+    let others = other_controllers(cluster, &ids, &sources).await;
     let mut objects = Vec::new();
     for id in &ids {
         let written = sources.written.iter().find(|object| ObjectId::of(object).key() == id.key());
@@ -79,7 +90,10 @@ pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources)
             inventory.ship(id.clone(), Source::Manifest, false);
             continue;
         };
-        match expectation.dispute(object, written) {
+        // Argo CD does not mark CRDs, and an object has only the mark of the last controller that applied it.
+        let other = others.iter().find(|other| other.wants(id));
+        let shared = other.map(|it| Dispute { reason: format!("the {} has it too", it.meta.id), is_anothers: true });
+        match expectation.dispute(object, written).or(shared) {
             Some(dispute) if is_workload(id) => {
                 bail!(
                     "the {id} is not that of the release {release}: {}. Check the name and the manifests",

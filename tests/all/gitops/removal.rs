@@ -71,7 +71,7 @@ fn a_parent_another_cluster_and_a_hidden_application_stop_the_uninstall() {
     let uninstall = |sandbox: &Sandbox, flags: &str| {
         sandbox.run(&format!("dunnage uninstall a -n @ --yes --gitops delete {flags}"))
     };
-    let application = |name: &str, server: &str, resource: &str| {
+    let application = |sandbox: &Sandbox, name: &str, server: &str, resource: &str| {
         sandbox.apply(&format!(
             "{{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {{name: {name}, namespace: @-argocd}}, \
              spec: {{destination: {{server: '{server}', namespace: @}}}}, status: {{resources: [{resource}]}}}}"
@@ -80,12 +80,12 @@ fn a_parent_another_cluster_and_a_hidden_application_stop_the_uninstall() {
     uninstall(&sandbox, "--manifests all.yaml").refuses("Application a, and that is not in this cluster");
 
     let deployment = "{group: apps, version: v1, kind: Deployment, namespace: @, name: operator}";
-    application("a", "https://far.example", deployment);
+    application(&sandbox, "a", "https://far.example", deployment);
     uninstall(&sandbox, "").refuses("another cluster, https://far.example");
 
-    application("a", "https://kubernetes.default.svc", deployment);
+    application(&sandbox, "a", "https://kubernetes.default.svc", deployment);
     let child = "{group: argoproj.io, version: v1alpha1, kind: Application, namespace: @-argocd, name: a}";
-    application("root", "https://kubernetes.default.svc", child);
+    application(&sandbox, "root", "https://kubernetes.default.svc", child);
     uninstall(&sandbox, "").refuses("-argocd/root would put the Application");
     sandbox.run("dunnage uninstall root -n @ --yes --gitops delete").refuses("whose own objects are in no plan");
 
@@ -95,7 +95,12 @@ fn a_parent_another_cluster_and_a_hidden_application_stop_the_uninstall() {
     sandbox.uid("-n @ deployment/operator");
 
     sandbox.ok("kubectl delete -n @-argocd applications.argoproj.io --all");
-    uninstall(&sandbox, "--manifests all.yaml --gitops gone").ok();
+    sandbox.write("crd.yaml", format!("---\n{}", charts::crd("Widget")));
+    sandbox.ok("kubectl apply -f crd.yaml");
+    let crd = "{group: apiextensions.k8s.io, version: v1, kind: CustomResourceDefinition, name: widgets.@.test}";
+    application(&sandbox, "crds", "https://kubernetes.default.svc", crd);
+    uninstall(&sandbox, "--manifests all.yaml --manifests crd.yaml --gitops gone").ok().says("crds has it too");
+    sandbox.uid(CRD);
     assert!(!sandbox.exists("-n @ deployment/operator"));
 }
 
