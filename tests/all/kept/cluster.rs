@@ -26,7 +26,7 @@ fn a_release_upgrades_there_and_back_and_its_hook_then_leaves_nothing() {
         sandbox.apply(&charts::resource("Gear", "@", "from-the-folder", ""));
         let installed = sandbox.listing();
         for step in
-            ["upgrade a out/chart --reuse-values", "upgrade a theirs --reuse-values", "rollback a 2", "rollback a 1"]
+            ["upgrade a out/chart --reuse-values", "upgrade a theirs --reset-then-reuse-values", "rollback a 2", "rollback a 1"]
         {
             sandbox.ok(&format!("helm {step} -n @"));
         }
