@@ -1,6 +1,6 @@
 //! A base chart's files. Helm packs them, so that `.helmignore`, links and archived subcharts mean what they mean to it.
 
-use std::{ffi::OsString, path::Path};
+use std::{collections::BTreeSet, ffi::OsString, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
@@ -12,11 +12,9 @@ use crate::{
         helm::{Helm, chart::Charts},
     },
     object::{chart::ChartMetadata, json::Json, yaml},
-    spec::Spec,
+    spec::{API_VERSION, Spec},
 };
 
-/// What dunnage writes, should the spec or its output be inside the chart's folder.
-const OUR_FILES: [&str; 2] = ["dunnage.yaml", "IMPORT.md"];
 const OUTPUT_MARK: &str = ".dunnage-files";
 
 pub struct Copy {
@@ -40,11 +38,9 @@ impl Copy {
         let chart = Charts::fetch(&Location::at(archive.to_string_lossy())).await?;
         ensure!(chart.main.values_prefix().is_none(), "dunnage generated {shown}: name the chart that you edit");
         let mut files = Files::read_top(&chart.main.folder, |_| true)?;
-        let outputs: Vec<_> = files.iter().filter_map(|(path, _)| output_folder(folder, path)).collect();
-        files.retain(|path| {
-            let is_ours = OUR_FILES.iter().any(|name| path.rsplit('/').next() == Some(name));
-            !is_ours && !outputs.iter().any(|output| path.starts_with(output))
-        });
+        let is_ours = |(path, content): &(&str, &[u8])| is_output(folder, path) || is_spec_or_notes(path, content);
+        let ours: BTreeSet<_> = files.iter().filter(is_ours).map(|(path, _)| path.to_owned()).collect();
+        files.retain(|path| !ours.contains(path));
         let defaults = yaml::parse_values(files.get("values.yaml").unwrap_or_default())?;
         Ok(Self { files, defaults, metadata: chart.main.metadata.clone() })
     }
@@ -63,8 +59,18 @@ impl Copy {
     }
 }
 
-/// The folder above `path` that `generate` wrote, with its slash. Helm may ignore the mark itself.
-fn output_folder(chart: &Path, path: &str) -> Option<String> {
-    let mut folders = path.match_indices('/').map(|(end, _)| &path[..=end]);
-    folders.find(|folder| chart.join(folder).join(OUTPUT_MARK).is_file()).map(str::to_owned)
+/// Whether `generate` wrote a folder above it. Helm may ignore the mark itself.
+fn is_output(chart: &Path, path: &str) -> bool {
+    path.match_indices('/').any(|(end, _)| chart.join(&path[..end]).join(OUTPUT_MARK).is_file())
+}
+
+/// The spec may be inside the chart's folder.
+fn is_spec_or_notes(path: &str, content: &[u8]) -> bool {
+    let holds = |words: &str| String::from_utf8_lossy(content).contains(words);
+    match path.rsplit('/').next() {
+        _ if path.split('/').any(|step| step == "templates") => false,
+        Some("dunnage.yaml") => holds(API_VERSION),
+        Some("IMPORT.md") => holds("dunnage import"),
+        _ => false,
+    }
 }

@@ -16,7 +16,12 @@ use crate::{
     files::Files,
     import::Reading,
     model::Model,
-    object::{digest, json::Json, kinds, kinds::key},
+    object::{
+        digest,
+        json::Json,
+        kinds,
+        kinds::{ObjectId, key},
+    },
     render,
     spec::{BaseChart, ReadChart, Rule, Spec},
 };
@@ -67,6 +72,7 @@ async fn read_chart(spec: &Spec, base: &BaseChart) -> Result<(Reading, ReadChart
         has_keep_policy: crds.iter().any(|(_, crd)| !crd.annotation(key::RESOURCE_POLICY).is_empty()),
         rendered_size: digest::gzip(rendering.text.as_bytes())?.len(),
         rules: rules.filter_map(|rule| serde_json::from_value::<Rule>(rule.clone().without_blanks()).ok()).collect(),
+        groups: rendering.objects.iter().map(|object| ObjectId::of(object).group().to_owned()).collect(),
         files: copy.files,
         defaults: copy.defaults,
     };

@@ -22,6 +22,7 @@ pub mod pod;
 pub mod quantity;
 pub mod quota;
 pub mod rbac;
+pub mod reconciles;
 pub mod redact;
 pub mod release;
 pub mod resources;

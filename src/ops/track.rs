@@ -1,6 +1,6 @@
 //! `--track`: has the API server stamp what a release creates. The uninstall removes the policy last.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
@@ -70,7 +70,9 @@ impl Tracker {
             return Ok(None);
         }
         let earlier = live.as_ref().map(Scope::of);
-        let scope = widen(cluster, earlier.clone().unwrap_or_default(), objects, is_asked).await?;
+        let mut scope = earlier.clone().unwrap_or_default();
+        scope.accounts = own_accounts(cluster, release, scope.accounts).await?;
+        let scope = widen(cluster, scope, objects, is_asked).await?;
         if is_asked {
             refuse_shared_accounts(cluster, release, &scope, objects).await?;
         } else if earlier.as_ref() == Some(&scope) {
@@ -126,6 +128,23 @@ pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Those that the release made, and that a rollback may bring back. One that it only borrowed goes on to serve others.
+async fn own_accounts(
+    cluster: &Cluster,
+    release: &ReleaseId,
+    accounts: BTreeSet<Account>,
+) -> Result<BTreeSet<Account>> {
+    let mut own = BTreeSet::new();
+    for account in accounts {
+        let id = ObjectId::core("ServiceAccount", &account.namespace, &account.name);
+        let live = cluster.get(&id).await.with_context(|| format!("cannot read the {id}"))?;
+        if live.is_some_and(|live| Meta::of(&live).release().as_ref() == Some(release)) {
+            own.insert(account);
+        }
+    }
+    Ok(own)
 }
 
 /// Adds the ServiceAccounts of these objects' pods, and only the kinds that they may create: each slows its writes.

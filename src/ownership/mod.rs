@@ -16,7 +16,6 @@ mod other_installs;
 mod plan;
 mod planner;
 mod policy;
-mod reconciles;
 mod rule;
 mod saving;
 mod snapshot;
@@ -42,3 +41,4 @@ pub use self::{
     usage::{State, Usage},
     verdict::{Doubt, Line, Outcome, Report, Verdict, why_back, why_stuck},
 };
+use crate::object::reconciles;

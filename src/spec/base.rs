@@ -56,6 +56,8 @@ pub(crate) struct ReadChart {
     pub has_keep_policy: bool,
     /// What its templates gave, compressed.
     pub rendered_size: usize,
+    /// The API groups of the objects that its templates gave.
+    pub groups: BTreeSet<String>,
     /// Those of all its roles.
     pub rules: Vec<Rule>,
 }

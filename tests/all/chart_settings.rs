@@ -149,6 +149,8 @@ commonLabels: {team: a}
 extraObjects:
   - {apiVersion: v1, kind: ConfigMap, metadata: {name: mine, labels: {a: b}, finalizers: [a.test/b]}, data: {rule: \"{{ $labels.pod }}\\n\"}}
   - {apiVersion: a.test/v1, kind: Thing, metadata: {name: first, namespace: there}}
+  - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}}
+  - {apiVersion: v1, kind: Namespace, metadata: {name: scratch, annotations: {helm.sh/resource-policy: delete}}}
 ",
     );
     let mine = find(&objects, "ConfigMap", "mine");
@@ -159,6 +161,8 @@ extraObjects:
     let labels = &mine["metadata"]["labels"];
     assert_eq!([&labels["a"], &labels["team"], &labels["app.kubernetes.io/instance"]], ["b", "a", "r"]);
     assert_eq!(mine["metadata"].get("annotations"), None);
+    let policy = |kind, name| &find(&objects, kind, name)["metadata"]["annotations"]["helm.sh/resource-policy"];
+    assert_eq!([policy("PersistentVolumeClaim", "data"), policy("Namespace", "scratch")], ["keep", "delete"]);
     let thing = &find(&objects, "Thing", "first")["metadata"];
     assert_eq!([&thing["namespace"], &thing["annotations"]["dunnage.dev/goes-with-release"]], ["there", "true"]);
     workspace.run("helm template r dist/chart --set extraObjects[0].kind=Secret").refuses("apiVersion");

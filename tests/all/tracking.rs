@@ -93,3 +93,16 @@ fn a_release_that_cannot_be_tracked_is_refused_before_any_change() {
         !sandbox.exists("-n @ serviceaccount/operator") && !sandbox.exists("mutatingadmissionpolicy/dunnage-track.@.a")
     );
 }
+
+#[test]
+fn a_borrowed_account_is_no_longer_tracked_once_the_release_has_left_it() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.spec("dunnage", "");
+    sandbox.ok("kubectl create serviceaccount ci -n @");
+    sandbox.ok("kubectl create rolebinding ci -n @ --clusterrole=edit --serviceaccount=@:ci");
+    sandbox.ok("dunnage install a -n @ --track --set replicas=0,serviceAccount.create=false,serviceAccount.name=ci");
+    sandbox.ok("dunnage upgrade a -n @ --yes --reset-values --set replicas=0");
+    assert_eq!(stamp(&create(&sandbox, "--as system:serviceaccount:@:ci", &secret("theirs", ""))), None);
+    sandbox.ok(UNINSTALL);
+    sandbox.uid("-n @ secret/theirs");
+}

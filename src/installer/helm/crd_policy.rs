@@ -1,9 +1,14 @@
 //! Which of a chart's CRDs dunnage applies. Only CRDs are ever adopted, unlike with Helm's `--take-ownership`.
 
-use anyhow::Result;
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::rendering::{Rendering, is_claim_input};
+use super::{
+    record::Record,
+    rendering::{Rendering, is_claim_input},
+};
 use crate::{
     change::{CrdPolicy, Findings, crds::CrdChange},
     cluster::{Cluster, concurrently},
@@ -116,4 +121,34 @@ pub async fn changes(
         changes.push(CrdChange { new, live });
     }
     Ok(changes)
+}
+
+/// Helm's uninstall deletes whatever a release's record holds, whoever has taken it over. So the record of a release
+/// that loses a CRD is given the keep policy for it.
+pub async fn disarm_former_owners(cluster: &Cluster, release: &ReleaseId, changes: &[CrdChange]) -> Result<()> {
+    let mut taken = BTreeMap::<_, Vec<_>>::new();
+    let lives = changes.iter().filter_map(|change| change.live.as_ref());
+    // One with a digest was applied by a hook, and is in no manifest.
+    for live in lives.filter(|live| live.annotation(key::DIGEST).is_empty()) {
+        if let Some(owner) = Meta::of(live).release().filter(|owner| owner != release) {
+            taken.entry(owner).or_default().push(live.name());
+        }
+    }
+    for (owner, names) in taken {
+        let step = || format!("cannot keep the release {owner} from deleting the CRDs that are taken from it");
+        let history = Record::history(cluster, &owner).await.with_context(step)?;
+        // An uninstall that has begun has its own marks in the record.
+        for mut record in history.into_iter().filter(|record| record.status() != "uninstalling") {
+            let mut manifest = record.manifest(cluster)?;
+            let is_at_risk = |object: &&mut Value| {
+                object.kind() == kinds::CRD && names.contains(&object.name()) && !Meta::of(object).asks_to_be_kept()
+            };
+            let keep = json!({"metadata": {"annotations": {key::RESOURCE_POLICY: "keep"}}});
+            if manifest.iter_mut().filter(is_at_risk).map(|crd| merge(crd, &keep)).count() > 0 {
+                record.set_manifest(&manifest)?;
+                record.store(cluster).await.with_context(step)?;
+            }
+        }
+    }
+    Ok(())
 }

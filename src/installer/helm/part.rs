@@ -192,6 +192,7 @@ impl Part {
     }
 
     pub async fn apply(&self, session: &Session, no_wait: bool) -> Result<()> {
+        crd_policy::disarm_former_owners(&session.cluster, &self.release, &self.crds).await?;
         crds::apply(session, &self.crds).await?;
         for id in &self.dropped_crds {
             let patch = json!({"metadata": {"annotations": {key::RESOURCE_POLICY: "keep"}}});

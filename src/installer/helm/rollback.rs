@@ -1,7 +1,7 @@
 //! Going back to an earlier revision. CRDs never go back: an old schema drops newer data.
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     command::Helm,
@@ -12,7 +12,7 @@ use crate::{
     change::{Intent, Preview, dependents, others, stranding, wait::Waiter},
     cluster::{Cluster, Session},
     object::{
-        json::Json,
+        json::{Json, merge},
         kinds,
         kinds::{ObjectId, key},
         meta::Meta,
@@ -109,14 +109,18 @@ async fn sparing(session: &Session, newest: &Record, target: &Record, review: Re
     Ok(manifest)
 }
 
-/// The CRDs of `manifest` as they are now, so that applying them changes nothing.
-async fn as_they_are(cluster: &Cluster, manifest: &[Value]) -> Result<Vec<Value>> {
+/// The CRDs of `manifest` as they are now, so that applying them changes nothing but to bring back a keep policy that
+/// `target` has.
+async fn as_they_are(cluster: &Cluster, manifest: &[Value], target: &[Value]) -> Result<Vec<Value>> {
     let mut crds = Vec::new();
     for mut crd in manifest.iter().filter(|object| object.kind() == kinds::CRD).cloned() {
         let Some(live) = cluster.get(&ObjectId::of(&crd)).await? else { continue };
         // A dunnage chart's hook has taken it out of Helm's hands.
         if live.annotation(key::DIGEST).is_empty() {
             crd["spec"] = live["spec"].clone();
+            if target.iter().any(|old| ObjectId::of(old) == ObjectId::of(&crd) && Meta::of(old).asks_to_be_kept()) {
+                merge(&mut crd, &json!({"metadata": {"annotations": {key::RESOURCE_POLICY: "keep"}}}));
+            }
             crds.push(crd);
         }
     }
@@ -142,7 +146,7 @@ pub async fn apply(
     let had_crds = objects.iter().any(|object| object.kind() == kinds::CRD);
     objects.retain(|object| object.kind() != kinds::CRD);
     let ids: Vec<_> = objects.iter().map(ObjectId::of).collect();
-    let crds = as_they_are(cluster, &manifest).await?;
+    let crds = as_they_are(cluster, &manifest, &target.manifest(cluster)?).await?;
     if had_crds || !crds.is_empty() {
         target.set_manifest(&[crds, objects].concat())?;
     }

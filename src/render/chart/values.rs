@@ -313,10 +313,12 @@ fn switched(name: &str, about: &str, is_on: bool, settings: Vec<Setting>) -> Set
 /// All that is under the key `dunnage` of an author's own chart.
 pub fn of_kept_chart(model: &Model) -> Vec<Setting> {
     let about = "Has `helm uninstall` delete the release's custom resources and operands, and CRDs that nothing needs.";
+    let about_hooks =
+        "Without hooks, the CRDs of a crds/ folder are in Helm's manifest, and a rollback takes them back.";
     vec![
         Setting::group("crds", crd_policy(model)),
         switched("uninstall", about, false, uninstall()),
-        Setting::group("hooks", hook_pods(model)),
+        switched("hooks", about_hooks, true, hook_pods(model)),
         named_items("imagePullSecrets", "For the hooks' pods.", &["name"]),
         Setting::like("nodeSelector", "Labels of the nodes that may run the hooks' pods.", json!({})),
         Setting::like("tolerations", "Taints that the hooks' pods tolerate.", json!([])),

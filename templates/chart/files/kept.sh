@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2034,SC2154
 # What the delete hook of an author's own chart must find in the cluster, since the chart cannot tell it.
-# The Job sets DRAINS, OPERATOR (its container's name), HAS_WEBHOOKS and FOLDER_CRDS.
+# The Job sets DRAINS, OPERATOR (its container's name), HAS_WEBHOOKS, FOLDER_CRDS and UNRECONCILED.
 
 # Helm creates the CRDs of a crds/ folder at most this many seconds before a release's first record.
 LEAD=30
@@ -20,6 +20,8 @@ adapt_to_kept_chart() {
   find_workloads
   find_webhooks
   claim_folder_crds
+  # A chart may ship a CRD that another operator serves.
+  for crd in $UNRECONCILED; do revise "$crd" "" keep; done
   spare_unmarked_releases
 }
 
@@ -72,7 +74,7 @@ find_webhooks() {
 
 # revise CRD OWNERSHIP [RULE]
 revise() {
-  awk -v crd="$1" -v ownership="$2" -v rule="${3-}" '$1 == crd { $4 = ownership; if (rule) $5 = rule } { print }' resources >revised
+  awk -v crd="$1" -v ownership="$2" -v rule="${3-}" '$1 == crd { if (ownership) $4 = ownership; if (rule) $5 = rule } { print }' resources >revised
   mv revised resources
 }
 
@@ -104,7 +106,8 @@ spare_unmarked_releases() {
   while read -r crd; do
     user=$(other_controller "$crd")
     if [ -n "$user" ]; then
-      echo "Kept the CRD $crd and its resources: the release $user may reconcile them."
+      echo "Kept the CRD $crd, its resources and all operands: the release $user may use them."
+      : >operands
       revise "$crd" foreign keep
     fi
   done <names

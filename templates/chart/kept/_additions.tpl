@@ -16,6 +16,9 @@
 {{ include "[[ chart ]].marker" $root }}
 {{- end }}
 {{- if $root.Values.uninstall.enabled }}
+{{- if not $root.Values.hooks.enabled }}
+{{- fail "dunnage.uninstall.enabled needs a hook: set dunnage.hooks.enabled=true, or turn both off." }}
+{{- end }}
 {{- include "[[ chart ]].uninstall" $root }}
 {{- end }}
 {{- end }}

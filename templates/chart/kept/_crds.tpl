@@ -49,6 +49,7 @@ crds/ folder, or the `crds` of a file that still is. */}}
 {{- $settings := get $known $crd.name | default dict }}
 {{- $override := get ($root.Values.crds.overrides | default dict) $crd.name | default dict }}
 {{- $_ := set $crd "isKnown" (hasKey $known $crd.name) }}
+{{- $_ := set $crd "isDrained" (not (empty (or $settings.isReconciled $override.onUninstall))) }}
 {{- $_ := set $crd "onUninstall" (coalesce $override.onUninstall $settings.onUninstall "delete") }}
 {{- $_ := set $crd "order" (ternary $override.order $settings.order (hasKey $override "order") | int) }}
 {{- $_ := set $crd "finalizers" ($settings.finalizers | default list) }}
@@ -58,7 +59,8 @@ crds/ folder, or the `crds` of a file that still is. */}}
 
 {{/* (list ROOT CRD SOURCE): sets the CRD's policy, and one of these actions.
   render   It is in the manifest, as the chart's author had it.
-  apply    It is to be adopted, or was, so a hook applies it.
+  apply    It is to be adopted, or was, or its author has it in a crds/ folder, where no rollback reached it. A hook
+           applies it.
   current  That hook applied it, as this chart has it.
   leave    It is another's, newer than this chart's, skipped, or left to Helm in a crds/ folder. */}}
 {{- define "[[ chart ]].decide" }}
@@ -89,6 +91,14 @@ crds/ folder, or the `crds` of a file that still is. */}}
 {{- end }}
 {{- $held := dig "data" "holds" "?" $root.marker }}
 {{- if or (has $crd.name (splitList "," $held)) (and (eq $held "?") (not $crd.fromFolder)) }}true{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* (list NAMESPACE RELEASE CRD): "true" if that release has it in its manifest, whose rollback would undo a change. */}}
+{{- define "[[ chart ]].isHeldByAnother" }}
+{{- if and (first .) (index . 1) }}
+{{- $marker := lookup "v1" "ConfigMap" (first .) (print "dunnage-" (index . 1)) }}
+{{- if has (last .) (splitList "," (dig "data" "holds" "" $marker)) }}true{{ end }}
 {{- end }}
 {{- end }}
 
@@ -125,6 +135,8 @@ crds/ folder, or the `crds` of a file that still is. */}}
 {{- fail (printf "Helm might delete the CRD %s with all its resources, because this release may hold it and is to skip it. First run: kubectl annotate crd %s helm.sh/resource-policy=keep" $crd.name $crd.name) }}
 {{- else if $skips -}}
 leave
+{{- else if and (not $live) $crd.fromFolder $root.Values.hooks.enabled (include "[[ chart ]].seesCluster" $root) -}}
+apply
 {{- else if or (not $live) (and $mine $atRisk) (and $mine (not $digest) (le $age 0)) -}}
 render
 {{- else if $live.metadata.deletionTimestamp }}
@@ -133,11 +145,11 @@ render
 {{- fail (printf "The CRD %s, installed by %s, has the scope %s, and this chart needs %s. A scope cannot change: move its resources, then delete that CRD." $crd.name $owner $live.spec.scope $crd.scope) }}
 {{- else if and $mine (le $age 0) }}
 {{- ternary "current" "apply" (eq $digest $crd.digest) }}
-{{- else if and (lt $age 0) (or $ours (eq $crd.policy "adopt")) -}}
+{{- else if and (lt $age 0) (or (eq $crd.policy "adopt") (and $ours (not (include "[[ chart ]].isHeldByAnother" (list $ownerNamespace $ownerName $crd.name))))) -}}
 apply
 {{- else if $atRisk -}}
 render
-{{- else if and $lacking $ours }}
+{{- else if and $lacking (gt $age 0) }}
 {{- fail (printf "The CRD %s is from a newer [[ package ]], and does not serve %s. Install version %s or later." $crd.name (join ", " $lacking) (get $annotations "dunnage.dev/version")) }}
 {{- else if $lacking }}
 {{- fail (printf "The CRD %s, installed by %s, does not serve %s. Upgrade it there, or take it over with --set dunnage.crds.policy=adopt." $crd.name $owner (join ", " $lacking)) }}

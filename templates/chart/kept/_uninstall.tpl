@@ -40,8 +40,10 @@
 {{- $removable := list }}
 {{- $new := list }}
 {{- $folder := list }}
+{{- $spared := list }}
 {{- $clusterWide := or [[ has_webhooks ]] [[ uninstall.needs_cluster ]] (eq .watch.drains "*") }}
 {{- range .crds }}
+{{- if not .isDrained }}{{ $spared = append $spared .name }}{{ end }}
 {{- if .absent }}{{ $new = append $new .name }}{{ end }}
 {{- if ne .policy "skip" }}{{ $removable = append $removable .name }}{{ end }}
 {{- if and .fromFolder (ne .policy "skip") }}{{ $folder = append $folder .name }}{{ end }}
@@ -64,6 +66,7 @@
   "OPERATOR" "[[ operator_container ]]"
   "HAS_WEBHOOKS" [[ has_webhooks ]]
   "FOLDER_CRDS" (join " " $folder)
+  "UNRECONCILED" (join " " $spared)
   "CLUSTER_WIDE" $clusterWide
   "DEPENDENTS" "[[ uninstall.dependents ]]"
   "HOLDERS" "[[ uninstall.holders ]]"

@@ -1,3 +1,4 @@
+[% set prefix = "dunnage." if is_kept else "" -%]
 [% if not is_kept %]{{- include "[[ chart ]].resolveCrds" . }}
 [% endif -%]
 {{- $applied := list }}
@@ -18,11 +19,9 @@
 {{- $inputs := list }}
 {{- $copies := list }}
 {{- range $index, $crd := $applied }}
-[%- if not is_kept %]
 {{- if not $.Values.hooks.enabled }}
-{{- fail (printf "Taking over %s needs a hook: set hooks.enabled=true, or crds.policy=skip." $crd.name) }}
+{{- fail (printf "Taking over %s needs a hook: set [[ prefix ]]hooks.enabled=true, or [[ prefix ]]crds.policy=skip." $crd.name) }}
 {{- end }}
-[%- endif %]
 {{- $names = append $names $crd.name }}
 {{- $rows = append $rows (join " " (list $crd.name $crd.policy $crd.scope (join "," $crd.versions))) }}
 {{- $copies = append $copies (printf "dunnage-%s-%s" $.Release.Name $crd.name) }}

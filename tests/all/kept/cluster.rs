@@ -25,9 +25,12 @@ fn a_release_upgrades_there_and_back_and_its_hook_then_leaves_nothing() {
         sandbox.widget("@", "older-than-the-marker");
         sandbox.apply(&charts::resource("Gear", "@", "from-the-folder", ""));
         let installed = sandbox.listing();
-        for step in
-            ["upgrade a out/chart --reuse-values", "upgrade a theirs --reset-then-reuse-values", "rollback a 2", "rollback a 1"]
-        {
+        for step in [
+            "upgrade a out/chart --reuse-values",
+            "upgrade a theirs --reset-then-reuse-values",
+            "rollback a 2",
+            "rollback a 1",
+        ] {
             sandbox.ok(&format!("helm {step} -n @"));
         }
         sandbox.assert_settles(&installed, &[RECORDS]);
@@ -95,8 +98,59 @@ fn adopted_crds_follow_upgrades_and_an_unmarked_release_keeps_its_resources() {
         sandbox.ok(&format!("helm upgrade a out/chart {values},{HOOK}"));
         assert!(sandbox.get("crd/gears.@.test").to_string().contains("Changed"));
         sandbox.ok("helm install old theirs -n @-old --set replicas=0 --skip-crds");
+        sandbox.apply(
+            "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: widget-operator, namespace: @}}",
+        );
         sandbox.ok("helm uninstall a -n @");
         sandbox.uid("-n @ widgets.@.test/data");
         sandbox.uid("crd/widgets.@.test");
+        sandbox.uid("-n @ lease/widget-operator");
     }
+}
+
+#[test]
+fn no_rollback_and_no_former_owner_takes_data_along() {
+    let Some(sandbox) = sandbox(Helm::Three) else { return };
+    let values = "--set crds.enabled=true,replicas=0";
+    sandbox.namespace("@-old");
+    sandbox.ok(&format!("helm install old theirs -n @-old --skip-crds {values},crds.keep=false"));
+    sandbox.plant_widget("@-old", "data", "");
+    sandbox.ok(&format!("dunnage install a --chart out/chart -n @ --crds adopt {values}"));
+    sandbox.ok("helm uninstall old -n @-old");
+    sandbox.uid("-n @-old widgets.@.test/data");
+
+    edit(&sandbox, "theirs/charts/gears/crds/gears.yaml", "Not a template", "Changed");
+    sandbox.ok("dunnage generate -f package --out out");
+    sandbox.ok(&format!("helm upgrade a out/chart -n @ {values}"));
+    sandbox.ok("helm rollback a 1 -n @");
+    assert!(sandbox.get("crd/gears.@.test").to_string().contains("Changed"));
+}
+
+#[test]
+fn a_rollback_brings_the_keep_policy_back() {
+    let Some(sandbox) = sandbox(Helm::Four) else { return };
+    let values = "-n @ --set crds.enabled=true,replicas=0,cogs.enabled=false";
+    sandbox.ok(&format!("helm install a out/chart {values}"));
+    sandbox.plant_widget("@", "data", "");
+    sandbox.ok(&format!("helm upgrade a out/chart {values},crds.keep=false"));
+    sandbox.ok("dunnage rollback a 1 -n @ --yes");
+    sandbox.ok("helm uninstall a -n @");
+    sandbox.uid("-n @ widgets.@.test/data");
+}
+
+#[test]
+fn the_hook_leaves_resources_of_a_kind_that_the_chart_only_ships() {
+    if is_left_to_full_run() {
+        return;
+    }
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    their_chart(&sandbox);
+    edit(&sandbox, "theirs/templates/operator.yaml", ", gears]", "]");
+    keep(&sandbox, DECLARED);
+    sandbox.ok(&format!("helm install a out/chart -n @ --set crds.enabled=true,replicas=0,{HOOK}"));
+    next_second();
+    sandbox.apply(&charts::resource("Gear", "@", "anothers", ""));
+    sandbox.ok("helm uninstall a -n @");
+    sandbox.uid("-n @ gears.@.test/anothers");
+    assert!(!sandbox.exists("crd/widgets.@.test"));
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{assert_renders_alike, change_spec, edit, keep, their_chart};
 use crate::{
     docs,
-    support::{Helm, Workspace, documents, find},
+    support::{Helm, Workspace, charts, documents, find},
 };
 
 const CRD: &str = "CustomResourceDefinition";
@@ -93,9 +93,15 @@ fn a_crds_folder_stays_where_the_chart_needs_it_first() {
     assert!(!folder.exists());
     keep(&workspace, "chart: {base: {leaveCrdFolders: true}}");
     assert!(folder.exists());
-    workspace.write("theirs/templates/gear.yaml", "{{- if false }}\napiVersion: @.test/v1\nkind: Gear\n{{- end }}");
-    keep(&workspace, "{}");
-    assert!(folder.exists());
+    for need in [
+        "apiVersion: @.test/v1",
+        "helm.sh/hook: pre-install",
+        "{{ $files := .Files }}\n{{ $files.Get \"crds/gears.yaml\" }}",
+    ] {
+        workspace.write("theirs/templates/need.yaml", format!("{{{{- if false }}}}\n{need}\n{{{{- end }}}}"));
+        keep(&workspace, "{}");
+        assert!(folder.exists(), "{need}");
+    }
     assert_renders_alike(&workspace, "theirs", "out/chart", "");
 }
 
@@ -115,6 +121,7 @@ fn archives_first_generation_charts_and_files_as_people_save_them_are_kept() {
     for path in ["theirs/templates/crds.yaml", "theirs/values.yaml", "theirs/values.schema.json"] {
         workspace.write(path, format!("\u{feff}{}", workspace.read(path).replace('\n', "\r\n").trim_end()));
     }
+    workspace.write("theirs/templates/dunnage.yaml", charts::config_map("a", "named-like-the-spec", ""));
     workspace.ok("helm package theirs");
     workspace.ok("dunnage import acme-1.0.0.tgz --keep-chart --out package --set password=correct-horse");
     assert!(!workspace.read("package/dunnage.yaml").contains("correct-horse"));

@@ -28,7 +28,7 @@ pub fn take(
     read: &ReadChart,
 ) -> Result<Vec<Value>> {
     let manifests = manifests(members, &read.files)?;
-    let stays = base.leave_crd_folders || are_needed_early(&manifests, members, &read.files) || !fit(&manifests, read)?;
+    let stays = base.leave_crd_folders || are_needed_early(&manifests, members, read) || !fit(&manifests, read)?;
     let mut sources = Vec::new();
     for Manifest { member, path, content, objects } in &manifests {
         let whole = format!("{}{path}", member.folder);
@@ -64,23 +64,25 @@ fn manifests<'a>(members: &'a [Member], files: &'a Files) -> Result<Vec<Manifest
     Ok(found)
 }
 
-/// Whether a template reads those files, makes a resource of their kinds or asks whether they are served, or the
-/// files hold what our helpers would pass over.
-fn are_needed_early(manifests: &[Manifest], members: &[Member], files: &Files) -> bool {
+/// Whether a template reads those files, names their API, or is a hook that runs before the manifest and may use or
+/// create them. Or the files hold what our helpers would pass over.
+fn are_needed_early(manifests: &[Manifest], members: &[Member], read: &ReadChart) -> bool {
     let objects = || manifests.iter().flat_map(|manifest| &manifest.objects);
     let is_plain = |object: &Value| {
         object.kind() == kinds::CRD && Object(object).api_version() == kinds::CRD_API && !kinds::is_hook(object)
     };
     let is_list = |manifest: &Manifest| String::from_utf8_lossy(manifest.content).contains("\nitems:");
     let groups: Vec<_> = objects().map(|crd| format!("{}/v", Crd(crd).group())).collect();
-    let needs = |line: &str| {
-        let is_about_api = line.contains("apiVersion") || line.contains("APIVersions") || line.contains("lookup");
-        (is_about_api && groups.iter().any(|group| line.contains(group)))
-            || (line.contains(".Files") && line.contains("crds/"))
+    let needs = |text: &str| {
+        let names_api = |group: &String| text.split(group).skip(1).any(|rest| rest.starts_with(char::is_numeric));
+        let reads_folder = text.contains(".Files") && text.contains("\"crds");
+        groups.iter().any(names_api) || text.contains("pre-install") || reads_folder
     };
-    let templates = members.iter().flat_map(|member| member.templates(files));
-    let mut lines = templates.filter(|(path, _)| !path.ends_with("NOTES.txt")).flat_map(|(_, text)| text.lines());
-    !objects().all(is_plain) || manifests.iter().any(is_list) || lines.any(needs)
+    let mut templates = members.iter().flat_map(|member| member.templates(&read.files));
+    !objects().all(is_plain)
+        || manifests.iter().any(is_list)
+        || objects().any(|crd| read.groups.contains(Crd(crd).group()))
+        || templates.any(|(path, text)| !path.ends_with("NOTES.txt") && needs(text))
 }
 
 /// Helm's record omits a subchart's files, but not what is rendered from them.

@@ -5,9 +5,21 @@ use serde_json::{Value, json};
 
 use super::super::{literal::Writer, uninstall};
 use crate::{
-    model::{Mode, Workload},
+    model::{Crd, Mode, Model, Workload},
+    object::{
+        rbac::{Grant, PolicyRule},
+        reconciles::{Reconciles, reconciles},
+    },
     spec::BaseChart,
 };
+
+/// Whether the chart's roles are those of that kind's controller, and not only of its client. An author's own entry for
+/// the CRD with finalizers says so too.
+pub fn is_reconciled(model: &Model, crd: &Crd) -> bool {
+    let rules = model.spec.origin.base.iter().flat_map(|read| &read.rules);
+    let grants: Vec<_> = rules.map(|rule| Grant { rule: PolicyRule::of(&json!(rule)), namespace: None }).collect();
+    !crd.finalizers.is_empty() || reconciles(&grants, crd.name(), None) == Reconciles::Yes
+}
 
 pub fn context(writer: Writer, base: &BaseChart) -> Result<Value> {
     let model = writer.model;

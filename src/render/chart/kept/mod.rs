@@ -70,7 +70,12 @@ fn add_library(library: &mut Files, writer: Writer, base: &BaseChart, sources: &
     for (path, script) in SCRIPTS.iter().chain(KEPT_SCRIPT).filter(|(path, _)| *path != "files/rollback.sh") {
         library.add(*path, *script)?;
     }
-    let table: Value = model.crds.iter().map(|crd| crds::table_row(crd, true)).collect();
+    let row = |crd| {
+        let mut row = crds::table_row(crd, true);
+        row["isReconciled"] = hook::is_reconciled(model, crd).into();
+        row
+    };
+    let table: Value = model.crds.iter().map(row).collect();
     let mut context = json!({
         "chart": writer.chart,
         "package": model.spec.name,

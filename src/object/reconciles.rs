@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::object::rbac::Grant;
+use super::rbac::Grant;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reconciles {
