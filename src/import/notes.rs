@@ -27,6 +27,11 @@ pub(super) fn stub(kind: &str, name: &str) -> Value {
     json!({"kind": kind, "metadata": {"name": name}})
 }
 
+/// As `chartOnly` names an object.
+pub(super) fn reference(object: &Value) -> String {
+    format!("{}/{}", object.kind(), object.name())
+}
+
 impl Draft {
     pub(super) fn note(&mut self, need: Need, what: impl Into<String>, about: Option<&Value>) {
         let name = |object: &Value| format!("{} {}", object.kind(), object.name());

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Draft, Need, Note, random::FROZEN};
+use super::{Draft, Need, Note, notes::reference, random::FROZEN};
 use crate::{
     Spec, Target,
     model::Model,
@@ -28,10 +28,6 @@ pub struct Reading {
     pub unsteady: BTreeSet<String>,
     /// What the author must decide of the bundle.
     pub bundle_notes: Vec<Note>,
-}
-
-pub(super) fn reference(object: &Value) -> String {
-    format!("{}/{}", object.kind(), object.name())
 }
 
 impl Draft {

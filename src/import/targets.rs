@@ -69,7 +69,7 @@ impl Draft {
     }
 
     fn bundle_would_lack(&mut self, cause: &str, object: &Value) {
-        self.lacking.push((super::reading::reference(object), cause.to_owned()));
+        self.lacking.push((super::notes::reference(object), cause.to_owned()));
         let what = format!(
             "{HELM_ONLY}, because {cause}. These have `target: helm`: if the operator works without \
              them, remove `targets` to get a bundle."

@@ -30,7 +30,9 @@ pub fn members(files: &Files) -> Result<Vec<Member>> {
         for folder in folders {
             let mut child = Member::open(files, format!("{}{folder}/", parent.folder), Vec::new())?;
             for key in parent.keys_of(child.metadata["name"].text()) {
-                child.routes.extend(parent.routes.iter().map(|route| [route.as_slice(), &[key.clone()]].concat()));
+                child
+                    .routes
+                    .extend(parent.routes.iter().map(|route| [route.as_slice(), std::slice::from_ref(&key)].concat()));
             }
             children.push(child);
         }
