@@ -91,6 +91,14 @@ impl Connection {
         Ok(Session { cluster, progress: context.terminal.progress() })
     }
 
+    /// The flags that take kubectl or dunnage to the same cluster.
+    pub fn flags(&self) -> Vec<String> {
+        let absolute = |file: &PathBuf| std::path::absolute(file).unwrap_or_else(|_| file.clone());
+        let kubeconfig = self.kubeconfig.as_ref().map(|file| ("--kubeconfig", absolute(file).display().to_string()));
+        let context = self.context.clone().or_else(|| variable(CONTEXT_VARIABLE)).map(|name| ("--context", name));
+        kubeconfig.into_iter().chain(context).flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+
     /// Whether the command line alone chose the cluster.
     pub fn is_explicit(&self) -> bool {
         self.context.is_some() || (self.kubeconfig.is_some() && variable(CONTEXT_VARIABLE).is_none())

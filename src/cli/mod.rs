@@ -18,6 +18,8 @@ mod publish;
 mod removal_text;
 mod remove;
 mod rollback;
+mod scan;
+mod scan_json;
 mod terminal;
 mod test;
 mod test_call;
@@ -67,6 +69,7 @@ enum Command {
     Uninstall(remove::Uninstall),
     Verify(remove::Verify),
     Restore(remove::Restore),
+    Scan(scan::Scan),
     Status(inspect::Status),
     List(inspect::List),
     Test(test::Command),
@@ -163,6 +166,7 @@ impl Command {
             Self::Uninstall(command) => command.run(context).await,
             Self::Verify(command) => command.run(context).await,
             Self::Restore(command) => command.run(context).await,
+            Self::Scan(command) => command.run(context).await,
             Self::Status(command) => command.run(context).await,
             Self::List(command) => command.run(context).await,
             Self::Test(command) => command.run(context).await,

@@ -103,9 +103,14 @@ fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, ma
 }
 
 fn blind_spots(report: &Report) -> String {
+    blind_spot_lines(report.blind_spots.iter().map(|(what, cause)| (what.as_str(), cause.as_str())))
+}
+
+/// From what could not be seen, each with its cause.
+pub fn blind_spot_lines<'a>(spots: impl Iterator<Item = (&'a str, &'a str)>) -> String {
     let mut by_cause = BTreeMap::<_, Vec<_>>::new();
-    report.blind_spots.iter().for_each(|(what, cause)| by_cause.entry(cause).or_default().push(what.as_str()));
-    let line = |(cause, what): (&String, Vec<&str>)| {
+    spots.for_each(|(what, cause)| by_cause.entry(cause).or_default().push(what));
+    let line = |(cause, what): (&str, Vec<&str>)| {
         let more = if what.len() > RUN { format!(" and {} more", what.len() - RUN) } else { String::new() };
         format!("{} in {}{more}: {cause}\n", paint(DOUBTFUL, "blind spot"), what[..what.len().min(RUN)].join(", "))
     };

@@ -96,6 +96,12 @@ impl Cluster {
         Ok(absent_as_none(self.pages(&path, "application/json", selector, typed).await)?.unwrap_or_default())
     }
 
+    /// Every object of the kind as a `T`, so that the fields which that lacks are never built.
+    pub async fn list_parts<T: DeserializeOwned>(&self, group: &str, kind: &str) -> Reply<Vec<T>> {
+        let Some(kind) = self.kind(group, kind) else { return Ok(Vec::new()) };
+        self.pages(&collection_path(&kind, kind.version(), None), "application/json", None, |item| item).await
+    }
+
     /// Tries each version, because only the stored one can be read while a conversion webhook is dead.
     pub async fn list_metadata(
         &self,

@@ -25,6 +25,7 @@ pub struct Meta {
     /// The resourceVersion, which rises with each write, where it is a number.
     pub version: Option<u64>,
     pub deleting: bool,
+    pub deleting_since: Option<Timestamp>,
     labels: Pairs,
     annotations: Pairs,
     pub owners: Vec<Owner>,
@@ -112,6 +113,7 @@ impl Wire {
             created: self.creation_timestamp.unwrap_or_default(),
             version: self.resource_version.parse().ok(),
             deleting: self.deletion_timestamp.is_some(),
+            deleting_since: self.deletion_timestamp,
             labels: self.labels.into_iter().collect(),
             annotations: self.annotations.into_iter().filter(has_meaning).collect(),
             owners: self.owner_references,

@@ -10,6 +10,7 @@ pub mod restore;
 pub mod restored;
 mod revert;
 pub mod rollback;
+pub mod scan;
 mod state;
 pub mod status;
 pub mod track;

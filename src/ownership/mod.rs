@@ -19,6 +19,7 @@ mod policy;
 mod reconciles;
 mod rule;
 mod saving;
+pub mod scan;
 mod snapshot;
 mod trust;
 mod usage;

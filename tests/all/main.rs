@@ -43,6 +43,7 @@ mod removal_crds;
 mod removal_faults;
 mod removal_interruptions;
 mod role_files;
+mod scan;
 mod secrecy;
 mod secrets;
 mod stored;

@@ -5,6 +5,7 @@ mod listing;
 mod operators;
 mod record;
 mod restore;
+mod scan;
 mod score;
 
 use self::{
@@ -110,6 +111,7 @@ fn run(
     neighbours.iter().for_each(|neighbour| neighbour.put_to_work(sandbox));
     let busy = Listing::settled(sandbox);
     record.cluster(sandbox, "running");
+    scan::assert_quiet(sandbox);
 
     let output = operator.uninstall(sandbox);
     let after = Listing::of(sandbox);

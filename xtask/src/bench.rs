@@ -249,6 +249,7 @@ impl Bench {
                 "name": "v1",
                 "served": true,
                 "storage": true,
+                "subresources": {"status": {}},
                 "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
             });
             let spec = json!({
@@ -291,6 +292,18 @@ impl Bench {
             &format!("'https://127.0.0.1:6443/apis/g[0-{}].example.com/v1/things?limit=500'", crds - 1),
         ];
         self.write("lists.sh", lists.join(" "))?;
-        compare(&format!("`verify`, {crds} CRDs and {objects} objects"), &peers[..if self.scale == 1 { 2 } else { 1 }])
+        let size = format!("{crds} CRDs and {objects} objects");
+        compare(&format!("`verify`, {size}"), &peers[..if self.scale == 1 { 2 } else { 1 }])?;
+        self.scan(&size)
+    }
+
+    /// Each CRD has a status and no controller, so each is a finding.
+    fn scan(&self, size: &str) -> Result<()> {
+        let (scan, verify) = (|_| self.measure("dunnage scan", 3), |_| self.measure("dunnage verify a -n sweep", 3));
+        let costs = in_turns(self.runs(), &[&scan, &verify])?;
+        let (scan, verify) = (median(&costs[0]), median(&costs[1]));
+        print(&format!("`scan`, {size}"), scan, Some(("dunnage verify", verify)));
+        ensure!(scan.seconds <= 2.0 * verify.seconds, "`scan` takes more than twice the time of `verify`");
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Carries a plan out, and looks at the cluster again after each step. `ownership` decides what is deleted.
 
 mod delete;
-mod details;
+pub mod details;
 mod site;
 mod steps;
 mod survey;
@@ -17,7 +17,7 @@ use anyhow::{Result, ensure};
 
 pub use self::{
     site::{Pace, Site},
-    survey::Surveyor,
+    survey::{Surveyor, hide},
 };
 use crate::{
     cluster::Progress,

@@ -35,7 +35,7 @@ pub struct Surveyor<'a> {
 }
 
 /// Notes a failure to read what the snapshot claims to have seen.
-fn hide(snapshot: &mut Snapshot, (group, kind): (&str, &str), namespace: Option<&str>, cause: impl fmt::Display) {
+pub fn hide(snapshot: &mut Snapshot, (group, kind): (&str, &str), namespace: Option<&str>, cause: impl fmt::Display) {
     let resource = snapshot.resource(group, kind).filter(|resource| snapshot.covers(resource, namespace));
     if let Some(resource) = resource.map(str::to_owned) {
         snapshot.hide(&resource, format!("{cause:#}"));
@@ -51,7 +51,7 @@ impl<'a> Surveyor<'a> {
         let (inventory, namespaces) = (&plan.inventory, plan.inventory.namespaces());
         let mut snapshot = Snapshot::new(self.cluster.list_everything(&namespaces).await?);
         self.ask_by_name(&mut snapshot, plan).await;
-        self.read_details(&mut snapshot, &namespaces).await;
+        self.read_whole(&mut snapshot, &details::KINDS, &namespaces, details::add).await;
         self.read_crds(&mut snapshot, inventory).await;
         self.read_other_records(&mut snapshot, inventory).await;
         self.read_bare_pods(&mut snapshot, inventory).await;
@@ -73,9 +73,16 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    async fn read_details(&self, snapshot: &mut Snapshot, namespaces: &[String]) {
+    /// Gives `add` each object of these groups, kinds and label selectors.
+    pub async fn read_whole(
+        &self,
+        snapshot: &mut Snapshot,
+        kinds: &[(&str, &str, Option<&str>)],
+        namespaces: &[String],
+        mut add: impl FnMut(&mut Snapshot, &Value),
+    ) {
         let mut requests = Vec::new();
-        for (group, kind, selector) in details::KINDS {
+        for (group, kind, selector) in kinds.iter().copied() {
             if !snapshot.sees(group, kind, None) {
                 requests.extend(namespaces.iter().map(|namespace| (group, kind, Some(namespace.as_str()), selector)));
             } else if snapshot.objects().iter().any(|object| object.id.is(group, kind)) {
@@ -83,8 +90,8 @@ impl<'a> Surveyor<'a> {
             }
         }
         // Each object is dropped as it is read, since these lists can be large.
-        let shared = RefCell::new(&mut *snapshot);
-        let add = |object: Value| details::add(&mut shared.borrow_mut(), &object);
+        let shared = RefCell::new(|object: &Value| add(snapshot, object));
+        let add = |object: Value| shared.borrow_mut()(&object);
         let lists = requests
             .iter()
             .map(|(group, kind, place, selector)| self.cluster.list_as(group, kind, *place, *selector, add));
@@ -124,8 +131,13 @@ impl<'a> Surveyor<'a> {
         if inventory.crds.is_empty() && inventory.accounts.is_empty() && !has_hooks {
             return;
         }
+        self.read_records(snapshot, |release| !inventory.is_release(release)).await;
+    }
+
+    /// The CRDs and hooks of the Helm releases that `is_wanted` picks.
+    pub async fn read_records(&mut self, snapshot: &mut Snapshot, is_wanted: impl Fn(&ReleaseId) -> bool) {
         let is_other = |(release, record): &(ReleaseId, &Meta)| {
-            !inventory.is_release(release) && !matches!(record.label("status"), Some("uninstalled" | "uninstalling"))
+            is_wanted(release) && !matches!(record.label("status"), Some("uninstalled" | "uninstalling"))
         };
         let others = Record::newest(snapshot.objects()).into_iter().filter(is_other);
         let others: Vec<_> = others.map(|(release, record)| (release, record.clone())).collect();

@@ -65,6 +65,10 @@ impl Object {
             == [&self.group, &self.kind, &self.namespace, &self.name]
     }
 
+    pub fn is_defined_by(&self, crd: &Value) -> bool {
+        crd["spec"]["group"] == self.group && crd["spec"]["names"]["kind"] == self.kind
+    }
+
     /// As kubectl takes it.
     pub fn argument(&self) -> String {
         format!("{}.{}/{}", self.kind, self.group, self.name)
@@ -104,11 +108,23 @@ impl Listing {
 
     /// Once nothing comes or goes any more.
     pub fn settled(sandbox: &Sandbox) -> Self {
+        Self::quiet(sandbox, |_, object| object.is_being_deleted)
+    }
+
+    /// Once Kubernetes has removed what it can. What a finalizer holds stays.
+    pub fn collected(sandbox: &Sandbox) -> Self {
+        Self::quiet(sandbox, |listing, object| {
+            let is_orphan = !object.owners.is_empty() && object.owners.iter().all(|uid| listing.get(uid).is_none());
+            is_orphan || (object.is_being_deleted && object.kind == "Pod")
+        })
+    }
+
+    fn quiet(sandbox: &Sandbox, is_going: impl Fn(&Self, &Object) -> bool) -> Self {
         let mut latest = Self::of(sandbox);
         eventually("the cluster is quiet", || {
             std::thread::sleep(Duration::from_millis(700));
             let earlier = std::mem::replace(&mut latest, Self::of(sandbox));
-            earlier.0.keys().eq(latest.0.keys()) && !latest.objects().any(|object| object.is_being_deleted)
+            earlier.0.keys().eq(latest.0.keys()) && !latest.objects().any(|object| is_going(&latest, object))
         });
         latest
     }
