@@ -186,7 +186,7 @@ fn a_shell_reads_any_name_in_a_remedy_as_one_word() {
         assert!(!command.contains(char::is_control), "{command:?}");
         let script = format!("kubectl() {{ printf '%s|' \"$@\"; }}; {command}");
         let words = std::process::Command::new("bash").args(["-c", &script]).output().unwrap().stdout;
-        let expected = format!("delete|clusterrolebinding.rbac.authorization.k8s.io/{name}|--wait=false|");
+        let expected = format!("delete|--wait=false|clusterrolebinding.rbac.authorization.k8s.io/{name}|");
         assert_eq!(String::from_utf8(words).unwrap(), expected);
     }
 }

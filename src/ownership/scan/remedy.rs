@@ -18,10 +18,12 @@ pub struct Commands<'a> {
 }
 
 fn quote(word: &str) -> String {
+    // shlex would put JSON in double quotes, with a backslash before each of its own.
+    if word.starts_with(['{', '[']) && !word.contains(|c: char| c.is_control() || ['\'', '\\'].contains(&c)) {
+        return format!("'{word}'");
+    }
     if let Some(quoted) = shlex::try_quote(word).ok().filter(|_| !word.contains(char::is_control)) {
-        // For JSON, shlex would choose double quotes and a backslash before each of its own.
-        let is_json = word.starts_with(['{', '[']) && !word.contains(['\'', '\\']);
-        return if is_json { format!("'{word}'") } else { quoted.into() };
+        return quoted.into();
     }
     // A terminal acts on a pasted control character, whatever quotes are around it.
     let escape = |byte: u8| match byte.is_ascii_alphanumeric() {
@@ -44,10 +46,10 @@ impl Commands<'_> {
             "" => format!("{kind}/{}", id.name),
             group => format!("{kind}.{group}/{}", id.name),
         };
-        let mut words = vec![verb, &object];
+        let mut words = vec![object.as_str()];
         words.extend(id.namespace().into_iter().flat_map(|namespace| ["-n", namespace]));
         words.extend(more);
-        self.line("kubectl", &words)
+        self.line(&format!("kubectl {verb}"), &words)
     }
 
     pub fn describe(&self, id: &ObjectId) -> Remedy {
@@ -60,7 +62,7 @@ impl Commands<'_> {
 
     /// It does not wait, since a finalizer may hold the object for ever.
     pub fn delete(&self, id: &ObjectId, destroys: impl Into<String>) -> Remedy {
-        Remedy { command: self.kubectl("delete", id, &["--wait=false"]), destroys: Some(destroys.into()) }
+        Remedy { command: self.kubectl("delete --wait=false", id, &[]), destroys: Some(destroys.into()) }
     }
 
     pub fn patch(&self, id: &ObjectId, style: &str, patch: &Value, destroys: impl Into<String>) -> Remedy {

@@ -69,6 +69,11 @@ impl Object {
         crd["spec"]["group"] == self.group && crd["spec"]["names"]["kind"] == self.kind
     }
 
+    pub fn is_endpoints_of(&self, service: &Self) -> bool {
+        (self.kind.as_str(), service.kind.as_str()) == ("Endpoints", "Service")
+            && (&self.namespace, &self.name) == (&service.namespace, &service.name)
+    }
+
     /// As kubectl takes it.
     pub fn argument(&self) -> String {
         format!("{}.{}/{}", self.kind, self.group, self.name)

@@ -44,10 +44,11 @@ pub fn assert_quiet(sandbox: &Sandbox) {
     assert!(items(&report["findings"]).is_empty(), "{report:#}");
 }
 
-/// A finding names an object, its CRD, or an owner of it.
+/// A finding names an object, its CRD, or an owner of it. Endpoints go with the Service of their name.
 fn is_covered(object: &Object, listing: &Listing, findings: &[Value], crds: &[Value]) -> bool {
     let is_crd_named = |crd: &Value| findings.iter().any(|finding| finding["name"] == crd["metadata"]["name"]);
-    let mut owners = object.owners.iter().filter_map(|uid| listing.get(uid));
+    let service = listing.objects().filter(|service| object.is_endpoints_of(service));
+    let mut owners = object.owners.iter().filter_map(|uid| listing.get(uid)).chain(service);
     findings.iter().any(|finding| object.is_named_by(finding))
         || crds.iter().any(|crd| object.is_defined_by(crd) && is_crd_named(crd))
         || owners.any(|owner| is_covered(owner, listing, findings, crds))

@@ -7,7 +7,7 @@ expect:
   dead-webhook ValidatingWebhookConfiguration widgets:
     - blocking
     - the Service ops/manager does not exist
-    - kubectl delete validatingwebhookconfiguration.admissionregistration.k8s.io/widgets
+    - kubectl delete --wait=false validatingwebhookconfiguration.admissionregistration.k8s.io/widgets
 ---
 name: a Service that outlived its workload
 with: [operator, webhook]

@@ -8,7 +8,7 @@ expect:
   abandoned-crd CRD widgets.acme.io:
     - risky
     - 2 resources in other, team
-    - kubectl delete customresourcedefinition.apiextensions.k8s.io/widgets.acme.io
+    - kubectl delete --wait=false customresourcedefinition.apiextensions.k8s.io/widgets.acme.io
     - 1 PersistentVolumeClaim, the data in those
     - scan again
 ---

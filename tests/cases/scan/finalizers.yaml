@@ -20,7 +20,7 @@ objects:
   Namespace team: {metadata: {deletionTimestamp: "2026-01-31T23:59:00Z"}}
 expect:
   dead-apiservice APIService v1.metrics.acme.io: []
-  stuck-deletion Namespace team: [waits for APIService v1.metrics.acme.io, kubectl delete apiservice]
+  stuck-deletion Namespace team: [waits for APIService v1.metrics.acme.io, kubectl delete --wait=false apiservice]
 ---
 name: Kubernetes removes its own finalizers
 objects:

@@ -57,7 +57,7 @@ expect:
   release-gone ClusterRole manager: [destroys nothing]
   release-gone Service ops/manager: [destroys nothing]
   release-gone PersistentVolumeClaim ops/data: [destroys nothing]
-  release-gone ServiceAccount ops/unused: [kubectl delete serviceaccount/unused -n ops]
+  release-gone ServiceAccount ops/unused: [kubectl delete --wait=false serviceaccount/unused -n ops]
   release-gone Role ops/unused: [kubectl delete]
 ---
 name: nothing is to be deleted of a release that runs without its record
