@@ -15,27 +15,27 @@ use crate::{
 
 #[test]
 fn dask() {
-    check(&operators::DASK, &[]);
+    check(&operators::DASK);
 }
 
 #[test]
 fn prometheus() {
-    check(&operators::PROMETHEUS, &[]);
+    check(&operators::PROMETHEUS);
 }
 
 #[test]
 fn keda() {
-    check(&operators::KEDA, &[]);
+    check(&operators::KEDA);
 }
 
 #[test]
 fn gatekeeper() {
-    check(&operators::GATEKEEPER, &[]);
+    check(&operators::GATEKEEPER);
 }
 
 #[test]
 fn secondary_scheduler() {
-    check(&operators::SECONDARY_SCHEDULER, &[]);
+    check(&operators::SECONDARY_SCHEDULER);
 }
 
 #[track_caller]
@@ -58,8 +58,7 @@ fn new_objects<'a>(now: &'a Listing, before: &'a Listing) -> impl Iterator<Item 
     now.objects().filter(|object| before.get(&object.uid).is_none())
 }
 
-/// `unseen` begin the names of the leftovers that no rule can see, as `docs/scan.md` lists them.
-fn check(operator: &Operator, unseen: &[&str]) {
+fn check(operator: &Operator) {
     if !operator.is_given() {
         return;
     }
@@ -103,6 +102,7 @@ fn check(operator: &Operator, unseen: &[&str]) {
     let after = Listing::of(&sandbox);
     let lost: Vec<_> = new_objects(&before, &after).map(Object::to_string).collect();
     assert!(lost.is_empty(), "bystanders are lost: {lost:#?}");
-    assert!(missed.iter().all(|object| unseen.iter().any(|start| object.starts_with(start))), "{missed:#?}");
-    assert!(unseen.iter().all(|start| missed.iter().any(|object| object.starts_with(start))), "{missed:#?}");
+    let unseen = operator.unseen_by_scan();
+    assert!(missed.iter().all(|object| unseen.lines().any(|start| object.starts_with(start))), "{missed:#?}");
+    assert!(unseen.lines().all(|start| missed.iter().any(|object| object.starts_with(start))), "{missed:#?}");
 }
