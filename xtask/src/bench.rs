@@ -139,11 +139,15 @@ impl Bench {
 
     /// `restore` creates many objects faster than kubectl does.
     fn load(&self, objects: impl Iterator<Item = Value>) -> Result<()> {
-        self.write(
-            "load.json",
-            json!({"apiVersion": "dunnage/v1", "kind": "Backup", "items": objects.collect::<Value>()}).to_string(),
-        )?;
-        self.read("dunnage restore load.json").map(drop)
+        let backup = json!({
+            "apiVersion": "dunnage/v1",
+            "kind": "Backup",
+            "release": {"namespace": "default", "name": "bench"},
+            "crds": [],
+            "items": objects.collect::<Value>(),
+        });
+        self.write("load.json", backup.to_string())?;
+        self.read("dunnage restore load.json --yes").map(drop)
     }
 
     fn generate(&self, manifests: &Path) -> Result<()> {
