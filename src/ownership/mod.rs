@@ -18,6 +18,7 @@ mod planner;
 mod policy;
 mod rule;
 mod saving;
+pub mod scan;
 mod snapshot;
 mod trust;
 mod usage;

@@ -2,7 +2,7 @@
 
 mod controllers;
 mod delete;
-mod details;
+pub mod details;
 mod site;
 mod steps;
 mod survey;
@@ -18,7 +18,7 @@ use anyhow::{Result, ensure};
 
 pub use self::{
     site::{Pace, Site},
-    survey::Surveyor,
+    survey::{Surveyor, hide},
 };
 use crate::{
     cluster::Progress,
