@@ -155,8 +155,7 @@ impl Oversight {
         }
         let is_other = |id: &&ObjectId| controller.wants(id) && !inventory.ships(id) && !id.is("", "Namespace");
         let others: Vec<_> = controller.objects.iter().filter(is_other).collect();
-        let is_named_after_it = inventory.conventions.applies && controller.release == inventory.release;
-        (!others.is_empty() && !is_named_after_it).then(|| {
+        (!others.is_empty()).then(|| {
             format!(
                 "the {id} would put it back, and also manages {}. Take the release out of its source first, without pruning",
                 some_of(others)

@@ -98,6 +98,8 @@ pub struct Rbac {
     roles: BTreeMap<ObjectId, Vec<PolicyRule>>,
     /// Each role that is bound to the account, with the binding's namespace.
     bound: BTreeMap<Account, BTreeSet<(ObjectId, Option<String>)>>,
+    /// The bindings that name the account.
+    bindings: BTreeMap<Account, Vec<ObjectId>>,
 }
 
 impl Rbac {
@@ -116,6 +118,7 @@ impl Rbac {
         let namespace = namespace_of(object).filter(|_| object.kind() == "RoleBinding");
         let role = role_id(Binding(object).role_kind(), namespace, Binding(object).role_name());
         for account in subjects.into_iter().flatten() {
+            self.bindings.entry(account.clone()).or_default().push(ObjectId::of(object));
             self.bound.entry(account).or_default().insert((role.clone(), namespace.map(str::to_owned)));
         }
     }
@@ -132,6 +135,10 @@ impl Rbac {
 
     pub fn binds(&self, account: &Account, role: &ObjectId) -> bool {
         self.bound.get(account).into_iter().flatten().any(|(bound, _)| bound.key() == role.key())
+    }
+
+    pub fn is_subject(&self, account: &Account, binding: &ObjectId) -> bool {
+        self.bindings.get(account).into_iter().flatten().any(|named| named.key() == binding.key())
     }
 
     /// The roles that are bound to the account, and have not been added.

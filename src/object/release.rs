@@ -55,15 +55,6 @@ impl Watched {
         }
     }
 
-    /// What both watch.
-    pub fn intersection(self, other: Self) -> Self {
-        match self {
-            Self::All => other,
-            Self::Only(all) => Self::Only(all.into_iter().filter(|namespace| other.covers(Some(namespace))).collect()),
-            Self::Unknown => self,
-        }
-    }
-
     pub fn overlaps(&self, other: &Self) -> bool {
         match self {
             Self::Only(namespaces) => namespaces.iter().any(|namespace| other.covers(Some(namespace))),

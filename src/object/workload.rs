@@ -25,6 +25,9 @@ pub struct Workload {
     pub programs: Vec<String>,
     pub has_ready_pod: bool,
     pub mounts: Option<Mounts>,
+    priority_class: Option<String>,
+    /// Whatever its pods may refer to by name.
+    names: BTreeSet<String>,
 }
 
 pub fn last_step(path: &str) -> &str {
@@ -55,8 +58,21 @@ impl Workload {
             programs: pod.containers().into_iter().flat_map(programs).map(str::to_owned).collect(),
             has_ready_pod: status.ready_replicas() > 0 || status.number_ready() > 0,
             mounts: Mounts::of(object),
+            priority_class: pod.priority_class().map(str::to_owned),
+            names: pod::names_in(pod.0),
             id,
         })
+    }
+
+    /// Whether its pods may not start without that object.
+    pub fn may_need(&self, other: &ObjectId) -> bool {
+        match (other.group(), other.kind.as_str()) {
+            ("scheduling.k8s.io", "PriorityClass") => self.priority_class.as_ref() == Some(&other.name),
+            _ if other.namespace != self.id.namespace => false,
+            ("", "ServiceAccount") => self.account.name == other.name,
+            ("", "Secret" | "ConfigMap" | kinds::CLAIM) => self.names.contains(&other.name),
+            _ => false,
+        }
     }
 }
 

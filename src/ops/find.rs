@@ -38,7 +38,7 @@ pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>)
 }
 
 /// A stored plan is the fuller account, unless the release was installed again since.
-fn resumed(stored: Option<Found>, installer: &'static dyn Installer, inventory: Inventory) -> Found {
+fn resumed(stored: Option<Found>, installer: &'static dyn Installer, mut inventory: Inventory) -> Found {
     let is_current = |stored: &Found| {
         inventory.identity.is_empty() || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))
     };
@@ -46,6 +46,7 @@ fn resumed(stored: Option<Found>, installer: &'static dyn Installer, inventory: 
         stored.plan.absorb(inventory);
         return stored;
     }
+    inventory.doubt_unless_dated();
     // Only a marker, a CRD chart or a catalog may be left, and those do not say what the release held.
     let unrecorded = inventory.package.is_none() || inventory.lacks_record;
     Found { installer, plan: Plan { unrecorded, ..Plan::new(inventory) } }

@@ -338,6 +338,17 @@ impl Inventory {
         self.operands = operands;
     }
 
+    /// Without a workload or a marker, nothing shows that the files were ever applied here, or when.
+    pub fn doubt_unless_dated(&mut self) {
+        if self.installed_at.is_some() || !self.controllers.is_empty() {
+            return;
+        }
+        for uid in std::mem::take(&mut self.applied) {
+            let reason = "none of the release's workloads is there to show that it was applied".into();
+            self.disputed.insert(uid, Dispute { reason, is_anothers: false });
+        }
+    }
+
     /// The namespaces to list where the caller may not list them all.
     pub fn namespaces(&self) -> Vec<String> {
         let mut namespaces = BTreeSet::from([self.release.namespace.clone()]);

@@ -187,8 +187,9 @@ pub fn declare_all(markers: &[Marker], inventory: &mut Inventory) -> Result<()> 
     }
     inventory.package = Some(first.usage().package);
     inventory.other_packages = others.iter().map(|marker| marker.usage().package).collect();
-    let known = markers.iter().filter(|marker| marker.knows_watch()).map(|marker| marker.usage().watched);
-    inventory.watched = known.reduce(Watched::intersection).unwrap_or_default();
+    let watched = first.usage().watched;
+    let is_agreed = markers.iter().all(|marker| marker.knows_watch() && marker.usage().watched == watched);
+    inventory.watched = if is_agreed { watched } else { Watched::Unknown };
     let agreed = |word: fn(&Data) -> &str| {
         let all: Vec<_> = markers.iter().map(|marker| decision(word(&marker.data))).collect();
         let keeps = Some(Decision::Keep).filter(|keep| all.contains(&Some(*keep)));
@@ -201,7 +202,7 @@ pub fn declare_all(markers: &[Marker], inventory: &mut Inventory) -> Result<()> 
         stranded: agreed(|data| &data.stranded),
         elsewhere: agreed(|data| &data.elsewhere),
     };
-    if markers.iter().any(Marker::is_of_kept_chart) {
+    if !is_agreed || markers.iter().any(Marker::is_of_kept_chart) {
         inventory.refine(declaration)
     } else {
         inventory.declare(declaration)

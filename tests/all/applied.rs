@@ -140,3 +140,40 @@ fn two_charts_of_ours_share_an_umbrella_and_a_released_marker_keeps_its_age() {
     eventually("both CRDs are gone", || !sandbox.exists(CRD) && !sandbox.exists("crd/widgets.@b.test"));
     sandbox.assert_settles(&before, &[]);
 }
+
+#[test]
+fn a_wrong_namespace_deletes_nothing_and_what_others_use_stays() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let class = "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: @-high}, value: 1}";
+    let set = [&charts::crd("Widget"), &charts::operator(charts::RECONCILES), class].join("\n---\n");
+    sandbox.write("all.yaml", format!("---\n{set}"));
+    sandbox.namespace("@-wrong");
+    let user = charts::deployment("user", 0, "true", "priorityClassName: @-high");
+    sandbox.apply(&user.replacen("{name: user", "{namespace: @-wrong, name: user", 1));
+    eventually("it has a ReplicaSet", || !items(&sandbox.get("-n @-wrong replicasets")["items"]).is_empty());
+    let before = sandbox.listing();
+    sandbox.ok("kubectl apply -n @ -f all.yaml");
+    let shared = [CRD, "priorityclass/@-high", "clusterrole/@-operator", "clusterrolebinding/@-operator"];
+    let uids = shared.map(|what| sandbox.uid(what));
+    sandbox.run("dunnage uninstall a -n @-wrong --manifests all.yaml --yes").exits(4);
+    assert_eq!(shared.map(|what| sandbox.uid(what)), uids);
+    sandbox.ok("dunnage uninstall a -n @ --manifests all.yaml --yes").says("user uses it");
+    sandbox.assert_as_before(&before, &["PriorityClass <none> @-high"]);
+}
+
+#[test]
+fn a_moved_copy_of_a_rendered_chart_is_uninstalled_and_not_the_original() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.package("out", "{targets: [helm]}");
+    sandbox.namespace("@-staging");
+    let rendered = sandbox.ok("helm template a out/chart -n @ --set replicas=0,hooks.enabled=false").stdout;
+    sandbox.write_exactly("copy/all.yaml", rendered);
+    sandbox.write("copy/kustomization.yaml", "{namespace: @-staging, resources: [all.yaml]}");
+    sandbox.ok("kubectl apply -f copy/all.yaml");
+    sandbox.ok("kubectl apply -k copy");
+    let original = ["-n @ deployment/a-@-manager", "-n @ serviceaccount/a-@-manager", CRD];
+    let uids = original.map(|what| sandbox.uid(what));
+    sandbox.run("dunnage uninstall a -n @-staging --yes --elsewhere delete");
+    assert_eq!(original.map(|what| sandbox.uid(what)), uids);
+    assert!(!sandbox.exists("-n @-staging deployment/a-@-manager"));
+}

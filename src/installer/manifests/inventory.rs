@@ -80,6 +80,14 @@ pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources)
     let release = inventory.release.clone();
     let ids = sources.ids(cluster, &release.namespace);
     let live = read_live(cluster, &ids).await?;
+    let places: Vec<_> = live.keys().filter(|id| is_workload(id)).filter_map(ObjectId::namespace).collect();
+    if let Some(other) =
+        places.first().filter(|_| sources.controller.is_none() && !places.contains(&&*release.namespace))
+    {
+        bail!(
+            "the workloads that the release {release} names are in the namespace {other}: check the namespace, or name its objects with --manifests"
+        );
+    }
     let expectation = Expectation::new(&release, &ids, &live, sources.controller.as_ref());
     let others = other_controllers(cluster, &ids, &sources).await;
     let mut objects = Vec::new();

@@ -1,7 +1,7 @@
 //! Evidence on a release that was applied as plain objects, and on what would apply it again.
 
 use crate::{
-    object::{gitops, meta::Meta},
+    object::{kinds::ObjectId, meta::Meta},
     ownership::{
         facts::Facts,
         other_installs::Neighbour,
@@ -29,9 +29,21 @@ pub fn applied(facts: &Facts, object: &Meta) -> Option<Evidence> {
     if let Some(other) = facts.neighbours.iter().find(has_role) {
         return Rule::Applied.shows(Relation::Shared, format!("the {} has this role too", other.id));
     }
-    // An apply takes over whatever has the name.
-    let may_be_taken_over = gitops::applier(object).is_none() || object.id.is("", "Namespace");
-    let relation =
-        if may_be_taken_over && facts.predates_apply(object) { Relation::Named } else { Relation::Installed };
+    let is_bound = |other: &&Neighbour| facts.snapshot.rbac.is_subject(other.account, &object.id);
+    if let Some(other) = facts.neighbours.iter().find(is_bound) {
+        return Rule::Applied.shows(Relation::Shared, format!("the {} has rights by it", other.id));
+    }
+    if let Some(user) = outside_user(facts, object) {
+        return Rule::Applied.shows(Relation::Shared, format!("the {user} uses it"));
+    }
+    // An apply takes over whatever has the name, and a controller marks that as its own.
+    let relation = if facts.predates_apply(object) { Relation::Named } else { Relation::Installed };
     Rule::Applied.shows(relation, "applied with the release")
+}
+
+/// One with an owner may be an operand, which goes with the release.
+fn outside_user<'a>(facts: &'a Facts, object: &Meta) -> Option<&'a ObjectId> {
+    let users = facts.snapshot.workloads.iter().filter(|(_, workload)| workload.may_need(&object.id));
+    let is_outside = |user: &&Meta| user.owners.is_empty() && !user.deleting && !facts.inventory.ships(&user.id);
+    users.filter_map(|(uid, _)| facts.snapshot.seen(uid)).filter(is_outside).map(|user| &user.id).min()
 }
