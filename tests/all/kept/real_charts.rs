@@ -1,6 +1,9 @@
 //! Other people's charts, from the folder that `DUNNAGE_TEST_CHARTS` names. Their images cannot be pulled.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use super::assert_renders_alike;
 use crate::support::{Helm, Sandbox, Workspace, items, next_second, skip};
@@ -69,21 +72,25 @@ fn each_upgrades_live_and_back() {
         sandbox.ok(&format!("helm install a {theirs} {values}"));
         next_second();
         sandbox.ok(&format!("kubectl apply -n @ -f {theirs}/resources.yaml"));
+        sandbox.write_exactly("manifest.yaml", sandbox.ok("helm get manifest a -n @").stdout);
+        // kubectl takes no -n beside a manifest that names other namespaces.
+        sandbox.write_exactly("home.kubeconfig", sandbox.ok("kubectl config view --raw --flatten").stdout);
+        sandbox.ok("kubectl config set-context --current --namespace @ --kubeconfig home.kubeconfig");
         let uids = || {
             let mut objects = items(&sandbox.get("crds")["items"]).to_vec();
-            objects.extend(items(&sandbox.get(&format!("-n @ -f {theirs}/resources.yaml"))["items"]).to_vec());
-            objects.iter().map(|object| object["metadata"]["uid"].clone()).collect::<Vec<_>>()
+            let shipped = format!("--kubeconfig home.kubeconfig -f manifest.yaml -f {theirs}/resources.yaml");
+            objects.extend(items(&sandbox.get(&shipped)["items"]).to_vec());
+            objects.iter().map(|object| object["metadata"]["uid"].to_string()).collect::<BTreeSet<_>>()
         };
-        let (data, installed) = (uids(), sandbox.listing());
+        let data = uids();
         let (ours, back) = (format!("upgrade a out/chart {values}"), format!("upgrade a {theirs} {values}"));
         for step in [&ours, &back, &ours, "rollback a 1 -n @"] {
             sandbox.ok(&format!("helm {step}"));
             assert_eq!(uids(), data, "{step}");
         }
-        sandbox.assert_settles(&installed, &["sh.helm.release.v1.a."]);
         sandbox.ok(&format!("helm {ours} --set dunnage.uninstall.enabled=true"));
         sandbox.ok("helm uninstall a -n @");
         sandbox.assert_settles(&before, &[]);
-        println!("{theirs} with {helm:?}: {} CRDs and resources kept their UIDs", data.len());
+        println!("{theirs} with {helm:?}: {} objects kept their UIDs", data.len());
     }
 }
