@@ -53,6 +53,10 @@ choose() {
   elif [ "$live_package" != "$PACKAGE" ]; then
     if [ "$policy" = adopt ] || [ "$owner" = "$NAMESPACE/$RELEASE" ]; then
       echo "$crd" >>chosen
+      case $owner in -/- | "$NAMESPACE/$RELEASE") ;; *)
+        echo "Taking $crd from the release $owner. \`helm uninstall\` of that release may delete it: use \`dunnage uninstall\`."
+        ;;
+      esac
     else
       leave "is someone else's" "set crds.policy=adopt"
     fi

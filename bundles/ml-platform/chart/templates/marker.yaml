@@ -35,6 +35,8 @@ data:
   stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
   elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
   {{- if not (include "ml-platform.seesCluster" .) }}
+  # Where it was rendered for, since kustomize may move it.
+  home: {{ .Release.Namespace | quote }}
   # API version, kind, namespace, name
   objects: |
     {{- include "ml-platform.inventory" . | trim | nindent 4 }}

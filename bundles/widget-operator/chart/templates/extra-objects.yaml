@@ -1,6 +1,10 @@
 {{- include "widget-operator.resolveCrds" . }}
 {{- range $object := .Values.extraObjects }}
 {{- $annotations := list $object.metadata.annotations }}
+{{- /* These take data along that the release did not make, so neither a rollback nor an uninstall deletes them unasked. */}}
+{{- if has $object.kind (list "PersistentVolumeClaim" "PersistentVolume" "Namespace" "CustomResourceDefinition") }}
+{{- $annotations = prepend $annotations (dict "helm.sh/resource-policy" "keep") }}
+{{- end }}
 {{- range $.crds }}
 {{- if and (eq .kind $object.kind) (eq (splitn "." 2 .name)._1 (dir $object.apiVersion)) }}
 {{- /* A rollback would delete a resource of the package's own kind with all that it owns, so only the uninstall may. */}}
