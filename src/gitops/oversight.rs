@@ -153,7 +153,10 @@ impl Oversight {
                 "the {parent} would put the {id} back. Take it out of that first, in a way that deletes nothing"
             ));
         }
-        let is_other = |id: &&ObjectId| controller.wants(id) && !inventory.ships(id) && !id.is("", "Namespace");
+        // Argo CD lists a cluster-scoped hook with a namespace.
+        let is_shipped =
+            |id: &ObjectId| inventory.ships(id) || inventory.ships(&ObjectId { namespace: None, ..id.clone() });
+        let is_other = |id: &&ObjectId| controller.wants(id) && !is_shipped(id) && !id.is("", "Namespace");
         let others: Vec<_> = controller.objects.iter().filter(is_other).collect();
         (!others.is_empty()).then(|| {
             format!(
