@@ -355,3 +355,19 @@ fn a_secret_that_the_specs_own_stateful_set_reads_outlasts_helm_as_its_volume_do
     let objects = workspace.template("a out/chart");
     assert_eq!(find(&objects, "Secret", "password")["metadata"]["annotations"]["helm.sh/resource-policy"], "keep");
 }
+
+#[test]
+fn a_checkout_with_crlf_gives_the_hook_the_same_scripts() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    workspace.package("out", "");
+    let before = workspace.template("a out/chart");
+    for file in std::fs::read_dir(workspace.path("out/chart/files")).unwrap() {
+        let path = file.unwrap().path();
+        std::fs::write(&path, std::fs::read_to_string(&path).unwrap().replace('\n', "\r\n")).unwrap();
+    }
+    assert_eq!(workspace.template("a out/chart"), before);
+    let mut attribute = workspace.command("git check-attr eol templates/chart/files/common.sh");
+    if crate::support::project(".git").exists() {
+        crate::support::Output::of(attribute.current_dir(crate::support::project(""))).ok().says("eol: lf");
+    }
+}

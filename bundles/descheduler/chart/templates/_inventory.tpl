@@ -12,7 +12,11 @@
 {{- range regexSplit "(?m)^---" (include (print $.Template.BasePath "/" .) $) -1 }}
 {{- $object := fromYaml . }}
 {{- if and $object.kind (kindIs "map" $object.metadata) }}
-{{ $object.apiVersion }} {{ $object.kind }} {{ $object.metadata.namespace | default "-" }} {{ $object.metadata.name }}
+{{- $line := printf "%v %v %v %v" $object.apiVersion $object.kind ($object.metadata.namespace | default "-") $object.metadata.name }}
+{{- /* A line break or a control character in a name would become another line, or spoil the YAML. */}}
+{{- if not (regexMatch "[\\pC\\p{Zl}\\p{Zp}]" $line) }}
+{{ $line }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

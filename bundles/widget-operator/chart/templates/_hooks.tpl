@@ -48,7 +48,7 @@ kind: ConfigMap
 data:
   {{- range append .files "common.sh" }}
   {{ . }}: |
-    {{- $root.Files.Get (print "files/" .) | trim | nindent 4 }}
+    {{- $root.Files.Get (print "files/" .) | replace "\r\n" "\n" | trim | nindent 4 }}
   {{- end }}
 {{- $showsLog := dict "helm.sh/hook-output-log-policy" "hook-succeeded,hook-failed" }}
 ---
