@@ -186,7 +186,12 @@ fn a_shipped_workloads_volume_and_its_secret_outlast_helm() {
     sandbox.package("out", &format!("{{targets: [helm], objects: [{objects}]}}"));
     sandbox.namespace("@-b");
     sandbox.ok(&format!("dunnage install a --chart out/chart -n @ --no-wait {IDLE},watch.namespaces={{@-b}}"));
-    eventually("the StatefulSet has its claim", || sandbox.exists("-n @ pvc/data-db-0"));
+    eventually("the StatefulSet owns its claim", || {
+        sandbox
+            .run("kubectl get -n @ pvc/data-db-0 -o jsonpath={.metadata.ownerReferences}")
+            .stdout
+            .contains("StatefulSet")
+    });
     let uids = || ["pvc/data-db-0", "secret/password"].map(|what| sandbox.uid(&format!("-n @ {what}")));
     let first = uids();
     sandbox.run("helm uninstall a -n @").refuses("data-db-0");

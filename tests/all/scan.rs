@@ -12,7 +12,10 @@ use crate::{
 /// Those of this test: the cluster has other tests' leftovers too.
 fn findings(sandbox: &Sandbox, flags: &str) -> Vec<Value> {
     let report = sandbox.run(&format!("dunnage scan -o json {flags}")).json();
-    items(&report["findings"]).iter().filter(|it| it.to_string().contains(&sandbox.tag)).cloned().collect()
+    // Their namespaces may be waiting for this test's dead APIService, and so name it.
+    let is_ours =
+        |it: &&Value| if it["kind"] == "Namespace" { &it["name"] } else { it }.to_string().contains(&sandbox.tag);
+    items(&report["findings"]).iter().filter(is_ours).cloned().collect()
 }
 
 fn titles(findings: &[Value]) -> BTreeSet<String> {
