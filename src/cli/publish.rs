@@ -53,7 +53,7 @@ struct PublishArguments {
     /// Sign what is pushed with cosign and this key
     #[arg(long, value_name = "KEY")]
     cosign_key: Option<String>,
-    /// A further argument for `cosign sign`
+    /// A further argument for `cosign sign`, such as --tlog-upload=true for the public transparency log
     #[arg(long, value_name = "ARGUMENT", requires = "cosign_key", allow_hyphen_values = true)]
     cosign_arg: Vec<String>,
     /// Write Helm's provenance file, signed by gpg with this key

@@ -1,15 +1,16 @@
 //! The published catalog that a new version joins.
 
 use anyhow::{Context, Result, bail, ensure};
-use oci_client::Reference;
 use serde_json::Value;
 
 use super::{
     archive,
     breaking::lower_versions,
     descriptor::ManifestContent,
-    parse_version, refuse_change,
-    registry::{Manifest, Registry, reference},
+    parse_version,
+    reference::{Reference, reference},
+    refuse_change,
+    registry::{Manifest, Registry},
 };
 use crate::{
     model::Model,
@@ -47,7 +48,7 @@ impl Earlier {
         // Any other file would be missing from the next version.
         ensure!(files.iter().count() == 1, foreign());
         let text = files.get(&catalog_path(model)).with_context(foreign)?;
-        let entries = yaml::parse(&String::from_utf8_lossy(text), &tag.whole())?;
+        let entries = yaml::parse(&String::from_utf8_lossy(text), &tag.to_string())?;
         ensure!(!entries.is_empty(), foreign());
         let has_base = layers.len() > 1;
         Ok(Some(Self { tag, manifest, entries, has_base }))

@@ -1,7 +1,6 @@
 //! The catalog image. `latest` holds every version so far, and is the last tag to move.
 
 use anyhow::{Context, Result, ensure};
-use oci_client::Reference;
 use serde_json::{Value, json};
 
 use super::{
@@ -9,7 +8,8 @@ use super::{
     catalog_history::{Earlier, catalog_path, refuse_new_start},
     descriptor::{Descriptor, ManifestContent},
     image::{Blob, INDEX, Image, LAYER},
-    registry::{Registry, reference},
+    reference::{Reference, reference},
+    registry::Registry,
 };
 use crate::{
     files::Files,
@@ -129,7 +129,7 @@ impl Catalog {
             );
             registry.push_manifest(&self.latest, &top).await?;
         }
-        Ok(Artifact { kind: "catalog", reference: self.latest.whole(), digest: top.digest(), new })
+        Ok(Artifact { kind: "catalog", reference: self.latest.to_string(), digest: top.digest(), new })
     }
 
     /// What `latest` is to point at.
@@ -157,6 +157,6 @@ impl Catalog {
                 }
             }
         }
-        registry.push(&self.latest.clone_with_digest(platform.image.manifest.digest()), &platform.image).await
+        registry.push(&self.latest.with_digest(&platform.image.manifest.digest()), &platform.image).await
     }
 }

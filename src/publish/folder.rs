@@ -9,7 +9,7 @@ use super::{
     archive::PackedChart,
     breaking,
     breaking::Published,
-    folder_catalog,
+    folder_catalog, folder_graph,
     image::digest_of,
     index,
     index::Index,
@@ -85,7 +85,8 @@ pub async fn publish(
         if let Some(current) = repository.default_channel(&model)? {
             model.spec.olm.default_channel = Some(bundle::catalog::default_channel(&model, Some(&current)));
         }
-        let bundle = bundle::render(&model)?.folder("bundle");
+        let replaced = folder_graph::replaced(&model, &folder.join(&repository.bundles), progress)?;
+        let bundle = bundle::render_replacing(&model, replaced)?;
         let mut artifact = repository.add_bundle(&model, &bundle)?;
         if !options.allow_breaking && artifact.new {
             breaking::check_bundle(&model, &bundle, &repository, progress).await?;
@@ -170,11 +171,9 @@ impl Repository<'_> {
         for (path, content) in &missing {
             self.new_bundle_files.add(format!("{version}/{path}"), *content)?;
         }
-        let settings = format!("{}/ci.yaml", self.bundles);
+        let settings = format!("{}/{}", self.bundles, folder_graph::SETTINGS);
         if self.read(&settings)?.is_none() {
-            let has_edges = model.spec.olm.replaces.is_some() || model.spec.olm.previous_catalog.is_some();
-            let graph = if has_edges { "replaces-mode" } else { "semver-mode" };
-            self.new_bundle_files.add(settings, format!("updateGraph: {graph}\n"))?;
+            self.new_bundle_files.add(settings, folder_graph::first_settings(model))?;
         }
         Ok(Artifact {
             kind: "bundle",

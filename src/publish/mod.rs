@@ -5,19 +5,24 @@ mod archive;
 mod breaking;
 mod catalog_history;
 mod catalog_image;
+mod credentials;
 mod descriptor;
 mod destination;
 mod earlier;
 mod folder;
 mod folder_catalog;
+mod folder_graph;
 mod image;
 mod index;
 mod locked_folder;
 mod oci;
+mod pin;
+mod reference;
 mod registry;
 mod reply;
 mod shipped_crds;
 mod signing;
+mod transport;
 mod yaml_edit;
 
 use std::path::{Path, PathBuf};
@@ -26,7 +31,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use self::destination::Destination;
-pub use self::earlier::fetch_predecessor;
+pub use self::{earlier::fetch_predecessor, pin::pinned};
 use crate::{files::Files, input::collection::parse_version, model::Model};
 
 #[derive(Clone, Debug)]

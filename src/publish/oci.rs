@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-use oci_client::Reference;
 
 use super::{
     Artifact, Options, archive,
@@ -14,8 +13,10 @@ use super::{
     descriptor::{Descriptor, ManifestContent},
     destination::Destination,
     image::{Blob, Image},
-    manifests_of, refuse_change,
-    registry::{Registry, reference},
+    manifests_of,
+    reference::{Reference, reference},
+    refuse_change,
+    registry::Registry,
     signing,
 };
 use crate::{
@@ -51,14 +52,14 @@ async fn settle(registry: &Registry, kind: &'static str, tag: &Reference, image:
         Some(published) => {
             // A signature, or another version of the compressor, changes the digest and not the content.
             let layers = ManifestContent(&published.content).layers();
-            let layer = layers.first().ok_or_else(|| refuse_change(&tag.whole()))?;
+            let layer = layers.first().ok_or_else(|| refuse_change(&tag.to_string()))?;
             let ours = digest::gunzip(&image.blobs[1].bytes)?;
             let is_same = digest::gunzip(&registry.blob(tag, layer).await?).is_ok_and(|theirs| theirs == ours);
-            ensure!(is_same, refuse_change(&tag.whole()));
+            ensure!(is_same, refuse_change(&tag.to_string()));
             (published.digest, false)
         }
     };
-    Ok(Artifact { kind, reference: tag.whole(), digest, new })
+    Ok(Artifact { kind, reference: tag.to_string(), digest, new })
 }
 
 /// A registry cannot refuse to move a tag, so it is looked at once more after the slow part.
@@ -78,6 +79,16 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
         (Registry::new(Destination::Registry(path), options.access())?, &model.spec.name, model.tag());
     let published = Repositories { registry: &registry, path, package: name };
     let (charts, mut planned) = (PackedChart::all(model)?, Vec::new());
+    if !options.dry_run {
+        let images = [(Target::Manifests, "manifests"), (Target::Olm, "bundle"), (Target::Olm, "catalog")];
+        let images = images
+            .into_iter()
+            .filter(|(target, _)| model.spec.has_target(*target))
+            .map(|(_, kind)| format!("{name}-{kind}"));
+        for repository in charts.iter().map(|chart| chart.name().to_owned()).chain(images) {
+            registry.create_if_denied(&reference(&format!("{path}/{repository}"))?).await?;
+        }
+    }
     for chart in &charts {
         let image = chart_image(chart, options)?;
         let tag = reference(&format!("{path}/{}:{}", chart.name(), chart.tag()))?;
@@ -122,11 +133,9 @@ pub async fn publish(model: &Model, path: &str, options: &Options, progress: &dy
     if let Some(key) = &options.cosign_key
         && !options.dry_run
     {
-        for artifact in &artifacts {
-            progress(&format!("Signing {}", artifact.reference));
-            let pinned = reference(&artifact.reference)?.clone_with_digest(artifact.digest.clone());
-            signing::cosign(&pinned.whole(), key, options)?;
-        }
+        let pin = |artifact: &Artifact| Ok(reference(&artifact.reference)?.with_digest(&artifact.digest).to_string());
+        progress("Signing with cosign");
+        signing::cosign(&artifacts.iter().map(pin).collect::<Result<Vec<_>>>()?, key, options)?;
     }
     Ok(artifacts)
 }

@@ -1,20 +1,13 @@
-//! An OCI registry: credentials from Docker's and Helm's configuration, and retries that end.
+//! An OCI registry. What it says it has stored is read back before anything is made to point at it.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeSet, HashMap},
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeSet, time::Duration};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use docker_credential::{CredentialRetrievalError, DockerCredential};
-use oci_client::{
-    Client, Reference, RegistryOperation,
-    client::{Certificate, CertificateEncoding, ClientConfig, ClientProtocol},
-    errors::{OciDistributionError, OciError, OciErrorCode},
-    secrets::RegistryAuth,
+use anyhow::{Context, Result, bail, ensure};
+use http::{
+    Method,
+    header::{LINK, LOCATION},
 };
+use reqwest::Url;
 use serde_json::Value;
 
 use super::{
@@ -22,8 +15,11 @@ use super::{
     descriptor::{Descriptor, ManifestContent},
     destination::Destination,
     image::{Blob, INDEX, Image, MANIFEST, digest_of},
-    reply,
+    reference::{Reference, is_digest},
+    reply::Reply,
+    transport::{Plain, Request, Transport},
 };
+use crate::object::json::Json;
 
 const ACCEPTED: [&str; 4] = [
     MANIFEST,
@@ -31,15 +27,14 @@ const ACCEPTED: [&str; 4] = [
     "application/vnd.docker.distribution.manifest.v2+json",
     "application/vnd.docker.distribution.manifest.list.v2+json",
 ];
-const TRIES: u32 = 4;
+const BYTES: &str = "application/octet-stream";
 const TAGS_A_PAGE: usize = 1000;
+const MOST_PAGES: usize = 1000;
+/// Some stores show what was written only after a moment.
+const READ_BACK_WAITS: [u64; 4] = [0, 250, 1000, 3000];
 
 pub struct Registry {
-    client: Client,
-    /// By host, since a helper may be slow or ask for a touch.
-    credentials: RefCell<HashMap<String, RegistryAuth>>,
-    /// Where every host is reached without TLS, none is given a password.
-    is_anonymous: bool,
+    transport: Transport,
 }
 
 pub struct Manifest {
@@ -49,177 +44,78 @@ pub struct Manifest {
     pub blob: Blob,
 }
 
-pub fn reference(text: &str) -> Result<Reference> {
-    text.parse().map_err(|error| anyhow!("`{text}` is not an image reference ({error}): use HOST/PATH in lower case"))
-}
-
-fn configuration_files() -> Vec<PathBuf> {
-    let (variable, home) = (|name| std::env::var_os(name).map(PathBuf::from), std::env::home_dir().unwrap_or_default());
-    let configuration = match std::env::consts::OS {
-        "macos" => home.join("Library/Preferences"),
-        "windows" => variable("APPDATA").unwrap_or_default(),
-        _ => home.join(".config"),
-    };
-    let helm =
-        variable("HELM_CONFIG_HOME").unwrap_or(variable("XDG_CONFIG_HOME").unwrap_or(configuration).join("helm"));
-    vec![
-        variable("DOCKER_CONFIG").unwrap_or(home.join(".docker")).join("config.json"),
-        variable("HELM_REGISTRY_CONFIG").unwrap_or(helm.join("registry/config.json")),
-    ]
-}
-
-fn find_credentials(host: &str) -> Result<RegistryAuth> {
-    let server = if host == "index.docker.io" { "https://index.docker.io/v1/" } else { host };
-    for path in configuration_files() {
-        let Ok(file) = std::fs::File::open(&path) else { continue };
-        match docker_credential::get_credential_from_reader(file, server) {
-            Ok(DockerCredential::UsernamePassword(user, password)) => return Ok(RegistryAuth::Basic(user, password)),
-            // Registries that hand these out take them as the password of this user.
-            Ok(DockerCredential::IdentityToken(token)) => {
-                return Ok(RegistryAuth::Basic("00000000-0000-0000-0000-000000000000".into(), token));
-            }
-            // A helper fails when it has nothing for the host. What it printed could hold a secret.
-            Err(CredentialRetrievalError::NoCredentialConfigured | CredentialRetrievalError::HelperFailure { .. }) => {}
-            Err(_) => bail!(
-                "cannot get the credentials for {host} by {}: fix that file or its helper, or log in again",
-                path.display()
-            ),
-        }
-    }
-    Ok(RegistryAuth::Anonymous)
-}
-
-fn is_absent(error: &OciDistributionError) -> bool {
-    match error {
-        OciDistributionError::RegistryError { envelope, .. } => {
-            let is_unknown = |error: &OciError| {
-                matches!(error.code, OciErrorCode::ManifestUnknown | OciErrorCode::NameUnknown | OciErrorCode::NotFound)
-            };
-            // A refusal without a reason says nothing of what is there.
-            !envelope.errors.is_empty() && envelope.errors.iter().all(is_unknown)
-        }
-        OciDistributionError::ServerError { code, .. } => *code == 404,
-        other => matches!(other, OciDistributionError::ImageManifestNotFoundError(_)),
-    }
-}
-
-/// How a registry that pages by tokens of its own answers when it is asked for the tags after a given one.
-fn is_unsupported(error: &OciDistributionError) -> bool {
-    match error {
-        OciDistributionError::RegistryError { envelope, .. } => {
-            envelope.errors.iter().any(|error| error.code == OciErrorCode::Unsupported)
-        }
-        other => matches!(other, OciDistributionError::ServerError { code: 400 | 405, .. }),
-    }
-}
-
 impl Registry {
     /// `--plain-http` holds for the destination's host. A folder has none, so there it holds for the images to pin.
     pub fn new(destination: Destination, access: Access) -> Result<Self> {
-        #[expect(deprecated, reason = "ring is the provider that kube brings")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let read = |path: &Path| {
-            std::fs::read(path)
-                .map(|data| Certificate { encoding: CertificateEncoding::Pem, data })
-                .with_context(|| format!("cannot read {}", path.display()))
+        let plain = match destination {
+            _ if !access.plain_http => Plain::None,
+            Destination::Registry(path) => Plain::Host(path.split('/').next().unwrap_or_default().into()),
+            Destination::Folder(_) => Plain::All,
         };
-        let protocol = match destination {
-            _ if !access.plain_http => ClientProtocol::Https,
-            Destination::Registry(path) => {
-                ClientProtocol::HttpsExcept(path.split('/').take(1).map(Into::into).collect())
-            }
-            Destination::Folder(_) => ClientProtocol::Http,
-        };
-        let is_anonymous = protocol == ClientProtocol::Http;
-        let config = ClientConfig {
-            protocol,
-            extra_root_certificates: access.ca_file.into_iter().map(read).collect::<Result<_>>()?,
-            use_monolithic_push: true,
-            connect_timeout: Some(Duration::from_secs(10)),
-            read_timeout: Some(Duration::from_secs(120)),
-            user_agent: concat!("dunnage/", env!("CARGO_PKG_VERSION")),
-            ..ClientConfig::default()
-        };
-        Ok(Self {
-            client: Client::try_from(config).context("cannot set up TLS: check --ca-file")?,
-            credentials: RefCell::default(),
-            is_anonymous,
-        })
+        Ok(Self { transport: Transport::new(plain, access.ca_file)? })
     }
 
-    fn credentials(&self, image: &Reference) -> Result<RegistryAuth> {
-        if self.is_anonymous {
-            return Ok(RegistryAuth::Anonymous);
+    async fn read(&self, image: &Reference, method: Method, url: Url, accept: Option<&str>) -> Result<Option<Reply>> {
+        match self.transport.send(image, &Request { method, url, content: None, accept, pushes: false }).await? {
+            reply if reply.status.is_success() => Ok(Some(reply)),
+            reply if reply.is_absent() => Ok(None),
+            reply => Err(self.transport.refusal(image, &reply)),
         }
-        let host = image.resolve_registry();
-        if !self.credentials.borrow().contains_key(host) {
-            self.credentials.borrow_mut().insert(host.to_owned(), find_credentials(host)?);
-        }
-        Ok(self.credentials.borrow()[host].clone())
     }
 
-    async fn attempt<T>(
-        &self,
-        image: &Reference,
-        request: impl AsyncFn(&RegistryAuth) -> Result<T, OciDistributionError>,
-    ) -> Result<T> {
-        let (credentials, host) = (self.credentials(image)?, image.resolve_registry());
-        self.client.store_auth_if_needed(host, &credentials).await;
-        for tries in 1.. {
-            match request(&credentials).await {
-                Ok(value) => return Ok(value),
-                Err(
-                    OciDistributionError::UnauthorizedError { .. }
-                    | OciDistributionError::AuthenticationFailure(_)
-                    | OciDistributionError::ServerError { code: 401 | 403, .. },
-                ) => {
-                    ensure!(
-                        !self.is_anonymous,
-                        "{host} denies access to {}, and a publish to a folder sends no password without TLS: \
-                         remove --plain-http, or write the image's digest in the spec",
-                        image.repository()
-                    );
-                    bail!(
-                        "{host} denies access to {}: run `docker login {host}` or `helm registry login {host}`",
-                        image.repository()
-                    )
-                }
-                Err(
-                    OciDistributionError::ServerError { code: 429 | 500.., .. } | OciDistributionError::RequestError(_),
-                ) if tries < TRIES => {}
-                Err(OciDistributionError::RegistryError { envelope, .. })
-                    if tries < TRIES
-                        && envelope.errors.iter().any(|error| error.code == OciErrorCode::Toomanyrequests) => {}
-                Err(error @ OciDistributionError::RequestError(_)) => bail!(
-                    "cannot reach {host}: {}. Check the address, --plain-http and --ca-file",
-                    anyhow::Error::from(error).root_cause()
-                ),
-                Err(error) => bail!(
-                    "{host} refuses a request for {image}: {}. Check the address and your rights there, and run this again",
-                    reply::describe(&error, &credentials)
-                ),
-            }
-            tokio::time::sleep(Duration::from_millis(250 << tries)).await;
+    async fn write(&self, image: &Reference, method: Method, url: Url, content: (&str, &[u8])) -> Result<Reply> {
+        let reply = self
+            .transport
+            .send(image, &Request { method, url, content: Some(content), accept: None, pushes: true })
+            .await?;
+        if reply.status.is_success() { Ok(reply) } else { Err(self.transport.refusal(image, &reply)) }
+    }
+
+    fn manifest_url(&self, image: &Reference) -> Result<Url> {
+        ensure!(image.digest().is_none_or(is_digest), "{} names a manifest by a malformed digest", image.name());
+        self.transport.url(image, &format!("manifests/{}", image.digest_or_tag()))
+    }
+
+    fn blob_url(&self, image: &Reference, digest: &str) -> Result<Url> {
+        ensure!(is_digest(digest), "{image} names a blob by a malformed digest");
+        self.transport.url(image, &format!("blobs/{digest}"))
+    }
+
+    /// Some registries deny a repository that does not exist, just as they deny one that is hidden. An upload creates it,
+    /// and after that its answers can be believed. A denial is never taken for "nothing there".
+    pub async fn create_if_denied(&self, image: &Reference) -> Result<()> {
+        let request = Request {
+            method: Method::GET,
+            url: self.manifest_url(image)?,
+            content: None,
+            accept: Some(&ACCEPTED.join(", ")),
+            pushes: false,
+        };
+        if self.transport.send(image, &request).await?.is_denied() {
+            self.upload(image, b"{}").await?;
+            self.transport.forget_tokens();
         }
-        bail!("{host} does not answer")
+        Ok(())
     }
 
     pub async fn manifest(&self, image: &Reference) -> Result<Option<Manifest>> {
-        let pull =
-            async |credentials: &RegistryAuth| match self.client.pull_manifest_raw(image, credentials, &ACCEPTED).await
-            {
-                Err(error) if is_absent(&error) => Ok(None),
-                reply => reply.map(Some),
-            };
-        let Some((bytes, _)) = self.attempt(image, pull).await? else { return Ok(None) };
-        let content: Value =
-            serde_json::from_slice(&bytes).with_context(|| format!("the manifest of {image} is not JSON"))?;
+        let Some(reply) = self.read(image, Method::GET, self.manifest_url(image)?, Some(&ACCEPTED.join(", "))).await?
+        else {
+            return Ok(None);
+        };
+        let (digest, content) = (digest_of(&reply.body), reply.json());
+        ensure!(content.is_object(), "the answer for {image} is not the JSON that a registry gives: check the address");
+        ensure!(
+            image.digest().is_none_or(|wanted| is_digest_of(wanted, &digest)),
+            "{} serves other content for {image}",
+            image.host()
+        );
         let by_shape = if content["manifests"].is_array() { INDEX } else { MANIFEST };
         let media_type = ACCEPTED
             .into_iter()
             .find(|known| ManifestContent(&content).media_type() == Some(known))
             .unwrap_or(by_shape);
-        Ok(Some(Manifest { digest: digest_of(&bytes), content, blob: Blob { media_type, bytes: bytes.to_vec() } }))
+        Ok(Some(Manifest { digest, content, blob: Blob { media_type, bytes: reply.body } }))
     }
 
     /// The manifests of an image's platforms, without the attestations that builders add.
@@ -230,65 +126,83 @@ impl Registry {
         let mut manifests = Vec::new();
         for entry in ManifestContent(&top.content).manifests().into_iter().filter(|entry| entry.os() != Some("unknown"))
         {
-            let manifest = self.manifest(&image.clone_with_digest(entry.digest().into())).await?;
+            let manifest = self.manifest(&image.with_digest(entry.digest())).await?;
             manifests.push(manifest.with_context(|| format!("{image} lacks one of its platforms"))?.content);
         }
         Ok(manifests)
     }
 
-    /// All of a repository's. The client hides the link to the next page, so this asks until nothing new comes.
+    /// All of a repository's. A registry may cut a page short and give no link, so this asks until nothing new comes.
     pub async fn tags(&self, repository: &Reference) -> Result<BTreeSet<String>> {
-        let (mut tags, mut page) = (BTreeSet::new(), Vec::<String>::new());
-        loop {
-            let (last, may_be_whole) = (page.last().map(String::as_str), (1..TAGS_A_PAGE).contains(&page.len()));
-            let list = async |credentials: &RegistryAuth| match self
-                .client
-                .list_tags(repository, credentials, Some(TAGS_A_PAGE), last)
-                .await
+        let first = self.transport.url(repository, &format!("tags/list?n={TAGS_A_PAGE}"))?;
+        let (mut tags, mut url, mut may_be_whole) = (BTreeSet::new(), first.clone(), false);
+        for _ in 0..MOST_PAGES {
+            let reply = self
+                .transport
+                .send(repository, &Request { method: Method::GET, url, content: None, accept: None, pushes: false })
+                .await?;
+            // One that pages by tokens of its own refuses to go on from a tag.
+            if (tags.is_empty() && reply.is_absent())
+                || (may_be_whole && matches!(reply.status.as_u16(), 400 | 404 | 405))
             {
-                Ok(reply) => Ok(reply.tags),
-                Err(error) if is_absent(&error) || (may_be_whole && is_unsupported(&error)) => Ok(Vec::new()),
-                Err(error) => Err(error),
-            };
-            page = self.attempt(repository, list).await?;
-            if page.iter().all(|tag| tags.contains(tag)) {
                 return Ok(tags);
             }
-            tags.extend(page.iter().cloned());
+            ensure!(reply.status.is_success(), self.transport.refusal(repository, &reply));
+            let content = reply.json();
+            let page = content
+                .get("tags")
+                .with_context(|| format!("the tags of {} are not the JSON that a registry gives", repository.name()))?;
+            let link = reply.header(LINK).and_then(|link| reply.url.join(link.split(['<', '>']).nth(1)?).ok());
+            let last = page.texts().filter(|tag| !tags.contains(*tag)).last();
+            may_be_whole = link.is_none() && page.list().len() < TAGS_A_PAGE;
+            url = match (link, last) {
+                (Some(link), _) => link,
+                (None, Some(last)) => Url::parse_with_params(first.as_str(), [("last", last)])?,
+                (None, None) => return Ok(tags),
+            };
+            tags.extend(page.texts().map(str::to_owned));
         }
+        bail!("{} has more than {MOST_PAGES} pages of tags: check the address, or remove old tags", repository.name())
     }
 
-    /// The client checks it against its digest.
     pub async fn blob(&self, image: &Reference, descriptor: &Value) -> Result<Vec<u8>> {
-        let pull = async |_: &RegistryAuth| {
-            let mut bytes = Vec::new();
-            self.client.pull_blob(image, Descriptor(descriptor).digest(), &mut bytes).await.map(|()| bytes)
-        };
-        self.attempt(image, pull).await
+        let digest = Descriptor(descriptor).digest();
+        let reply = self.read(image, Method::GET, self.blob_url(image, digest)?, None).await?;
+        let bytes = reply.with_context(|| format!("{image} lacks its blob {digest}"))?.body;
+        ensure!(
+            is_digest_of(digest, &digest_of(&bytes)),
+            "{} serves other content for the blob {digest} of {image}",
+            image.host()
+        );
+        Ok(bytes)
     }
 
     pub async fn has_blob(&self, image: &Reference, digest: &str) -> Result<bool> {
-        self.attempt(image, async |_| self.client.blob_exists(image, digest).await).await
+        Ok(self.read(image, Method::HEAD, self.blob_url(image, digest)?, None).await?.is_some())
+    }
+
+    async fn upload(&self, image: &Reference, bytes: &[u8]) -> Result<()> {
+        let opened =
+            self.write(image, Method::POST, self.transport.url(image, "blobs/uploads/")?, (BYTES, &[])).await?;
+        let place = opened.header(LOCATION).and_then(|location| opened.url.join(location).ok());
+        let place = place.filter(|place| place.scheme() == "https" || place.scheme() == opened.url.scheme());
+        let mut place = place.with_context(|| {
+            format!("{} names no safe place for an upload: check its proxy's settings", image.host())
+        })?;
+        place.query_pairs_mut().append_pair("digest", &digest_of(bytes));
+        self.write(image, Method::PUT, place, (BYTES, bytes)).await.map(drop)
     }
 
     pub async fn push_blob(&self, image: &Reference, bytes: &[u8]) -> Result<()> {
-        let digest = digest_of(bytes);
-        let push = async |credentials: &RegistryAuth| {
-            self.client.auth(image, credentials, RegistryOperation::Push).await?;
-            self.client.push_blob(image, bytes.to_vec(), &digest).await.map(drop)
-        };
-        self.attempt(image, push).await
+        self.upload(image, bytes).await?;
+        read_back(image, async || self.has_blob(image, &digest_of(bytes)).await).await
     }
 
+    /// A registry that rewrites it would leave a catalog naming a digest that it lacks.
     pub async fn push_manifest(&self, image: &Reference, manifest: &Blob) -> Result<()> {
-        let push = async |credentials: &RegistryAuth| {
-            self.client.auth(image, credentials, RegistryOperation::Push).await?;
-            self.client
-                .push_manifest_raw(image, manifest.bytes.clone(), http::HeaderValue::from_static(manifest.media_type))
-                .await
-                .map(drop)
-        };
-        self.attempt(image, push).await
+        self.write(image, Method::PUT, self.manifest_url(image)?, (manifest.media_type, &manifest.bytes)).await?;
+        let is_served = async || Ok(self.manifest(image).await?.is_some_and(|now| now.digest == manifest.digest()));
+        read_back(image, is_served).await
     }
 
     pub async fn push(&self, image: &Reference, built: &Image) -> Result<()> {
@@ -297,4 +211,23 @@ impl Registry {
         }
         self.push_manifest(image, &built.manifest).await
     }
+}
+
+/// We compute only SHA-256, so a digest of another kind is taken on trust.
+fn is_digest_of(claimed: &str, computed: &str) -> bool {
+    claimed == computed || !claimed.starts_with("sha256:")
+}
+
+async fn read_back(image: &Reference, is_there: impl AsyncFn() -> Result<bool>) -> Result<()> {
+    for wait in READ_BACK_WAITS {
+        tokio::time::sleep(Duration::from_millis(wait)).await;
+        if is_there().await? {
+            return Ok(());
+        }
+    }
+    bail!(
+        "{} accepted a part of {image}, and does not serve it as it was sent, so nothing was made to point at it: check the \
+         registry, and run this again",
+        image.host()
+    )
 }

@@ -36,6 +36,7 @@ mod publish_breaking;
 mod publish_catalog;
 mod publish_folder;
 mod real_operators;
+mod registries;
 mod registry_access;
 mod removal;
 mod removal_bystanders;

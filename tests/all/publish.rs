@@ -144,14 +144,14 @@ fn helm_and_cosign_verify_the_signatures() {
     .ok();
     workspace.ok("gpg --export --output keyring.gpg");
     let with_password =
-        |workspace: &Workspace, line: &str| Output::of(workspace.command(line).env("COSIGN_PASSWORD", "")).ok();
+        |workspace: &Workspace, line: &str| Output::of(workspace.command(line).env("COSIGN_PASSWORD", "secret")).ok();
     with_password(&workspace, "cosign generate-key-pair");
     workspace.ok("dunnage publish --to pages --gpg-key signer");
-    let offline = "--cosign-arg --use-signing-config=false --cosign-arg --tlog-upload=false";
+    // The test's network has no way out, so this fails if cosign turns to the public log.
     with_password(
         &workspace,
         &format!(
-            "dunnage publish --to oci://{}/team --plain-http --gpg-key signer --cosign-key cosign.key {offline}",
+            "dunnage publish --to oci://{}/team --plain-http --gpg-key signer --cosign-key cosign.key",
             registry.host
         ),
     );
@@ -165,4 +165,21 @@ fn helm_and_cosign_verify_the_signatures() {
         ));
     }
     workspace.ok(&format!("cosign verify --key cosign.pub --insecure-ignore-tlog --allow-http-registry {}/team/widget-operator-bundle:v0.1.0", registry.host));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn cosign_may_ask_for_its_password_and_writes_to_a_public_log_only_if_told() {
+    let workspace = Workspace::new();
+    let Some(registry) = Server::registry(&workspace, "{}") else { return };
+    workspace.spec("dunnage", "");
+    workspace.write_exactly("bin/cosign", "#!/bin/sh\necho \"Password for $*:\" >&2\n");
+    workspace.ok("chmod +x bin/cosign");
+    let publish = |flags: &str| {
+        let line = format!("dunnage publish --to oci://{}/team --plain-http --cosign-key k {flags}", registry.host);
+        Output::of(workspace.command(&line).env("PATH", workspace.path("bin"))).ok()
+    };
+    let private = publish("").says("--tlog-upload=false").never_says("--yes");
+    assert_eq!(private.stderr.matches("Password for").count(), 1);
+    publish("--cosign-arg --tlog-upload=true").says("--yes").never_says("--tlog-upload=false");
 }

@@ -163,13 +163,14 @@ fn fault_in_channel(entries: &[Value]) -> Option<String> {
     let [head] = heads.as_slice() else {
         return Some(format!("would have {} heads ({})", heads.len(), heads.join(", ")));
     };
-    let (mut chain, mut skipped, mut next) = (BTreeSet::new(), BTreeSet::new(), Some(*head));
+    let skipped: BTreeSet<_> = members().flat_map(Member::skips).collect();
+    let (mut chain, mut next) = (BTreeSet::new(), Some(*head));
     while let Some(member) = members().find(|member| Some(member.name()) == next) {
         if !chain.insert(member.name()) {
             return Some(format!("would have a cycle through {}", member.name()));
         }
-        skipped.extend(member.skips());
-        next = member.replaces();
+        // Nobody is led to a skipped entry, so what only that one replaces has no way on.
+        next = member.replaces().filter(|replaced| !skipped.contains(replaced));
     }
     let stranded: Vec<_> = names.into_iter().filter(|name| !chain.contains(name) && !skipped.contains(name)).collect();
     if stranded.is_empty() {
@@ -200,6 +201,12 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
             .iter()
             .map(|(name, range)| property("olm.package.required", json!({"packageName": name, "versionRange": range}))),
     );
+    // `check_expressible` has reported those that cannot be read. As in opm, none stands in for the package's own.
+    for given in super::properties(model).unwrap_or_default() {
+        if given["type"] != PACKAGE && !properties.contains(&given) {
+            properties.push(given);
+        }
+    }
     let tagged = |repository: &str| format!("{repository}:v{}", model.tag());
     let image = repository.map(|given| if given.contains('@') { given.to_owned() } else { tagged(given) });
     let mut related: Vec<_> = Csv(csv).related_images().iter().map(|image| image.0.clone()).collect();
@@ -228,6 +235,7 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
 fn csv_metadata(csv: &Value) -> Value {
     let mut metadata = json!({
         "annotations": Object(csv).annotations(),
+        "labels": csv["metadata"]["labels"],
         "crdDescriptions": Csv(csv).crd_descriptions(),
     });
     for field in [

@@ -45,6 +45,16 @@ fn with_version(model: &Model, text: &str) -> String {
     text.replace(placeholder::VERSION, &model.spec.version)
 }
 
+/// What the annotation `olm.properties` adds to the bundle's catalog entry, or why it cannot be read.
+fn properties(model: &Model) -> Result<Vec<Value>, String> {
+    let Some(text) = model.spec.olm.annotations.get("olm.properties") else { return Ok(Vec::new()) };
+    let properties: Vec<Value> = serde_json::from_str(&with_version(model, text)).map_err(|error| error.to_string())?;
+    if properties.iter().any(|property| !property["type"].is_string() || property["value"].is_null()) {
+        return Err("each entry needs a `type` and a `value`".into());
+    }
+    Ok(properties)
+}
+
 pub fn channels(model: &Model) -> Vec<String> {
     Some(model.spec.olm.channels.clone()).filter(|given| !given.is_empty()).unwrap_or_else(|| vec!["stable".into()])
 }
@@ -57,6 +67,15 @@ pub fn manifests(model: &Model) -> Result<Vec<Value>> {
     manifests.extend(contents.crds);
     manifests.extend(contents.objects);
     Ok(manifests)
+}
+
+/// The bundle alone, with an edge that only its destination knows.
+pub fn render_replacing(model: &Model, replaced: Option<String>) -> Result<Files> {
+    let mut manifests = manifests(model)?;
+    if let Some(replaced) = replaced {
+        manifests[0]["spec"]["replaces"] = replaced.into();
+    }
+    layout::render(model, &manifests)
 }
 
 /// The folders `bundle` and `catalog`.

@@ -15,7 +15,7 @@ use crate::{
     spec::{Target, WebhookType, WorkloadKind},
 };
 
-pub const KINDS: [&str; 20] = [
+pub const KINDS: [&str; 21] = [
     "ClusterServiceVersion",
     "CustomResourceDefinition",
     "Secret",
@@ -36,6 +36,7 @@ pub const KINDS: [&str; 20] = [
     "ConsoleQuickStart",
     "ConsoleCLIDownload",
     "ConsoleLink",
+    "ConsolePlugin",
 ];
 pub const CAPABILITIES: [&str; 5] =
     ["Basic Install", "Seamless Upgrades", "Full Lifecycle", "Deep Insights", "Auto Pilot"];
@@ -281,6 +282,10 @@ fn check_catalog(model: &Model, problems: &mut Problems) {
             problems.error(model.place(field), cause, remedy);
         }
     };
+    if let Err(cause) = super::properties(model) {
+        let remedy = r#"Write it like '[{"type": "olm.maxOpenShiftVersion", "value": "4.18"}]'."#;
+        require(false, "olm/annotations/olm.properties", format!("OLM cannot read these properties: {cause}"), remedy);
+    }
     if let Some(version) = &olm.min_kube_version {
         require(
             semver::Version::parse(version).is_ok(),
