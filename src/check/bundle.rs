@@ -3,7 +3,11 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{Findings, objects, rules, secrets, words};
+use super::{
+    Findings, objects,
+    operatorhub::{self, OPENSHIFT_VERSIONS, Submission},
+    rules, secrets, words,
+};
 use crate::{
     input::{Bundle, Located},
     model::Mode,
@@ -45,6 +49,12 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     check_permissions(bundle, findings);
     check_samples(bundle, findings);
     check_listing(bundle, findings);
+    let submission = Submission {
+        manifests: bundle.objects.iter().map(|located| &located.object).collect(),
+        package: bundle.annotation("package"),
+        openshift_versions: bundle.raw_annotation(OPENSHIFT_VERSIONS).and_then(Value::as_str),
+    };
+    operatorhub::check(&submission, &place.at("spec"), findings);
     check_size(bundle, findings)
 }
 
@@ -177,7 +187,7 @@ fn check_annotations(bundle: &Bundle, findings: &mut Findings) {
 fn check_kinds(bundle: &Bundle, findings: &mut Findings) {
     let declared = Csv(bundle.csv()).service_accounts();
     for Located { object, place } in &bundle.objects[1..] {
-        if !KINDS.contains(&object.kind()) && object.kind() != "ConsolePlugin" {
+        if !KINDS.contains(&object.kind()) {
             let message = format!("a bundle cannot hold {}", kinds::with_article(object.kind()));
             findings.add(rules::OLM_BUNDLE, object, place.at("kind"), message);
         } else if object.kind() == "ServiceAccount" && declared.contains(&object.name()) {

@@ -4,6 +4,7 @@ mod bundle;
 pub mod change;
 mod choices;
 mod objects;
+mod operatorhub;
 pub mod package;
 mod permissions;
 pub mod rules;
@@ -15,7 +16,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use self::rules::{Rule, Severity};
-pub use crate::model::validation::{resource, structure};
+pub use crate::model::validation::{definition, resource};
 use crate::{
     object::json::{Json, Labels},
     problem::Place,

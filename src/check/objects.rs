@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Findings, resource::Validator, rules, structure, words};
+use super::{Findings, definition, resource::Validator, rules, words};
 use crate::{
     input::Located,
     object::{
@@ -59,7 +59,7 @@ fn check_crd(crd: &Value, place: &Place, findings: &mut Findings) {
             "Kubernetes has served only v1 CRDs since 1.22",
         );
     }
-    for fault in structure::faults(crd) {
+    for fault in definition::faults(crd) {
         findings.add(rules::INVALID_CRD, crd, place.at(&fault.pointer), fault.cause);
     }
     if Crd(crd).is_cluster_scoped() {

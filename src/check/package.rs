@@ -7,6 +7,7 @@ use super::{
     Findings, bundle, change,
     change::Impact,
     objects,
+    operatorhub::{self, Submission},
     resource::Validator,
     rules, secrets,
     upgrade::{ChartInterface, Surface},
@@ -98,6 +99,10 @@ impl Package {
         }
     }
 
+    pub fn has_bundle(&self) -> bool {
+        matches!(self, Self::Bundle(_)) || matches!(self, Self::Spec(spec) if spec.has_target(Target::Olm))
+    }
+
     /// What it promises to those who upgrade, beside its CRDs.
     pub fn surface(&self) -> Result<Surface> {
         Ok(match self {
@@ -185,6 +190,15 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
         && let Err(error) = render::all(&model)
     {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
+    }
+    if problems.errors.is_empty() && spec.has_target(Target::Olm) {
+        let manifests = render::bundle::manifests(&model)?;
+        let (package, openshift_versions) = (Some(spec.name.as_str()), spec.listing.openshift_versions.as_deref());
+        operatorhub::check(
+            &Submission { manifests: manifests.iter().collect(), package, openshift_versions },
+            &model.place("listing"),
+            findings,
+        );
     }
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
     let extras =

@@ -36,6 +36,9 @@ pub struct Check {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
+    /// Fail on what would fail a pull request to community-operators
+    #[arg(long)]
+    operatorhub: bool,
     /// Print the rules in Markdown
     #[arg(long, exclusive = true)]
     rules: bool,
@@ -86,7 +89,17 @@ impl Check {
             package.check(&mut findings)?;
         }
         self.against.compare(&packages, path.as_deref(), &values, &context.terminal, &mut findings).await?;
-        let list = findings.list;
+        let mut list = findings.list;
+        if self.operatorhub {
+            ensure!(
+                packages.iter().any(Package::has_bundle),
+                "--operatorhub is for a bundle, or a spec with olm among its `targets`"
+            );
+            let fails_there = |rule| [rules::OPERATORHUB.name, rules::OLM_LISTING.name].contains(&rule);
+            list.iter_mut()
+                .filter(|finding| fails_there(finding.rule))
+                .for_each(|finding| finding.severity = Severity::Error);
+        }
         let open =
             |severity| list.iter().filter(|finding| finding.severity == severity && finding.allowed.is_none()).count();
         let (errors, warnings) = (open(Severity::Error), open(Severity::Warning));

@@ -107,8 +107,8 @@ fn check_shapes(objects: &[Located]) -> Result<()> {
         match schema.as_ref().filter(|_| id.kind != kinds::CRD) {
             Some(schema) => shape::check(&mut object, schema, place, &[], &mut problems),
             None if id.kind == kinds::CRD && id.api_version == kinds::CRD_API => {
-                let faults = crate::check::structure::faults(&object);
-                faults.into_iter().for_each(|fault| {
+                let faults = crate::check::definition::faults(&object);
+                faults.into_iter().filter(|fault| fault.is_certain).for_each(|fault| {
                     problems.error(
                         place.at(&fault.pointer),
                         fault.cause,

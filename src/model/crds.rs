@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Resolver, validation};
+use super::{Resolver, placeholder, validation};
 use crate::{
     object::{
         common::Object,
@@ -122,7 +122,19 @@ impl Resolver<'_> {
             let cause = format!("{} is cluster-scoped, so no namespace can hold its resources", definition.name());
             self.problems.error(place.at("spec/scope"), cause, remedy);
         }
-        let faults = validation::structure::faults(&definition);
+        let is_conversion_final = !placeholder::occurs_within(&definition["spec"]["conversion"])
+            && !self.spec.webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == definition.name()));
+        let (faults, doubts): (Vec<_>, Vec<_>) = validation::definition::faults(&definition)
+            .into_iter()
+            .filter(|fault| is_conversion_final || !fault.pointer.starts_with("/spec/conversion"))
+            .partition(|fault| fault.is_certain);
+        for doubt in doubts {
+            self.problems.warn(
+                place.at(&doubt.pointer),
+                doubt.cause,
+                "Remove it, unless all your users' clusters know it.",
+            );
+        }
         for fault in &faults {
             self.problems.error(
                 place.at(&fault.pointer),

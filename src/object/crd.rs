@@ -10,6 +10,10 @@ view! {
         group: &'a str = "spec" / "group";
         kind: &'a str = "spec" / "names" / "kind";
         plural: &'a str = "spec" / "names" / "plural";
+        singular: Option<&'a str> = "spec" / "names" / "singular";
+        list_kind: Option<&'a str> = "spec" / "names" / "listKind";
+        short_names: Vec<&'a str> = "spec" / "names" / "shortNames";
+        categories: Vec<&'a str> = "spec" / "names" / "categories";
         scope: &'a str = "spec" / "scope";
         versions: Vec<Version<'a>> = "spec" / "versions";
         conversion: Conversion<'a> = "spec" / "conversion";
@@ -24,6 +28,29 @@ view! {
         is_storage: bool = "storage";
         schema: Schema<'a> = "schema" / "openAPIV3Schema";
         subresources: &'a Value = "subresources";
+        status: &'a Value = "subresources" / "status";
+        scale: Scale<'a> = "subresources" / "scale";
+        is_deprecated: bool = "deprecated";
+        deprecation_warning: &'a Value = "deprecationWarning";
+        columns: Vec<Column<'a>> = "additionalPrinterColumns";
+        selectable_fields: Vec<SelectableField<'a>> = "selectableFields";
+    }
+
+    Scale<'a> {
+        wanted: &'a str = "specReplicasPath";
+        actual: &'a str = "statusReplicasPath";
+        selector: Option<&'a str> = "labelSelectorPath";
+    }
+
+    Column<'a> {
+        name: Option<&'a str> = "name";
+        declared_type: &'a str = "type";
+        format: Option<&'a str> = "format";
+        path: &'a str = "jsonPath";
+    }
+
+    SelectableField<'a> {
+        path: &'a str = "jsonPath";
     }
 
     Conversion<'a> {

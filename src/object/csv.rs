@@ -14,6 +14,8 @@ view! {
         description: &'a Value = "spec" / "description";
         provider: &'a Value = "spec" / "provider" / "name";
         keywords: &'a Value = "spec" / "keywords";
+        maintainers: &'a Value = "spec" / "maintainers";
+        links: &'a Value = "spec" / "links";
         icons: Vec<Icon<'a>> = "spec" / "icon";
         related_images: Vec<RelatedImage<'a>> = "spec" / "relatedImages";
         install_modes: Vec<InstallMode<'a>> = "spec" / "installModes";

@@ -23,6 +23,8 @@ view! {
         all_of: Vec<Schema<'a>> = "allOf";
         any_of: Vec<Schema<'a>> = "anyOf";
         one_of: Vec<Schema<'a>> = "oneOf";
+        is_nullable: bool = "nullable";
+        map_type: Option<&'a str> = "x-kubernetes-map-type";
         has_unique_items: bool = "uniqueItems";
         list_type: Option<&'a str> = "x-kubernetes-list-type";
         list_map_keys: &'a Value = "x-kubernetes-list-map-keys";
@@ -35,6 +37,11 @@ view! {
     /// A CEL rule.
     Validation<'a> {
         rule: &'a str = "rule";
+        message: Option<&'a str> = "message";
+        message_expression: Option<&'a str> = "messageExpression";
+        reason: Option<&'a str> = "reason";
+        field_path: Option<&'a str> = "fieldPath";
+        optional_old_self: &'a Value = "optionalOldSelf";
         has_optional_old_self: bool = "optionalOldSelf";
     }
 }
@@ -52,6 +59,18 @@ impl<'a> Schema<'a> {
     /// Whether it forbids the fields that it does not list.
     pub fn is_closed(self) -> bool {
         self.additional_properties() == false
+    }
+
+    /// The schemas under `allOf`, `anyOf`, `oneOf` and `not`, each with its path, such as `oneOf/1`.
+    pub fn branches(self) -> impl Iterator<Item = (String, Self)> {
+        let listed = ["allOf", "anyOf", "oneOf"].into_iter().flat_map(move |keyword| {
+            self.0[keyword]
+                .list()
+                .iter()
+                .enumerate()
+                .map(move |(index, branch)| (format!("{keyword}/{index}"), Self(branch)))
+        });
+        listed.chain(self.0.get("not").filter(|branch| branch.is_object()).map(|branch| ("not".into(), Self(branch))))
     }
 
     pub fn property_names(self) -> impl Iterator<Item = &'a str> {

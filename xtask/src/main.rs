@@ -45,6 +45,13 @@ enum Task {
         #[arg(long, default_value = "200")]
         rounds: usize,
     },
+    /// Hold what `check` says of seeded CRDs, and of changes to them, against what an API server does
+    CompareCrds {
+        #[command(flatten)]
+        cluster: Choice,
+        #[arg(long, default_value = "10000")]
+        cases: usize,
+    },
     /// Install, upgrade and uninstall the example operator on a new cluster
     Demo {
         #[command(flatten)]
@@ -77,7 +84,8 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Bench(options) => bench::run(&options),
         Task::Codegen { check } => codegen::run(check),
         Task::Demo { cluster } => demo::run(&cluster),
-        Task::Interrupt { cluster, rounds } => test::interrupt(&cluster, rounds),
+        Task::Interrupt { cluster, rounds } => test::repeat(&cluster, "removal_interruptions::", rounds),
+        Task::CompareCrds { cluster, cases } => test::repeat(&cluster, "crd_agreement::", cases),
         Task::Node { folder, progress_interval } => cluster::node::run(&folder, &progress_interval),
         Task::Test { cluster, full, arguments } => test::run(&cluster, full, &arguments),
         Task::Cluster { command } => {

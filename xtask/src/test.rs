@@ -10,8 +10,9 @@ use crate::{
     real_operators,
 };
 
-/// These tests each need a whole cluster and mostly wait, so each group gets one of its own.
-const LANES: [&[&str]; 2] = [&["conformance::", "gitops::"], &["corpus_cluster::", "olm::"]];
+/// Many of these tests need a whole cluster and mostly wait, so each group gets one of its own.
+const LANES: [&[&str]; 2] =
+    [&["conformance::", "gitops::"], &["corpus_cluster::", "olm::", "removal_faults::", "scan::pasting"]];
 /// These compare the whole cluster, and need further images. They get a new one once the shortest lane has ended.
 const REAL_OPERATORS: &str = "real_operators::";
 const SHORTEST_LANE: usize = 1;
@@ -63,10 +64,11 @@ pub fn run(choice: &Choice, full: bool, arguments: &[OsString]) -> Result<()> {
     })
 }
 
-pub fn interrupt(choice: &Choice, rounds: usize) -> Result<()> {
+/// Runs seeded tests for more rounds than CI has time for.
+pub fn repeat(choice: &Choice, tests: &str, rounds: usize) -> Result<()> {
     process::build(&["--all-targets"])?;
     let cluster = Cluster::for_tests(choice)?;
     let mut cargo = cluster.command(process::cargo_path());
-    cargo.args(["test", "--workspace", "--offline", "--test", "all", "--", "--nocapture", "removal_interruptions::"]);
+    cargo.args(["test", "--workspace", "--offline", "--test", "all", "--", "--nocapture", tests]);
     cargo.env("DUNNAGE_TEST_ROUNDS", rounds.to_string()).run()
 }

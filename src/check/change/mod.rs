@@ -1,6 +1,8 @@
 //! Which differences between two versions of a CRD break its users.
 
+mod branches;
 mod schema;
+mod slot;
 #[cfg(test)]
 mod tests;
 

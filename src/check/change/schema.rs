@@ -1,92 +1,38 @@
 //! Whether everything that fits one schema also fits another, and is kept whole by it.
 
-use std::{borrow::Cow, collections::BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Change, Impact};
-use crate::object::{
-    json::{Json, merge},
-    schema::{Schema, Validation},
+use super::{
+    Change, Impact, branches,
+    slot::{PRESERVES, Slot, admits, prunes},
+};
+use crate::{
+    model::validation::resource::survives_default,
+    object::{
+        json::Json,
+        schema::{Schema, Validation},
+    },
 };
 
-const PRESERVES: &str = "x-kubernetes-preserve-unknown-fields";
 const EMBEDDED: &str = "x-kubernetes-embedded-resource";
 const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 
 /// The changes from one `openAPIV3Schema` to another, named as fields of `version`.
 pub fn compare(version: &str, old: Schema, new: Schema) -> Vec<Change> {
-    let mut walk = Walk { version, changes: Vec::new() };
+    let mut walk = Walk { version, is_watched_from_above: false, changes: Vec::new() };
     walk.schema(old, new, "");
     walk.changes
 }
 
-/// What the API server does with a value at one place of a resource.
-enum Slot<'a> {
-    Pruned,
-    /// Kept whatever it holds, under `x-kubernetes-preserve-unknown-fields`.
-    Unknown,
-    Declared(Cow<'a, Value>),
-}
-
-impl<'a> Slot<'a> {
-    fn field(parent: Schema<'a>, name: &str, is_root: bool) -> Self {
-        let declared = parent.properties().get(name);
-        if let Some(mut schema) = built_in_field(name).filter(|_| is_root || parent.is_embedded_resource()) {
-            merge(&mut schema, declared.unwrap_or(&Value::Null));
-            return Self::Declared(Cow::Owned(schema));
-        }
-        declared.map_or_else(|| Self::other_fields(parent), |schema| Self::Declared(Cow::Borrowed(schema)))
-    }
-
-    fn other_fields(parent: Schema<'a>) -> Self {
-        match parent.additional_properties() {
-            schema @ Value::Object(_) => Self::Declared(Cow::Borrowed(schema)),
-            // Any value passes, but the fields inside it are pruned.
-            Value::Bool(true) => Self::Declared(Cow::Owned(json!({}))),
-            Value::Null if parent.preserves_unknown_fields() => Self::Unknown,
-            _ => Self::Pruned,
-        }
-    }
-
-    fn items(parent: Schema<'a>) -> Self {
-        match (Some(parent.items()).filter(|items| items.is_object()), parent.preserves_unknown_fields()) {
-            (None, false) => Self::Pruned,
-            (None, true) => Self::Unknown,
-            (Some(items), false) => Self::Declared(Cow::Borrowed(items)),
-            (Some(items), true) => {
-                // A list hands its preserving on to its items.
-                let mut items = items.clone();
-                items[PRESERVES] = json!(true);
-                Self::Declared(Cow::Owned(items))
-            }
-        }
-    }
-}
-
-/// The fields that every resource has, whether or not its schema lists them.
-fn built_in_field(name: &str) -> Option<Value> {
-    let text = json!({"type": "string"});
-    match name {
-        "apiVersion" | "kind" => Some(text),
-        "metadata" => {
-            Some(json!({"type": "object", PRESERVES: true, "properties": {"name": text, "generateName": text}}))
-        }
+/// The one type of value that a keyword says something of.
+fn subject(keyword: &str) -> Option<&'static str> {
+    match keyword {
+        "pattern" | "minLength" | "maxLength" => Some("string"),
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => Some("integer"),
         _ => None,
     }
-}
-
-/// The types that a schema admits; none means all.
-fn types(schema: Schema<'_>) -> Vec<&str> {
-    if schema.is_int_or_string() {
-        return vec!["integer", "string"];
-    }
-    schema.declared_type().as_str().into_iter().collect()
-}
-
-fn admits(schema: Schema, wanted: &str) -> bool {
-    let types = types(schema);
-    types.is_empty() || types.contains(&wanted)
 }
 
 fn loses_a_type(old: Schema, new: Schema) -> bool {
@@ -94,11 +40,29 @@ fn loses_a_type(old: Schema, new: Schema) -> bool {
     all.into_iter().any(|one| admits(old, one) && !admits(new, one))
 }
 
+/// But for those inside a string, which are part of it.
+fn with_single_spaces(rule: &str) -> String {
+    let (mut text, mut quote, mut is_escaped) = (String::new(), None, false);
+    for letter in rule.trim().chars() {
+        match quote {
+            None if letter.is_whitespace() => {
+                text.extend((!text.ends_with(' ')).then_some(' '));
+                continue;
+            }
+            None if matches!(letter, '\'' | '"') => quote = Some(letter),
+            Some(open) if letter == open && !is_escaped => quote = None,
+            _ => {}
+        }
+        is_escaped = letter == '\\' && !is_escaped;
+        text.push(letter);
+    }
+    text
+}
+
 fn cel_rules(schema: Schema) -> BTreeSet<(String, bool)> {
     let essence = |rule: Validation| {
-        let words: Vec<_> = rule.rule().split_whitespace().collect();
         // With `optionalOldSelf`, a rule on updates also runs where there was no value.
-        (words.join(" "), rule.has_optional_old_self())
+        (with_single_spaces(rule.rule()), rule.has_optional_old_self())
     };
     schema.validations().into_iter().map(essence).collect()
 }
@@ -109,6 +73,8 @@ fn shown(value: &Value) -> String {
 
 struct Walk<'a> {
     version: &'a str,
+    /// Whether an outer schema has rules for what is in here.
+    is_watched_from_above: bool,
     changes: Vec<Change>,
 }
 
@@ -124,11 +90,32 @@ impl Walk<'_> {
         }
         self.keywords(old, new, path);
         self.constraints(old, new, path);
+        self.new_defaults(old, new, path);
+        let outer = self.is_watched_from_above;
+        self.is_watched_from_above |= branches::reach_inside(new);
         if admits(old, "object") && admits(new, "object") {
             self.fields(old, new, path);
         }
         if admits(old, "array") && admits(new, "array") {
             self.slot(Slot::items(old), Slot::items(new), &format!("{path}[]"));
+        }
+        self.is_watched_from_above = outer;
+    }
+
+    fn new_defaults(&mut self, old: Schema, new: Schema, path: &str) {
+        for (name, field) in
+            new.properties().entries().filter(|(name, field)| !Schema(field).default().is_null() && prunes(old, name))
+        {
+            if self.is_watched_from_above || branches::mind_a_further_field(new, name) {
+                let what = "its default adds it to every resource, which the rules around it may then reject";
+                self.note(Impact::Breaking, &format!("{path}.{name}"), what);
+            } else if !survives_default(Schema(field)) {
+                self.note(
+                    Impact::Breaking,
+                    &format!("{path}.{name}"),
+                    "its default does not fit it, and reaches every resource",
+                );
+            }
         }
     }
 
@@ -152,7 +139,7 @@ impl Walk<'_> {
             (Slot::Unknown, Slot::Pruned) => self.note(Impact::Breaking, path, "unknown fields are no longer kept"),
             (Slot::Declared(old), Slot::Declared(new)) => self.schema(Schema(&old), Schema(&new), path),
             (Slot::Unknown, Slot::Declared(new)) => {
-                let mut inner = Walk { version: self.version, changes: Vec::new() };
+                let mut inner = Walk { changes: Vec::new(), ..*self };
                 inner.schema(Schema(&json!({PRESERVES: true})), Schema(&new), path);
                 if inner.changes.iter().any(|change| change.impact > Impact::Harmless) {
                     let what = "any value was kept here as an unknown field, and the new schema rejects or prunes some";
@@ -184,9 +171,11 @@ impl Walk<'_> {
         for keyword in keywords.into_iter().filter(|keyword| old.0[keyword] != new.0[keyword]) {
             let (before, after) = (&old.0[keyword], &new.0[keyword]);
             let breaks = match keyword {
+                _ if subject(keyword).is_some_and(|subject| !admits(old, subject)) => false,
                 "type" | INT_OR_STRING => loses_a_type(old, new),
                 "default" => true,
-                "pattern" | "oneOf" | "anyOf" | "allOf" | "not" | "multipleOf" => !after.is_null(),
+                "oneOf" | "anyOf" | "allOf" => !branches::only_loosen(keyword, old, new),
+                "pattern" | "not" | "multipleOf" => !after.is_null(),
                 "format" => !after.is_null() && *after != "int64",
                 "enum" if before.is_blank() => !after.is_blank(),
                 "nullable" => *before == true,

@@ -1,14 +1,21 @@
 //! Whether a custom resource fits its CRD, as the API server would decide it.
 
-use kube::core::cel;
-use serde_json::{Value, json};
+use std::borrow::Cow;
 
-use super::Fault;
+use kube::core::cel;
+use serde_json::Value;
+
+use super::{
+    Fault,
+    cel::depth::has_rules_to_run,
+    engine, lists,
+    position::{Position, RESOURCE_FIELDS},
+};
 use crate::{
     object::{
         common::Object,
         crd::{Crd, Version},
-        json::{Json, child_pointer, dotted},
+        json::{Json, child_pointer},
         schema::Schema,
     },
     problem::nearest,
@@ -52,14 +59,9 @@ impl Validator {
     fn of_version(version: Option<Version>) -> Self {
         let compile = |version: Version| {
             let source = version.schema().0.clone();
-            let mut schema = source.clone();
-            to_draft4(&mut schema);
-            let engine = jsonschema::draft4::options().should_validate_formats(false).build(&schema);
-            let explain = |error: jsonschema::ValidationError| {
-                let path = dotted(error.instance_path().as_str());
-                format!("the schema of {} cannot be compiled at `{path}`: {}", version.name(), error.masked())
-            };
-            Compiled { source, engine: engine.map_err(explain) }
+            let engine = engine::for_resource(&source)
+                .map_err(|cause| format!("the schema of {} cannot be compiled at {cause}", version.name()));
+            Compiled { source, engine }
         };
         Self { schema: version.map(compile) }
     }
@@ -74,7 +76,7 @@ impl Validator {
     pub fn dropped(&self, object: &Value) -> Vec<String> {
         let mut faults = Vec::new();
         if let Some(schema) = &self.schema {
-            prune(&mut object.clone(), Schema(&schema.source), "", &mut faults);
+            prune(&mut object.clone(), Schema(&schema.source), true, "", &mut faults);
         }
         faults.into_iter().map(|fault| fault.pointer).collect()
     }
@@ -85,70 +87,97 @@ impl Validator {
         };
         let mut object = object.clone();
         let mut faults = Vec::new();
-        prune(&mut object, Schema(schema), "", &mut faults);
-        let object = cel::apply_defaults(schema, &object);
-        let errors = engine.iter().flat_map(|engine| engine.iter_errors(&object));
-        // Masked, because a resource can hold a password.
-        faults.extend(errors.map(|error| Fault::new(error.instance_path().as_str(), &error.masked().to_string())));
-        if faults.is_empty()
-            && let Err(errors) = cel::Validator::new().validate(schema, &object, None)
-        {
-            // A rule that this CEL cannot evaluate proves nothing.
-            let failed = errors.into_vec().into_iter().filter(|error| error.kind == cel::ErrorKind::ValidationFailure);
-            let pointer = |path: &str| {
-                path.split(['.', '[', ']'])
-                    .filter(|step| !step.is_empty())
-                    .fold(String::new(), |parent, step| child_pointer(&parent, step))
-            };
-            faults.extend(failed.map(|error| Fault::new(&pointer(&error.field_path), &error.message)));
-        }
-        faults
+        prune(&mut object, Schema(schema), true, "", &mut faults);
+        validate_as_stored(schema, engine.as_ref().ok(), &object, faults)
     }
 }
 
-/// OpenAPI's `nullable` and Kubernetes's int-or-string, in JSON Schema's words.
-fn to_draft4(schema: &mut Value) {
-    if !schema.is_object() {
-        return;
+/// Whether a resource is valid once it has gained this default. The server accepts some defaults for which it is not.
+pub fn survives_default(schema: Schema) -> bool {
+    validate_as_stored(schema.0, engine::for_resource(schema.0).ok().as_ref(), schema.default(), Vec::new()).is_empty()
+}
+
+fn validate_as_stored(
+    schema: &Value,
+    engine: Option<&jsonschema::Validator>,
+    value: &Value,
+    mut faults: Vec<Fault>,
+) -> Vec<Fault> {
+    let value = cel::apply_defaults(schema, value);
+    lists::find_duplicates(&value, Schema(schema), "", &mut faults);
+    validate(schema, engine, &value, faults)
+}
+
+/// A default is taken as it is: no null is dropped from it, and no inner default is filled in.
+pub(super) fn faults_of_default(schema: Schema, position: Position) -> Vec<Fault> {
+    let mut faults = Vec::new();
+    if !position.is_in_metadata {
+        prune(&mut schema.default().clone(), schema, position.is_root, "", &mut faults);
     }
-    if Schema(schema).is_int_or_string() {
-        schema["type"] = json!(["integer", "string"]);
+    let lacks = |field: &&str| schema.default()[field].is_blank();
+    for field in
+        ["apiVersion", "kind"].into_iter().filter(lacks).filter(|_| position.is_root || schema.is_embedded_resource())
+    {
+        faults.push(Fault::new("", &format!("a resource needs its `{field}`")));
     }
-    // Go's patterns can hold what this engine refuses, and one such must not silence the rest.
-    if Schema(schema).pattern().is_some_and(|pattern| jsonschema::draft4::new(&json!({"pattern": pattern})).is_err()) {
-        schema.take_key("pattern");
+    let faults = validate(schema.0, engine::for_default(schema.0).ok().as_ref(), schema.default(), faults);
+    // The server also tries it as an update from itself.
+    if faults.is_empty() { failed_rules(schema.0, schema.default(), Some(schema.default())) } else { faults }
+}
+
+fn validate(
+    schema: &Value,
+    engine: Option<&jsonschema::Validator>,
+    value: &Value,
+    mut faults: Vec<Fault>,
+) -> Vec<Fault> {
+    let errors = engine.iter().flat_map(|engine| engine.iter_errors(value));
+    // Masked, because a resource can hold a password.
+    faults.extend(errors.map(|error| Fault::new(error.instance_path().as_str(), &error.masked().to_string())));
+    if faults.is_empty() { failed_rules(schema, value, None) } else { faults }
+}
+
+fn failed_rules(schema: &Value, value: &Value, old: Option<&Value>) -> Vec<Fault> {
+    if !has_rules_to_run(schema) {
+        return Vec::new();
     }
-    if Schema(schema).required().is_empty() {
-        schema.take_key("required");
-    }
-    if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
-        properties.values_mut().for_each(to_draft4);
-    }
-    for field in ["items", "additionalProperties", "not"] {
-        schema.get_mut(field).into_iter().for_each(to_draft4);
-    }
-    for field in ["allOf", "anyOf", "oneOf"] {
-        schema.list_mut(field).iter_mut().for_each(to_draft4);
-    }
+    let Err(errors) = cel::Validator::new().validate(schema, value, old) else { return Vec::new() };
+    // A rule that this CEL cannot evaluate proves nothing.
+    let failed = errors.into_vec().into_iter().filter(|error| error.kind == cel::ErrorKind::ValidationFailure);
+    let pointer = |path: &str| {
+        path.split(['.', '[', ']'])
+            .filter(|step| !step.is_empty())
+            .fold(String::new(), |parent, step| child_pointer(&parent, step))
+    };
+    failed.map(|error| Fault::new(&pointer(&error.field_path), &error.message)).collect()
 }
 
 /// Drops nulls as the API server does, and reports the fields that it would drop.
-fn prune(value: &mut Value, schema: Schema, pointer: &str, faults: &mut Vec<Fault>) {
+fn prune(value: &mut Value, schema: Schema, is_root: bool, pointer: &str, faults: &mut Vec<Fault>) {
     match value {
         Value::Array(items) if schema.items().is_object() => {
-            items.retain(|item| !item.is_null());
+            items.retain(|item| !item.is_null() || Schema(schema.items()).is_nullable());
+            // A list hands its preserving on to its items.
+            let mut inner = Cow::Borrowed(schema.items());
+            if schema.preserves_unknown_fields() {
+                inner.to_mut()["x-kubernetes-preserve-unknown-fields"] = true.into();
+            }
             for (index, item) in items.iter_mut().enumerate() {
-                prune(item, Schema(schema.items()), &format!("{pointer}/{index}"), faults);
+                prune(item, Schema(&inner), false, &format!("{pointer}/{index}"), faults);
             }
         }
         Value::Object(entries) => {
-            entries.retain(|_, entry| !entry.is_null());
-            let is_resource = pointer.is_empty() || schema.is_embedded_resource();
+            let declared = |key: &str| schema.properties().get(key).or(schema.0.get("additionalProperties"));
+            entries.retain(|key, entry| {
+                !entry.is_null() || declared(key).is_some_and(|field| Schema(field).is_nullable())
+            });
+            let is_resource = is_root || schema.is_embedded_resource();
             for (key, entry) in entries {
                 let pointer = child_pointer(pointer, key);
-                match schema.properties().get(key).or(schema.0.get("additionalProperties")) {
-                    _ if is_resource && ["apiVersion", "kind", "metadata"].contains(&key.as_str()) => {}
-                    Some(inner) if inner.is_object() => prune(entry, Schema(inner), &pointer, faults),
+                match declared(key) {
+                    _ if is_resource && RESOURCE_FIELDS.iter().any(|(field, _)| field == key) => {}
+                    // Under `additionalProperties: true` a value stays, and the fields inside it do not.
+                    Some(inner) => prune(entry, Schema(inner), false, &pointer, faults),
                     None if !schema.preserves_unknown_fields() => {
                         let known = schema.property_names();
                         let hint =
@@ -158,7 +187,7 @@ fn prune(value: &mut Value, schema: Schema, pointer: &str, faults: &mut Vec<Faul
                             &format!("the schema has no `{key}`, so it would be dropped{hint}"),
                         ));
                     }
-                    _ => {}
+                    None => {}
                 }
             }
         }

@@ -1,0 +1,266 @@
+# What the seeded CRDs are made of. Each table has sound and unsound entries.
+strings: ["", a, b, ab, abcdefgh, "7", "2026-01-02", "2026-01-02T03:04:05Z"]
+values: [a, 3, 2.5, true, [], [a], [1, 1], [null], {}, {a: a}, {a: null}, {a: 1, b: {c: 2}}, {z: 1}, [{a: a}]]
+leaves:
+  - {type: string, maxLength: 20}
+  - {type: string, maxLength: 20, nullable: true}
+  - {type: string, maxLength: 20, pattern: '^[a-z]*$'}
+  - {type: string, enum: [a, b]}
+  - {type: string, maxLength: 20, oneOf: [{enum: [a]}, {enum: [b]}]}
+  - {type: string, format: date-time}
+  - {type: integer}
+  - {type: integer, format: int32, minimum: 0, maximum: 10}
+  - {type: number}
+  - {type: boolean}
+  - {x-kubernetes-int-or-string: true, maxLength: 20}
+  - {x-kubernetes-int-or-string: true, maxLength: 20, anyOf: [{type: integer}, {type: string}]}
+  - {x-kubernetes-preserve-unknown-fields: true}
+  - {type: object}
+  - {type: object, x-kubernetes-preserve-unknown-fields: true}
+  - {type: array, maxItems: 4, items: {type: integer}, x-kubernetes-list-type: set}
+objects:
+  - {}
+  - {}
+  - {}
+  - {required: [a]}
+  - {nullable: true}
+  - {maxProperties: 2}
+  - {oneOf: [{required: [a]}, {required: [b]}]}
+  - {anyOf: [{required: [a]}, {required: [b]}]}
+  - {not: {required: [c]}}
+  - {allOf: [{properties: {a: {maxProperties: 2}}}]}
+  - {x-kubernetes-preserve-unknown-fields: true}
+  - {x-kubernetes-map-type: atomic}
+keywords:
+  - {type: string}
+  - {type: number}
+  - {type: object}
+  - {type: array}
+  - {type: 'null'}
+  - {type: int}
+  - {type: [string, 'null']}
+  - {description: Text.}
+  - {title: Text}
+  - {example: 1}
+  - {nullable: true}
+  - {nullable: false}
+  - {nullable: 'yes'}
+  - {format: int64}
+  - {format: uint32}
+  - {enum: [a, b, c]}
+  - {enum: [1, 2]}
+  - {enum: [a, null]}
+  - {enum: a}
+  - {minimum: -5}
+  - {minimum: 1.5}
+  - {maximum: 20}
+  - {maximum: 3, exclusiveMaximum: true}
+  - {exclusiveMinimum: 0}
+  - {multipleOf: 2}
+  - {minLength: 1}
+  - {maxLength: 30}
+  - {maxLength: 1.5}
+  - {minItems: 1}
+  - {maxItems: 8}
+  - {minProperties: 1}
+  - {maxProperties: 8}
+  - {required: [b]}
+  - {required: [z]}
+  - {required: true}
+  - {uniqueItems: true}
+  - {uniqueItems: false}
+  - {additionalProperties: true}
+  - {additionalProperties: false}
+  - {additionalProperties: {type: string}}
+  - {additionalProperties: {}}
+  - {items: {type: string}}
+  - {items: [{type: string}]}
+  - {$ref: '#/definitions/a'}
+  - {$schema: 'http://json-schema.org/draft-07/schema#'}
+  - {definitions: {a: {type: string}}}
+  - {definitions: {}}
+  - {patternProperties: {a: {type: string}}}
+  - {const: a}
+  - {deprecated: true}
+  - {x-kubernetes-preserve-unknown-fields: true}
+  - {x-kubernetes-preserve-unknown-fields: false}
+  - {x-kubernetes-int-or-string: true}
+  - {x-kubernetes-embedded-resource: true}
+  - {x-kubernetes-embedded-resource: true, x-kubernetes-preserve-unknown-fields: true}
+  - {x-kubernetes-embedded-resource: true, properties: {kind: {type: integer}}}
+  - {x-kubernetes-embedded-resource: true, properties: {metadata: {type: object, description: Text.}}}
+  - {x-kubernetes-list-type: atomic}
+  - {x-kubernetes-list-type: set}
+  - {x-kubernetes-list-type: map}
+  - {x-kubernetes-list-type: merge}
+  - {x-kubernetes-list-map-keys: [a]}
+  - {x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, b]}
+  - {x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [a, a]}
+  - {x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [z]}
+  - {x-kubernetes-map-type: granular}
+  - {x-kubernetes-map-type: merge}
+  - {oneOf: [{required: [a]}, {required: [b]}, {required: [c]}]}
+  - {oneOf: [{enum: [a]}, {enum: [b]}, {enum: [ab]}]}
+  - {oneOf: [{enum: [a]}, {enum: [b]}, {enum: [a, ab]}]}
+  - {oneOf: [{type: string, enum: [a]}, {type: string, enum: [b]}]}
+  - {oneOf: [{description: Text., required: [a]}]}
+  - {oneOf: [{properties: {a: {minLength: 1}}}, {properties: {z: {minLength: 1}}}]}
+  - {oneOf: [{properties: {a: {type: string}}}]}
+  - {oneOf: [{properties: {metadata: {required: [name]}}}]}
+  - {oneOf: [{type: integer}, {type: string}]}
+  - {anyOf: [{type: integer}, {type: string}]}
+  - {anyOf: [{type: string}, {type: integer}]}
+  - {anyOf: [{required: [a]}, {required: [b]}, {required: [c]}]}
+  - {anyOf: [{required: [a]}, {nullable: true, enum: [null]}]}
+  - {anyOf: [{additionalProperties: false}]}
+  - {anyOf: [{additionalProperties: true}]}
+  - {anyOf: [{x-kubernetes-validations: [{rule: 'true'}]}]}
+  - {allOf: [{anyOf: [{type: integer}, {type: string}]}, {minLength: 1}]}
+  - {allOf: [{minLength: 1}, {anyOf: [{type: integer}, {type: string}]}]}
+  - {allOf: [{default: a}]}
+  - {allOf: [{items: {minimum: 1}}]}
+  - {not: {required: [a, b]}}
+  - {not: {pattern: '('}}
+  - {not: {title: Text}}
+# One to three of these make a pattern.
+patterns: [a, '^', $, ., '*', '+', '?', '*?', '|', (, ), (a), '(?:a|b)', '(?i)', '(?x)', '(?s:a)', '(?P<n>a)', '(?<n>a)',
+  '(?=a)', '(?<!a)', '{2}', '{2,}', '{,2}', '{3,2}', '{1001}', '(a{40})', '{30}', '{', '}', '[', ']', '[a-z]', '[z-a]',
+  '[^]a]', '[a[b]', '[a&&b]', '[\w-.]', '[a-\w]', '[+--]', '[[:alpha:]]', '[[:letter:]]', '[\b]', '\d', '\S', '\b',
+  '\A', '\z', '\Z', '\1', '\12', '\0', '\x41', '\x{1F600}', '\u0041', '\pL', '\p{Greek}', '\p{^Lu}', '\p{Nothing}',
+  '(?ii)', '(?i-i)', '(?)', '(?i-)', '[^\p{Cs}]', '[\x{D800}-\x{DFFF}]',
+  '\Qa*\E', '\_', '\/', '\<', '\e', '\', é, ' ', '#']
+# `$` is one of the operands, and `#` one of the literals.
+rules:
+  - '$ == #'
+  - '$ != #'
+  - '$ > #'
+  - '$ + # == #'
+  - '# in $'
+  - '$ in [#]'
+  - $
+  - '!$'
+  - '$ && true'
+  - '$ ? true : #'
+  - has(self.a) || has(self.b)
+  - has(self.z)
+  - has(self)
+  - self.?a.hasValue()
+  - self.?z.orValue(1) == 1
+  - self == oldSelf
+  - '!oldSelf.hasValue()'
+  - size($) > 0
+  - $.size() < 3
+  - $.length() < 3
+  - $.startsWith('a')
+  - $.matches('^a+$')
+  - $.matches('(?=a)')
+  - '$.all(x, x != #)'
+  - $.exists(x, x.a == 'a')
+  - $.all(x, y)
+  - '$[0] == #'
+  - "$['a'] == #"
+  - type($) == string
+  - a == 1
+  - "'''it's''' != 'a  b'"
+  - -0x10 < 1
+  - self = 1
+  - self != ”
+  - self ==
+  - "self == self &&\n true"
+  - ''
+operands: [self, self, self, self.a, self.a, self.b, self.z, self.a.a, self.d__dash__e, oldSelf]
+literals: ['1', '1.0', "'a'", 'true', 'null', '[]']
+wordings:
+  - {message: Text.}
+  - {message: ' '}
+  - {message: "two\nlines"}
+  - {messageExpression: "'text'"}
+  - {messageExpression: '1'}
+  - {messageExpression: "'a' + self.z"}
+  - {reason: FieldValueForbidden}
+  - {reason: Bad}
+  - {fieldPath: .a}
+  - {fieldPath: "['a']"}
+  - {fieldPath: .z}
+  - {fieldPath: a}
+  - {optionalOldSelf: true}
+  - {optionalOldSelf: false}
+root:
+  - {properties: {metadata: {type: object}}}
+  - {properties: {metadata: {type: object, description: Text.}}}
+  - {properties: {metadata: {type: string}}}
+  - {properties: {metadata: {type: object, properties: {name: {type: string, maxLength: 9}}}}}
+  - {properties: {metadata: {type: object, properties: {name: {type: string, default: a}}}}}
+  - {properties: {metadata: {type: object, properties: {labels: {type: object}}}}}
+  - {properties: {metadata: {type: object, x-kubernetes-preserve-unknown-fields: true}}}
+  - {properties: {metadata: {type: object, required: [name]}}}
+  - {properties: {kind: {type: string, description: Text.}, apiVersion: {type: string}}}
+  - {properties: {kind: {type: string, default: Kiln}}}
+  - {properties: {apiVersion: {type: object}}}
+  - {properties: {status: {type: object, nullable: true, default: {}}}}
+  - {oneOf: [{required: [spec]}, {properties: {spec: {required: [a]}}}]}
+  - {anyOf: [{properties: {status: {required: [a]}}}]}
+  - {x-kubernetes-validations: [{rule: "self.metadata.name == 'a' && self.kind != ''"}]}
+  - {x-kubernetes-validations: [{rule: "self.metadata.namespace == 'a'"}]}
+version:
+  - {name: v1beta1}
+  - {name: V1}
+  - {name: '1'}
+  - {storage: false}
+  - {served: false}
+  - {deprecated: true, deprecationWarning: Use v2.}
+  - {deprecationWarning: Use v2.}
+  - {deprecated: true, deprecationWarning: "two\nlines"}
+  - {subresources: {status: {}}}
+  - {subresources: {status: {}}, schema: {openAPIV3Schema: {anyOf: [{required: [spec]}]}}}
+  - {subresources: {status: {}}, schema: {openAPIV3Schema: {minProperties: 1}}}
+  - {subresources: {scale: {specReplicasPath: .spec.a, statusReplicasPath: .status.a, labelSelectorPath: .status.b}}}
+  - {subresources: {scale: {specReplicasPath: spec.a, statusReplicasPath: .status.a}}}
+  - {subresources: {scale: {specReplicasPath: .spec.a}}}
+  - {additionalPrinterColumns: [{name: A, type: date, jsonPath: .spec.a}]}
+  - {additionalPrinterColumns: [{name: A, type: array, jsonPath: .spec.a}]}
+  - {additionalPrinterColumns: [{name: A, type: string, jsonPath: spec.a}]}
+  - {additionalPrinterColumns: [{name: A, type: string, format: name, jsonPath: .spec.a}]}
+  - {additionalPrinterColumns: [{name: A, type: string, JSONPath: .spec.a}]}
+  - {additionalPrinterColumns: [{name: A, type: string, jsonPath: .spec.a, width: 3}]}
+  - {selectableFields: [{jsonPath: .spec.a}]}
+  - {selectableFields: [{jsonPath: .spec.b}, {jsonPath: .spec.b}]}
+  - {selectableFields: [{jsonPath: .metadata.name}]}
+  - {served: 'true'}
+  - {subresource: {status: {}}}
+crd:
+  - {metadata: {name: kiln.example.com}}
+  - {metadata: {labels: {a: b}, annotations: {example.com/a: b c}}}
+  - {metadata: {labels: {a: b c}}}
+  - {metadata: {labels: {a: 1}}}
+  - {metadata: {annotations: {a b: c}}}
+  - {metadata: {name: kilns.example}, spec: {group: example}}
+  - {metadata: {name: kilns.Example.com}, spec: {group: Example.com}}
+  - {metadata: {name: kilns.x-k8s.io}, spec: {group: x-k8s.io}}
+  - {metadata: {name: kilns.a.k8s.io}, spec: {group: a.k8s.io}}
+  - {metadata: {name: kilns.kubernetes.io, annotations: {api-approved.kubernetes.io: 'yes'}}, spec: {group: kubernetes.io}}
+  - {metadata: {name: kilns.a.k8s.io, annotations: {api-approved.kubernetes.io: unapproved}}, spec: {group: a.k8s.io}}
+  - {metadata: {name: kilns.a.k8s.io, annotations: {api-approved.kubernetes.io: 'https://a.test/1'}}, spec: {group: a.k8s.io}}
+  - {metadata: {name: 3kilns.example.com}, spec: {names: {plural: 3kilns}}}
+  - {spec: {names: {kind: kiln}}}
+  - {spec: {names: {kind: Big_Kiln}}}
+  - {spec: {names: {listKind: Kiln}}}
+  - {spec: {names: {singular: Kiln}}}
+  - {spec: {names: {shortNames: [k], categories: [all]}}}
+  - {spec: {names: {shortNames: [K]}}}
+  - {spec: {names: {shortNames: k}}}
+  - {spec: {names: {categories: [a.b]}}}
+  - {spec: {scope: Cluster}}
+  - {spec: {scope: namespaced}}
+  - {spec: {version: v1}}
+  - {spec: {preserveUnknownFields: true}}
+  - {spec: {preserveUnknownFields: false}}
+  - {spec: {conversion: {strategy: None}}}
+  - {spec: {conversion: {}}}
+  - {spec: {conversion: {strategy: Webhook}}}
+  - {spec: {conversion: {strategy: None, webhook: {conversionReviewVersions: [v1]}}}}
+  - {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: b, path: /convert}}}}}}
+  - {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v2], clientConfig: {service: {name: a, namespace: b}}}}}}
+  - {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, namespace: b, path: convert}}}}}}
+  - {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: a, port: 0}}}}}}
+  - {spec: {conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: 'http://a.test'}}}}}
