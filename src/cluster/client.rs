@@ -23,6 +23,22 @@ use tower::{BoxError, Service};
 
 use super::CONNECT_TIMEOUT;
 
+/// What kubectl takes and rustls does not. rustls passes these on as opaque errors, so only their words tell them apart.
+const BEYOND_RUSTLS: [(&str, &str); 3] = [
+    (
+        "UnsupportedCertVersion",
+        "a certificate is X.509 version 1, which kubectl takes and dunnage cannot: sign it again with an extension, as `openssl x509 -req -extfile` does",
+    ),
+    (
+        "CaUsedAsEndEntity",
+        "the server shows a certificate authority's own certificate, which kubectl takes and dunnage cannot: give the server one that this authority has signed",
+    ),
+    (
+        "failed to parse private key",
+        "the client's key is of a kind that dunnage cannot use: take RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519",
+    ),
+];
+
 /// kube's own client leaves Nagle's algorithm on, which holds each connection's first request for 40 ms.
 pub fn new(config: &Config) -> Result<kube::Client> {
     let mut tcp = HttpConnector::new();
@@ -65,12 +81,19 @@ where
     C::Future: Send + 'static,
     C::Error: Into<BoxError>,
 {
+    let (authentication, mut for_tls) = (config.auth_layer()?, config.clone());
+    // kube would run the plugin again to see whether it gives a certificate, and a person would log in twice.
+    if authentication.is_some() {
+        for_tls.auth_info.exec = None;
+    }
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
+        .option_layer(authentication)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
-        .service(Client::builder(TokioExecutor::new()).build(config.rustls_https_connector_with_connector(connector)?));
+        .service(
+            Client::builder(TokioExecutor::new()).build(for_tls.rustls_https_connector_with_connector(connector)?),
+        );
     Ok(kube::Client::new(service, &config.default_namespace))
 }
 
@@ -82,6 +105,11 @@ pub fn cause(error: &anyhow::Error) -> String {
         }
         Some(AuthError::AuthExecParse(_)) => "the credential plugin printed no valid ExecCredential".into(),
         Some(other) => other.to_string(),
-        None => error.root_cause().to_string(),
+        None => {
+            let cause = error.root_cause().to_string();
+            BEYOND_RUSTLS.iter().find(|(words, _)| cause.contains(words)).map_or(cause, |(_, advice)| {
+                format!("{advice}, or run `kubectl proxy` and give dunnage a kubeconfig with that as its server")
+            })
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Which cluster is meant: kubeconfig files read as kubectl reads them, and cut down to one context.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, anyhow, bail};
 use kube::{
@@ -8,6 +11,8 @@ use kube::{
     config::{Kubeconfig, KubeconfigError},
 };
 use serde_json::json;
+
+use super::settings;
 
 /// One context with its cluster and its user, and nothing else.
 pub struct Selected {
@@ -55,6 +60,17 @@ fn read(path: &Path) -> Result<Option<Kubeconfig>> {
         }
         Err(error) => bail!("{error}"),
     };
+    let names = [
+        kubeconfig.clusters.iter().map(|named| &named.name).collect::<Vec<_>>(),
+        kubeconfig.auth_infos.iter().map(|named| &named.name).collect(),
+        kubeconfig.contexts.iter().map(|named| &named.name).collect(),
+    ];
+    for names in names {
+        let mut seen = HashSet::new();
+        if let Some(name) = names.into_iter().find(|name| !seen.insert(*name)) {
+            bail!("{} has two entries named {name}, so it is unclear which is meant", path.display());
+        }
+    }
     // kubectl writes an empty one, which must not hide that of a later file.
     kubeconfig.current_context.take_if(|name| name.is_empty());
     Ok(Some(kubeconfig))
@@ -69,7 +85,7 @@ fn cut_down(mut kubeconfig: Kubeconfig, context: Option<&str>, files: &str) -> R
     kubeconfig.clusters.retain(|cluster| cluster.name == context.cluster);
     kubeconfig.auth_infos.retain(|user| Some(&user.name) == context.user.as_ref());
     kubeconfig.current_context = Some(name.clone());
-    Ok(Selected { context: Some(name), kubeconfig })
+    Ok(Selected { context: Some(name), kubeconfig: settings::without_empty_ones(&kubeconfig)? })
 }
 
 fn of_pod(pod: &Config) -> Result<Selected> {
@@ -88,15 +104,6 @@ impl Selected {
         if self.context.is_none() {
             return Ok(Config::incluster()?);
         }
-        let mut config = Config::try_from(self.kubeconfig.clone()).map_err(|error| anyhow!("{error}"))?;
-        if config.default_namespace.is_empty() {
-            config.default_namespace = "default".into();
-        }
-        // kube lets NO_PROXY override this one. Helm does not, and could then reach another server than we do.
-        let proxy = self.kubeconfig.clusters.first().and_then(|named| named.cluster.as_ref()?.proxy_url.as_ref());
-        if let Some(proxy) = proxy.filter(|proxy| !proxy.is_empty()) {
-            config.proxy_url = Some(proxy.parse()?);
-        }
-        Ok(config)
+        settings::of(&self.kubeconfig)
     }
 }

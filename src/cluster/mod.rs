@@ -9,9 +9,11 @@ mod kubeconfig;
 mod listing;
 mod lock;
 mod memory_file;
+mod proxy;
 pub mod readiness;
 mod request;
 mod session;
+mod settings;
 mod waiting;
 
 use std::{sync::Mutex, time::Duration};

@@ -18,7 +18,7 @@ use crate::support::{
 };
 
 /// Another cluster, which refuses every request and counts them.
-fn decoy() -> (String, Arc<AtomicUsize>) {
+pub fn decoy() -> (String, Arc<AtomicUsize>) {
     let requests = Arc::new(AtomicUsize::new(0));
     let counter = requests.clone();
     let address = proxy::relay("", move |_| {
@@ -229,7 +229,7 @@ fn an_unattended_test_needs_its_cluster_named() {
 type Greet = fn(&mut TcpStream) -> String;
 
 /// A proxy that leads only to `upstream`. Gives its address, and the last opening.
-fn tunnel(upstream: &str, greet: Greet) -> (String, Arc<Mutex<String>>) {
+pub fn tunnel(upstream: &str, greet: Greet) -> (String, Arc<Mutex<String>>) {
     let (listener, seen) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(String::new())));
     let (address, upstream, record) = (listener.local_addr().unwrap().to_string(), upstream.to_owned(), seen.clone());
     std::thread::spawn(move || {
@@ -244,7 +244,7 @@ fn tunnel(upstream: &str, greet: Greet) -> (String, Arc<Mutex<String>>) {
     (address, seen)
 }
 
-fn greet_http(client: &mut TcpStream) -> String {
+pub fn greet_http(client: &mut TcpStream) -> String {
     let head = BufReader::new(&*client).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
     head

@@ -27,6 +27,7 @@ mod import;
 mod import_notes;
 mod init;
 mod kept;
+mod kubeconfigs;
 mod lock;
 mod manifests;
 mod mistakes;

@@ -39,6 +39,9 @@ pub fn write(folder: &Path) -> Result<()> {
     fs::write(folder.join("tls.key"), server_key.serialize_pem())?;
     fs::write(folder.join("tls.pub"), server_key.public_key_pem())?;
     write_front_proxy(folder)?;
+    let clients_key = KeyPair::generate()?;
+    fs::write(folder.join("clients.crt"), self::authority("dunnage test clients").self_signed(&clients_key)?.pem())?;
+    fs::write(folder.join("clients.key"), clients_key.serialize_pem())?;
     let token: String =
         Sha256::digest(KeyPair::generate()?.serialize_der()).iter().map(|byte| format!("{byte:02x}")).collect();
     fs::write(folder.join("tokens.csv"), format!("{token},admin,admin,system:masters\n"))?;

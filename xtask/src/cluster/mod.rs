@@ -149,6 +149,7 @@ impl Cluster {
         })?;
         ensure!(!ended, "its first process ended");
         self.variables.push(("DUNNAGE_TEST_RESTART", folder.join(node::RESTART).into()));
+        self.variables.push(("DUNNAGE_TEST_CLUSTER_FILES", folder.clone().into()));
         for archive in archives {
             self.load_image(&archive)?;
         }

@@ -74,6 +74,7 @@ fn start_api_server() -> Result<Child> {
     let mut server = start(&format!(
         "kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address={NODE_ADDRESS} \
          --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv \
+         --client-ca-file=clients.crt \
          --proxy-client-cert-file=proxy.crt --proxy-client-key-file=proxy.key \
          --requestheader-client-ca-file=proxy-ca.crt --requestheader-username-headers=X-Remote-User \
          --requestheader-group-headers=X-Remote-Group --requestheader-extra-headers-prefix=X-Remote-Extra- \
