@@ -12,12 +12,14 @@ use super::{
 use crate::{
     change::Preview,
     cluster::Session,
+    installer::Catalog,
     installer::{Location, Package, Request, helm::Helm},
     model::Model,
     ops::{
         deploy::{Change, Changed},
         list,
     },
+    publish,
     stored::Via,
 };
 
@@ -182,6 +184,21 @@ impl Arguments {
         )
     }
 
+    /// OLM does not look again at a tag that it has read, so it would never see a new version under it.
+    async fn pinned_catalog(&self, context: &Context) -> Catalog {
+        let mut catalog = self.catalog.catalog();
+        if let Some(image) = &mut catalog.image {
+            match publish::pinned(image).await {
+                Ok(pinned) => *image = pinned,
+                Err(_) => context.terminal.warn(format!(
+                    "the digest of {image} cannot be read from here, so OLM gets whatever that tag holds when it pulls. \
+                     To be sure, give --catalog the digest that `dunnage publish` printed"
+                )),
+            }
+        }
+        catalog
+    }
+
     async fn run(self, context: &Context, verb: Verb, reset_values: bool) -> Result<Exit> {
         // Helm is looked for while the cluster answers. If it is needed and missing, that is said then.
         let (session, _) = futures::join!(self.connection.open(context), Helm::find());
@@ -191,7 +208,7 @@ impl Arguments {
             package: named.package(),
             values: self.values.values(),
             options: self.options.options(),
-            catalog: self.catalog.catalog(),
+            catalog: self.pinned_catalog(context).await,
             reset_values,
         };
         let change = Change::prepare(&session, self.via, request).await?;

@@ -144,7 +144,7 @@ pub struct CatalogFlags {
     #[arg(long = "catalog-address", value_name = "HOST:PORT", conflicts_with = "image")]
     address: Option<String>,
     /// The image with which the pod serves the catalog [default: the opm image of OLM's makers]
-    #[arg(long, value_name = "IMAGE", conflicts_with_all = ["image", "address"])]
+    #[arg(long, value_name = "IMAGE", conflicts_with = "address")]
     opm_image: Option<String>,
 }
 

@@ -47,6 +47,9 @@ pub struct Flags {
     /// What installs it [default: helm]
     #[arg(long, value_name = "INSTALLER")]
     via: Option<Via>,
+    /// Install into a new namespace of this name, for an operator that runs in no other [default: a random name]
+    #[arg(short, long, value_name = "NAME", value_parser = super::arguments::namespace)]
+    namespace: Option<String>,
     /// How many resources the churn creates and deletes [default: 20]
     #[arg(long, value_name = "COUNT")]
     churn: Option<u16>,
@@ -76,12 +79,13 @@ flag_values!(Check {
 
 impl Flags {
     pub fn options(self) -> Options {
-        let Self { modes, checks, from, via, churn, pod_security, values, opm_image } = self;
+        let Self { modes, checks, from, via, namespace, churn, pod_security, values, opm_image } = self;
         Options {
             modes,
             checks,
             from,
             via: via.unwrap_or_default(),
+            namespace,
             churn,
             pod_security,
             values: values.values(),

@@ -37,6 +37,7 @@ pub struct Options {
     pub checks: Vec<Check>,
     pub from: Option<PathBuf>,
     pub via: Via,
+    pub namespace: Option<String>,
     pub churn: Option<u16>,
     pub pod_security: Option<String>,
     pub values: Values,
@@ -112,6 +113,12 @@ impl<'a> Suite<'a> {
             cluster.server,
             some_of(&users)
         );
+        if let Some(namespace) = &options.namespace {
+            ensure!(
+                cluster.get(&ObjectId::of_namespace(namespace)).await?.is_none(),
+                "the namespace {namespace} exists, and the test deletes its namespaces: name another, or use a new cluster"
+            );
+        }
         let helm = if options.via == Via::Helm { Some(Helm::find().await?) } else { None };
         let earlier = match (earlier, &options.from) {
             (Some(model), _) => Some(Version::Spec(model)),

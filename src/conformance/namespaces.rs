@@ -120,6 +120,10 @@ impl Stage<'_> {
     pub async fn clear(&mut self) -> Result<()> {
         let (namespaces, others): (Vec<_>, Vec<_>) =
             std::mem::take(&mut self.made).into_iter().partition(|object| object.id.kind == "Namespace");
+        // Someone else has taken its name meanwhile, and a release in there would be theirs.
+        if !namespaces.iter().any(|namespace| namespace.id.name == self.release.namespace) {
+            return self.discard(&namespaces, self.cluster().access.timeout).await;
+        }
         self.discard(&others, std::time::Duration::from_secs(10)).await?;
         let removed = self.remove_releases().await;
         for namespace in &namespaces {

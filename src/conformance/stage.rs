@@ -45,15 +45,16 @@ pub struct Stage<'a> {
 impl<'a> Stage<'a> {
     pub fn new(suite: &'a Suite<'a>, mode: Mode) -> Self {
         let stem = format!("dunnage-test-{}", &digest::sha256(jiff::Timestamp::now().to_string().as_bytes())[..6]);
+        let home = suite.options.namespace.as_ref().unwrap_or(&stem);
         let watched = match mode {
-            Mode::OwnNamespace => vec![stem.clone()],
+            Mode::OwnNamespace => vec![home.clone()],
             Mode::SingleNamespace => vec![format!("{stem}-a")],
             Mode::MultiNamespace | Mode::AllNamespaces => vec![format!("{stem}-a"), format!("{stem}-b")],
         };
         Self {
             suite,
             mode,
-            release: ReleaseId::new(&stem, RELEASE),
+            release: ReleaseId::new(home, RELEASE),
             watched,
             outside: format!("{stem}-other"),
             results: Vec::new(),

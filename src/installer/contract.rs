@@ -173,6 +173,13 @@ pub struct Catalog {
     pub opm_image: Option<String>,
 }
 
+impl Catalog {
+    /// Whether its image may have changed under the same name.
+    pub fn has_moving_tag(&self) -> bool {
+        self.image.as_ref().is_some_and(|image| !image.contains('@'))
+    }
+}
+
 /// A line of `dunnage list`. Its JSON has an empty string for what is not known.
 #[derive(Clone, Serialize)]
 pub struct Summary {

@@ -38,6 +38,7 @@ mod publish;
 mod publish_breaking;
 mod publish_catalog;
 mod publish_folder;
+mod real_olm;
 mod real_operators;
 mod registries;
 mod registry_access;

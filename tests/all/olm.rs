@@ -4,24 +4,28 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Helm, Output, Sandbox, charts, corpus, documents, eventually, items, overlay, project,
+    Helm, Output, Sandbox, Server, charts, corpus, documents, eventually, items, overlay, project,
     proxy::{Answer, Proxy},
     skip,
 };
 
-const INSTALL: &str = "-n @ --via olm --catalog-address catalog.invalid:50051";
-const LEFTOVER: &str =
+pub const INSTALL: &str = "-n @ --via olm --catalog-address catalog.invalid:50051";
+pub const LEFTOVER: &str =
     "objects: [{object: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: @-reader}}}]";
 
 /// OLM's CRDs, for as long as it lives.
-struct Apis<'a>(&'a Sandbox, std::path::PathBuf);
+pub struct Apis<'a>(&'a Sandbox, std::path::PathBuf);
 
 impl<'a> Apis<'a> {
     fn install(sandbox: &'a Sandbox) -> Option<Self> {
-        let apis = Self(sandbox, corpus()?.join("olm-crds"));
+        Some(Self::of(sandbox, corpus()?.join("olm-crds")))
+    }
+
+    pub fn of(sandbox: &'a Sandbox, folder: std::path::PathBuf) -> Self {
+        let apis = Self(sandbox, folder);
         Output::of(sandbox.command("kubectl create -f").arg(&apis.1)).ok();
         Output::of(sandbox.command("kubectl wait --for=condition=Established -f").arg(&apis.1)).ok();
-        Some(apis)
+        apis
     }
 }
 
@@ -92,7 +96,7 @@ fn runtime(sandbox: &Sandbox, csv: &Value, role: &str, targets: &str) -> Vec<Val
 }
 
 /// Plays OLM v0 for one version, and ends its CSV in `phase`.
-fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
+pub fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
     eventually("there is a Subscription", || sandbox.exists("-n @ subscription/a"));
     let (subscription, (csv, objects)) = (sandbox.get("-n @ subscription/a"), bundle(sandbox, folder));
     let (name, plan) = (csv["metadata"]["name"].as_str().unwrap(), format!("installplan/install-{folder}"));
@@ -194,7 +198,18 @@ fn play_v0(sandbox: &Sandbox, folder: &str, phase: &str) {
     );
 }
 
-fn while_playing(sandbox: &Sandbox, line: &str, play: impl FnOnce()) -> Output {
+pub fn try_bundles(sandbox: &Sandbox) {
+    for example in std::fs::read_dir(project("bundles")).unwrap() {
+        Output::of(
+            sandbox
+                .command("kubectl create -n @ --dry-run=server --validate=strict -f")
+                .arg(example.unwrap().path().join("bundle/manifests")),
+        )
+        .ok();
+    }
+}
+
+pub fn while_playing(sandbox: &Sandbox, line: &str, play: impl FnOnce()) -> Output {
     let workspace = &**sandbox;
     std::thread::scope(|scope| {
         let command = scope.spawn(|| workspace.run(line));
@@ -207,14 +222,7 @@ fn while_playing(sandbox: &Sandbox, line: &str, play: impl FnOnce()) -> Output {
 fn v0_installs_upgrades_and_removes_what_olm_leaves() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     let Some(_apis) = Apis::install(&sandbox) else { return };
-    for example in std::fs::read_dir(project("bundles")).unwrap() {
-        Output::of(
-            sandbox
-                .command("kubectl create -n @ --dry-run=server --validate=strict -f")
-                .arg(example.unwrap().path().join("bundle/manifests")),
-        )
-        .ok();
-    }
+    try_bundles(&sandbox);
     sandbox.package("old", LEFTOVER);
     sandbox.package("new", "version: 0.2.0");
     let before = sandbox.listing();
@@ -347,7 +355,7 @@ fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
     };
     while_playing(
         &sandbox,
-        "dunnage install a -n @ -f out.yaml --via olm-v1 --catalog registry.example.com/catalog:latest",
+        "dunnage install a -n @ -f out.yaml --via olm-v1 --catalog localhost:1/catalog:latest",
         play,
     )
     .ok();
@@ -359,6 +367,35 @@ fn v1_gets_an_installer_that_may_apply_the_bundle_and_no_more() {
     sandbox.run("dunnage uninstall a -n @ --yes --resources keep").refuses("OLM v1 deletes a CRD with its extension");
     sandbox.ok("dunnage uninstall a -n @ --yes");
     sandbox.assert_as_before(&before, &[]);
+}
+
+#[test]
+fn v0_gets_a_catalog_by_its_digest_and_a_server_where_it_would_demand_a_cache() {
+    let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
+    let Some(_apis) = Apis::install(&sandbox) else { return };
+    let Some(registry) = Server::registry(&sandbox, "{}") else { return };
+    sandbox.spec("dunnage", "");
+    sandbox.ok(&format!("dunnage publish --to oci://{}/team --plain-http", registry.host));
+    let catalog = sandbox.fill(&format!("{}/team/@-catalog", registry.host));
+    let pinned = format!("{catalog}@{}", sandbox.ok(&format!("crane digest {catalog}")).stdout.trim());
+    // No OLM answers, so each install is ended once it has made what the test looks at.
+    let image_of = |what: &str, pointer: &str| {
+        let line = format!("dunnage install a -n @ --via olm --catalog {catalog}:latest --opm-image localhost:1/opm");
+        let mut install = sandbox.command(&line).stderr(std::process::Stdio::null()).spawn().unwrap();
+        let image = || sandbox.get(&format!("-n @ {what}")).pointer(&format!("/items/0/spec/{pointer}")).cloned();
+        eventually("the catalog's image is named", || image().is_some());
+        let image = image();
+        install.kill().unwrap();
+        install.wait().unwrap();
+        sandbox.ok("kubectl delete -n @ subscriptions,catalogsources,operatorgroups,leases --all");
+        image.unwrap()
+    };
+    assert_eq!(image_of("catalogsources", "image"), pinned);
+    let path = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/grpcPodConfig/properties/extractContent/required";
+    let as_of_old = json!([{"op": "add", "path": path, "value": ["cacheDir", "catalogDir"]}]);
+    sandbox.ok(&format!("kubectl patch crd/catalogsources.operators.coreos.com --type=json -p {as_of_old}"));
+    crate::support::next_second();
+    assert_eq!(image_of("deployments", "template/spec/containers/0/image"), pinned);
 }
 
 /// Set DUNNAGE_TEST_REAL_OLM where the cluster runs OLM v0 and can pull opm. The other tests here need one without.

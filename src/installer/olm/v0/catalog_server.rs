@@ -1,4 +1,4 @@
-//! Serves the spec's own catalog to OLM v0 from a pod.
+//! Serves a catalog to OLM v0 from a pod: the spec's own, or an image that this OLM cannot serve by itself.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -15,6 +15,11 @@ const OPM_IMAGE: &str = "quay.io/operator-framework/opm:v1.61.0";
 
 const SERVES: &str = "dunnage.dev/catalog-of";
 
+pub enum Content<'a> {
+    Text(String),
+    Image(&'a str),
+}
+
 /// The catalog of this version, with an edge from the installed one.
 pub fn catalog_text(deployment: &OlmDeployment<'_>) -> Result<String> {
     let model = deployment.model;
@@ -30,12 +35,78 @@ pub fn catalog_text(deployment: &OlmDeployment<'_>) -> Result<String> {
     yaml::write_stream(&entries)
 }
 
+fn pod(deployment: &OlmDeployment<'_>, name: &str, content: &Content) -> Value {
+    let opm_image = deployment.request.catalog.opm_image.as_deref().unwrap_or(OPM_IMAGE);
+    let container = |name: &str, image: &str, command: &[&str]| {
+        json!({
+            "name": name,
+            "image": image,
+            "command": command,
+            "resources": {"requests": {"cpu": "100m", "memory": "128Mi"}, "limits": {"cpu": "500m", "memory": "256Mi"}},
+            "securityContext": {
+                "allowPrivilegeEscalation": false,
+                "readOnlyRootFilesystem": true,
+                "capabilities": {"drop": ["ALL"]},
+            },
+            "volumeMounts": [{"name": "tmp", "mountPath": "/tmp"}],
+        })
+    };
+    let server = |image: &str, opm: &str| {
+        let command = [
+            opm,
+            "serve",
+            "/configs",
+            "--cache-dir=/tmp/cache",
+            "--cache-enforce-integrity=false",
+            "--termination-log=/tmp/log",
+        ];
+        let mut server = container("opm", image, &command);
+        server["readinessProbe"] = json!({"grpc": {"port": 50051}, "periodSeconds": 1});
+        server
+    };
+    let is_openshift = deployment.session.cluster.kind("security.openshift.io", "SecurityContextConstraints").is_some();
+    let mut pod = json!({
+        "automountServiceAccountToken": false,
+        "terminationGracePeriodSeconds": 1,
+        "securityContext": {
+            "runAsNonRoot": true,
+            "runAsUser": (!is_openshift).then_some(1001),
+            "seccompProfile": {"type": "RuntimeDefault"},
+        },
+        "volumes": [{"name": "tmp", "emptyDir": {}}],
+    });
+    let server = match content {
+        Content::Text(_) => {
+            let mut server = server(opm_image, "/bin/opm");
+            // By subPath, because opm would read the file again through the volume's hidden links.
+            server.push_to(
+                "volumeMounts",
+                json!({"name": "catalog", "mountPath": "/configs/catalog.yaml", "subPath": "catalog.yaml"}),
+            );
+            pod.push_to("volumes", json!({"name": "catalog", "configMap": {"name": name}}));
+            server
+        }
+        Content::Image(image) => {
+            pod.push_to("initContainers", container("lend-opm", opm_image, &["cp", "/bin/opm", "/tmp/opm"]));
+            let mut server = server(image, "/tmp/opm");
+            server["imagePullPolicy"] =
+                json!(if deployment.request.catalog.has_moving_tag() { "Always" } else { "IfNotPresent" });
+            server
+        }
+    };
+    pod.push_to("containers", server);
+    pod
+}
+
 /// Serves the catalog from a pod, as `operator-sdk run bundle` does. Gives its address.
-pub async fn serve_catalog(deployment: &OlmDeployment<'_>, source: &Value) -> Result<String> {
+pub async fn serve_catalog(deployment: &OlmDeployment<'_>, source: &Value, content: &Content<'_>) -> Result<String> {
     let (cluster, release) = (&deployment.session.cluster, &deployment.request.release);
-    let text = catalog_text(deployment)?;
+    let identity = match content {
+        Content::Text(text) => format!("{release}{text}"),
+        Content::Image(image) => format!("{release}{image} {}", deployment.model.spec.version),
+    };
     // A new address makes OLM forget what it has cached.
-    let name = format!("catalog-{}", &digest::sha256(format!("{release}{text}").as_bytes())[..12]);
+    let name = format!("catalog-{}", &digest::sha256(identity.as_bytes())[..12]);
     let mut metadata = deployment.metadata(&name, true);
     metadata["labels"] = json!({SERVES: release.name});
     metadata["ownerReferences"] =
@@ -48,33 +119,10 @@ pub async fn serve_catalog(deployment: &OlmDeployment<'_>, source: &Value) -> Re
             field: content,
         })
     };
-    let (labels, amounts) = (json!({"dunnage.dev/catalog": name}), json!({"cpu": "100m", "memory": "128Mi"}));
-    let container = json!({
-        "name": "opm",
-        "image": deployment.request.catalog.opm_image.as_deref().unwrap_or(OPM_IMAGE),
-        "command": ["/bin/opm", "serve", "/configs", "--cache-dir=/tmp/cache", "--cache-enforce-integrity=false", "--termination-log=/tmp/log"],
-        "readinessProbe": {"grpc": {"port": 50051}, "periodSeconds": 1},
-        "resources": {"requests": amounts, "limits": {"cpu": "500m", "memory": "256Mi"}},
-        "securityContext": {
-            "allowPrivilegeEscalation": false,
-            "readOnlyRootFilesystem": true,
-            "capabilities": {"drop": ["ALL"]},
-        },
-        // By subPath, because opm would read the file again through the volume's hidden links.
-        "volumeMounts": [{"name": "catalog", "mountPath": "/configs/catalog.yaml", "subPath": "catalog.yaml"}, {"name": "tmp", "mountPath": "/tmp"}],
-    });
-    let pod = json!({
-        "automountServiceAccountToken": false,
-        "terminationGracePeriodSeconds": 1,
-        "securityContext": {
-            "runAsNonRoot": true,
-            "runAsUser": cluster.kind("security.openshift.io", "SecurityContextConstraints").is_none().then_some(1001),
-            "seccompProfile": {"type": "RuntimeDefault"},
-        },
-        "containers": [container],
-        "volumes": [{"name": "catalog", "configMap": {"name": name}}, {"name": "tmp", "emptyDir": {}}],
-    });
-    deployment.create_or_update(&object("v1", "ConfigMap", "data", json!({"catalog.yaml": text}))).await?;
+    let (labels, pod) = (json!({"dunnage.dev/catalog": name}), pod(deployment, &name, content));
+    if let Content::Text(text) = content {
+        deployment.create_or_update(&object("v1", "ConfigMap", "data", json!({"catalog.yaml": text}))).await?;
+    }
     let service = deployment
         .create_or_update(&object(
             "v1",

@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// OLM reports a failed resolution until it has connected to a new catalog.
+/// OLM may resolve against what it has cached of the catalog before.
 const SETTLING: Duration = Duration::from_secs(15);
 
 /// Approves the plans that lead to this version, until its CSV has succeeded or OLM gives a reason why not.
@@ -31,6 +31,7 @@ pub async fn follow(deployment: &OlmDeployment<'_>) -> Result<()> {
     let workloads = deployment.workloads();
     let waiter = Waiter::new(session, &workloads).await;
     let (started, mut refused) = (Instant::now(), HashMap::new());
+    let mut last_hope = started;
     let mut changes = cluster
         .changes(["Subscription", "InstallPlan", CSV].map(|kind| (GROUP, kind, Some(release.namespace.as_str()))));
     loop {
@@ -44,6 +45,9 @@ pub async fn follow(deployment: &OlmDeployment<'_>) -> Result<()> {
         let is_replacing = get(CSV, csv["spec"]["replaces"].as_str()).await?.is_some();
         let (is_installed, unresolved) =
             (subscription.installed_csv.as_deref() == Some(wanted), subscription.unresolved.clone());
+        if unresolved.is_none() || subscription.lacks_catalog {
+            last_hope = Instant::now();
+        }
         let stated = || {
             [&csv["status"]]
                 .into_iter()
@@ -64,7 +68,7 @@ pub async fn follow(deployment: &OlmDeployment<'_>) -> Result<()> {
             ("", "RequiresApproval") if plan["spec"]["approved"] != true => {
                 approve(deployment, &subscription, &plan).await?
             }
-            _ if unresolved.is_some() && started.elapsed() > SETTLING && csv.is_null() => {
+            _ if last_hope.elapsed() > SETTLING && csv.is_null() => {
                 bail!("OLM cannot resolve {wanted}: {}", unresolved.unwrap_or_default())
             }
             _ => {}

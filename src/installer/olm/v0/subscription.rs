@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 
 use super::{
-    catalog_server::{catalog_text, serve_catalog},
+    catalog_server::{Content, catalog_text, serve_catalog},
     install_plans::follow,
     views::{OWN_CRDS, Subscription, targets_of},
 };
@@ -127,25 +127,49 @@ async fn apply_catalog_source(deployment: &OlmDeployment<'_>) -> Result<String> 
         "the {} is someone else's: choose another release name",
         ObjectId::of(&source)
     );
-    match (&request.catalog.image, &request.catalog.address) {
-        // `extractContent` lets OLM serve an image that holds only data.
+    let served = match (&request.catalog.image, &request.catalog.address) {
         (Some(image), _) => {
-            source["spec"] = json!({
+            // `extractContent` lets OLM serve an image that holds only data.
+            let mut pulled = source.clone();
+            pulled["spec"] = json!({
                 "sourceType": "grpc",
                 "image": image,
                 "grpcPodConfig": {"securityContextConfig": "restricted", "extractContent": {"catalogDir": "/configs"}},
-            })
+            });
+            // Up to OpenShift 4.19, OLM demands a `cacheDir` too, with a cache that its own opm has built.
+            if !cluster.apply(&pulled, "dunnage", true).await.is_err_and(|error| error.code == 422) {
+                let applied = deployment.create_or_update(&pulled).await?;
+                if live.is_some_and(|live| live["spec"]["image"] == *image) && request.catalog.has_moving_tag() {
+                    pull_again(deployment, &applied).await?;
+                }
+                return Ok(applied.name().to_owned());
+            }
+            Content::Image(image)
         }
-        (None, Some(address)) => source["spec"]["address"] = json!(address),
-        (None, None) => {
-            let owner = match live {
-                Some(live) => live,
-                None => deployment.create_or_update(&source).await?,
-            };
-            source["spec"]["address"] = json!(serve_catalog(deployment, &owner).await?);
+        (None, Some(address)) => {
+            source["spec"]["address"] = json!(address);
+            return Ok(deployment.create_or_update(&source).await?.name().to_owned());
         }
-    }
+        (None, None) => Content::Text(catalog_text(deployment)?),
+    };
+    let owner = match live {
+        Some(live) => live,
+        None => deployment.create_or_update(&source).await?,
+    };
+    source["spec"]["address"] = json!(serve_catalog(deployment, &owner, &served).await?);
     Ok(deployment.create_or_update(&source).await?.name().to_owned())
+}
+
+/// OLM makes the CatalogSource's pod anew, and so pulls its tag.
+async fn pull_again(deployment: &OlmDeployment<'_>, source: &Value) -> Result<()> {
+    let (cluster, selector) = (&deployment.session.cluster, format!("olm.catalogSource={}", source.name()));
+    let pods = cluster
+        .list_as("", "Pod", Some(&deployment.request.release.namespace), Some(&selector), |pod| Meta::of(&pod))
+        .await?;
+    for pod in pods.iter().filter(|pod| pod.owners.iter().any(|owner| owner.uid == source.uid())) {
+        cluster.delete(&pod.id, &pod.uid, false).await?;
+    }
+    Ok(())
 }
 
 async fn subscribe(deployment: &OlmDeployment<'_>, source: &str) -> Result<()> {

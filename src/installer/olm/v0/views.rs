@@ -21,6 +21,8 @@ pub struct Subscription {
     pub install_plan: Option<String>,
     /// Why OLM cannot find what to install, if it cannot.
     pub unresolved: Option<String>,
+    /// Whether that is only because a catalog does not answer, as while its image is pulled.
+    pub lacks_catalog: bool,
 }
 
 impl Subscription {
@@ -41,6 +43,8 @@ impl Subscription {
             current_csv: given(&status["currentCSV"]),
             install_plan: given(&status["installPlanRef"]["name"]),
             unresolved: failures.find_map(|name| readiness::condition(object, name, "True")).map(readiness::explain),
+            lacks_catalog: readiness::condition(object, "ResolutionFailed", "True")
+                .is_some_and(|failure| failure["reason"] == "ErrorPreventedResolution"),
         }
     }
 

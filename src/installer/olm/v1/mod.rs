@@ -1,6 +1,10 @@
 //! OLM v1.
 
+mod api;
 mod extension;
+mod objects;
+mod rights;
+mod rollout;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
@@ -76,7 +80,7 @@ impl Installer for OlmV1 {
 
     async fn prepare<'a>(&self, session: &'a Session, request: Request<'a>) -> Result<Box<dyn Deployment + 'a>> {
         ensure!(self.is_in(&session.cluster), "the cluster has no OLM v1: install it, or use --via helm");
-        Ok(Box::new(OlmDeployment::prepare(session, request, &extension::Extensions).await?))
+        Ok(Box::new(OlmDeployment::prepare(session, request, &api::Extensions).await?))
     }
 }
 
