@@ -74,7 +74,7 @@ fn cases() -> Vec<Case> {
         case.objects = objects;
         case
     };
-    let files = ["backends.yaml", "bindings.yaml", "crds.yaml", "finalizers.yaml", "releases.yaml"];
+    let files = ["backends.yaml", "bindings.yaml", "crds.yaml", "finalizers.yaml", "output.yaml", "releases.yaml"];
     files.into_iter().flat_map(read).map(complete).collect()
 }
 

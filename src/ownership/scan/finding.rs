@@ -15,6 +15,7 @@ pub enum Rule {
     StuckDeletion,
     PendingRelease,
     DanglingBinding,
+    OperatorGone,
     AbandonedCrd,
     ReleaseGone,
     CsvGone,
@@ -42,6 +43,8 @@ pub struct Finding {
     pub resources: Option<usize>,
     /// The findings that this one waits for.
     pub causes: Vec<ObjectId>,
+    /// Of an object without a mark: the CRD of the operator that made it.
+    pub(super) crd: Option<Meta>,
     /// Where it points to, or has resources.
     pub namespaces: BTreeSet<String>,
 }
@@ -64,6 +67,7 @@ impl Rule {
             Self::StuckDeletion => "stuck-deletion",
             Self::PendingRelease => "pending-release",
             Self::DanglingBinding => "dangling-binding",
+            Self::OperatorGone => "operator-gone",
             Self::AbandonedCrd => "abandoned-crd",
             Self::ReleaseGone => "release-gone",
             Self::CsvGone => "csv-gone",
@@ -73,7 +77,7 @@ impl Rule {
     fn severity(self) -> Severity {
         match self {
             Self::DanglingBinding => Severity::Risky,
-            Self::AbandonedCrd | Self::ReleaseGone | Self::CsvGone => Severity::Clutter,
+            Self::OperatorGone | Self::AbandonedCrd | Self::ReleaseGone | Self::CsvGone => Severity::Clutter,
             _ => Severity::Blocking,
         }
     }
@@ -100,6 +104,7 @@ impl Finding {
             remedy,
             resources: None,
             causes: Vec::new(),
+            crd: None,
             namespaces: BTreeSet::new(),
         }
     }
@@ -107,6 +112,10 @@ impl Finding {
     pub(super) fn touching<'a>(mut self, namespaces: impl IntoIterator<Item = &'a str>) -> Self {
         self.namespaces.extend(namespaces.into_iter().map(str::to_owned));
         self
+    }
+
+    pub(super) fn left_with(self, crd: &Meta) -> Self {
+        Self { crd: Some(crd.clone()), ..self }
     }
 
     pub(super) fn concerns(&self, namespace: &str) -> bool {

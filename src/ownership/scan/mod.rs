@@ -11,6 +11,7 @@ mod finalizers;
 mod finding;
 mod installers;
 mod operators;
+mod output;
 mod releases;
 mod remedy;
 mod wiring;
@@ -53,7 +54,8 @@ pub fn scan(snapshot: &Snapshot, wiring: &Wiring, request: &Request) -> Scan {
     findings.extend(bindings::find(&controllers));
     findings.extend(releases::find_pending(&facts));
     let named: HashSet<_> = findings.iter().map(|finding| finding.object.uid.clone()).collect();
-    findings.extend(releases::find_orphans(&controllers).filter(|finding| !named.contains(&finding.object.uid)));
+    let loose = releases::find_orphans(&controllers).chain(output::find(&controllers, &findings));
+    findings.extend(loose.filter(|finding| !named.contains(&finding.object.uid)));
     // What it needs may have been created after that kind was listed.
     findings.retain(|finding| finding.object.created <= request.began);
     operators::group(&facts, &mut findings);

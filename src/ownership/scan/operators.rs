@@ -56,7 +56,7 @@ pub fn group(facts: &Facts, findings: &mut [Finding]) {
 
 /// A custom resource's labels are its user's, so its CRD speaks for it.
 fn speaker<'a>(facts: &Facts<'a>, finding: &'a Finding) -> &'a Meta {
-    let object = &finding.object;
+    let object = finding.crd.as_ref().unwrap_or(&finding.object);
     facts.crd_of(object.id.group(), &object.id.kind).filter(|_| finding.rule == Rule::StuckFinalizer).unwrap_or(object)
 }
 
@@ -84,7 +84,7 @@ fn clues(facts: &Facts, finding: &Finding) -> Vec<String> {
     };
     let home = match finding.rule {
         // Their namespaces are those of the operator's users.
-        Rule::AbandonedCrd | Rule::StuckFinalizer | Rule::StuckDeletion => None,
+        Rule::OperatorGone | Rule::AbandonedCrd | Rule::StuckFinalizer | Rule::StuckDeletion => None,
         _ => finding.namespaces.first().cloned().or_else(|| object.id.namespace.clone()),
     };
     let home = object.release().map(|release| release.namespace).or(home);

@@ -152,11 +152,6 @@ impl Operator {
         project("tests/all/real_operators").join(self.name).join(name)
     }
 
-    /// Each line of its `unseen.txt` begins the name of a leftover that `scan` has no rule for.
-    pub fn unseen_by_scan(&self) -> String {
-        std::fs::read_to_string(self.file("unseen.txt")).unwrap_or_default()
-    }
-
     pub fn prepare(&self, sandbox: &Sandbox) {
         bystanders::create_namespace(sandbox, self.namespace);
         if self.file("needs.yaml").exists() {
