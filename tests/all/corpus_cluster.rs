@@ -133,7 +133,7 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
 fn every_set_applied_by_kubectl_uninstalls_to_the_cluster_before() {
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
     let _cordon = Cordon::new(&sandbox);
-    let is_tried = |(name, _): &(&str, &str)| is_full_run() || *name == "metallb";
+    let is_tried = |(name, _): &(&str, &str)| is_full_run() || *name == "keda";
     for (name, home) in MANIFESTS.into_iter().filter(is_tried) {
         let path = corpus.join(format!("manifests/{name}/install.yaml"));
         sandbox.write_exactly("install.yaml", std::fs::read(&path).unwrap());

@@ -7,6 +7,7 @@ use crate::{
     object::{
         kinds,
         kinds::{ObjectId, key, some_of},
+        listing::Hidden,
         meta::Meta,
     },
     ownership::{
@@ -121,10 +122,20 @@ fn namespace(facts: &Facts, namespace: &Meta) -> Action {
     if !staying.is_empty() {
         return keep(format!("it still holds {}", some_of(staying)));
     }
-    if !facts.snapshot.blind_spots().is_empty() {
+    if !facts.snapshot.blind_spots().iter().all(|spot| is_unregistered_first(facts, &spot.hidden)) {
         return keep("not everything in it could be listed");
     }
     Action::Delete
+}
+
+/// An API whose APIService goes with the release is out of reach of a namespace's deletion, which comes last.
+fn is_unregistered_first(facts: &Facts, hidden: &Hidden) -> bool {
+    let Hidden::GroupVersion(api) = hidden else { return false };
+    let Some((group, version)) = api.split_once('/') else { return false };
+    let serves_it = |object: &&Meta| {
+        object.id.is("apiregistration.k8s.io", "APIService") && object.id.name == format!("{version}.{group}")
+    };
+    facts.snapshot.objects().iter().find(serves_it).is_some_and(|service| facts.is_deleted(&service.uid))
 }
 
 /// The Secrets that pods read beside a PersistentVolumeClaim that stays, each with that volume's description.
