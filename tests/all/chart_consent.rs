@@ -181,11 +181,16 @@ fn the_hook_keeps_the_secret_that_a_kept_volumes_pods_read() {
 fn a_shipped_workloads_volume_and_its_secret_outlast_helm() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     let reading = "name: main, envFrom: [{secretRef: {name: password}}],";
-    let objects = [database("", "Delete").replace("name: main,", reading), charts::secret("password", "")];
+    let idle_set =
+        database("", "Delete").replace("name: main,", reading).replace("selector:", "replicas: 0, selector:");
+    let objects = [idle_set, charts::secret("password", "")];
     let objects = objects.map(|object| format!("{{object: {}}}", object.replace("namespace: @,", ""))).join(", ");
     sandbox.package("out", &format!("{{targets: [helm], objects: [{objects}]}}"));
     sandbox.namespace("@-b");
     sandbox.ok(&format!("dunnage install a --chart out/chart -n @ --no-wait {IDLE},watch.namespaces={{@-b}}"));
+    // A claim of the install's own second may be older than it, and is kept without a question.
+    next_second();
+    sandbox.ok("kubectl scale -n @ statefulset/db --replicas 1");
     eventually("the StatefulSet owns its claim", || {
         sandbox
             .run("kubectl get -n @ pvc/data-db-0 -o jsonpath={.metadata.ownerReferences}")
