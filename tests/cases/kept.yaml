@@ -264,6 +264,31 @@ objects:
 expect:
   Namespace ops: delete
 ---
+name: an API that does not answer keeps no namespace if its APIService goes with the release
+hidden: [metrics.example.com/v1]
+manifest:
+  - apiVersion: apiregistration.k8s.io/v1
+    kind: APIService
+    metadata: {name: v1.metrics.example.com}
+objects:
+  - apiVersion: v1
+    kind: Namespace
+    metadata: {name: ops, annotations: {dunnage.dev/created-for: ops/a}, managedFields: [{manager: dunnage}]}
+expect:
+  Namespace ops: delete
+---
+name: someone else's API that does not answer keeps the namespace
+hidden: [metrics.example.com/v1]
+objects:
+  - apiVersion: apiregistration.k8s.io/v1
+    kind: APIService
+    metadata: {name: v1.metrics.example.com, managedFields: [{manager: kubectl-create}]}
+  - apiVersion: v1
+    kind: Namespace
+    metadata: {name: ops, annotations: {dunnage.dev/created-for: ops/a}, managedFields: [{manager: dunnage}]}
+expect:
+  Namespace ops: "keep: not everything in it could be listed"
+---
 name: a namespace that holds other things stays
 objects:
   - apiVersion: v1

@@ -156,8 +156,10 @@ impl Site for &FakeCluster {
         self.call("look".into())?;
         let (objects, hidden) = (self.objects.borrow(), self.hidden.borrow());
         let seen = || objects.iter().filter(|object| !self.is_hidden(&ObjectId::of(object)));
-        let spot =
-            |resource: &String| BlindSpot { hidden: Hidden::Resource(resource.clone()), cause: "forbidden".into() };
+        let spot = |name: &String| {
+            let hidden = if name.contains('/') { Hidden::GroupVersion } else { Hidden::Resource };
+            BlindSpot { hidden: hidden(name.clone()), cause: "forbidden".into() }
+        };
         let mut snapshot = Snapshot::new(Listing {
             objects: seen().map(Meta::of).collect(),
             kinds: self.kinds.clone(),
