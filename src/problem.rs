@@ -1,6 +1,10 @@
 //! Faults in an author's input, collected so that all are reported together.
 
-use std::{fmt, panic::Location, sync::Arc};
+use std::{
+    fmt,
+    panic::Location,
+    sync::{Arc, OnceLock},
+};
 
 use crate::object::{json::dotted, yaml};
 
@@ -9,6 +13,13 @@ use crate::object::{json::dotted, yaml};
 pub struct Source {
     pub name: String,
     pub text: String,
+    lines: OnceLock<yaml::Lines>,
+}
+
+impl Source {
+    pub fn new(name: String, text: String) -> Arc<Self> {
+        Arc::new(Self { name, text, lines: OnceLock::new() })
+    }
 }
 
 /// A line of Rust that set the node at `pointer`, and all under it.
@@ -52,7 +63,8 @@ impl Place {
             return Some((location.file(), location.line() as usize));
         }
         let source = self.source.as_ref()?;
-        Some((&source.name, yaml::line_of(&source.text, self.document, &self.pointer)))
+        let lines = source.lines.get_or_init(|| yaml::Lines::of(&source.text));
+        Some((&source.name, lines.find(self.document, &self.pointer)))
     }
 
     /// Of the file that it is in.

@@ -54,7 +54,9 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
         package: bundle.annotation("package"),
         openshift_versions: bundle.raw_annotation(OPENSHIFT_VERSIONS).and_then(Value::as_str),
     };
-    operatorhub::check(&submission, &place.at("spec"), findings);
+    if findings.is_for_operatorhub {
+        operatorhub::check(&submission, &place.at("spec"), findings);
+    }
     check_size(bundle, findings)
 }
 

@@ -43,6 +43,8 @@ pub struct Finding {
 pub struct Findings {
     /// Reasons, by rule.
     pub allow: Labels,
+    /// Most bundles are never submitted there, so its rules run only on request.
+    pub is_for_operatorhub: bool,
     pub list: Vec<Finding>,
 }
 

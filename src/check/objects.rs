@@ -12,10 +12,10 @@ use crate::{
         crd::Crd,
         json::{Json, child_pointer, dotted},
         kinds,
-        kinds::{ObjectId, key},
+        kinds::{Definitions, ObjectId, key},
         pod::{Container, Pod, Workload},
         quantity,
-        roles::{Binding, Subject},
+        roles::Binding,
     },
     problem::Place,
 };
@@ -25,13 +25,12 @@ const ANNOTATION_LIMIT: usize = 256 * 1024;
 
 pub fn check(objects: &[Located], findings: &mut Findings) {
     words::check_objects(objects, findings);
+    let crds = Definitions::among(objects.iter().map(|located| &located.object));
     for Located { object, place } in objects {
         if object.kind() == kinds::CRD {
             check_crd(object, place, findings);
-        } else if let Some(crd) =
-            objects.iter().find(|crd| crd.object.kind() == kinds::CRD && kinds::defines(&crd.object, object))
-        {
-            check_resource(&crd.object, object, place, findings);
+        } else if let Some(crd) = crds.of(object) {
+            check_resource(crd, object, place, findings);
         }
         check_workload(object, place, findings);
         let (events, policy) = (object.annotation(key::HOOK), object.annotation(key::HOOK_DELETE_POLICY));
@@ -153,18 +152,19 @@ fn check_immutable_labels(object: &Value, place: &Place, findings: &mut Findings
 
 /// An empty watch variable means every namespace, which Roles cannot serve.
 pub fn check_watch(objects: &[Located], findings: &mut Findings) {
+    let bound_by = |kind: &str| -> BTreeSet<_> {
+        let bindings = objects.iter().filter(|located| located.object.kind() == kind);
+        let subjects = bindings.flat_map(|binding| Binding(&binding.object).subjects());
+        subjects.filter(|subject| subject.kind() == "ServiceAccount").map(|subject| subject.name()).collect()
+    };
+    let (in_namespaces, in_cluster) = (bound_by("RoleBinding"), bound_by("ClusterRoleBinding"));
     for Located { object, place } in objects {
         if !kinds::WORKLOADS.contains(&object.kind()) {
             continue;
         }
         let pod = Workload(object).pod();
-        let is_ours = |subject: &Subject| subject.kind() == "ServiceAccount" && subject.name() == pod.service_account();
-        let is_bound_by = |kind: &str| {
-            let mut bindings = objects.iter().filter(|located| located.object.kind() == kind);
-            bindings.any(|binding| Binding(&binding.object).subjects().iter().any(is_ours))
-        };
         let watches_all = pod.variables().any(|variable| variable.name() == "WATCH_NAMESPACE" && variable.is_empty());
-        if watches_all && is_bound_by("RoleBinding") && !is_bound_by("ClusterRoleBinding") {
+        if watches_all && in_namespaces.contains(pod.service_account()) && !in_cluster.contains(pod.service_account()) {
             let message =
                 "WATCH_NAMESPACE is empty, which means every namespace, and its ServiceAccount has only Roles";
             findings.add(rules::INSTALL_MODE, object, place.clone(), message);
@@ -175,16 +175,11 @@ pub fn check_watch(objects: &[Located], findings: &mut Findings) {
 /// `other` is the same chart under another name, in another namespace.
 pub fn check_chart(templated: &[Located], folder_crds: &[Located], other: &[Value], findings: &mut Findings) {
     let others: BTreeSet<_> = other.iter().map(ObjectId::of).collect();
-    let crds: Vec<_> = templated
-        .iter()
-        .chain(folder_crds)
-        .map(|located| &located.object)
-        .filter(|object| object.kind() == kinds::CRD)
-        .collect();
+    let crds = Definitions::among(templated.iter().chain(folder_crds).map(|located| &located.object));
     for Located { object, place } in templated {
         let id = ObjectId::of(object);
         let is_cluster_scoped = kinds::is_cluster_scoped(id.group(), &id.kind)
-            || crds.iter().any(|crd| kinds::defines(crd, object) && Crd(crd).is_cluster_scoped());
+            || crds.of(object).is_some_and(|crd| Crd(crd).is_cluster_scoped());
         if id.kind == kinds::CRD {
             if object.annotation(key::RESOURCE_POLICY) != "keep" && object.annotation(key::HOOK).is_empty() {
                 findings.add(

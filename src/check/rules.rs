@@ -87,8 +87,8 @@ rules! {
     OLM_LISTING "olm-listing" Warning
         "OperatorHub does not know a category or capability level."
         "Use one from its list.";
-    OPERATORHUB "operatorhub" Note
-        "The community-operators pipeline, which leads to OperatorHub, would fail the bundle. With --operatorhub this is an error, and so is olm-listing."
+    OPERATORHUB "operatorhub" Error
+        "The community-operators pipeline, which leads to OperatorHub, would fail the bundle. Only --operatorhub runs this rule, and it makes olm-listing an error too."
         "Before you submit the bundle, fix that; the spec's field is in brackets.";
     OLM_PERMISSION_SCOPE "olm-permission-scope" Warning
         "A rule on a cluster-scoped kind is under `permissions`, which becomes a Role and so grants nothing outside AllNamespaces."

@@ -29,7 +29,7 @@ fn pattern(text: &'static str) -> Regex {
 
 /// A published version can never be taken back, so this stops `publish` where `check` only warns.
 pub fn refuse_unless_allowed(model: &Model) -> Result<()> {
-    let mut findings = Findings { allow: model.spec.allow.clone(), list: Vec::new() };
+    let mut findings = Findings { allow: model.spec.allow.clone(), ..Findings::default() };
     check_model(model, &mut findings);
     let mut lines = String::new();
     for finding in

@@ -1,6 +1,6 @@
 //! Reads what `check` is given, and has Helm render it if it is a chart.
 
-use std::{path::Path, sync::Arc};
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
@@ -42,11 +42,7 @@ async fn render(location: &Location, values: &Values) -> Result<RenderedChart> {
     )?;
     // A rendered line says nothing of the template's, so a place is only a file.
     let place = |file: &str| {
-        Place::new(
-            &Arc::new(Source { name: format!("{}/{file}", reference.trim_end_matches('/')), text: String::new() }),
-            0,
-            "",
-        )
+        Place::new(&Source::new(format!("{}/{file}", reference.trim_end_matches('/')), String::new()), 0, "")
     };
     let record_size = package.main.record_size(&rendering)?;
     for companion in &package.companions {

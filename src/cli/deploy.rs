@@ -206,7 +206,7 @@ impl Arguments {
         let request = Request {
             release: self.release.id(&session),
             package: named.package(),
-            values: self.values.values(),
+            values: self.values.values()?,
             options: self.options.options(),
             catalog: self.pinned_catalog(context).await,
             reset_values,

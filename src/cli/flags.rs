@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use crate::{
     change,
     change::CrdPolicy,
     installer::{Catalog, Location, Values},
+    object::limits::Allowance,
     ops::uninstall,
     ownership::{Choices, CrdDecision, Decision, GitOps, ObjectName},
     stored::Via,
@@ -96,9 +97,14 @@ fn not_stdin(path: PathBuf) -> Result<PathBuf> {
 }
 
 impl ValueFlags {
-    pub fn values(&self) -> Values {
+    pub fn values(&self) -> Result<Values> {
         let Self { files, set, set_string, set_json } = self.clone();
-        Values { files, set, set_string, set_json }
+        let allowance = Allowance::default();
+        // Helm reads them, and names one that is missing.
+        for (path, size) in files.iter().filter_map(|path| Some((path, path.metadata().ok()?.len()))) {
+            allowance.take_bytes(size.try_into().unwrap_or(usize::MAX)).with_context(|| path.display().to_string())?;
+        }
+        Ok(Values { files, set, set_string, set_json })
     }
 }
 

@@ -71,7 +71,7 @@ impl Import {
         let imported = match Input::read(&self.path)? {
             Input::Spec(path) => bail!("{} is a spec already: name manifests, a chart or a bundle", path.display()),
             Input::Chart(reference) if self.keep_chart => {
-                base::import(&reference, &self.out, &self.values.values(), &identity).await?
+                base::import(&reference, &self.out, &self.values.values()?, &identity).await?
             }
             _ if self.keep_chart => bail!("{} is not a chart: name one, or leave out --keep-chart", self.path),
             Input::Manifests(objects) => import::from_manifests(objects, &identity)?,
@@ -95,7 +95,7 @@ impl Import {
     async fn import_chart(&self, reference: &str, identity: &Identity) -> Result<Imported> {
         let helm = Helm::find().await?;
         let package = Charts::fetch(&Location::at(reference)).await?;
-        let (chart, arguments) = (&package.main, self.values.values().arguments());
+        let (chart, arguments) = (&package.main, self.values.values()?.arguments());
         let metadata = ChartMetadata(&chart.metadata);
         ensure!(
             chart.values_prefix().is_none(),

@@ -172,7 +172,7 @@ impl Command {
             Self::Test(command) => command.run(context).await,
             Self::Publish(command) => command.run(context).await,
             Self::Schema => {
-                anstream::print!("{}", Spec::json_schema());
+                terminal::print(&Spec::json_schema())?;
                 Ok(Exit::Success)
             }
             Self::Completions(command) => command.run(),

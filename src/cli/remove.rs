@@ -62,7 +62,7 @@ impl Fallback {
             Some(mut found) if !found.plan.unrecorded => {
                 let inventory = &mut found.plan.inventory;
                 if let Some(chart) = self.chart.location().filter(|_| inventory.may_lack_crds()) {
-                    find::complete_from_chart(&session.cluster, inventory, &chart, &self.values.values()).await?;
+                    find::complete_from_chart(&session.cluster, inventory, &chart, &self.values.values()?).await?;
                 }
                 Ok(found)
             }
@@ -82,7 +82,7 @@ impl Fallback {
         }
         if self.spec.file.is_some() || self.chart.location().is_some() {
             let named = Named::read(&self.spec, &self.chart, context)?;
-            return find::in_chart(&session.cluster, release, named.package(), &self.values.values()).await;
+            return find::in_chart(&session.cluster, release, named.package(), &self.values.values()?).await;
         }
         let found = find::remembered(session, release);
         if found.plan.unrecorded {

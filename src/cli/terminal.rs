@@ -3,13 +3,12 @@
 use std::{
     cell::RefCell,
     fmt::Display,
-    io::IsTerminal,
+    io::{IsTerminal, Write},
     time::{Duration, Instant},
 };
 
-use anstream::{eprint, eprintln, print, println};
 use anstyle::{AnsiColor, Style};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 
 use crate::cluster::{Listener, Progress};
@@ -34,6 +33,17 @@ pub enum Format {
 
 pub struct Terminal {
     pub format: Format,
+}
+
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    written.context("the command has run, but its result cannot be written to standard output")
+}
+
+/// A full log must not stop an uninstall halfway, and there is nowhere left to say that it is full.
+fn tell(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 /// The styles are stripped where the stream is no terminal, or `NO_COLOR` is set.
@@ -78,23 +88,22 @@ impl Terminal {
     /// Prints a command's one result.
     pub fn result(&self, document: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
         match self.format {
-            Format::Text => print!("{}", text()),
-            _ => println!("{}", serde_json::to_string_pretty(document)?),
+            Format::Text => print(&text()),
+            _ => print(&(serde_json::to_string_pretty(document)? + "\n")),
         }
-        Ok(())
     }
 
     /// What comes before a question, and is not the result.
     pub fn show(&self, text: &str) {
-        eprint!("{text}");
+        tell(text);
     }
 
     pub fn warn(&self, warning: impl Display) {
-        eprintln!("{} {}", paint(DOUBTFUL, WARNING), warning.to_string().trim_end());
+        tell(&format!("{} {}\n", paint(DOUBTFUL, WARNING), warning.to_string().trim_end()));
     }
 
     pub fn error(&self, error: &anyhow::Error) {
-        eprintln!("{} {error:#}", paint(BAD, "error:"));
+        tell(&format!("{} {error:#}\n", paint(BAD, "error:")));
     }
 
     /// Plain lines, so that a log reads like a terminal.
@@ -107,8 +116,8 @@ impl Terminal {
                 return;
             }
             match progress {
-                Progress::Warning => eprintln!("{} {line}", paint(DOUBTFUL, WARNING)),
-                _ => eprintln!("{}", paint(FAINT, line)),
+                Progress::Warning => tell(&format!("{} {line}\n", paint(DOUBTFUL, WARNING))),
+                _ => tell(&(paint(FAINT, line) + "\n")),
             }
             (*last_progress, *last_line, *at) = (progress, line.to_owned(), Instant::now());
         })
@@ -122,7 +131,7 @@ impl Terminal {
             std::io::stdin().is_terminal(),
             "nothing was changed, because there is no terminal to ask on: add --yes"
         );
-        eprint!("{question} [y/N] ");
+        tell(&format!("{question} [y/N] "));
         let mut answer = String::new();
         std::io::stdin().read_line(&mut answer)?;
         match answer.trim().to_lowercase().as_str() {

@@ -78,9 +78,9 @@ flag_values!(Check {
 });
 
 impl Flags {
-    pub fn options(self) -> Options {
+    pub fn options(self) -> Result<Options> {
         let Self { modes, checks, from, via, namespace, churn, pod_security, values, opm_image } = self;
-        Options {
+        Ok(Options {
             modes,
             checks,
             from,
@@ -88,9 +88,9 @@ impl Flags {
             namespace,
             churn,
             pod_security,
-            values: values.values(),
+            values: values.values()?,
             opm_image,
-        }
+        })
     }
 }
 
@@ -109,7 +109,7 @@ impl Command {
             !self.connection.yes || self.connection.dry_run || self.connection.is_explicit(),
             "--yes does not say which cluster is disposable: add --context, or --kubeconfig with HELM_KUBECONTEXT unset"
         );
-        let options = self.flags.options();
+        let options = self.flags.options()?;
         let (model, earlier, terminal) = (self.spec.model(context)?, earlier_model(&options)?, &context.terminal);
         let mut session = self.connection.open(context).await?;
         // Each step of each install would bury the checks.
@@ -135,7 +135,7 @@ impl Command {
         terminal.confirm("Is that cluster disposable?", self.connection.yes)?;
         let report = suite.run().await?;
         match terminal.format {
-            Format::Junit => anstream::print!("{}", junit(&report)),
+            Format::Junit => super::terminal::print(&junit(&report))?,
             _ => terminal.result(&report, || matrix(&report))?,
         }
         Ok(if report.passed() { Exit::Success } else { Exit::Failed })

@@ -55,7 +55,7 @@ impl Test {
     pub fn run(self) -> Result<TestReport> {
         let matches = <Flags as clap::Args>::augment_args(clap::Command::new("test").no_binary_name(true))
             .try_get_matches_from(self.arguments)?;
-        let options = <Flags as clap::FromArgMatches>::from_arg_matches(&matches)?.options();
+        let options = <Flags as clap::FromArgMatches>::from_arg_matches(&matches)?.options()?;
         let (model, earlier) = (crate::base::resolve(&self.spec)?, earlier_model(&options)?);
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(Box::pin(async {
             let session = Session { cluster: Cluster::connect(self.cluster).await?, progress: Box::new(|_, _| {}) };

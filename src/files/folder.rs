@@ -128,7 +128,10 @@ impl Files {
     /// The files under those entries of `folder` that count.
     pub(crate) fn read_top(folder: &Path, counts: impl Fn(&str) -> bool) -> Result<Self> {
         let read = |path: String| {
-            let content = fs::read(folder.join(&path)).with_context(|| format!("cannot read {path}"))?;
+            let file = folder.join(&path);
+            // Reading a named pipe would wait for ever.
+            anyhow::ensure!(file.is_file() || !file.exists(), "{} is not a plain file: move it away", file.display());
+            let content = fs::read(file).with_context(|| format!("cannot read {path}"))?;
             Ok((path, content))
         };
         paths_under(folder, counts)?.into_iter().map(read).collect::<Result<_>>().map(Self)

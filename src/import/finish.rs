@@ -52,8 +52,11 @@ impl Draft {
         }
         let spec = serde_json::from_value::<Spec>(self.spec)?;
         self.files.add("dunnage.yaml", spec.to_yaml()?)?;
-        let notes: Vec<_> =
-            self.notes.into_iter().map(|((kind, what), objects)| Note { kind, what, objects }).collect();
+        let notes: Vec<_> = self
+            .notes
+            .into_iter()
+            .map(|((kind, what), objects)| Note { kind, what, objects: Vec::from_iter(objects) })
+            .collect();
         Imported::new(self.files, notes)
     }
 

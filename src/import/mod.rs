@@ -23,6 +23,7 @@ mod workload;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Value, json};
 
 use self::notes::stub;
@@ -86,7 +87,7 @@ pub struct Draft {
     /// Whether it is of a chart that stays its author's, so that they cannot edit its parts in the spec.
     is_kept: bool,
     files: Files,
-    notes: BTreeMap<(Need, String), Vec<String>>,
+    notes: BTreeMap<(Need, String), IndexSet<String>>,
     /// The longest first.
     withheld: Vec<secrets::Withheld>,
 }
@@ -144,17 +145,13 @@ fn escape_placeholders(object: &mut Value) {
 impl Draft {
     /// As with `kubectl apply`, the later of two objects of one name counts.
     fn without_repeats(&mut self, objects: Vec<Value>) -> Vec<Value> {
-        let mut kept: Vec<Value> = Vec::new();
+        let mut kept = IndexMap::new();
         for object in objects {
-            match kept.iter_mut().find(|earlier| ObjectId::of(earlier).key() == ObjectId::of(&object).key()) {
-                Some(earlier) => {
-                    self.changed("The input has it twice, and the later one is kept.", &object);
-                    *earlier = object;
-                }
-                None => kept.push(object),
+            if let Some(earlier) = kept.insert(ObjectId::of(&object).without_version(), object) {
+                self.changed("The input has it twice, and the later one is kept.", &earlier);
             }
         }
-        kept
+        kept.into_values().collect()
     }
 
     fn identify(&mut self, identity: &Identity, name: Option<&str>, version: Option<&str>) {

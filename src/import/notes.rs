@@ -36,7 +36,7 @@ impl Draft {
     pub(super) fn note(&mut self, need: Need, what: impl Into<String>, about: Option<&Value>) {
         let name = |object: &Value| format!("{} {}", object.kind(), object.name());
         let objects = self.notes.entry((need, what.into())).or_default();
-        objects.extend(about.map(name).filter(|name| !objects.contains(name)));
+        objects.extend(about.map(name));
     }
 
     pub(super) fn changed(&mut self, what: impl Into<String>, about: &Value) {

@@ -66,7 +66,11 @@ impl Draft {
             chart_only,
             unsteady: unsteady.iter().map(|name| name.replacen(' ', "/", 1)).collect(),
             bundle_notes: notes
-                .map(|((kind, what), objects)| Note { kind, what: format!("In the bundle: {what}"), objects })
+                .map(|((kind, what), objects)| Note {
+                    kind,
+                    what: format!("In the bundle: {what}"),
+                    objects: Vec::from_iter(objects),
+                })
                 .collect(),
         })
     }

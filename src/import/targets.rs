@@ -8,7 +8,7 @@ use crate::{
     Target,
     model::placeholder,
     object::{common::Object, json::Json, kinds, kinds::key},
-    render::bundle::{lift, rules::KINDS},
+    render::bundle::{lift::ClusterRoles, rules::KINDS},
 };
 
 /// Kinds that watch or scale an operator, which works without them.
@@ -16,8 +16,8 @@ const ACCESSORIES: [&str; 3] = ["PodMonitor", "Probe", "HorizontalPodAutoscaler"
 
 pub(super) const HELM_ONLY: &str = "The spec is for Helm only";
 
-/// Why a bundle cannot hold this one of `all`.
-fn obstacle(object: &Value, all: &[&Value]) -> Option<&'static str> {
+/// Why a bundle cannot hold this object.
+fn obstacle(object: &Value, roles: &ClusterRoles) -> Option<&'static str> {
     let names_namespace = object.to_string().contains(placeholder::NAMESPACE);
     if kinds::is_hook(object) {
         Some("OLM runs no hooks")
@@ -27,7 +27,7 @@ fn obstacle(object: &Value, all: &[&Value]) -> Option<&'static str> {
         Some("a bundle cannot reach another namespace")
     } else if !placeholder::values_used(object).is_empty() {
         Some("a bundle cannot ask for the values that they need")
-    } else if !names_namespace || object.kind() == "RoleBinding" || lift::role_of(object, all).is_some() {
+    } else if !names_namespace || object.kind() == "RoleBinding" || roles.bound_by(object).is_some() {
         None
     } else if object.kind() == "ClusterRoleBinding" {
         Some(
@@ -42,10 +42,10 @@ fn obstacle(object: &Value, all: &[&Value]) -> Option<&'static str> {
 impl Draft {
     /// `replaced` are the indexes of what OLM makes itself.
     pub(super) fn add_by_target(&mut self, objects: Vec<Value>, replaced: &[usize]) {
-        let all: Vec<_> = objects.iter().collect();
+        let roles = ClusterRoles::among(&objects);
         let mut targets = Vec::new();
         for (index, object) in objects.iter().enumerate() {
-            let obstacle = obstacle(object, &all);
+            let obstacle = obstacle(object, &roles);
             let is_replaced = replaced.contains(&index);
             if is_replaced || object.annotation(key::HOOK).starts_with("test") {
                 // The bundle misses nothing.

@@ -8,7 +8,7 @@ use semver::Version;
 use super::document;
 use crate::{
     Target,
-    object::{chart::ChartMetadata, json::Json, kinds::some_of, manifests, yaml},
+    object::{chart::ChartMetadata, json::Json, kinds::some_of, limits::Allowance, manifests, yaml},
 };
 
 /// A chart, a bundle or plain manifests in the folder.
@@ -84,7 +84,7 @@ fn generated(folder: &Path) -> Result<Vec<Member>> {
 
 fn published_charts(folder: &Path) -> Result<Vec<Release>> {
     // A folder of manifests may have an index.yaml of its own.
-    let index = if folder.is_dir() { document(&folder.join("index.yaml"))? } else { None };
+    let index = if folder.is_dir() { document(&folder.join("index.yaml"), &Allowance::default())? } else { None };
     let Some(index) = index.filter(|index| index.object.kind().is_empty()) else { return Ok(Vec::new()) };
     let mut releases = Vec::new();
     for (package, entries) in index.object["entries"].entries() {

@@ -4,10 +4,7 @@ pub mod applied;
 pub mod collection;
 pub mod revision;
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -21,6 +18,7 @@ use crate::{
         install_mode::Mode,
         json::{Json, child_pointer},
         kinds::some_of,
+        limits::{Allowance, Limit},
         manifests, olm,
         olm::{ANNOTATION, CSV},
         yaml,
@@ -52,9 +50,10 @@ pub enum Input {
     Bundle(Bundle),
 }
 
-fn objects_in(name: String, text: String) -> Result<Vec<Located>> {
-    let source = Arc::new(Source { name, text });
-    let found = yaml::parse_objects(&source.text, &source.name).map_err(|error| explain_catalog(&source, error))?;
+fn objects_in(name: String, text: String, allowance: &Allowance) -> Result<Vec<Located>> {
+    let source = Source::new(name, text);
+    let found =
+        yaml::parse_objects(&source.text, &source.name, allowance).map_err(|error| explain_catalog(&source, error))?;
     Ok(found
         .into_iter()
         .map(|found| Located { place: Place::new(&source, found.document, &found.pointer), object: found.object })
@@ -62,6 +61,9 @@ fn objects_in(name: String, text: String) -> Result<Vec<Located>> {
 }
 
 fn explain_catalog(source: &Source, error: anyhow::Error) -> anyhow::Error {
+    if error.is::<Limit>() {
+        return error;
+    }
     let documents = yaml::parse(&source.text, &source.name).unwrap_or_default();
     if documents.first().and_then(|first| Entry(first).schema()).is_some_and(|schema| schema.starts_with("olm.")) {
         return anyhow::anyhow!("{} is an OLM catalog: name a bundle, or the folder that holds both", source.name);
@@ -69,11 +71,11 @@ fn explain_catalog(source: &Source, error: anyhow::Error) -> anyhow::Error {
     error
 }
 
-pub fn objects_of_file(path: &Path) -> Result<Vec<Located>> {
-    objects_in(path.display().to_string(), yaml::read_text(path)?)
+pub fn objects_of_file(path: &Path, allowance: &Allowance) -> Result<Vec<Located>> {
+    objects_in(path.display().to_string(), yaml::read_text_within(path, allowance)?, allowance)
 }
 
-fn objects_under(folder: &Path) -> Result<Vec<Located>> {
+fn objects_under(folder: &Path, allowance: &Allowance) -> Result<Vec<Located>> {
     let is_visible =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let mut objects = Vec::new();
@@ -92,18 +94,18 @@ fn objects_under(folder: &Path) -> Result<Vec<Located>> {
             );
         }
         if path.is_file() && is(&["yaml", "yml", "json"], path.extension()) {
-            objects.extend(objects_of_file(&path)?);
+            objects.extend(objects_of_file(&path, allowance)?);
         }
     }
     Ok(objects)
 }
 
-fn document(path: &Path) -> Result<Option<Located>> {
+fn document(path: &Path, allowance: &Allowance) -> Result<Option<Located>> {
     if !path.exists() {
         return Ok(None);
     }
-    let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
-    Ok(yaml::parse(&source.text, &source.name)?
+    let source = Source::new(path.display().to_string(), yaml::read_text_within(path, allowance)?);
+    Ok(yaml::parse_within(&source.text, &source.name, allowance)?
         .pop()
         .map(|object| Located { object, place: Place::new(&source, 0, "") }))
 }
@@ -111,9 +113,9 @@ fn document(path: &Path) -> Result<Option<Located>> {
 impl Input {
     /// `-` is stdin.
     pub fn read(reference: &str) -> Result<Self> {
-        let path = Path::new(reference);
+        let (path, allowance) = (Path::new(reference), &Allowance::default());
         let mut objects = if reference == "-" {
-            objects_in("stdin".into(), yaml::read_limited(std::io::stdin(), "stdin")?)?
+            objects_in("stdin".into(), yaml::read_stdin()?, allowance)?
         } else if path.join("dunnage.yaml").is_file() {
             return Ok(Self::Spec(path.join("dunnage.yaml")));
         } else if path.join("Chart.yaml").is_file()
@@ -123,20 +125,20 @@ impl Input {
         {
             return Ok(Self::Chart(reference.into()));
         } else if path.join("manifests").is_dir() && path.join("metadata").is_dir() {
-            objects_under(&path.join("manifests"))?
+            objects_under(&path.join("manifests"), allowance)?
         } else if is_manifests(path) {
             let files = [manifests::INSTALL, manifests::RESOURCES].map(|file| path.join(file));
             files
                 .iter()
                 .filter(|file| file.exists())
-                .map(|file| objects_of_file(file))
+                .map(|file| objects_of_file(file, allowance))
                 .collect::<Result<Vec<_>>>()?
                 .concat()
         } else if let Some(collection) = Collection::open(path)? {
             let members = collection.newest().into_iter().map(|member| member.path.display());
             bail!("{reference} is a folder of packages: name one of them, such as {}", some_of(members));
         } else if path.is_dir() {
-            objects_under(path)?
+            objects_under(path, allowance)?
         } else {
             let text = yaml::read_text(path)?;
             if text.contains("dunnage/v")
@@ -146,7 +148,7 @@ impl Input {
             {
                 return Ok(Self::Spec(path.into()));
             }
-            objects_in(reference.into(), text)?
+            objects_in(reference.into(), text, allowance)?
         };
         ensure!(
             !objects.is_empty(),
@@ -159,22 +161,22 @@ impl Input {
         if let Some(second) = objects.get(1).filter(|second| second.object.kind() == CSV) {
             bail!("{}: a second ClusterServiceVersion. Name one bundle at a time", second.place);
         }
-        Bundle::with_metadata(objects, &path.join("metadata")).map(Self::Bundle)
+        Bundle::with_metadata(objects, &path.join("metadata"), allowance).map(Self::Bundle)
     }
 }
 
 impl Bundle {
-    fn with_metadata(objects: Vec<Located>, folder: &Path) -> Result<Self> {
+    fn with_metadata(objects: Vec<Located>, folder: &Path, allowance: &Allowance) -> Result<Self> {
         let mut dependencies = Vec::new();
         for name in ["dependencies", "properties"] {
-            let file = document(&folder.join(format!("{name}.yaml")))?;
+            let file = document(&folder.join(format!("{name}.yaml")), allowance)?;
             // As properties, these say what the bundle provides.
             let is_own =
                 |entry: &&Value| name == "properties" && ["olm.package", "olm.gvk"].contains(&Property(entry).name());
             dependencies
                 .extend(file.iter().flat_map(|file| file.object[name].list()).filter(|entry| !is_own(entry)).cloned());
         }
-        let annotations = document(&folder.join("annotations.yaml"))?;
+        let annotations = document(&folder.join("annotations.yaml"), allowance)?;
         if let Some(Located { object, place }) = &annotations
             && let Some((key, _)) = object["annotations"].entries().find(|(key, value)| {
                 [ANNOTATION, "com.redhat.openshift.versions"].iter().any(|ours| key.starts_with(ours))

@@ -24,7 +24,6 @@ mod workloads;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use rayon::prelude::*;
 use serde_json::Value;
 
 pub use self::{
@@ -36,12 +35,12 @@ pub use self::{
     workloads::Workload,
 };
 use self::{
-    resolver::{Resolver, parse_file},
+    resolver::{Resolver, read_crds_ahead},
     values::Values,
 };
 pub use crate::object::install_mode::Mode;
 use crate::{
-    object::json::Labels,
+    object::{json::Labels, limits::Allowance},
     problem::{Place, Problems},
     spec,
     spec::Spec,
@@ -85,11 +84,15 @@ impl Model {
     pub fn from_spec(spec: &Spec) -> Result<(Self, Problems)> {
         anyhow::ensure!(spec.chart.base.is_none() || spec.origin.base.is_some(), "the base chart has not been read");
         let (spec, problems) = spec.well_formed()?;
-        // Real CRDs are megabytes, and parsing them is most of the work.
-        let files = spec.crds.par_iter().filter_map(|crd| crd.file.as_deref());
-        let parsed = files.filter_map(|path| Some((path, parse_file(&spec.origin.folder.join(path)).ok()?))).collect();
-        let mut resolver =
-            Resolver { spec: &spec, problems, parsed, values: Values::default(), versioned_images: BTreeSet::new() };
+        let allowance = Allowance::default();
+        let mut resolver = Resolver {
+            spec: &spec,
+            problems,
+            parsed: read_crds_ahead(&spec, &allowance)?,
+            allowance: Some(allowance),
+            values: Values::default(),
+            versioned_images: BTreeSet::new(),
+        };
         resolver.check_identity();
         resolver.declare_values();
         let (modes, bundle_modes) = resolver.modes();

@@ -32,6 +32,7 @@ impl Resolver<'_> {
     pub(super) fn objects(&mut self, crds: &[Crd]) -> Vec<Object> {
         let mut objects: Vec<Object> = Vec::new();
         let mut schemas = Schemas::new();
+        let mut listed = BTreeMap::<_, Vec<Option<Target>>>::new();
         for (index, entry) in self.spec.objects.iter().enumerate() {
             let entry_place = self.at(format!("objects/{index}"));
             self.check_switch(entry.when.as_deref(), entry_place.at("when"));
@@ -59,11 +60,11 @@ impl Resolver<'_> {
                 if !namespaced || is_at_home {
                     common::take_namespace(&mut object);
                 }
-                let same = |other: &Object| {
-                    ObjectId::of(&other.object).key() == ObjectId::of(&object).key()
-                        && (other.target.is_none() || entry.target.is_none() || other.target == entry.target)
-                };
-                if objects.iter().any(same) {
+                let targets = listed.entry(ObjectId::of(&object).without_version()).or_default();
+                let is_twice =
+                    targets.iter().any(|other| other.is_none() || entry.target.is_none() || *other == entry.target);
+                targets.push(entry.target);
+                if is_twice {
                     self.problems.error(place.clone(), format!("{id} is listed twice"), "Remove or rename one.");
                 }
                 objects.push(Object { object, namespaced, target: entry.target, when: entry.when.clone(), place });

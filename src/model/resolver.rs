@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::{
@@ -18,23 +19,37 @@ use crate::{
     object::{
         catalog,
         json::{Labels, child_pointer},
+        limits::{Allowance, Limit},
         names, yaml,
     },
     problem::{Place, Problems},
     spec::Spec,
 };
 
+type Parsed<'a> = HashMap<&'a Path, Vec<(Value, Place)>>;
+
 pub struct Resolver<'a> {
     pub spec: &'a Spec,
     pub problems: Problems,
     /// Files read ahead. One that fails is read again where its error has a place.
-    pub parsed: HashMap<&'a Path, Vec<(Value, Place)>>,
+    pub parsed: Parsed<'a>,
+    /// For all the files that the spec names. `None` once one was past a limit: the rest are not read.
+    pub allowance: Option<Allowance>,
     pub values: Values,
     pub versioned_images: BTreeSet<String>,
 }
 
-pub fn parse_file(path: &Path) -> Result<Vec<(Value, Place)>> {
-    let found = input::objects_of_file(path)?;
+/// Real CRDs are megabytes, and parsing them is most of the work.
+pub fn read_crds_ahead<'a>(spec: &'a Spec, allowance: &Allowance) -> Result<Parsed<'a>> {
+    let read = |path: &'a Path| match parse_file(&spec.origin.folder.join(path), allowance) {
+        Ok(objects) => Some(Ok((path, objects))),
+        Err(error) => error.is::<Limit>().then_some(Err(error)),
+    };
+    spec.crds.par_iter().filter_map(|crd| read(crd.file.as_deref()?)).collect()
+}
+
+fn parse_file(path: &Path, allowance: &Allowance) -> Result<Vec<(Value, Place)>> {
+    let found = input::objects_of_file(path, allowance)?;
     anyhow::ensure!(!found.is_empty(), "{} holds no object: fill it, or remove this entry", path.display());
     Ok(found.into_iter().map(|found| (found.object, found.place)).collect())
 }
@@ -93,16 +108,14 @@ impl Resolver<'_> {
         }
     }
 
-    fn read<T>(&mut self, path: &Path, place: Place, read: impl FnOnce(&Path) -> Result<T>) -> Option<T> {
+    fn read<T>(&mut self, path: &Path, place: Place, read: impl FnOnce(&Path, &Allowance) -> Result<T>) -> Option<T> {
         let full = self.spec.origin.folder.join(path);
         let remedy = if full.exists() { "" } else { "Paths are relative to the spec." };
-        read(&full).map_err(|error| self.problems.error(place, format!("{error:#}"), remedy)).ok()
-    }
-
-    fn read_bytes(&mut self, path: &Path, place: Place) -> Option<Vec<u8>> {
-        self.read(path, place, |path| {
-            std::fs::read(path).map_err(|error| anyhow::anyhow!("cannot read {}: {error}", path.display()))
-        })
+        let read = read(&full, self.allowance.as_ref()?);
+        if read.as_ref().is_err_and(anyhow::Error::is::<Limit>) {
+            self.allowance = None;
+        }
+        read.map_err(|error| self.problems.error(place, format!("{error:#}"), remedy)).ok()
     }
 
     pub(super) fn read_objects(&mut self, path: &Path, place: Place) -> Vec<(Value, Place)> {
@@ -136,7 +149,9 @@ impl Resolver<'_> {
             let place = self.at(child_pointer("chart/files", path));
             match crate::files::paths::fault(path) {
                 Some((cause, remedy)) => self.problems.error(place, cause, remedy),
-                None => files.extend(self.read_bytes(from, place).map(|content| (path.clone(), content))),
+                None => {
+                    files.extend(self.read(from, place, yaml::read_bytes_within).map(|content| (path.clone(), content)))
+                }
             }
         }
         files
@@ -154,13 +169,14 @@ impl Resolver<'_> {
                 return None;
             }
         };
-        Some(Icon { media_type, bytes: self.read_bytes(path, place)? })
+        Some(Icon { media_type, bytes: self.read(path, place, yaml::read_bytes_within)? })
     }
 
     pub(super) fn previous_catalog(&mut self) -> Vec<Value> {
         let Some(path) = &self.spec.olm.previous_catalog else { return Vec::new() };
-        let read = |path: &Path| {
-            let entries = yaml::parse(&yaml::read_text(path)?, &path.display().to_string())?;
+        let read = |path: &Path, allowance: &Allowance| {
+            let text = yaml::read_text_within(path, allowance)?;
+            let entries = yaml::parse_within(&text, &path.display().to_string(), allowance)?;
             let is_catalog = entries.iter().all(|entry| catalog::Entry(entry).schema().is_some());
             anyhow::ensure!(is_catalog, "{} is not a file-based catalog: name an earlier catalog.yaml", path.display());
             Ok(entries)

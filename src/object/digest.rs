@@ -2,9 +2,11 @@
 
 use std::io::{Read, Write};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use sha2::{Digest, Sha256};
+
+use super::limits::{self, Allowance, Limit};
 
 pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
@@ -16,8 +18,22 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(encoder.finish()?)
 }
 
-pub fn gunzip(bytes: &[u8]) -> Result<Vec<u8>> {
+pub fn gunzip(packed: &[u8]) -> Result<Vec<u8>> {
     let mut plain = Vec::new();
-    GzDecoder::new(bytes).read_to_end(&mut plain)?;
+    GzDecoder::new(packed)
+        .take(limits::BYTES as u64 + 1)
+        .read_to_end(&mut plain)
+        .context("it is not in gzip format")?;
+    ensure!(plain.len() <= limits::BYTES, Limit::Bytes);
+    Ok(plain)
+}
+
+/// The tar inside a `.tar.gz`, if its files are within the limit. A sparse one is larger than its part of the tar.
+pub fn expand_tar(packed: &[u8]) -> Result<Vec<u8>> {
+    let (plain, allowance) = (gunzip(packed)?, Allowance::default());
+    for entry in tar::Archive::new(plain.as_slice()).entries()? {
+        let size = entry.context("it is not a tar archive")?.size();
+        allowance.take_bytes(size.try_into().unwrap_or(usize::MAX))?;
+    }
     Ok(plain)
 }

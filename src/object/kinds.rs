@@ -1,6 +1,6 @@
 //! What is known about kinds without asking a cluster.
 
-use std::fmt;
+use std::{collections::HashMap, fmt};
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -151,6 +151,24 @@ pub fn defines(crd: &Value, object: &Value) -> bool {
     !crd.kind().is_empty() && crd.kind() == object.kind() && crd.group() == group_of(Object(object).api_version())
 }
 
+/// CRDs by the group and kind that they define.
+pub struct Definitions<'a>(HashMap<(&'a str, &'a str), &'a Value>);
+
+impl<'a> Definitions<'a> {
+    /// Of two CRDs for one kind, the first counts.
+    pub fn among(objects: impl IntoIterator<Item = &'a Value>) -> Self {
+        let mut by_kind = HashMap::new();
+        for crd in objects.into_iter().filter(|object| object.kind() == CRD && !Crd(object).kind().is_empty()) {
+            by_kind.entry((Crd(crd).group(), Crd(crd).kind())).or_insert(crd);
+        }
+        Self(by_kind)
+    }
+
+    pub fn of(&self, object: &'a Value) -> Option<&'a Value> {
+        self.0.get(&(group_of(Object(object).api_version()), object.kind())).copied()
+    }
+}
+
 /// An object's name in a cluster.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -220,6 +238,11 @@ impl ObjectId {
 
     pub fn key(&self) -> Key<'_> {
         (self.group(), &self.kind, self.namespace(), &self.name)
+    }
+
+    /// The same for every version of the object's API.
+    pub fn without_version(&self) -> Self {
+        Self::new(&format!("{}/", self.group()), &self.kind, self.namespace(), &self.name)
     }
 }
 

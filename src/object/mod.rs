@@ -14,6 +14,7 @@ pub mod image;
 pub mod install_mode;
 pub mod json;
 pub mod kinds;
+pub mod limits;
 pub mod listing;
 pub mod manifests;
 pub mod meta;

@@ -1,38 +1,58 @@
 //! YAML as kubectl and Helm read it. JSON is a subset, so it takes the same road.
 
-use std::{io::Read, path::Path};
+use std::{cell::Cell, io::Read, path::Path, rc::Rc};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use serde_saphyr::DuplicateKeyPolicy;
+use serde_saphyr::{DuplicateKeyPolicy, Error, ExternalMessageSource, budget::BudgetBreach, granit_parser::ErrorKind};
 
-use super::{json::Json, redact};
+use super::{
+    json::Json,
+    limits::{self, Allowance, Limit},
+    redact,
+};
 pub use super::{
-    yaml_lines::line_of,
+    yaml_lines::Lines,
     yaml_writer::{write, write_stream},
 };
 
-const MAX_BYTES: u64 = 64 << 20;
-const MAX_DEPTH: usize = 100;
-const MAX_NODES: usize = 5_000_000;
-const MAX_ALIAS_EVENTS: usize = 1_000_000;
-
+/// For a file that is an input of its own.
 pub fn read_text(path: &Path) -> Result<String> {
-    let name = path.display().to_string();
-    read_limited(std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?, &name)
+    read_text_within(path, &Allowance::default())
 }
 
-pub fn read_limited(reader: impl Read, name: &str) -> Result<String> {
-    let mut bytes = Vec::new();
-    reader.take(MAX_BYTES + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    ensure!(bytes.len() as u64 <= MAX_BYTES, "{name} is larger than the limit of {} MiB: split it", MAX_BYTES >> 20);
+pub fn read_text_within(path: &Path, allowance: &Allowance) -> Result<String> {
+    as_text(read_bytes_within(path, allowance)?, &path.display().to_string())
+}
+
+pub fn read_bytes_within(path: &Path, allowance: &Allowance) -> Result<Vec<u8>> {
+    let name = path.display().to_string();
+    read_limited(std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?, &name, allowance)
+}
+
+pub fn read_stdin() -> Result<String> {
+    as_text(read_limited(std::io::stdin(), "stdin", &Allowance::default())?, "stdin")
+}
+
+fn read_limited(reader: impl Read, name: &str, allowance: &Allowance) -> Result<Vec<u8>> {
+    let (mut bytes, mut reader) = (Vec::new(), reader.take(allowance.bytes_left() as u64 + 1));
+    reader.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    allowance.take_bytes(bytes.len()).with_context(|| name.to_owned())?;
+    Ok(bytes)
+}
+
+fn as_text(bytes: Vec<u8>, name: &str) -> Result<String> {
     let text = String::from_utf8(bytes).map_err(|error| anyhow!("{name} is not UTF-8 ({error}): save it as UTF-8"))?;
     Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
 }
 
 /// The documents of a stream, without the empty ones.
 pub fn parse(text: &str, name: &str) -> Result<Vec<Value>> {
-    parse_with(text, name, DuplicateKeyPolicy::Error)
+    parse_within(text, name, &Allowance::default())
+}
+
+pub fn parse_within(text: &str, name: &str, allowance: &Allowance) -> Result<Vec<Value>> {
+    parse_with(text, name, DuplicateKeyPolicy::Error, allowance)
 }
 
 /// The objects that Helm rendered. It lets the last of two equal keys win, and real charts rely on that.
@@ -41,7 +61,7 @@ pub fn parse_rendered(text: &str) -> Result<Vec<Value>> {
         true => object.take_key("items").list().to_vec(),
         false => vec![object],
     };
-    let documents = parse_with(text, "Helm's output", DuplicateKeyPolicy::LastWins)?;
+    let documents = parse_with(text, "Helm's output", DuplicateKeyPolicy::LastWins, &Allowance::default())?;
     Ok(documents.into_iter().flat_map(open_list).filter(|object| !object.kind().is_empty()).collect())
 }
 
@@ -49,35 +69,74 @@ pub fn parse_rendered(text: &str) -> Result<Vec<Value>> {
 pub fn parse_values(content: &[u8]) -> Result<Value> {
     let text = String::from_utf8_lossy(content);
     let mut values = Value::Object(Default::default());
-    for document in parse_with(&text, "values.yaml", DuplicateKeyPolicy::LastWins)? {
+    for document in parse_with(&text, "values.yaml", DuplicateKeyPolicy::LastWins, &Allowance::default())? {
         super::json::merge(&mut values, &document);
     }
     Ok(values)
 }
 
-fn parse_with(text: &str, name: &str, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>> {
+fn parse_with(text: &str, name: &str, duplicate_keys: DuplicateKeyPolicy, allowance: &Allowance) -> Result<Vec<Value>> {
     let mut budget = serde_saphyr::Budget::default();
-    budget.max_depth = MAX_DEPTH;
-    budget.max_nodes = MAX_NODES;
-    budget.max_events = 2 * MAX_NODES;
-    budget.max_documents = 100_000;
+    budget.max_depth = limits::DEPTH;
+    budget.max_nodes = allowance.nodes_left();
+    budget.max_total_scalar_bytes = allowance.expanded_left();
+    budget.max_recorded_anchor_bytes = limits::BYTES;
+    budget.max_recorded_anchor_events = limits::ALIAS_NODES;
+    // The other limits bound the events.
+    budget.max_events = usize::MAX;
+    budget.max_documents = limits::DOCUMENTS;
+    (budget.max_aliases, budget.max_anchors) = (limits::ALIASES, limits::ALIASES);
+    budget.max_merge_keys = limits::MERGE_KEYS;
     budget.enforce_alias_anchor_ratio = false;
-    let mut options = serde_saphyr::Options::default();
+    let spent = Rc::new(Cell::new((0, 0)));
+    let counter = spent.clone();
+    let mut options = serde_saphyr::Options::default()
+        .with_budget_report(move |report| counter.set((report.nodes, report.total_scalar_bytes)));
     options.budget = Some(budget);
-    options.alias_limits.max_total_replayed_events = MAX_ALIAS_EVENTS;
+    options.alias_limits.max_total_replayed_events = limits::ALIAS_NODES;
     options.legacy_octal_numbers = true;
     options.duplicate_keys = duplicate_keys;
     // A snippet could show a Secret's value.
     options.with_snippet = false;
-    let mut documents: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(text, options).map_err(|error| explain(&error, text, name))?;
+    let parsed = serde_saphyr::from_multiple_with_options(text, options);
+    let mut documents: Vec<Value> = parsed.map_err(|error| explain(&error, text, name))?;
+    let (nodes, bytes) = spent.get();
+    allowance.take_parsed(nodes, bytes).with_context(|| name.to_owned())?;
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(make_whole_floats_integers);
     Ok(documents)
 }
 
-fn explain(error: &serde_saphyr::Error, text: &str, name: &str) -> anyhow::Error {
+fn limit_passed(error: &Error) -> Option<Limit> {
+    match error {
+        Error::AliasError { error, .. } => limit_passed(error),
+        Error::AliasReplayLimitExceeded { .. } => Some(Limit::AliasNodes),
+        Error::ExternalMessage { source, .. } => match source.as_ref() {
+            ExternalMessageSource::Parser(scan) if *scan.kind() == ErrorKind::RecursionLimitExceeded => {
+                Some(Limit::Depth)
+            }
+            _ => None,
+        },
+        Error::Budget { breach, .. } => match breach {
+            BudgetBreach::Aliases { .. } => Some(Limit::Aliases),
+            BudgetBreach::Anchors { .. } => Some(Limit::Anchors),
+            BudgetBreach::Depth { .. } => Some(Limit::Depth),
+            BudgetBreach::Documents { .. } => Some(Limit::Documents),
+            BudgetBreach::MergeKeys { .. } => Some(Limit::MergeKeys),
+            BudgetBreach::Nodes { .. } => Some(Limit::Nodes),
+            BudgetBreach::RecordedAnchorEvents { .. } => Some(Limit::AliasNodes),
+            BudgetBreach::ScalarBytes { .. } | BudgetBreach::RecordedAnchorBytes { .. } => Some(Limit::Bytes),
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+fn explain(error: &Error, text: &str, name: &str) -> anyhow::Error {
     let line = error.location().map_or(1, |location| location.line() as usize).max(1);
+    if let Some(limit) = limit_passed(error) {
+        return anyhow::Error::new(limit).context(format!("{name}:{line}"));
+    }
     let cause = redact::message(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter));
     let tabbed = text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
     let mut near = text.lines().take(line).skip(line.saturating_sub(2));
@@ -91,8 +150,6 @@ fn explain(error: &serde_saphyr::Error, text: &str, name: &str) -> anyhow::Error
         "Put it in quotes.".to_owned()
     } else if cause.contains("duplicate") {
         "Keep one of the two.".to_owned()
-    } else if ["limit", "budget", "too "].iter().any(|word| cause.contains(word)) {
-        format!("The limits are {MAX_DEPTH} levels, {MAX_NODES} nodes and {MAX_ALIAS_EVENTS} nodes from aliases.")
     } else {
         "Fix the YAML there.".to_owned()
     };
@@ -121,9 +178,9 @@ pub struct Found {
 }
 
 /// The objects of a stream, with each `List` opened.
-pub fn parse_objects(text: &str, name: &str) -> Result<Vec<Found>> {
+pub fn parse_objects(text: &str, name: &str, allowance: &Allowance) -> Result<Vec<Found>> {
     let mut found = Vec::new();
-    for (document, mut object) in parse(text, name)?.into_iter().enumerate() {
+    for (document, mut object) in parse_within(text, name, allowance)?.into_iter().enumerate() {
         let is_list = object.kind().ends_with("List") && object.get("items").is_some();
         let (prefix, items) = if is_list { ("/items", object.take_key("items")) } else { ("", object) };
         match items {
@@ -139,7 +196,7 @@ pub fn parse_objects(text: &str, name: &str) -> Result<Vec<Found>> {
         ensure!(
             !object.kind().is_empty() && !object["apiVersion"].text().is_empty(),
             "{name}:{}: this is not a Kubernetes object: give it an apiVersion and a kind, or remove it",
-            line_of(text, *document, pointer)
+            Lines::of(text).find(*document, pointer)
         );
     }
     Ok(found)
@@ -160,9 +217,10 @@ mod tests {
     #[test]
     fn lines_skip_empty_documents() {
         let text = "---\n# nothing\n---\na: 1\n---\nb:\n  - x: 1\n  - x: 2\n    y: 3\n";
-        assert_eq!(line_of(text, 1, "/b/1/y"), 9);
-        assert_eq!(line_of(text, 1, "/b/1/absent"), 8);
-        assert_eq!(line_of(text, 0, "/a"), 4);
+        let lines = Lines::of(text);
+        assert_eq!(lines.find(1, "/b/1/y"), 9);
+        assert_eq!(lines.find(1, "/b/1/absent"), 8);
+        assert_eq!(lines.find(0, "/a"), 4);
     }
 
     #[test]
@@ -171,10 +229,15 @@ mod tests {
         for (text, expected) in [
             ("a: 1\na: 2\n".to_owned(), "f:2: duplicate"),
             ("a:\n\tb: 1\n".to_owned(), "use spaces"),
-            (format!("a0: &a0 x\n{bomb}"), "The limits are"),
-            ("[".repeat(5000), "The limits are"),
+            (format!("a0: &a0 x\n{bomb}"), "limit of 1000000 nodes"),
+            ("[".repeat(5000), "limit of 100 levels"),
+            ("- ".repeat(101), "limit of 100 levels"),
+            (format!("- &a x\n{}", "- *a\n".repeat(50_001)), "limit of 50000 aliases"),
+            ((0..50_001).map(|number| format!("- &a{number} x\n")).collect(), "limit of 50000 anchors"),
+            (format!("- &a {{k: v}}\n{}", "- {<<: *a}\n".repeat(10_001)), "limit of 10000 merge keys"),
+            ("---\nx\n".repeat(100_001), "f:200001: this is past the limit of 100000 documents"),
         ] {
-            let message = parse(&text, "f").unwrap_err().to_string();
+            let message = format!("{:#}", parse(&text, "f").unwrap_err());
             assert!(message.contains(expected), "{message}");
         }
     }

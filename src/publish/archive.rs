@@ -2,8 +2,7 @@
 
 use std::io::Read;
 
-use anyhow::{Context, Result, ensure};
-use flate2::read::GzDecoder;
+use anyhow::{Context, Result};
 use serde_json::Value;
 
 use crate::{
@@ -12,9 +11,6 @@ use crate::{
     model::Model,
     object::{chart::ChartMetadata, digest, yaml},
 };
-
-/// The most that a published archive may expand to, as in Helm.
-const UNPACKED_LIMIT: u64 = 100 << 20;
 
 /// With no owner and no time. `with_folders` adds an entry for each folder, which a container's file system needs.
 pub fn tar(files: &Files, prefix: &str, with_folders: bool) -> Result<Vec<u8>> {
@@ -43,9 +39,7 @@ pub fn tar(files: &Files, prefix: &str, with_folders: bool) -> Result<Vec<u8>> {
 
 /// The regular files of a `.tar.gz`, in memory.
 pub fn unpack(bytes: &[u8]) -> Result<Files> {
-    let mut plain = Vec::new();
-    GzDecoder::new(bytes).take(UNPACKED_LIMIT + 1).read_to_end(&mut plain).context("it is not a gzip archive")?;
-    ensure!(plain.len() as u64 <= UNPACKED_LIMIT, "it expands to more than {} MiB", UNPACKED_LIMIT >> 20);
+    let plain = digest::expand_tar(bytes)?;
     let mut files = Files::default();
     for entry in tar::Archive::new(plain.as_slice()).entries()? {
         let mut entry = entry.context("it is not a tar archive")?;
@@ -108,6 +102,6 @@ impl PackedChart {
 
     /// By content, so that another version of the compressor makes no difference.
     pub fn is_same_as(&self, published: &[u8]) -> bool {
-        digest::gunzip(published).ok() == digest::gunzip(&self.bytes).ok()
+        matches!((digest::gunzip(published), digest::gunzip(&self.bytes)), (Ok(theirs), Ok(ours)) if theirs == ours)
     }
 }

@@ -1,9 +1,6 @@
 //! From a file to a [`Spec`], and back.
 
-use std::{
-    path::Path,
-    sync::{Arc, LazyLock},
-};
+use std::{path::Path, sync::LazyLock};
 
 use anyhow::{Result, bail, ensure};
 use serde_json::Value;
@@ -19,7 +16,7 @@ static SCHEMA: LazyLock<Value> = LazyLock::new(schema::schema_of::<Spec>);
 impl Spec {
     /// Without its malformed parts, which resolving it reports.
     pub(crate) fn load_leniently(path: &Path) -> Result<Self> {
-        let source = Arc::new(Source { name: path.display().to_string(), text: yaml::read_text(path)? });
+        let source = Source::new(path.display().to_string(), yaml::read_text(path)?);
         let name = &source.name;
         let mut documents = yaml::parse(&source.text, name)?;
         ensure!(

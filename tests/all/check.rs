@@ -11,12 +11,9 @@ use crate::{
     support::{Output, Workspace, charts, corpus, items, project},
 };
 
-/// But for the notes on OperatorHub, which have a test of their own.
 fn rules(output: &Output) -> String {
     let report = output.json();
-    let open = items(&report["findings"])
-        .iter()
-        .filter(|finding| finding["allowed"].is_null() && finding["rule"] != "operatorhub");
+    let open = items(&report["findings"]).iter().filter(|finding| finding["allowed"].is_null());
     Vec::from_iter(open.map(|finding| finding["rule"].as_str().unwrap()).collect::<BTreeSet<_>>()).join(" ")
 }
 

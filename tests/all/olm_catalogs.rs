@@ -87,7 +87,7 @@ fn check_says_what_the_community_operators_pipeline_would_fail() {
     ] {
         workspace.package("out", &listing(changes));
         for input in ["out.yaml", "out/bundle"] {
-            workspace.ok(&format!("dunnage check {input}")).says(cause);
+            workspace.ok(&format!("dunnage check {input}")).never_says("operatorhub");
             workspace.run(&format!("dunnage check {input} --operatorhub")).exits(1).says(cause);
         }
     }

@@ -13,7 +13,7 @@ use crate::{
     files::scratch::Scratch,
     installer::contract::{Location, Package},
     model::Model,
-    object::{json::Json, yaml},
+    object::{digest, json::Json, limits::Allowance, yaml},
     spec::Target,
 };
 
@@ -85,8 +85,9 @@ impl Chart {
             return Self::open(path);
         }
         if path.is_file() {
-            let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(std::fs::File::open(&path)?));
-            archive.unpack(scratch).with_context(|| format!("{reference} is not a chart's archive"))?;
+            let packed = yaml::read_bytes_within(&path, &Allowance::default())?;
+            let unpack = || anyhow::Ok(tar::Archive::new(digest::expand_tar(&packed)?.as_slice()).unpack(scratch)?);
+            unpack().with_context(|| format!("{reference} cannot be read as a chart's archive"))?;
         } else {
             ensure!(!reference.starts_with(['.', '/']), "there is no chart at {reference}");
             let mut arguments: Vec<OsString> =

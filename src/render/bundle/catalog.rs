@@ -1,6 +1,6 @@
 //! A file-based catalog: the earlier versions, joined by this one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -28,8 +28,9 @@ fn members<'a>(model: &Model, channel: &str, entries: &'a [Value]) -> Vec<(Versi
     let package = &model.spec.name;
     let names = find(entries, CHANNEL, package, channel).into_iter().flat_map(Entry::members).map(Member::name);
     let others = names.filter(|name| *name != csv_name(package, &model.spec.version));
-    let mut members: Vec<_> =
-        others.filter_map(|name| Some((find(entries, BUNDLE, package, name)?.version()?, name))).collect();
+    let bundles = entries.iter().rev().map(Entry).filter(|entry| entry.is(BUNDLE, package));
+    let bundles: BTreeMap<_, _> = bundles.map(|bundle| (bundle.name(), bundle)).collect();
+    let mut members: Vec<_> = others.filter_map(|name| Some((bundles.get(name)?.version()?, name))).collect();
     members.sort();
     members
 }
@@ -165,7 +166,8 @@ fn fault_in_channel(entries: &[Value]) -> Option<String> {
     };
     let skipped: BTreeSet<_> = members().flat_map(Member::skips).collect();
     let (mut chain, mut next) = (BTreeSet::new(), Some(*head));
-    while let Some(member) = members().find(|member| Some(member.name()) == next) {
+    let by_name: BTreeMap<_, _> = members().rev().map(|member| (member.name(), member)).collect();
+    while let Some(member) = next.and_then(|name| by_name.get(name)) {
         if !chain.insert(member.name()) {
             return Some(format!("would have a cycle through {}", member.name()));
         }

@@ -120,12 +120,13 @@ impl Chart<'_> {
                 add(format!("hooks/{}", hook.name), "hook", "hook", pods::hook(writer, hook)?)?;
             }
             let mut stems = crate::files::Stems::default();
+            let beside_volumes = objects::secrets_beside_volumes(model);
             for extra in model.objects_for(Target::Helm) {
                 add(
                     format!("objects/{}", stems.of(&extra.object)),
                     "object",
                     "object",
-                    objects::context(writer, extra)?,
+                    objects::context(writer, extra, &beside_volumes)?,
                 )?;
             }
         }

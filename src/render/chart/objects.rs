@@ -18,16 +18,14 @@ use crate::{
 };
 
 /// Helm leaves a workload's volumes, and their data is of no use without its password.
-fn is_read_beside_volume(model: &Model, secret: &Value) -> bool {
+pub fn secrets_beside_volumes(model: &Model) -> BTreeSet<&str> {
     let shipped = model.objects.iter().map(|extra| &extra.object);
     let shipped = shipped
         .filter_map(|object| Some((Pod::of(object)?, !pod::Workload(object).volume_claim_templates().is_empty())));
     let own = model.workloads.iter().map(|one| (Pod(&one.spec.pod), !one.spec.spec["volumeClaimTemplates"].is_blank()));
-    let mut pods = own.chain(shipped);
-    kinds::is_secret(secret)
-        && pods.any(|(pod, has_templates)| {
-            (has_templates || pod.claims().next().is_some()) && pod.secrets().any(|name| name == secret.name())
-        })
+    let with_volumes =
+        own.chain(shipped).filter(|(pod, has_templates)| *has_templates || pod.claims().next().is_some());
+    with_volumes.flat_map(|(pod, _)| pod.secrets()).collect()
 }
 
 fn is_rbac(object: &Value) -> bool {
@@ -100,7 +98,7 @@ fn following_values(writer: Writer, extra: &Object) -> Value {
     object
 }
 
-pub fn context(writer: Writer, extra: &Object) -> Result<Value> {
+pub fn context(writer: Writer, extra: &Object, beside_volumes: &BTreeSet<&str>) -> Result<Value> {
     let model = writer.model;
     let mut body = following_values(writer, extra);
     let head = json!({"apiVersion": body.take_key("apiVersion"), "kind": body.take_key("kind")});
@@ -112,7 +110,7 @@ pub fn context(writer: Writer, extra: &Object) -> Result<Value> {
     }
     let own_kind = model.crds.iter().any(|crd| kinds::defines(&crd.definition, &extra.object));
     // A revision that has it as a hook, or lacks it, would have a rollback delete it with all that it owns.
-    let outlives_helm = own_kind || is_read_beside_volume(model, &extra.object);
+    let outlives_helm = own_kind || (kinds::is_secret(&extra.object) && beside_volumes.contains(extra.object.name()));
     if outlives_helm && !annotations.contains_key(key::RESOURCE_POLICY) && !is_hook {
         annotations.insert(key::RESOURCE_POLICY.into(), "keep".into());
         annotations.insert(key::GOES_WITH_RELEASE.into(), "true".into());

@@ -7,7 +7,7 @@ fn findings(workspace: &Workspace, path: &str) -> Vec<String> {
     let report = workspace.run(&format!("dunnage check {path} -o json")).json();
     let line =
         |one: &serde_json::Value| ["rule", "path", "message"].map(|field| one[field].as_str().unwrap()).join(" ");
-    items(&report["findings"]).iter().filter(|one| one["rule"] != "operatorhub").map(line).collect()
+    items(&report["findings"]).iter().map(line).collect()
 }
 
 fn with_rules(rules: &str) -> String {

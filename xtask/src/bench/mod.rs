@@ -1,7 +1,10 @@
-//! Measures dunnage beside its peers, in one run. It prints the table of `docs/performance.md`.
+//! Measures dunnage beside its peers, in one run. It prints the tables of `docs/performance.md`.
+
+mod axes;
+mod growth;
 
 use std::{
-    fs,
+    fmt, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     time::{Duration, Instant},
@@ -22,6 +25,7 @@ pub enum Row {
     Install,
     Uninstall,
     Sweep,
+    Growth,
 }
 
 #[derive(clap::Args)]
@@ -42,6 +46,12 @@ struct Cost {
     kibibytes: u64,
 }
 
+impl fmt::Display for Cost {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:.3} s, {} MiB", self.seconds, self.kibibytes / 1024)
+    }
+}
+
 struct Bench {
     /// None while `generate` is measured, which needs every core.
     cluster: Option<Cluster>,
@@ -55,7 +65,8 @@ pub fn run(options: &Options) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let mut bench = Bench { cluster: None, folder: folder.path().into(), scale: options.scale };
     let wants = |row| options.rows.is_empty() || options.rows.contains(&row);
-    println!("| Work | dunnage | Peer | Peer's cost | Peer's time / dunnage's |\n|---|---|---|---|---|");
+    wants(Row::Growth).then(|| bench.growth()).transpose()?;
+    println!("\n| Work | dunnage | Peer | Peer's cost | Peer's time / dunnage's |\n|---|---|---|---|---|");
     if wants(Row::Generate) {
         let corpus = std::env::var_os("DUNNAGE_CORPUS")
             .map(|corpus| Path::new(&corpus).join("manifests/prometheus-operator/install.yaml"));
@@ -72,10 +83,9 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn print(work: &str, ours: Cost, peer: Option<(&str, Cost)>) {
-    let show = |cost: Cost| format!("{:.3} s, {} MiB", cost.seconds, cost.kibibytes / 1024);
-    let peer = peer
-        .map_or("| |".into(), |(name, cost)| format!("`{name}` | {} | {:.1}", show(cost), cost.seconds / ours.seconds));
-    println!("| {work} | {} | {peer} |", show(ours));
+    let peer =
+        peer.map_or("| |".into(), |(name, cost)| format!("`{name}` | {cost} | {:.1}", cost.seconds / ours.seconds));
+    println!("| {work} | {ours} | {peer} |");
 }
 
 /// The sides take turns, so that a slow moment of the machine meets them all. Each is told the run's number.
