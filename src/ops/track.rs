@@ -120,6 +120,11 @@ pub async fn until_in_force(cluster: &Cluster, release: &ReleaseId) -> Result<()
     }
 }
 
+/// A policy that was just deleted still takes the stamps off what is created.
+pub async fn outlast_deleted_policy() {
+    tokio::time::sleep(RELOAD).await;
+}
+
 /// Ends the tracking. The stamps stay.
 pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
     for id in ids(cluster, release).into_iter().flatten() {

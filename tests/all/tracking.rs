@@ -64,9 +64,11 @@ fn what_the_operator_made_goes_on_proof_and_copies_and_forgeries_stay() {
     sandbox.assert_as_before(&before, &["@ copy", "@ forged", "@ run-twin"]);
 
     sandbox.ok(&format!("dunnage restore {}", report["backup"].as_str().unwrap()));
+    assert_eq!(stamp(&sandbox.get("namespace/@-made")), Some(sandbox.fill("@/a Namespace//@-made").as_str()));
     assert!(stamp(&create(&sandbox, AS_OPERATOR, &secret("again", ""))).is_some());
     sandbox.ok("helm uninstall a -n @");
-    sandbox.run(UNINSTALL).exits(4).reports("Secret", "again", "removed", "created it");
+    let output = sandbox.run(UNINSTALL).exits(4).reports("Secret", "again", "removed", "created it");
+    output.reports("Namespace", &sandbox.fill("@-made"), "suspect", "stamp");
     assert!(!sandbox.exists("mutatingadmissionpolicy/dunnage-track.@.a"));
 }
 

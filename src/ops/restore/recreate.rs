@@ -46,6 +46,9 @@ impl<'a> Recreation<'a> {
         let (mut pending, mut results) = order::saved(self.backup);
         let (mut operators, mut unowned) = (Vec::new(), Vec::new());
         self.find_surviving_owners(&pending).await?;
+        if !self.dry_run && pending.iter().any(|saved| saved.turn == Turn::Tracking) {
+            track::outlast_deleted_policy().await;
+        }
         while !pending.is_empty() {
             let wave = order::next_wave(&mut pending);
             let mut created = Vec::new();
