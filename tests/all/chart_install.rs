@@ -130,6 +130,9 @@ fn a_chart_ships_its_own_resource_a_job_and_a_hook() {
 
 #[test]
 fn the_crds_of_prometheus_operator_fit_a_release_and_so_do_twice_as_many() {
+    if crate::support::is_left_to_full_run() {
+        return;
+    }
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::new(Helm::Four)) else { return };
     let text = std::fs::read_to_string(corpus.join("manifests/prometheus-operator/install.yaml")).unwrap();
     let crds: String = documents(&text)

@@ -53,6 +53,9 @@ fn minimal(schema: &Value) -> Value {
 
 #[test]
 fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
+    if crate::support::is_left_to_full_run() {
+        return;
+    }
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
     let _cordon = Cordon::new(&sandbox);
     let mut before = sandbox.listing();
