@@ -49,12 +49,12 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     check_permissions(bundle, findings);
     check_samples(bundle, findings);
     check_listing(bundle, findings);
-    let submission = Submission {
-        manifests: bundle.objects.iter().map(|located| &located.object).collect(),
-        package: bundle.annotation("package"),
-        openshift_versions: bundle.raw_annotation(OPENSHIFT_VERSIONS).and_then(Value::as_str),
-    };
     if findings.is_for_operatorhub {
+        let submission = Submission {
+            manifests: bundle.objects.iter().map(|located| &located.object).collect(),
+            package: bundle.annotation("package"),
+            openshift_versions: bundle.raw_annotation(OPENSHIFT_VERSIONS).and_then(Value::as_str),
+        };
         operatorhub::check(&submission, &place.at("spec"), findings);
     }
     check_size(bundle, findings)

@@ -102,7 +102,7 @@ impl ValueFlags {
         let allowance = Allowance::default();
         // Helm reads them, and names one that is missing.
         for (path, size) in files.iter().filter_map(|path| Some((path, path.metadata().ok()?.len()))) {
-            allowance.take_bytes(size.try_into().unwrap_or(usize::MAX)).with_context(|| path.display().to_string())?;
+            allowance.take_bytes(size).with_context(|| path.display().to_string())?;
         }
         Ok(Values { files, set, set_string, set_json })
     }

@@ -31,15 +31,20 @@ pub fn read_inside(folder: &Path, path: &str) -> Result<Option<Vec<u8>>> {
     if let Some(link) = full.ancestors().take_while(|step| *step != folder).find(|step| step.is_symlink()) {
         bail!("{} is a symbolic link, and dunnage follows none in its output: remove it", link.display());
     }
-    // Reading a named pipe would wait for ever.
-    if full.exists() && !full.is_file() {
-        bail!("{} is not a plain file: move it away", full.display());
-    }
+    refuse_unless_plain(&full)?;
     match fs::read(&full) {
         Ok(bytes) => Ok(Some(bytes)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => bail!("cannot read {}: {error}. Move what is in the way", full.display()),
     }
+}
+
+/// Reading a named pipe would wait for ever.
+pub fn refuse_unless_plain(path: &Path) -> Result<()> {
+    if path.exists() && !path.is_file() {
+        bail!("{} is not a plain file: move it away", path.display());
+    }
+    Ok(())
 }
 
 /// Makes other runs on this folder wait until the handle is dropped, on the systems that can lock a folder.

@@ -129,8 +129,7 @@ impl Files {
     pub(crate) fn read_top(folder: &Path, counts: impl Fn(&str) -> bool) -> Result<Self> {
         let read = |path: String| {
             let file = folder.join(&path);
-            // Reading a named pipe would wait for ever.
-            anyhow::ensure!(file.is_file() || !file.exists(), "{} is not a plain file: move it away", file.display());
+            disk::refuse_unless_plain(&file)?;
             let content = fs::read(file).with_context(|| format!("cannot read {path}"))?;
             Ok((path, content))
         };

@@ -28,7 +28,8 @@ pub fn read(path: &Path) -> Result<Vec<Value>> {
 }
 
 fn parse(text: &str, name: &str, allowance: &Allowance) -> Result<Vec<Value>> {
-    let objects: Vec<_> = yaml::parse_objects(text, name, allowance)?.into_iter().map(|found| found.object).collect();
+    let documents = yaml::parse_within(text, name, allowance)?;
+    let objects: Vec<_> = yaml::objects_among(documents, text, name)?.into_iter().map(|found| found.object).collect();
     let nameless =
         objects.iter().find(|object| object.name().is_empty() && object["metadata"]["generateName"].is_null());
     ensure!(

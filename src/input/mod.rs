@@ -18,7 +18,7 @@ use crate::{
         install_mode::Mode,
         json::{Json, child_pointer},
         kinds::some_of,
-        limits::{Allowance, Limit},
+        limits::Allowance,
         manifests, olm,
         olm::{ANNOTATION, CSV},
         yaml,
@@ -52,23 +52,18 @@ pub enum Input {
 
 fn objects_in(name: String, text: String, allowance: &Allowance) -> Result<Vec<Located>> {
     let source = Source::new(name, text);
-    let found =
-        yaml::parse_objects(&source.text, &source.name, allowance).map_err(|error| explain_catalog(&source, error))?;
+    let documents = yaml::parse_within(&source.text, &source.name, allowance)?;
+    let is_catalog = documents.first().and_then(|first| Entry(first).schema()).is_some_and(|it| it.starts_with("olm."));
+    let found = match yaml::objects_among(documents, &source.text, &source.name) {
+        Err(_) if is_catalog => {
+            bail!("{} is an OLM catalog: name a bundle, or the folder that holds both", source.name)
+        }
+        found => found?,
+    };
     Ok(found
         .into_iter()
         .map(|found| Located { place: Place::new(&source, found.document, &found.pointer), object: found.object })
         .collect())
-}
-
-fn explain_catalog(source: &Source, error: anyhow::Error) -> anyhow::Error {
-    if error.is::<Limit>() {
-        return error;
-    }
-    let documents = yaml::parse(&source.text, &source.name).unwrap_or_default();
-    if documents.first().and_then(|first| Entry(first).schema()).is_some_and(|schema| schema.starts_with("olm.")) {
-        return anyhow::anyhow!("{} is an OLM catalog: name a bundle, or the folder that holds both", source.name);
-    }
-    error
 }
 
 pub fn objects_of_file(path: &Path, allowance: &Allowance) -> Result<Vec<Located>> {

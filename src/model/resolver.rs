@@ -19,7 +19,7 @@ use crate::{
     object::{
         catalog,
         json::{Labels, child_pointer},
-        limits::{Allowance, Limit},
+        limits::{self, Allowance, Limit},
         names, yaml,
     },
     problem::{Place, Problems},
@@ -149,9 +149,7 @@ impl Resolver<'_> {
             let place = self.at(child_pointer("chart/files", path));
             match crate::files::paths::fault(path) {
                 Some((cause, remedy)) => self.problems.error(place, cause, remedy),
-                None => {
-                    files.extend(self.read(from, place, yaml::read_bytes_within).map(|content| (path.clone(), content)))
-                }
+                None => files.extend(self.read(from, place, limits::read_file).map(|content| (path.clone(), content))),
             }
         }
         files
@@ -169,7 +167,7 @@ impl Resolver<'_> {
                 return None;
             }
         };
-        Some(Icon { media_type, bytes: self.read(path, place, yaml::read_bytes_within)? })
+        Some(Icon { media_type, bytes: self.read(path, place, limits::read_file)? })
     }
 
     pub(super) fn previous_catalog(&mut self) -> Vec<Value> {

@@ -32,8 +32,7 @@ pub fn gunzip(packed: &[u8]) -> Result<Vec<u8>> {
 pub fn expand_tar(packed: &[u8]) -> Result<Vec<u8>> {
     let (plain, allowance) = (gunzip(packed)?, Allowance::default());
     for entry in tar::Archive::new(plain.as_slice()).entries()? {
-        let size = entry.context("it is not a tar archive")?.size();
-        allowance.take_bytes(size.try_into().unwrap_or(usize::MAX))?;
+        allowance.take_bytes(entry.context("it is not a tar archive")?.size())?;
     }
     Ok(plain)
 }

@@ -2,8 +2,12 @@
 
 use std::{
     fmt,
+    io::Read,
+    path::Path,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
 };
+
+use anyhow::{Context, Result};
 
 /// As much as Helm lets a chart expand to.
 pub const BYTES: usize = 100 << 20;
@@ -58,7 +62,7 @@ pub struct Allowance {
 }
 
 impl Allowance {
-    pub fn bytes_left(&self) -> usize {
+    fn bytes_left(&self) -> usize {
         BYTES.saturating_sub(self.read.load(Relaxed))
     }
 
@@ -70,13 +74,25 @@ impl Allowance {
         NODES.saturating_sub(self.nodes.load(Relaxed))
     }
 
-    pub fn take_bytes(&self, bytes: usize) -> Result<(), Limit> {
-        take(&self.read, bytes, BYTES, Limit::Bytes)
+    pub fn take_bytes(&self, bytes: u64) -> Result<(), Limit> {
+        take(&self.read, bytes.try_into().unwrap_or(usize::MAX), BYTES, Limit::Bytes)
     }
 
     pub fn take_parsed(&self, nodes: usize, bytes: usize) -> Result<(), Limit> {
         take(&self.nodes, nodes, NODES, Limit::Nodes).and(take(&self.expanded, bytes, BYTES, Limit::Bytes))
     }
+}
+
+pub fn read_file(path: &Path, allowance: &Allowance) -> Result<Vec<u8>> {
+    let name = path.display().to_string();
+    read(std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?, &name, allowance)
+}
+
+pub fn read(reader: impl Read, name: &str, allowance: &Allowance) -> Result<Vec<u8>> {
+    let (mut bytes, mut reader) = (Vec::new(), reader.take(allowance.bytes_left() as u64 + 1));
+    reader.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    allowance.take_bytes(bytes.len() as u64).with_context(|| name.to_owned())?;
+    Ok(bytes)
 }
 
 fn take(taken: &AtomicUsize, amount: usize, most: usize, limit: Limit) -> Result<(), Limit> {

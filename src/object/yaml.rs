@@ -1,6 +1,6 @@
 //! YAML as kubectl and Helm read it. JSON is a subset, so it takes the same road.
 
-use std::{cell::Cell, io::Read, path::Path, rc::Rc};
+use std::{cell::Cell, path::Path, rc::Rc};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
@@ -22,23 +22,11 @@ pub fn read_text(path: &Path) -> Result<String> {
 }
 
 pub fn read_text_within(path: &Path, allowance: &Allowance) -> Result<String> {
-    as_text(read_bytes_within(path, allowance)?, &path.display().to_string())
-}
-
-pub fn read_bytes_within(path: &Path, allowance: &Allowance) -> Result<Vec<u8>> {
-    let name = path.display().to_string();
-    read_limited(std::fs::File::open(path).with_context(|| format!("cannot read {name}"))?, &name, allowance)
+    as_text(limits::read_file(path, allowance)?, &path.display().to_string())
 }
 
 pub fn read_stdin() -> Result<String> {
-    as_text(read_limited(std::io::stdin(), "stdin", &Allowance::default())?, "stdin")
-}
-
-fn read_limited(reader: impl Read, name: &str, allowance: &Allowance) -> Result<Vec<u8>> {
-    let (mut bytes, mut reader) = (Vec::new(), reader.take(allowance.bytes_left() as u64 + 1));
-    reader.read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    allowance.take_bytes(bytes.len()).with_context(|| name.to_owned())?;
-    Ok(bytes)
+    as_text(limits::read(std::io::stdin(), "stdin", &Allowance::default())?, "stdin")
 }
 
 fn as_text(bytes: Vec<u8>, name: &str) -> Result<String> {
@@ -141,17 +129,17 @@ fn explain(error: &Error, text: &str, name: &str) -> anyhow::Error {
     let tabbed = text.lines().nth(line - 1).is_some_and(|line| line.trim_start_matches(' ').starts_with('\t'));
     let mut near = text.lines().take(line).skip(line.saturating_sub(2));
     let remedy = if text.lines().nth(line - 1).is_some_and(|line| line.starts_with("```")) {
-        "This line is a Markdown fence: remove it.".to_owned()
+        "This line is a Markdown fence: remove it."
     } else if near.any(|line| line.contains('\u{a0}')) {
-        "This line or the one before has a no-break space, as from a web page: use a plain one.".to_owned()
+        "This line or the one before has a no-break space, as from a web page: use a plain one."
     } else if tabbed {
-        "This line is indented with a tab: use spaces.".to_owned()
+        "This line is indented with a tab: use spaces."
     } else if cause.contains("not a finite number") {
-        "Put it in quotes.".to_owned()
+        "Put it in quotes."
     } else if cause.contains("duplicate") {
-        "Keep one of the two.".to_owned()
+        "Keep one of the two."
     } else {
-        "Fix the YAML there.".to_owned()
+        "Fix the YAML there."
     };
     anyhow!("{name}:{line}: {cause}. {remedy}")
 }
@@ -177,10 +165,10 @@ pub struct Found {
     pub pointer: String,
 }
 
-/// The objects of a stream, with each `List` opened.
-pub fn parse_objects(text: &str, name: &str, allowance: &Allowance) -> Result<Vec<Found>> {
+/// The objects in the documents that `text` was parsed to, with each `List` opened.
+pub fn objects_among(documents: Vec<Value>, text: &str, name: &str) -> Result<Vec<Found>> {
     let mut found = Vec::new();
-    for (document, mut object) in parse_within(text, name, allowance)?.into_iter().enumerate() {
+    for (document, mut object) in documents.into_iter().enumerate() {
         let is_list = object.kind().ends_with("List") && object.get("items").is_some();
         let (prefix, items) = if is_list { ("/items", object.take_key("items")) } else { ("", object) };
         match items {

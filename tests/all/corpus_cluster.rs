@@ -59,7 +59,7 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::alone(Helm::Four)) else { return };
     let _cordon = Cordon::new(&sandbox);
     let mut before = sandbox.listing();
-    for (name, home) in MANIFESTS.into_iter().step_by(stride()) {
+    for (name, home) in MANIFESTS {
         let mut objects = objects_in(&sandbox, &corpus.join(format!("manifests/{name}/install.yaml")));
         objects.retain(|object| {
             !OUTSIDE.contains(&object["kind"].as_str().unwrap())

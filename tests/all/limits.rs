@@ -99,11 +99,11 @@ fn a_full_or_closed_standard_output_is_an_error() {
 
 #[test]
 fn a_named_pipe_in_a_folder_is_named_and_not_waited_for() {
-    let workspace = Workspace::new();
+    let Some(workspace) = Workspace::with_helm() else { return };
     workspace.package("a", "");
     workspace.ok("mkfifo a/chart/templates/pipe.yaml");
     for line in ["generate -f a.yaml --out a --check", "check a.yaml --against a/chart"] {
         let bounded = format!("timeout 60 {} {line}", env!("CARGO_BIN_EXE_dunnage"));
-        workspace.run(&bounded).exits(1);
+        workspace.run(&bounded).refuses("pipe.yaml");
     }
 }

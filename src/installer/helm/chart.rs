@@ -13,7 +13,12 @@ use crate::{
     files::scratch::Scratch,
     installer::contract::{Location, Package},
     model::Model,
-    object::{digest, json::Json, limits::Allowance, yaml},
+    object::{
+        digest,
+        json::Json,
+        limits::{self, Allowance},
+        yaml,
+    },
     spec::Target,
 };
 
@@ -85,7 +90,7 @@ impl Chart {
             return Self::open(path);
         }
         if path.is_file() {
-            let packed = yaml::read_bytes_within(&path, &Allowance::default())?;
+            let packed = limits::read_file(&path, &Allowance::default())?;
             let unpack = || anyhow::Ok(tar::Archive::new(digest::expand_tar(&packed)?.as_slice()).unpack(scratch)?);
             unpack().with_context(|| format!("{reference} cannot be read as a chart's archive"))?;
         } else {
