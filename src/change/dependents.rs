@@ -93,7 +93,7 @@ fn is_ephemeral(claim: &Meta) -> bool {
 }
 
 async fn descends_from(cluster: &Cluster, data: &Meta, ancestor: &str, known: &mut Owners) -> Reply<bool> {
-    let (mut line, mut next) = (data.owners.clone(), 0);
+    let (mut line, mut next) = (data.owners.to_vec(), 0);
     while let Some(owner) = line.get(next).cloned() {
         if owner.uid == ancestor {
             return Ok(true);
@@ -102,7 +102,7 @@ async fn descends_from(cluster: &Cluster, data: &Meta, ancestor: &str, known: &m
         if !known.contains_key(&key) {
             let id = ObjectId::new(&owner.api_version, &owner.kind, data.id.namespace(), &owner.name);
             let live = cluster.get(&id).await?.as_ref().map(Meta::of).filter(|live| live.uid == owner.uid);
-            known.insert(key.clone(), live.map(|live| live.owners).unwrap_or_default());
+            known.insert(key.clone(), live.map(|live| live.owners.into_vec()).unwrap_or_default());
         }
         let is_new = |further: &&Owner| line.iter().all(|seen| seen.uid != further.uid);
         let further: Vec<_> = known[&key].iter().filter(is_new).cloned().collect();

@@ -192,7 +192,7 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
     }
     if findings.is_for_operatorhub && problems.errors.is_empty() && spec.has_target(Target::Olm) {
-        let manifests = render::bundle::manifests(&model)?;
+        let manifests = render::bundle::objects(&model)?;
         let (package, openshift_versions) = (Some(spec.name.as_str()), spec.listing.openshift_versions.as_deref());
         operatorhub::check(
             &Submission { manifests: manifests.iter().collect(), package, openshift_versions },

@@ -129,6 +129,8 @@ impl Generate {
                 Mode::list(&model.modes)
             )
         })?;
+        // The process ends, and freeing large CRDs node by node would be a tenth of its time.
+        std::mem::forget(model);
         Ok(Exit::Success)
     }
 }

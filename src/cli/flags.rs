@@ -234,6 +234,6 @@ pub struct UninstallFlags {
 impl UninstallFlags {
     pub fn options(self) -> uninstall::Options {
         let Self { strip_finalizers, backup, no_backup, no_hooks } = self;
-        uninstall::Options { strip_finalizers, backup, no_backup, no_hooks, no_receipt: false }
+        uninstall::Options { strip_finalizers, backup, no_backup, no_hooks, ..Default::default() }
     }
 }

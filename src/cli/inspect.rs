@@ -11,7 +11,10 @@ use super::{
 use crate::{
     installer::Summary,
     object::json::Json,
-    ops::{list::list, status},
+    ops::{
+        list::{Detail, list},
+        status,
+    },
 };
 
 /// Show a release's state, workloads and CRDs
@@ -68,7 +71,7 @@ impl List {
                 .warn(format!("you may not list every namespace, so this is only {}", cluster.default_namespace));
             namespace = Some(&cluster.default_namespace);
         }
-        let releases = list(&session, namespace).await?;
+        let releases = list(&session, namespace, Detail::All).await?;
         context.terminal.result(&json!({"releases": releases}), || summaries(&releases))?;
         Ok(Exit::Success)
     }

@@ -123,7 +123,8 @@ impl Uninstall {
         let (session, terminal) = (self.connection.open(context).await?, &context.terminal);
         let release = self.subject.release.id(&session);
         let found = self.fallback.find(context, &session, &release, self.subject.via).await?;
-        let (via, options) = (found.installer.via(), self.options.options());
+        let via = found.installer.via();
+        let options = uninstall::Options { only_looks: self.connection.dry_run, ..self.options.options() };
         let choices = Choices { is_unsaved: options.no_backup, ..self.subject.choices.choices() };
         let uninstall = uninstall::Uninstall::plan(&session, found, choices, options).await?;
         let removal = &uninstall.removal;
@@ -174,7 +175,8 @@ impl Verify {
         let session = self.connection.open(context).await?;
         let found = self.fallback.find(context, &session, &self.subject.release.id(&session), self.subject.via).await?;
         let (via, choices) = (found.installer.via(), self.subject.choices.choices());
-        let uninstall = uninstall::Uninstall::plan(&session, found, choices, uninstall::Options::default()).await?;
+        let options = uninstall::Options { only_looks: true, ..Default::default() };
+        let uninstall = uninstall::Uninstall::plan(&session, found, choices, options).await?;
         finish(context, &uninstall.removal.verify(), via)
     }
 }

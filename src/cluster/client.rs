@@ -1,7 +1,13 @@
 //! From a kubeconfig to an HTTP client.
 
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
+
 use anyhow::{Context, Result, bail};
 use http::Uri;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
 use hyper_util::{
     client::{
         legacy::{
@@ -17,7 +23,7 @@ use hyper_util::{
 };
 use kube::{
     Config,
-    client::{AuthError, ConfigExt},
+    client::{AuthError, Body, ConfigExt},
 };
 use tower::{BoxError, Service};
 
@@ -38,6 +44,13 @@ const BEYOND_RUSTLS: [(&str, &str); 3] = [
         "the client's key is of a kind that dunnage cannot use: take RSA of 2048 to 4096 bits, P-256, P-384 or Ed25519",
     ),
 ];
+
+/// On a request: the number of the HTTP/2 connection that it takes. All others go by HTTP/1.1.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Lane(pub usize);
+
+/// How many bytes a server may send on a lane before any is read.
+pub const LANE_WINDOW: u32 = 4 << 20;
 
 /// kube's own client leaves Nagle's algorithm on, which holds each connection's first request for 40 ms.
 pub fn new(config: &Config) -> Result<kube::Client> {
@@ -86,14 +99,33 @@ where
     if authentication.is_some() {
         for_tls.auth_info.exec = None;
     }
+    let tls = for_tls.rustls_client_config()?;
+    let server_name = config.tls_server_name.clone().map(TryInto::try_into).transpose();
+    let server_name = server_name.context("tls-server-name is no host name")?;
+    let https = || {
+        let builder = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
+        match server_name.clone() {
+            Some(name) => builder.with_server_name_resolver(FixedServerNameResolver::new(name)),
+            None => builder,
+        }
+    };
+    let plain = Client::builder(TokioExecutor::new()).build(https().enable_http1().wrap_connector(connector.clone()));
+    let (http2, lanes) = (https().enable_http2().wrap_connector(connector), Arc::new(Mutex::new(HashMap::new())));
+    let route = move |request: http::Request<Body>| {
+        let Some(lane) = request.extensions().get::<Lane>() else { return plain.request(request) };
+        let open = || {
+            let mut builder = Client::builder(TokioExecutor::new());
+            builder.http2_initial_connection_window_size(LANE_WINDOW).http2_initial_stream_window_size(LANE_WINDOW);
+            builder.http2_only(true).pool_idle_timeout(None).build(http2.clone())
+        };
+        lanes.lock().unwrap_or_else(PoisonError::into_inner).entry(*lane).or_insert_with(open).request(request)
+    };
     let service = tower::ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(authentication)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
-        .service(
-            Client::builder(TokioExecutor::new()).build(for_tls.rustls_https_connector_with_connector(connector)?),
-        );
+        .service_fn(route);
     Ok(kube::Client::new(service, &config.default_namespace))
 }
 

@@ -5,6 +5,7 @@ mod client;
 mod clock;
 mod discovery;
 mod error;
+mod follower;
 mod kubeconfig;
 mod listing;
 mod lock;
@@ -28,6 +29,7 @@ pub use self::{
     access::{Access, Choice},
     discovery::Discovery,
     error::{ApiError, Refusal, Reply, absent_as_none},
+    follower::Follower,
     lock::Lock,
     session::{Listener, Progress, Session},
     waiting::Patience,

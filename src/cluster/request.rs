@@ -26,6 +26,11 @@ pub fn escape(name: &str) -> String {
     form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")
 }
 
+pub(super) fn head(method: &Method, path: &str, accept: &str) -> http::request::Builder {
+    let request = http::Request::builder().method(method).uri(path).header("Accept", accept);
+    request.header("User-Agent", concat!("dunnage/", env!("CARGO_PKG_VERSION")))
+}
+
 fn unanswered(error: impl Into<anyhow::Error>) -> ApiError {
     ApiError::new(NO_ANSWER, client::cause(&error.into()))
 }
@@ -140,8 +145,7 @@ impl Cluster {
         content: Content<'_>,
         limit: Duration,
     ) -> Reply<Vec<u8>> {
-        let mut request = http::Request::builder().method(method).uri(path).header("Accept", accept);
-        request = request.header("User-Agent", concat!("dunnage/", env!("CARGO_PKG_VERSION")));
+        let mut request = head(method, path, accept);
         if let Some((media_type, _)) = content {
             request = request.header("Content-Type", media_type);
         }

@@ -46,7 +46,7 @@ async fn look(stage: &Stage<'_>) -> Result<Vec<Meta>> {
     if let Some(spot) = snapshot.blind_spots.iter().find(|spot| !matches!(spot.hidden, Hidden::GroupVersion(_))) {
         bail!("{} cannot be listed ({}), so the cluster cannot be compared", spot.hidden.name(), spot.cause);
     }
-    Ok(snapshot.objects.into_iter().filter(|object| !is_noise(object)).collect())
+    Ok(snapshot.objects.into_iter().map(std::sync::Arc::unwrap_or_clone).filter(|object| !is_noise(object)).collect())
 }
 
 impl Baseline {

@@ -145,7 +145,7 @@ impl Stage<'_> {
                 no_backup: true,
                 no_hooks: true,
                 no_receipt: true,
-                backup: None,
+                ..Default::default()
             };
             let uninstall = Uninstall::plan(session, found, choices, options).await?;
             if uninstall.removal.report().verdict == Verdict::Leaked {

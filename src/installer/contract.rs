@@ -33,6 +33,16 @@ pub trait Installer: Sync {
     /// Its releases in a namespace, or in all.
     async fn list(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Summary>>;
 
+    /// The same, but only the release of the name `in_full` needs its package and version, where those are costly.
+    async fn outline(
+        &self,
+        cluster: &Cluster,
+        namespace: Option<&str>,
+        _in_full: Option<&str>,
+    ) -> Result<Vec<Summary>> {
+        self.list(cluster, namespace).await
+    }
+
     /// Whether it has a release of exactly this name.
     async fn has(&self, cluster: &Cluster, release: &ReleaseId) -> Result<bool>;
 

@@ -73,10 +73,11 @@ impl Resolver<'_> {
                 continue;
             }
             let (first, errors) = (crds.len(), self.problems.errors.len());
+            let is_sound = entry.file.as_deref().and_then(|file| self.parsed.get(file)).is_some_and(|it| it.is_sound);
             for (definition, place) in
                 self.file_or_inline(entry.file.as_deref(), ("definition", &entry.definition), &entry_place)
             {
-                let Some(crd) = self.crd(entry, definition, place) else { continue };
+                let Some(crd) = self.crd(entry, definition, place, is_sound) else { continue };
                 if crds.iter().any(|earlier| earlier.name() == crd.name()) {
                     self.problems.error(
                         crd.place.clone(),
@@ -105,7 +106,7 @@ impl Resolver<'_> {
         crds
     }
 
-    fn crd(&mut self, entry: &spec::Crd, mut definition: Value, place: Place) -> Option<Crd> {
+    fn crd(&mut self, entry: &spec::Crd, mut definition: Value, place: Place, is_sound: bool) -> Option<Crd> {
         let object = Object(&definition);
         if definition.kind() != CRD || object.api_version() != CRD_API || !object.spec().is_object() {
             let cause = format!("{} {} is not a CRD of {CRD_API}", definition.kind(), definition.name());
@@ -124,7 +125,8 @@ impl Resolver<'_> {
         }
         let is_conversion_final = !placeholder::occurs_within(&definition["spec"]["conversion"])
             && !self.spec.webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == definition.name()));
-        let (faults, doubts): (Vec<_>, Vec<_>) = validation::definition::faults(&definition)
+        let found = if is_sound { Vec::new() } else { validation::definition::faults(&definition) };
+        let (faults, doubts): (Vec<_>, Vec<_>) = found
             .into_iter()
             .filter(|fault| is_conversion_final || !fault.pointer.starts_with("/spec/conversion"))
             .partition(|fault| fault.is_certain);

@@ -12,13 +12,15 @@ use serde_json::Value;
 use super::{
     Icon, placeholder,
     placeholder::{Part, version_tag},
+    validation::definition,
     values::Values,
 };
 use crate::{
     input,
     object::{
         catalog,
-        json::{Labels, child_pointer},
+        json::{Json, Labels, child_pointer},
+        kinds::CRD,
         limits::{self, Allowance, Limit},
         names, yaml,
     },
@@ -26,7 +28,16 @@ use crate::{
     spec::Spec,
 };
 
-type Parsed<'a> = HashMap<&'a Path, Vec<(Value, Place)>>;
+type Parsed<'a> = HashMap<&'a Path, ReadAhead>;
+
+/// Each file that is being parsed may hold as many nodes as the whole input, so few are parsed at once.
+const MOST_PARSERS: usize = 4;
+
+pub struct ReadAhead {
+    objects: Vec<(Value, Place)>,
+    /// Whether each is a CRD in which validation finds nothing.
+    pub is_sound: bool,
+}
 
 pub struct Resolver<'a> {
     pub spec: &'a Spec,
@@ -39,13 +50,20 @@ pub struct Resolver<'a> {
     pub versioned_images: BTreeSet<String>,
 }
 
-/// Real CRDs are megabytes, and parsing them is most of the work.
+/// Real CRDs are megabytes, and parsing and validating them is most of the work.
 pub fn read_crds_ahead<'a>(spec: &'a Spec, allowance: &Allowance) -> Result<Parsed<'a>> {
     let read = |path: &'a Path| match parse_file(&spec.origin.folder.join(path), allowance) {
-        Ok(objects) => Some(Ok((path, objects))),
+        Ok(objects) => {
+            let is_sound = objects.iter().all(|(it, _)| it.kind() == CRD && definition::faults(it).is_empty());
+            Some(Ok((path, ReadAhead { objects, is_sound })))
+        }
         Err(error) => error.is::<Limit>().then_some(Err(error)),
     };
-    spec.crds.par_iter().filter_map(|crd| read(crd.file.as_deref()?)).collect()
+    let read_all = || spec.crds.par_iter().filter_map(|crd| read(crd.file.as_deref()?)).collect();
+    if rayon::current_num_threads() <= MOST_PARSERS {
+        return read_all();
+    }
+    rayon::ThreadPoolBuilder::new().num_threads(MOST_PARSERS).build()?.install(read_all)
 }
 
 fn parse_file(path: &Path, allowance: &Allowance) -> Result<Vec<(Value, Place)>> {
@@ -119,7 +137,11 @@ impl Resolver<'_> {
     }
 
     pub(super) fn read_objects(&mut self, path: &Path, place: Place) -> Vec<(Value, Place)> {
-        self.parsed.remove(path).or_else(|| self.read(path, place, parse_file)).unwrap_or_default()
+        self.parsed
+            .remove(path)
+            .map(|ahead| ahead.objects)
+            .or_else(|| self.read(path, place, parse_file))
+            .unwrap_or_default()
     }
 
     /// The objects of an entry that has either a `file` or its content under the key `inline`.

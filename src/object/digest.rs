@@ -18,6 +18,13 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(encoder.finish()?)
 }
 
+/// What [`gzip`] would give at most, in a part of its time.
+pub fn gzip_size_bound(bytes: &[u8]) -> Result<usize> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes)?;
+    Ok(encoder.finish()?.len())
+}
+
 pub fn gunzip(packed: &[u8]) -> Result<Vec<u8>> {
     let mut plain = Vec::new();
     GzDecoder::new(packed)

@@ -1,5 +1,7 @@
 //! Every object of a cluster at one moment, and what could not be seen.
 
+use std::sync::Arc;
+
 use super::{api_kind::Kind, kinds, meta::Meta};
 
 /// The answer to a look-up. A list that failed says nothing of what is in it.
@@ -30,7 +32,8 @@ pub enum Hidden {
 
 #[derive(Default)]
 pub struct Listing {
-    pub objects: Vec<Meta>,
+    /// Shared with the watches that keep them current.
+    pub objects: Vec<Arc<Meta>>,
     pub kinds: Vec<Kind>,
     pub blind_spots: Vec<BlindSpot>,
     /// The namespaces that were listed, if the caller may not list the whole cluster.

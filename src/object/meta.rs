@@ -19,7 +19,7 @@ use super::{
 #[derive(Clone, Debug, Default)]
 pub struct Meta {
     pub id: ObjectId,
-    pub generate_name: Option<String>,
+    pub generate_name: Option<Box<str>>,
     pub uid: String,
     pub created: Timestamp,
     /// The resourceVersion, which rises with each write, where it is a number.
@@ -28,15 +28,15 @@ pub struct Meta {
     pub deleting_since: Option<Timestamp>,
     labels: Pairs,
     annotations: Pairs,
-    pub owners: Vec<Owner>,
-    pub finalizers: Vec<String>,
+    pub owners: Box<[Owner]>,
+    pub finalizers: Box<[String]>,
     /// The field managers of the object itself, and not only a subresource.
-    pub managers: Vec<Manager>,
-    pub status_managers: Vec<Manager>,
+    pub managers: Box<[Manager]>,
+    pub status_managers: Box<[Manager]>,
 }
 
 /// A map's nodes would be most of a sweep's memory.
-type Pairs = Box<[(String, String)]>;
+type Pairs = Box<[(Box<str>, Box<str>)]>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -53,9 +53,20 @@ pub struct Manager {
     #[serde(rename = "manager")]
     pub name: String,
     pub time: Timestamp,
-    subresource: String,
+    subresource: Subresource,
     #[serde(rename = "fieldsV1")]
     pub fields: Fields,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq)]
+enum Subresource {
+    #[default]
+    #[serde(rename = "")]
+    None,
+    #[serde(rename = "status")]
+    Status,
+    #[serde(other)]
+    Other,
 }
 
 /// Which parts of an object a field manager wrote.
@@ -78,7 +89,7 @@ impl From<BTreeMap<String, IgnoredAny>> for Fields {
 #[serde(default, rename_all = "camelCase")]
 pub struct Wire {
     name: String,
-    generate_name: Option<String>,
+    generate_name: Option<Box<str>>,
     namespace: Option<String>,
     uid: String,
     resource_version: String,
@@ -93,14 +104,14 @@ pub struct Wire {
 
 impl Wire {
     pub fn into_meta(self, api_version: &str, kind: &str) -> Meta {
-        let (mut managers, mut status_managers): (Vec<_>, Vec<_>) =
-            self.managed_fields.into_iter().partition(|manager| manager.subresource.is_empty());
-        status_managers.retain(|manager| manager.subresource == "status");
-        managers.shrink_to_fit();
+        let (managers, mut status_managers): (Vec<_>, Vec<_>) =
+            self.managed_fields.into_iter().partition(|manager| manager.subresource == Subresource::None);
+        status_managers.retain(|manager| manager.subresource == Subresource::Status);
         // Others can be large, and kubectl's holds a copy of a Secret's data.
         let has_meaning = |(key, _): &(String, String)| {
             ["helm.sh/", "dunnage.dev/", key::ARGO_TRACKING].iter().any(|part| key.contains(part))
         };
+        let boxed = |(key, value): (String, String)| (key.into(), value.into());
         Meta {
             id: ObjectId {
                 api_version: api_version.into(),
@@ -114,18 +125,25 @@ impl Wire {
             version: self.resource_version.parse().ok(),
             deleting: self.deletion_timestamp.is_some(),
             deleting_since: self.deletion_timestamp,
-            labels: self.labels.into_iter().collect(),
-            annotations: self.annotations.into_iter().filter(has_meaning).collect(),
-            owners: self.owner_references,
-            finalizers: self.finalizers,
-            managers,
-            status_managers,
+            labels: self.labels.into_iter().map(boxed).collect(),
+            annotations: self.annotations.into_iter().filter(has_meaning).map(boxed).collect(),
+            owners: exact(self.owner_references),
+            finalizers: exact(self.finalizers),
+            managers: exact(managers),
+            status_managers: exact(status_managers),
         }
     }
 }
 
+/// A new block of just that size. Shrinking the old one would leave a gap beside each object.
+fn exact<T>(mut items: Vec<T>) -> Box<[T]> {
+    let mut exact = Vec::with_capacity(items.len());
+    exact.append(&mut items);
+    exact.into()
+}
+
 fn look_up<'a>(pairs: &'a Pairs, wanted: &str) -> Option<&'a str> {
-    pairs.iter().find(|(key, _)| key == wanted).map(|(_, value)| value.as_str())
+    pairs.iter().find(|(key, _)| **key == *wanted).map(|(_, value)| &**value)
 }
 
 impl Owner {
@@ -152,7 +170,7 @@ impl Meta {
     }
 
     pub fn labels(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.labels.iter().map(|(key, value)| (key.as_str(), value.as_str()))
+        self.labels.iter().map(|(key, value)| (&**key, &**value))
     }
 
     pub fn annotation(&self, key: &str) -> Option<&str> {

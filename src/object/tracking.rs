@@ -18,6 +18,8 @@ pub const POLICY: &str = "MutatingAdmissionPolicy";
 pub const BINDING: &str = "MutatingAdmissionPolicyBinding";
 /// On the policy: the ServiceAccounts that it tracks, as `NAMESPACE:NAME` with commas.
 const ACCOUNTS: &str = "dunnage.dev/tracked-accounts";
+/// The ConfigMap whose creation, as a dry run, shows that a policy is in force.
+pub const PROBE: &str = "dunnage.probe";
 /// These are not stored, or not worth a slower write.
 const UNTRACKED: [(&str, &str); 4] =
     [("", "events"), ("events.k8s.io", "events"), ("authentication.k8s.io", "*"), ("authorization.k8s.io", "*")];
@@ -67,7 +69,8 @@ impl Scope {
             accounts: accounts.map(|(namespace, name)| Account::new(namespace, name)).collect(),
             ..Self::default()
         };
-        for rule in policy["spec"]["matchConstraints"]["resourceRules"].list() {
+        let rules = policy["spec"]["matchConstraints"]["resourceRules"].list();
+        for rule in rules.iter().filter(|rule| rule["resourceNames"].is_blank()) {
             for group in rule["apiGroups"].texts() {
                 rule["resources"].texts().for_each(|plural| scope.add(group, plural));
             }
@@ -95,6 +98,8 @@ impl Scope {
         };
         let rules =
             self.resources.iter().map(|(group, plurals)| rule(group, plurals.iter().map(String::as_str).collect()));
+        let mut probe = rule("", vec!["configmaps"]);
+        probe["resourceNames"] = json!([PROBE]);
         let accounts: Vec<_> = self.accounts.iter().map(|it| format!("{}:{}", it.namespace, it.name)).collect();
         let expressions = Expressions::new(release, &accounts);
         let metadata = json!({"name": name(release), "annotations": {key::CREATED_FOR: release.to_string()}});
@@ -104,7 +109,7 @@ impl Scope {
             "metadata": metadata,
             "spec": {
                 "matchConstraints": {
-                    "resourceRules": Vec::from_iter(rules),
+                    "resourceRules": Vec::from_iter(rules.chain([probe])),
                     "excludeResourceRules": UNTRACKED.map(|(group, plural)| rule(group, vec![plural])),
                 },
                 // A write that matches gets 503 for the first seconds of a new CRD, so as few as possible do.

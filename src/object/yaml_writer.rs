@@ -1,8 +1,6 @@
 //! Writes YAML that kubectl, Helm and OLM read back unchanged. Their YAML is 1.1, with more line breaks and more
 //! numbers than the serializer knows, so strings that could be misread are quoted here.
 
-use std::borrow::Cow;
-
 use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -12,6 +10,11 @@ const TOKEN: &str = "dunnageQuotedString";
 
 pub fn is_odd(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// True of nearly all text. It does not stop early, so that it can look at many bytes at once.
+pub fn is_printable_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |is_so, byte| is_so & matches!(byte, b' '..=b'~'))
 }
 
 pub fn quoted(text: &str) -> String {
@@ -29,10 +32,10 @@ pub fn is_delicate(text: &str, is_key: bool) -> bool {
         text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))
             && text.chars().all(|c| c.is_ascii_hexdigit() || "+-._:xXoOTtZ ".contains(c))
     };
-    text.contains(|c| is_odd(c) && (c != '\n' || is_key))
+    let has_odd_part = || text.contains(|c| is_odd(c) && (c != '\n' || is_key)) || text.contains(" \n");
+    (!is_printable_ascii(text) && has_odd_part())
         || text.starts_with(char::is_whitespace)
         || text.strip_suffix('\n').unwrap_or(text).ends_with(char::is_whitespace)
-        || text.contains(" \n")
         || text.contains(TOKEN)
         || ["=", "<<"].contains(&text)
         || could_be_typed()
@@ -47,27 +50,55 @@ pub fn last_text(value: &Value) -> Option<&str> {
     }
 }
 
-struct Masked<'a, F>(&'a Value, &'a F);
+/// A value with one part borrowed from elsewhere, which saves a copy of that part.
+#[derive(Clone, Copy)]
+pub struct Grafted<'a> {
+    pub value: &'a Value,
+    /// The keys that lead to the part, and the part.
+    pub graft: Option<(&'a [&'a str], &'a Value)>,
+}
+
+impl<'a> From<&'a Value> for Grafted<'a> {
+    fn from(value: &'a Value) -> Self {
+        Self { value, graft: None }
+    }
+}
+
+impl<'a> Grafted<'a> {
+    fn field(self, key: &str, value: &'a Value) -> Self {
+        match self.graft {
+            Some(([last], part)) if *last == key => part.into(),
+            Some(([first, rest @ ..], part)) if *first == key => Self { value, graft: Some((rest, part)) },
+            _ => value.into(),
+        }
+    }
+
+    pub fn to_json(self) -> Result<Vec<u8>> {
+        Ok(serde_json::to_vec(&Masked(self, &|_: &str, _| false))?)
+    }
+}
+
+struct Masked<'a, F>(Grafted<'a>, &'a F);
 
 impl<F: Fn(&str, bool) -> bool> Serialize for Masked<'_, F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mask = |text, is_key| if self.1(text, is_key) { TOKEN } else { text };
-        match self.0 {
+        match self.0.value {
             Value::String(text) => serializer.serialize_str(mask(text, false)),
-            Value::Array(items) => serializer.collect_seq(items.iter().map(|item| Masked(item, self.1))),
-            Value::Object(entries) => {
-                serializer.collect_map(entries.iter().map(|(key, item)| (mask(key, true), Masked(item, self.1))))
-            }
+            Value::Array(items) => serializer.collect_seq(items.iter().map(|item| Masked(item.into(), self.1))),
+            Value::Object(entries) => serializer.collect_map(
+                entries.iter().map(|(key, item)| (mask(key, true), Masked(self.0.field(key, item), self.1))),
+            ),
             other => other.serialize(serializer),
         }
     }
 }
 
 /// `special` gives the very text to write for some strings, keys among them. `escape` is applied to all the rest.
-pub fn write_with(
-    value: &Value,
+pub fn write_with<'a>(
+    value: impl Into<Grafted<'a>>,
     special: impl Fn(&str, bool) -> Option<String>,
-    escape: impl Fn(&str) -> String,
+    escape: impl Fn(String) -> String,
 ) -> Result<String> {
     let mut options = serde_saphyr::SerializerOptions::default();
     // Folding could split a Helm expression.
@@ -78,19 +109,42 @@ pub fn write_with(
     let is_special = |text: &str, is_key: bool| {
         special(text, is_key).map(|replacement| replacements.borrow_mut().push(replacement)).is_some()
     };
-    let written =
-        serde_saphyr::to_string_with_options(&Masked(value, &is_special), options).context("cannot write YAML")?;
-    let (written, mut replacements) = (escape(&written), replacements.into_inner().into_iter());
-    Ok(written
-        .split(TOKEN)
-        .flat_map(|piece| [Cow::from(piece), replacements.next().unwrap_or_default().into()])
-        .collect())
+    let written = serde_saphyr::to_string_with_options(&Masked(value.into(), &is_special), options)
+        .context("cannot write YAML")?;
+    let (written, replacements) = (escape(written), replacements.into_inner());
+    if replacements.is_empty() {
+        return Ok(written);
+    }
+    let mut whole = String::with_capacity(written.len() + replacements.iter().map(String::len).sum::<usize>());
+    let mut replacements = replacements.into_iter();
+    for piece in written.split(TOKEN) {
+        whole += piece;
+        whole += &replacements.next().unwrap_or_default();
+    }
+    Ok(whole)
 }
 
-pub fn write(value: &Value) -> Result<String> {
-    write_with(value, |text, is_key| is_delicate(text, is_key).then(|| quoted(text)), str::to_owned)
+pub fn write<'a>(value: impl Into<Grafted<'a>>) -> Result<String> {
+    let special = |text: &str, is_key| match is_delicate(text, is_key) {
+        true => Some(quoted(text)),
+        false => (!is_key && is_long_base64(text)).then(|| text.to_owned()),
+    };
+    write_with(value, special, |written| written)
+}
+
+/// It needs no quotes, which the serializer is slow to find out for the megabytes of a catalog.
+fn is_long_base64(text: &str) -> bool {
+    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() | matches!(byte, b'+' | b'/' | b'=');
+    text.len() > 4096
+        && text.starts_with(|first: char| first.is_ascii_alphabetic())
+        && text.bytes().fold(true, |is_so, byte| is_so & is_digit(byte))
 }
 
 pub fn write_stream<'a>(documents: impl IntoIterator<Item = &'a Value>) -> Result<String> {
-    documents.into_iter().map(|document| Ok(format!("---\n{}", write(document)?))).collect()
+    let mut stream = String::new();
+    for document in documents {
+        stream += "---\n";
+        stream += &write(document)?;
+    }
+    Ok(stream)
 }

@@ -13,12 +13,25 @@ use crate::{
     stored::Via,
 };
 
+/// Which releases need their package and version.
+#[derive(Clone, Copy)]
+pub enum Detail<'a> {
+    All,
+    Only(&'a str),
+    None,
+}
+
 /// The releases of a namespace, or of all.
-pub async fn list(session: &Session, namespace: Option<&str>) -> Result<Vec<Summary>> {
+pub async fn list(session: &Session, namespace: Option<&str>, detail: Detail<'_>) -> Result<Vec<Summary>> {
     let cluster = &session.cluster;
     let mut summaries = Vec::new();
     for installer in installer::ALL {
-        match installer.list(cluster, namespace).await {
+        let listed = match detail {
+            Detail::All => installer.list(cluster, namespace).await,
+            Detail::Only(name) => installer.outline(cluster, namespace, Some(name)).await,
+            Detail::None => installer.outline(cluster, namespace, None).await,
+        };
+        match listed {
             // Few users of a cluster may use each of its installers.
             Err(error) if installer.via() != Via::Helm && error.downcast_ref().is_some_and(ApiError::is_forbidden) => {
                 session.warn(format!("you may not list the releases of {}", installer.conventions().name));
@@ -54,7 +67,9 @@ async fn add_helm_releases(session: &Session, namespace: Option<&str>, summaries
         let is_it = |summary: &Summary| summary.via == Via::Helm && summary.id() == controller.release;
         if namespace == Some(&controller.release.namespace) && !summaries.iter().any(is_it) {
             // Whoever may not read the records there sees no such release.
-            let stored = installer::of(Via::Helm).list(&session.cluster, controller.records_in.as_deref()).await;
+            let stored = installer::of(Via::Helm)
+                .outline(&session.cluster, controller.records_in.as_deref(), Some(&controller.release.name))
+                .await;
             summaries.extend(stored.unwrap_or_default().into_iter().filter(is_it));
         }
         for summary in summaries.iter_mut().filter(|summary| is_it(summary)) {
@@ -66,9 +81,9 @@ async fn add_helm_releases(session: &Session, namespace: Option<&str>, summaries
 
 /// Says that there is no such release, and which one may have been meant, as far as releases can be listed.
 pub async fn absence(session: &Session, release: &ReleaseId) -> String {
-    let releases = match list(session, None).await {
+    let releases = match list(session, None, Detail::None).await {
         Ok(releases) => releases,
-        Err(_) => list(session, Some(&release.namespace)).await.unwrap_or_default(),
+        Err(_) => list(session, Some(&release.namespace), Detail::None).await.unwrap_or_default(),
     };
     let name = nearest(&release.name, releases.iter().map(|other| other.release.as_str()));
     let namesakes = releases.iter().filter(|other| Some(other.release.as_str()) == name);

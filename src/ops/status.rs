@@ -46,7 +46,7 @@ pub async fn status(session: &Session, release: &ReleaseId) -> Result<Status> {
         bail!(list::absence(session, release).await);
     };
     let (via, package) = (installer.via(), inventory.package.as_deref());
-    let summaries = list::list(session, Some(&release.namespace)).await?;
+    let summaries = list::list(session, Some(&release.namespace), list::Detail::Only(&release.name)).await?;
     let by_package = summaries.iter().find(|summary| summary.via == via && Some(summary.package.as_str()) == package);
     let listed = summaries.iter().find(|summary| summary.release == release.name).or(by_package);
     let mut summary =

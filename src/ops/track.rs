@@ -103,7 +103,7 @@ impl Tracker {
 
 /// A policy in force takes a forged stamp off, which a dry run shows without acting as the operator.
 pub async fn until_in_force(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
-    let id = ObjectId::core("ConfigMap", &release.namespace, "dunnage.probe");
+    let id = ObjectId::core("ConfigMap", &release.namespace, tracking::PROBE);
     let annotations = json!({key::MADE_BY: tracking::stamp(release, &id, &id.name)});
     let metadata = json!({"name": id.name, "namespace": id.namespace, "annotations": annotations});
     let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
@@ -156,8 +156,6 @@ async fn own_accounts(
 async fn widen(cluster: &Cluster, mut scope: Scope, objects: &[Value], is_asked: bool) -> Result<Scope> {
     let accounts: Vec<_> = objects.iter().filter_map(Workload::of).map(|workload| workload.account).collect();
     let rbac = rbac(cluster, objects, &accounts).await.context("cannot read what the release may create")?;
-    // For the probe.
-    scope.add("", "configmaps");
     for account in accounts {
         let mut rules = rbac.grants(&account).into_iter().map(|grant| grant.rule).collect::<Vec<_>>();
         rules.retain(|rule| rule.verbs.iter().any(|verb| verb == "create" || verb == "*"));

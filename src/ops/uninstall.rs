@@ -15,7 +15,7 @@ use crate::{
     cluster::{Progress, Reply, Session, absent_as_none},
     installer::{Installer, Mandate},
     object::{kinds::ObjectId, meta::Meta, release::ReleaseId},
-    ownership::{Choices, Inventory, Plan, Report, Snapshot},
+    ownership::{Choices, Inventory, Plan, Report, Snapshot, Stage},
 };
 
 /// How a plan is carried out.
@@ -28,6 +28,8 @@ pub struct Options {
     pub no_hooks: bool,
     /// Leaves no record of the uninstall on this machine.
     pub no_receipt: bool,
+    /// The plan will not be carried out, so nothing is watched or kept for a later look.
+    pub only_looks: bool,
 }
 
 pub struct Uninstall<'a> {
@@ -49,7 +51,9 @@ impl<'a> Uninstall<'a> {
             backup.resume(&session.cluster, &plan.entries.iter().map(|entry| entry.uid.as_str()).collect());
         }
         let earlier = plan.choices.consent();
-        let site = LiveSite { session, installer, surveyor: Surveyor::new(&session.cluster), backup, options };
+        let mut surveyor = Surveyor::new(&session.cluster);
+        surveyor.start_anew(!options.only_looks);
+        let site = LiveSite { session, installer, surveyor, backup, options };
         let removal = Removal::plan(site, plan, choices, strips).await?;
         let given = removal.plan.choices.consent();
         let lapsed: Vec<_> = earlier.into_iter().filter(|flag| !given.contains(flag)).collect();
@@ -103,6 +107,10 @@ impl Site for LiveSite<'_> {
 
     async fn look(&mut self, plan: &Plan) -> Result<Snapshot> {
         self.surveyor.look(plan).await
+    }
+
+    fn stop_following(&mut self, plan: &Plan) {
+        self.surveyor.start_anew(plan.deleted().any(|entry| entry.stage == Stage::Namespace));
     }
 
     async fn list(&self, like: &ObjectId) -> Reply<Vec<Meta>> {

@@ -67,7 +67,7 @@ fn earlier_writers<'a>(
 ) -> HashSet<(&'a str, &'a str)> {
     let began = inventory.installed_at.or(inventory.earlier_install);
     let mut writers = HashSet::new();
-    for object in snapshot.objects().iter().filter(|object| Some(object.created) < began) {
+    for object in snapshot.objects().filter(|object| Some(object.created) < began) {
         let earlier = field_managers::writers(object).filter(|manager| Some(manager.time) < began);
         let names = earlier.map(|manager| manager.name.as_str()).filter(|name| trusted.contains_key(name));
         writers.extend(names.filter_map(|name| Some((object.id.namespace()?, name))));
@@ -82,7 +82,7 @@ impl<'a> Facts<'a> {
         let is_other = |usage: &&Usage| !inventory.is_release(&usage.release) && !inventory.ships(&usage.source);
         let mut other_releases: Vec<_> = snapshot.usages.iter().filter(is_other).collect();
         other_releases.sort_by_key(|usage| &usage.source);
-        let recorded = snapshot.objects().iter().filter_map(Meta::record_of);
+        let recorded = snapshot.objects().filter_map(Meta::record_of);
         let releases = recorded.chain(other_releases.iter().map(|usage| usage.release.clone()));
         let (namesakes, others): (Vec<_>, Vec<_>) =
             releases.filter(|other| !inventory.is_release(other)).partition(|it| it.name == inventory.release.name);
@@ -98,7 +98,7 @@ impl<'a> Facts<'a> {
             earlier_writers: earlier_writers(inventory, snapshot, &trusted),
             neighbours: other_installs::neighbours(inventory, snapshot),
             trusted,
-            by_name: snapshot.objects().iter().filter(is_named).map(|object| (object.id.key(), object)).collect(),
+            by_name: snapshot.objects().filter(is_named).map(|object| (object.id.key(), object)).collect(),
             keys: HashMap::new(),
             applications: HashSet::new(),
             entries: HashMap::new(),
@@ -245,7 +245,7 @@ impl<'a> Facts<'a> {
 
     pub fn may_have_claims_in(&self, namespace: Option<&str>) -> bool {
         let is_there = |object: &Meta| object.id.kind == kinds::CLAIM && object.id.namespace() == namespace;
-        !self.snapshot.sees("", kinds::CLAIM, namespace) || self.snapshot.objects().iter().any(is_there)
+        !self.snapshot.sees("", kinds::CLAIM, namespace) || self.snapshot.objects().any(is_there)
     }
 
     pub fn may_create(&self, grants: &[Grant], id: &ObjectId) -> bool {
@@ -310,7 +310,7 @@ impl<'a> Facts<'a> {
         let is_hidden =
             [tracking::POLICY, tracking::BINDING].iter().any(|kind| !snapshot.sees(tracking::GROUP, kind, None));
         self.is_known_unmade(object)
-            || (is_hidden && snapshot.objects().iter().any(|other| tracking::is_stamped(other, release)))
+            || (is_hidden && snapshot.objects().any(|other| tracking::is_stamped(other, release)))
     }
 
     /// Whether it would have a stamp, had the release created it.
@@ -335,7 +335,7 @@ impl<'a> Facts<'a> {
                 && (self.inventory.watched.covers(namespace)
                     || reconciles(&self.inventory.grants, &crd.name, namespace) != Reconciles::No)
         };
-        self.occupied = self.snapshot.objects().iter().filter(stays).map(|resource| resource.id.namespace()).collect();
+        self.occupied = self.snapshot.objects().filter(stays).map(|resource| resource.id.namespace()).collect();
     }
 
     /// A cluster-scoped resource may be served from anywhere, and a cluster-scoped operand may serve any resource.

@@ -58,8 +58,7 @@ fn settle<'a>(mut facts: Facts<'a>, earlier: &'a [Entry], questions: Questions) 
     for unseen in earlier.iter().filter(|entry| snapshot.seen(&entry.uid).is_none()) {
         facts.record(&unseen.uid, &unseen.id, unseen.clone());
     }
-    let mut open: Vec<_> =
-        snapshot.objects().iter().filter(|object| object.label(key::BOOKKEEPING).is_none()).collect();
+    let mut open: Vec<_> = snapshot.objects().filter(|object| object.label(key::BOOKKEEPING).is_none()).collect();
     // Each round sees only what the earlier ones decided, so the order of the objects does not matter. What is deleted
     // only ever grows, so this ends.
     loop {

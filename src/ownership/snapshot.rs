@@ -1,6 +1,11 @@
 //! One look at the cluster: every object's metadata, and what the few kinds that can point at a release say.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    borrow::Borrow,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    hash::{Hash, Hasher},
+    sync::Arc,
+};
 
 use super::{inventory::Inventory, usage::Usage};
 use crate::object::{
@@ -17,7 +22,7 @@ use crate::object::{
 #[derive(Default)]
 pub struct Snapshot {
     listing: Listing,
-    by_uid: HashMap<String, usize>,
+    by_uid: HashSet<ByUid>,
     /// By group, then kind: such as `deployments.apps`.
     resources: HashMap<String, HashMap<String, String>>,
     /// Objects in a blind spot that could not be read by name either.
@@ -39,6 +44,29 @@ pub struct Snapshot {
     /// The names of the policies that have a binding, each with that binding's UID.
     pub policy_bindings: HashMap<String, String>,
 }
+
+/// A map from UIDs would hold each of them a second time.
+struct ByUid(Arc<Meta>);
+
+impl Borrow<str> for ByUid {
+    fn borrow(&self) -> &str {
+        &self.0.uid
+    }
+}
+
+impl Hash for ByUid {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.uid.hash(state);
+    }
+}
+
+impl PartialEq for ByUid {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.uid == other.0.uid
+    }
+}
+
+impl Eq for ByUid {}
 
 /// What an object points at, other than its owners.
 pub enum Reference {
@@ -76,7 +104,7 @@ impl Need {
 
 impl Snapshot {
     pub fn new(listing: Listing) -> Self {
-        let by_uid = listing.objects.iter().enumerate().map(|(index, object)| (object.uid.clone(), index)).collect();
+        let by_uid = listing.objects.iter().rev().cloned().map(ByUid).collect();
         let mut resources = HashMap::<_, HashMap<_, _>>::new();
         for kind in &listing.kinds {
             resources.entry(kind.group.clone()).or_default().insert(kind.name.clone(), kind.resource());
@@ -86,8 +114,8 @@ impl Snapshot {
 
     /// Adds one that was read by name.
     pub fn add(&mut self, object: Meta) {
-        if !self.by_uid.contains_key(&object.uid) {
-            self.by_uid.insert(object.uid.clone(), self.listing.objects.len());
+        let object = Arc::new(object);
+        if self.by_uid.insert(ByUid(object.clone())) {
             self.listing.objects.push(object);
         }
     }
@@ -97,8 +125,13 @@ impl Snapshot {
         self.listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(resource.to_owned()), cause });
     }
 
-    pub fn objects(&self) -> &[Meta] {
-        &self.listing.objects
+    pub fn objects(&self) -> impl Iterator<Item = &Meta> + Clone {
+        self.listing.objects.iter().map(Arc::as_ref)
+    }
+
+    /// Those of one kind, in a form that outlasts a change to the snapshot.
+    pub fn of_kind(&self, group: &str, kind: &str) -> Vec<Arc<Meta>> {
+        self.listing.objects.iter().filter(|object| object.id.is(group, kind)).cloned().collect()
     }
 
     pub fn blind_spots(&self) -> &[BlindSpot] {
@@ -111,7 +144,7 @@ impl Snapshot {
 
     /// One that was seen. To know whether another is gone, use [`look_up`](Self::look_up).
     pub fn seen(&self, uid: &str) -> Option<&Meta> {
-        self.by_uid.get(uid).map(|index| &self.listing.objects[*index])
+        self.by_uid.get(uid).map(|object| object.0.as_ref())
     }
 
     /// An object that was asked for by name if its kind could not be listed, as those of a plan are.
@@ -190,6 +223,6 @@ impl Snapshot {
 
     pub fn resources_of<'a>(&'a self, crd: &'a str) -> impl Iterator<Item = &'a Meta> {
         let is_of = move |object: &&Meta| crd.ends_with(object.id.group()) && self.resource_of(&object.id) == Some(crd);
-        self.objects().iter().filter(is_of)
+        self.objects().filter(is_of)
     }
 }

@@ -20,7 +20,7 @@ pub enum Trust {
 
 /// For each field manager in the cluster that may be the operator's.
 pub fn by_manager<'a>(inventory: &Inventory, snapshot: &'a Snapshot) -> HashMap<&'a str, Trust> {
-    let names: BTreeSet<_> = snapshot.objects().iter().flat_map(field_managers::of).collect();
+    let names: BTreeSet<_> = snapshot.objects().flat_map(field_managers::of).collect();
     let programs = names.into_iter().filter(|name| !field_managers::is_human(name));
     programs.filter_map(|name| Some((name, trust(inventory, snapshot, name)?))).collect()
 }
@@ -56,7 +56,7 @@ fn by_deeds(learnt: &LearntManagers, name: &str) -> Option<Trust> {
 /// Whether it wrote what the release could not have, or that cannot be ruled out.
 fn may_be_anothers_too(inventory: &Inventory, snapshot: &Snapshot, name: &str) -> bool {
     let began = inventory.installed_at.or(inventory.earlier_install);
-    let mut writes = snapshot.objects().iter().filter_map(|object| {
+    let mut writes = snapshot.objects().filter_map(|object| {
         Some((&object.id, field_managers::writers(object).find(|manager| manager.name == name)?.time))
     });
     !snapshot.blind_spots().is_empty()

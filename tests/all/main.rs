@@ -29,6 +29,7 @@ mod import_notes;
 mod init;
 mod kept;
 mod kubeconfigs;
+mod large_clusters;
 mod limits;
 mod lock;
 mod manifests;

@@ -11,6 +11,7 @@ pub mod record;
 pub mod recovery;
 pub mod rendering;
 pub mod rollback;
+mod summaries;
 pub mod uninstall;
 
 use anyhow::Result;
@@ -19,7 +20,7 @@ use async_trait::async_trait;
 pub use self::{command::Helm, record::Record};
 use super::contract::{Deployment, Installer, Mandate, Request, Summary};
 use crate::{
-    cluster::{Cluster, Session, concurrently},
+    cluster::{Cluster, Session},
     object::{json::Json, kinds, kinds::ObjectId, release::ReleaseId},
     ownership::{Conventions, Inventory},
     stored::Via,
@@ -42,20 +43,11 @@ impl Installer for HelmInstaller {
     }
 
     async fn list(&self, cluster: &Cluster, namespace: Option<&str>) -> Result<Vec<Summary>> {
-        let secrets = Record::list(cluster, namespace, "owner=helm").await?;
-        let newest = Record::newest(&secrets);
-        let mut summaries = Vec::new();
-        for (release, secret) in newest.keys().zip(concurrently(newest.values().map(|it| cluster.get(&it.id))).await) {
-            summaries.extend(secret?.map(|secret| match Record::decode(secret) {
-                Ok(record) => {
-                    let (name, version) = (record.chart_name(), record.chart_version());
-                    let summary = Summary::new(record.release(), Via::Helm, Some(name), Some(version), record.status());
-                    Summary { revision: Some(record.revision()), ..summary }
-                }
-                Err(_) => Summary::new(release.clone(), Via::Helm, None, None, "damaged"),
-            }));
-        }
-        Ok(summaries)
+        summaries::list(cluster, namespace, |_| true).await
+    }
+
+    async fn outline(&self, cluster: &Cluster, namespace: Option<&str>, in_full: Option<&str>) -> Result<Vec<Summary>> {
+        summaries::list(cluster, namespace, |release| Some(release.name.as_str()) == in_full).await
     }
 
     async fn has(&self, cluster: &Cluster, release: &ReleaseId) -> Result<bool> {

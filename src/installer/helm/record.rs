@@ -109,6 +109,12 @@ pub async fn ensure_unchanged(cluster: &Cluster, release: &ReleaseId, history: &
     Ok(())
 }
 
+/// The body in a record's `data`.
+pub fn unpack<T: serde::de::DeserializeOwned>(data: &Value) -> Result<T> {
+    let gzip = BASE64_STANDARD.decode(BASE64_STANDARD.decode(data["release"].text())?)?;
+    Ok(serde_json::from_slice(&digest::gunzip(&gzip)?)?)
+}
+
 impl Record {
     /// Every revision, the oldest first.
     pub async fn history(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<Self>> {
@@ -140,13 +146,7 @@ impl Record {
     }
 
     pub fn decode(mut secret: Value) -> Result<Self> {
-        let encoded = secret.take_key("data");
-        let decode = || {
-            anyhow::Ok(serde_json::from_slice::<Value>(&digest::gunzip(
-                &BASE64_STANDARD.decode(BASE64_STANDARD.decode(encoded["release"].text())?)?,
-            )?)?)
-        };
-        let body = decode().ok().filter(Value::is_object);
+        let body = unpack(&secret.take_key("data")).ok().filter(Value::is_object);
         let mut body = body.with_context(|| {
             format!("Helm's record in the {} is damaged: restore that Secret, or delete it", ObjectId::of(&secret))
         })?;
@@ -212,10 +212,6 @@ impl Record {
 
     pub fn chart_name(&self) -> &str {
         self.body["chart"]["metadata"]["name"].text()
-    }
-
-    pub fn chart_version(&self) -> &str {
-        self.body["chart"]["metadata"]["version"].text()
     }
 
     pub fn has_subcharts(&self) -> bool {

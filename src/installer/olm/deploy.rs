@@ -76,7 +76,7 @@ impl<'a> OlmDeployment<'a> {
         );
         let mut deployment = Self {
             installed: session.cluster.get(&api.id(&request.release)).await?,
-            manifests: crate::render::bundle::manifests(model)?,
+            manifests: crate::render::bundle::objects(model)?,
             targets: Vec::new(),
             crds: Vec::new(),
             needs_namespace: false,

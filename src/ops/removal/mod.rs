@@ -1,6 +1,7 @@
 //! Carries a plan out, and looks at the cluster again after each step. `ownership` decides what is deleted.
 
 mod controllers;
+mod copies;
 mod delete;
 pub mod details;
 mod site;
@@ -49,7 +50,7 @@ pub struct Removal<S> {
 
 /// A slip in `--exclude` would delete what it was to spare. What `--include` names may be gone by now.
 fn check_names(site: &impl Site, plan: &Plan, snapshot: &Snapshot, given: &Choices) -> Result<()> {
-    let ids = || snapshot.objects().iter().map(|object| &object.id).chain(plan.entries.iter().map(|entry| &entry.id));
+    let ids = || snapshot.objects().map(|object| &object.id).chain(plan.entries.iter().map(|entry| &entry.id));
     for name in given.include.iter().chain(&given.exclude) {
         let groups: HashSet<_> =
             ids().filter(|id| name.matches(id, plan.inventory.home())).map(ObjectId::group).collect();
@@ -69,6 +70,7 @@ impl<S: Site> Removal<S> {
         plan.choose(choices.clone());
         let mut snapshot = site.look(&plan).await?;
         if ownership::learn(&mut plan, &snapshot) {
+            drop(snapshot);
             snapshot = site.look(&plan).await?;
             ownership::learn(&mut plan, &snapshot);
         }
@@ -95,6 +97,7 @@ impl<S: Site> Removal<S> {
         self.snapshot = Snapshot::default();
         self.snapshot = self.site.look(&self.plan).await?;
         if ownership::learn(&mut self.plan, &self.snapshot) {
+            self.snapshot = Snapshot::default();
             self.snapshot = self.site.look(&self.plan).await?;
         }
         ownership::update(&mut self.plan, &self.snapshot, Questions::Keep);

@@ -27,6 +27,9 @@ pub trait Site {
 
     async fn look(&mut self, plan: &Plan) -> Result<Snapshot>;
 
+    /// Has the next look list every kind, and take nothing from a watch.
+    fn stop_following(&mut self, plan: &Plan);
+
     /// The objects of the same kind and namespace.
     async fn list(&self, like: &ObjectId) -> Reply<Vec<Meta>>;
 

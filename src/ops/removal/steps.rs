@@ -201,6 +201,8 @@ impl<S: Site> Removal<S> {
                     return Ok(());
                 }
                 tokio::time::sleep(quiet - waited).await;
+                // The verdict rests on this look.
+                self.site.stop_following(&self.plan);
             } else {
                 let has_late = batch.iter().any(|object| !known.contains(&object.uid));
                 late_rounds += usize::from(has_late);

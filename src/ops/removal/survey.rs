@@ -2,16 +2,16 @@
 
 use std::{
     cell::RefCell,
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeSet, HashMap, HashSet},
     fmt,
 };
 
 use anyhow::Result;
 use serde_json::Value;
 
-use super::details;
+use super::{copies::Copies, details};
 use crate::{
-    cluster::{Cluster, Reply, concurrently},
+    cluster::{Cluster, Follower, Reply, concurrently},
     installer::helm::{Record, inventory::shared_objects},
     object::{
         api_kind::Kind,
@@ -32,6 +32,8 @@ pub struct Surveyor<'a> {
     shipped: HashMap<String, Vec<ObjectId>>,
     /// By UID, without their schemas.
     crds: HashMap<String, Value>,
+    follower: Follower,
+    copies: Copies,
 }
 
 /// Notes a failure to read what the snapshot claims to have seen.
@@ -42,14 +44,34 @@ pub fn hide(snapshot: &mut Snapshot, (group, kind): (&str, &str), namespace: Opt
     }
 }
 
+fn named(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
+    plan.inventory.shipped.iter().map(|it| &it.id).chain(plan.entries.iter().map(|entry| &entry.id))
+}
+
 impl<'a> Surveyor<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, shipped: HashMap::new(), crds: HashMap::new() }
+        Self {
+            cluster,
+            shipped: HashMap::new(),
+            crds: HashMap::new(),
+            follower: Follower::default(),
+            copies: Copies::default(),
+        }
+    }
+
+    /// Has the next look list every kind. If `has_later_looks`, those will read little more than what has changed.
+    pub fn start_anew(&mut self, has_later_looks: bool) {
+        self.follower.reset(has_later_looks);
+        self.copies.keeps = has_later_looks;
     }
 
     pub async fn look(&mut self, plan: &Plan) -> Result<Snapshot> {
         let (inventory, namespaces) = (&plan.inventory, plan.inventory.namespaces());
-        let mut snapshot = Snapshot::new(self.cluster.list_everything(&namespaces).await?);
+        // A watch may lag behind our own writes, and a CRD is deleted on the strength of an empty list.
+        let related: HashSet<_> = named(plan).map(|id| (id.group(), id.kind.as_str())).collect();
+        let is_related =
+            |kind: &Kind| related.contains(&(&kind.group, &kind.name)) || inventory.crd(&kind.resource()).is_some();
+        let mut snapshot = Snapshot::new(self.cluster.list_or_follow(&namespaces, &self.follower, &is_related).await?);
         self.ask_by_name(&mut snapshot, plan).await;
         self.read_whole(&mut snapshot, &details::KINDS, &namespaces, details::add).await;
         self.read_crds(&mut snapshot, inventory).await;
@@ -61,8 +83,8 @@ impl<'a> Surveyor<'a> {
 
     /// One may be allowed to get what one may not list.
     async fn ask_by_name(&self, snapshot: &mut Snapshot, plan: &Plan) {
-        let named = plan.inventory.shipped.iter().map(|it| &it.id).chain(plan.entries.iter().map(|entry| &entry.id));
-        let unseen: BTreeSet<_> = named.filter(|id| !snapshot.sees(id.group(), &id.kind, id.namespace())).collect();
+        let unseen: BTreeSet<_> =
+            named(plan).filter(|id| !snapshot.sees(id.group(), &id.kind, id.namespace())).collect();
         for (id, reply) in unseen.iter().zip(concurrently(unseen.iter().map(|id| self.cluster.get(id))).await) {
             match reply {
                 Ok(Some(object)) => snapshot.add(Meta::of(&object)),
@@ -83,20 +105,23 @@ impl<'a> Surveyor<'a> {
     ) {
         let mut requests = Vec::new();
         for (group, kind, selector) in kinds.iter().copied() {
-            if !snapshot.sees(group, kind, None) {
-                requests.extend(namespaces.iter().map(|namespace| (group, kind, Some(namespace.as_str()), selector)));
-            } else if snapshot.objects().iter().any(|object| object.id.is(group, kind)) {
-                requests.push((group, kind, None, selector));
+            if snapshot.sees(group, kind, None) {
+                requests.push((group, kind, None, selector, snapshot.of_kind(group, kind)));
+            } else {
+                requests.extend(namespaces.iter().map(|place| (group, kind, Some(place.as_str()), selector, vec![])));
             }
         }
         // Each object is dropped as it is read, since these lists can be large.
         let shared = RefCell::new(|object: &Value| add(snapshot, object));
-        let add = |object: Value| shared.borrow_mut()(&object);
-        let lists = requests
-            .iter()
-            .map(|(group, kind, place, selector)| self.cluster.list_as(group, kind, *place, *selector, add));
+        let add = |object: &Value| shared.borrow_mut()(object);
+        let lists = requests.iter().map(|(group, kind, place, selector, listed)| async move {
+            if place.is_none() && (selector.is_none() || listed.is_empty()) {
+                return self.copies.read(self.cluster, listed, add).await;
+            }
+            self.cluster.list_as(group, kind, *place, *selector, |object| add(&object)).await.map(drop)
+        });
         let replies = concurrently(lists).await;
-        for ((group, kind, namespace, _), reply) in requests.into_iter().zip(replies) {
+        for ((group, kind, namespace, ..), reply) in requests.into_iter().zip(replies) {
             if let Err(error) = reply {
                 hide(snapshot, (group, kind), namespace, error);
             }
@@ -105,7 +130,7 @@ impl<'a> Surveyor<'a> {
 
     async fn read_crds(&mut self, snapshot: &mut Snapshot, inventory: &Inventory) {
         let is_used = |crd: &&Meta| crd.id.kind == kinds::CRD && inventory.crd(&crd.id.name).is_some();
-        let used: Vec<_> = snapshot.objects().iter().filter(is_used).cloned().collect();
+        let used: Vec<_> = snapshot.objects().filter(is_used).cloned().collect();
         let read = async |crd: &Meta| {
             let mut definition = self.cluster.get(&crd.id).await?;
             if let Some(definition) = &mut definition {
@@ -160,12 +185,12 @@ impl<'a> Surveyor<'a> {
 
     /// An operator that runs bare pods has no workload to say which Secrets go with a volume.
     async fn read_bare_pods(&self, snapshot: &mut Snapshot, inventory: &Inventory) {
-        let claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM);
+        let claims = snapshot.objects().filter(|object| object.id.kind == kinds::CLAIM);
         let with_claims: BTreeSet<_> = claims.map(|claim| claim.id.namespace()).collect();
         let is_ours = |owner: &Owner| {
             snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some())
         };
-        let pods = snapshot.objects().iter().filter(|pod| {
+        let pods = snapshot.objects().filter(|pod| {
             pod.id.is("", "Pod") && with_claims.contains(&pod.id.namespace()) && pod.owners.iter().any(is_ours)
         });
         let pods = pods.map(|pod| pod.id.clone()).collect();
@@ -178,13 +203,13 @@ impl<'a> Surveyor<'a> {
             if (inventory.crds.is_empty() && inventory.accounts.is_empty()) || !snapshot.sees(kinds::RBAC, kind, None) {
                 continue;
             }
-            let rbac = RefCell::new(&mut snapshot.rbac);
-            let add = |role: Value| {
-                if details::may_show_controller(&role) {
-                    rbac.borrow_mut().add(&role);
+            let (listed, rbac) = (snapshot.of_kind(kinds::RBAC, kind), RefCell::new(&mut snapshot.rbac));
+            let add = |role: &Value| {
+                if details::may_show_controller(role) {
+                    rbac.borrow_mut().add(role);
                 }
             };
-            if let Err(error) = self.cluster.list_as(kinds::RBAC, kind, None, None, add).await {
+            if let Err(error) = self.copies.read(self.cluster, &listed, add).await {
                 hide(snapshot, (kinds::RBAC, kind), None, error);
             }
         }

@@ -68,7 +68,7 @@ pub async fn scan(session: &Session, namespace: Option<&str>, cluster_flags: &[S
     read_other_pods(cluster, &mut snapshot, &mut wiring).await;
     surveyor.read_records(&mut snapshot, |_| true).await;
     if let Some(name) = namespace.filter(|_| snapshot.sees("", "Namespace", None))
-        && !snapshot.objects().iter().any(|object| object.id == ObjectId::of_namespace(name))
+        && !snapshot.objects().any(|object| object.id == ObjectId::of_namespace(name))
     {
         session.warn(format!("there is no namespace {name}, so this shows only what still points at it"));
     }
@@ -93,7 +93,7 @@ async fn read_other_pods(cluster: &Cluster, snapshot: &mut Snapshot, wiring: &mu
     let leads_to_one =
         |owner: &Owner| is_read(owner) || snapshot.seen(&owner.uid).is_some_and(|set| set.owners.iter().any(is_read));
     let is_other = |pod: &&Meta| pod.id.is("", "Pod") && !pod.owners.iter().any(leads_to_one);
-    let namespaces = snapshot.objects().iter().filter(is_other).filter_map(|pod| pod.id.namespace());
+    let namespaces = snapshot.objects().filter(is_other).filter_map(|pod| pod.id.namespace());
     let namespaces: BTreeSet<_> = namespaces.map(str::to_owned).collect();
     let wiring = RefCell::new(wiring);
     let add = |pod: Value| wiring.borrow_mut().add(&pod);

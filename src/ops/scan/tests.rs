@@ -115,7 +115,7 @@ impl Case {
         objects.retain(|object| Some(kind_of(&ObjectId::of(object)).resource().as_str()) != hidden);
         let spot = |resource: &str| BlindSpot { hidden: Hidden::Forbidden(resource.into()), cause: String::new() };
         let mut snapshot = Snapshot::new(Listing {
-            objects: objects.iter().map(Meta::of).collect(),
+            objects: objects.iter().map(|object| Meta::of(object).into()).collect(),
             kinds: self.kinds(),
             blind_spots: hidden.map(spot).into_iter().collect(),
             scope: None,

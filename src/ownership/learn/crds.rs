@@ -28,7 +28,7 @@ pub fn learn(inventory: &mut Inventory, choices: &Choices, snapshot: &Snapshot) 
     };
     let is_unlisted = |crd: &&Meta| crd.id.kind == kinds::CRD && inventory.crd(&crd.id.name).is_none();
     let mut found = Vec::new();
-    for crd in snapshot.objects().iter().filter(is_unlisted) {
+    for crd in snapshot.objects().filter(is_unlisted) {
         if inventory.is_annotated_on(crd) && !inventory.declared {
             found.push((crd.id.clone(), Source::Manifest));
         } else if choices.includes(&crd.id, inventory.home())
@@ -68,5 +68,5 @@ fn is_from_subchart(inventory: &Inventory, snapshot: &Snapshot, crd: &Meta) -> b
             && record.record_of().is_some_and(|release| !inventory.is_release(&release))
     };
     (is_named && lead <= LEAD_SECONDS)
-        || (reports_on(&inventory.grants, &crd.id.name) && !snapshot.objects().iter().any(came_between))
+        || (reports_on(&inventory.grants, &crd.id.name) && !snapshot.objects().any(came_between))
 }

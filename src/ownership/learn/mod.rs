@@ -25,14 +25,14 @@ fn earliest_version(inventory: &Inventory, snapshot: &Snapshot) -> Option<u64> {
     let is_installed = |object: &&Meta| {
         object.id.kind != kinds::CRD && Some(object.created) >= inventory.installed_at && inventory.holds(object)
     };
-    let versions = snapshot.objects().iter().filter(is_installed).filter_map(|object| object.version);
+    let versions = snapshot.objects().filter(is_installed).filter_map(|object| object.version);
     versions.chain(inventory.early_version).min()
 }
 
 /// What lacks a stamp was not the operator's, and that stays true once the policy is gone.
 fn note_tracking(inventory: &mut Inventory, snapshot: &Snapshot) {
     if let Some(mut tracking) = snapshot.tracking(&inventory.release) {
-        tracking.until = snapshot.objects().iter().map(|object| object.created).max();
+        tracking.until = snapshot.objects().map(|object| object.created).max();
         inventory.tracking = Some(tracking);
     }
 }

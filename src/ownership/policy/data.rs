@@ -116,7 +116,7 @@ fn namespace(facts: &Facts, namespace: &Meta) -> Action {
         }
         _ => object.label(key::BOOKKEEPING) == Some(&release.name) && facts.is_at_home(object),
     };
-    let inside = facts.snapshot.objects().iter().filter(|object| object.id.is_in(&namespace.id.name));
+    let inside = facts.snapshot.objects().filter(|object| object.id.is_in(&namespace.id.name));
     let staying = inside.filter(|object| !is_made_anyway(object) && !facts.is_deleted(&object.uid));
     let staying: BTreeSet<_> = staying.map(|object| &object.id).collect();
     if !staying.is_empty() {
@@ -135,7 +135,7 @@ fn is_unregistered_first(facts: &Facts, hidden: &Hidden) -> bool {
     let serves_it = |object: &&Meta| {
         object.id.is("apiregistration.k8s.io", "APIService") && object.id.name == format!("{version}.{group}")
     };
-    facts.snapshot.objects().iter().find(serves_it).is_some_and(|service| facts.is_deleted(&service.uid))
+    facts.snapshot.objects().find(serves_it).is_some_and(|service| facts.is_deleted(&service.uid))
 }
 
 /// The Secrets that pods read beside a PersistentVolumeClaim that stays, each with that volume's description.
@@ -145,7 +145,7 @@ pub fn keys_to_kept_volumes(
     entries: &[Entry],
 ) -> HashMap<ObjectId, String> {
     let deleted: HashSet<_> = entries.iter().filter(|entry| entry.is_deleted()).map(|entry| &entry.uid).collect();
-    let claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM);
+    let claims = snapshot.objects().filter(|object| object.id.kind == kinds::CLAIM);
     let staying: BTreeSet<_> = claims.filter(|claim| !deleted.contains(&claim.uid)).map(|claim| &claim.id).collect();
     let mut keys = HashMap::new();
     for mounts in &inventory.mounts {

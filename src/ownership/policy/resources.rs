@@ -79,7 +79,7 @@ fn unseen_risk(facts: &Facts, resource: &Meta) -> Option<String> {
 fn may_own_unseen_claim(snapshot: &Snapshot, namespace: Option<&str>) -> bool {
     let is_unseen = |group: &str, kind: &str| !snapshot.sees(group, kind, namespace);
     let is_in_reach = |object: &&Meta| namespace.is_none() || object.id.namespace() == namespace;
-    let mut claims = snapshot.objects().iter().filter(|object| object.id.kind == kinds::CLAIM).filter(is_in_reach);
+    let mut claims = snapshot.objects().filter(|object| object.id.kind == kinds::CLAIM).filter(is_in_reach);
     is_unseen("", kinds::CLAIM)
         || claims.any(|claim| claim.owners.iter().any(|owner| is_unseen(owner.group(), &owner.kind)))
 }

@@ -25,7 +25,7 @@ struct Dead<'a> {
 
 pub fn find(controllers: &Controllers) -> Vec<Finding> {
     let snapshot = controllers.facts.snapshot;
-    let callers = snapshot.objects().iter().filter_map(|object| match snapshot.references.get(&object.uid)? {
+    let callers = snapshot.objects().filter_map(|object| match snapshot.references.get(&object.uid)? {
         Reference::Webhooks(webhooks) => dead_webhook(controllers, object, webhooks),
         Reference::Backend(service) => dead_api_service(controllers, object, service),
         _ => None,

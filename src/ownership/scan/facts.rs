@@ -62,10 +62,10 @@ impl<'a> Facts<'a> {
             wiring,
             installers: Installers::new(snapshot),
             commands: Commands { cluster_flags: request.cluster_flags },
-            crds: snapshot.objects().iter().filter(|it| it.id.is("apiextensions.k8s.io", kinds::CRD)).collect(),
+            crds: snapshot.objects().filter(|it| it.id.is("apiextensions.k8s.io", kinds::CRD)).collect(),
             workloads,
             began: request.began,
-            by_key: snapshot.objects().iter().map(|object| (object.id.key(), object)).collect(),
+            by_key: snapshot.objects().map(|object| (object.id.key(), object)).collect(),
             by_resource,
             by_owner,
         }

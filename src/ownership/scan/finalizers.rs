@@ -23,7 +23,7 @@ const MOST_COMMANDS: usize = 5;
 /// `backends` are the findings of that rule.
 pub fn find(controllers: &Controllers, backends: &[Finding]) -> Vec<Finding> {
     let facts = controllers.facts;
-    let deleting: Vec<_> = facts.snapshot.objects().iter().filter(|object| object.deleting).collect();
+    let deleting: Vec<_> = facts.snapshot.objects().filter(|object| object.deleting).collect();
     let mut stuck: Vec<_> = deleting.iter().filter_map(|object| stuck_finalizer(controllers, object)).collect();
     stuck.sort_by(|a, b| a.object.id.cmp(&b.object.id));
     let mut causes = BTreeMap::<_, Vec<_>>::new();

@@ -76,7 +76,7 @@ impl Mark {
 
 impl<'a> Installers<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        let mut records: Vec<_> = snapshot.objects().iter().filter_map(|it| Some((record_of(it)?, it))).collect();
+        let mut records: Vec<_> = snapshot.objects().filter_map(|it| Some((record_of(it)?, it))).collect();
         records.sort_by_key(|(_, record)| record.label("version").and_then(|version| version.parse::<u64>().ok()));
         let mut records: BTreeMap<_, _> = records.into_iter().collect();
         records.retain(|_, record| record.label("status") != Some("uninstalled"));

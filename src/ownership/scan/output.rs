@@ -46,7 +46,7 @@ pub fn find(controllers: &Controllers, found: &[Finding]) -> Vec<Finding> {
                 .crd_of(object.id.group(), &object.id.kind)
                 .is_none_or(|crd| *controllers.of_crd(crd) != Controller::Gone)
     };
-    let loose = facts.snapshot.objects().iter().filter(is_loose);
+    let loose = facts.snapshot.objects().filter(is_loose);
     loose.filter_map(|object| written(controllers, object, &gone).or_else(|| volume(facts, object, &sets))).collect()
 }
 

@@ -46,7 +46,7 @@ pub fn find_orphans<'a>(controllers: &'a Controllers) -> impl Iterator<Item = Fi
     let facts = controllers.facts;
     let workloads = facts.workloads.iter().filter_map(|runner| facts.snapshot.seen(&runner.uid));
     let running: BTreeSet<_> = workloads.filter_map(Mark::of).collect();
-    facts.snapshot.objects().iter().filter_map(move |object| {
+    facts.snapshot.objects().filter_map(move |object| {
         // What has an owner goes with that, and often has a copy of its marks.
         if object.deleting || object.asks_to_be_kept() || !object.owners.is_empty() {
             return None;

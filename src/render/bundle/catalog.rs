@@ -7,14 +7,14 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use semver::Version;
 use serde_json::{Value, json};
 
-use super::{channels, csv_name, edge};
+use super::{Manifest, channels, csv_name, edge};
 use crate::{
     model::Model,
     object::{
         catalog::{BUNDLE, CHANNEL, DEPRECATIONS, Deprecation, Entry, Member, PACKAGE},
         common::Object,
         csv::Csv,
-        json::{Json, merge},
+        json::{Json, merge, object},
     },
     problem::Refusal,
 };
@@ -92,13 +92,13 @@ fn package_entry(model: &Model, csv: &Value, earlier: &[Value]) -> Result<Value>
 }
 
 /// `repository` is where the bundle's image is, or a whole reference with a digest.
-pub fn build(model: &Model, manifests: &[Value], repository: Option<&str>, earlier: &[Value]) -> Result<Vec<Value>> {
+pub fn build(model: &Model, manifests: &[Manifest], repository: Option<&str>, earlier: &[Value]) -> Result<Vec<Value>> {
     let (package, channels) = (model.spec.name.as_str(), channels(model));
-    let mut new = vec![package_entry(model, &manifests[0], earlier)?];
+    let mut new = vec![package_entry(model, &manifests[0].outline, earlier)?];
     for name in &channels {
         new.push(channel(model, name, earlier)?);
     }
-    new.push(bundle(model, manifests, repository));
+    new.push(bundle(model, manifests, repository)?);
     new.extend(deprecations(model, earlier));
     let is_replaced = |old: &Value| new.iter().any(|entry| sort_key(entry) == sort_key(old));
     let mut entries: Vec<_> = earlier.iter().filter(|old| !is_replaced(old)).cloned().collect();
@@ -181,9 +181,9 @@ fn fault_in_channel(entries: &[Value]) -> Option<String> {
     Some(format!("would strand {}", stranded.join(", ")))
 }
 
-fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value {
-    let (spec, csv) = (&model.spec, &manifests[0]);
-    let property = |kind: &str, value: Value| json!({"type": kind, "value": value});
+fn bundle(model: &Model, manifests: &[Manifest], repository: Option<&str>) -> Result<Value> {
+    let (spec, csv) = (&model.spec, &manifests[0].outline);
+    let property = |kind: &str, value: Value| object([("type", kind.into()), ("value", value)]);
     let mut properties = vec![property("olm.package", json!({"packageName": spec.name, "version": spec.version}))];
     for crd in &model.crds {
         let provided = crd
@@ -217,20 +217,20 @@ fn bundle(model: &Model, manifests: &[Value], repository: Option<&str>) -> Value
 
         properties.push(property("olm.csv.metadata", csv_metadata(csv)));
     } else {
-        properties.extend(
-            manifests.iter().map(|object| {
-                property("olm.bundle.object", json!({"data": BASE64_STANDARD.encode(object.to_string())}))
-            }),
-        );
+        for manifest in manifests {
+            let data = BASE64_STANDARD.encode(manifest.whole().to_json()?);
+            properties.push(property("olm.bundle.object", object([("data", data.into())])));
+        }
     }
-    json!({
-        "schema": BUNDLE,
-        "package": spec.name,
-        "name": csv.name(),
-        "image": image.unwrap_or_default(),
-        "properties": properties,
-        "relatedImages": related,
-    })
+    // `json!` would copy the properties.
+    Ok(object([
+        ("schema", BUNDLE.into()),
+        ("package", spec.name.as_str().into()),
+        ("name", csv.name().into()),
+        ("image", image.unwrap_or_default().into()),
+        ("properties", properties.into()),
+        ("relatedImages", related.into()),
+    ]))
 }
 
 /// What a console shows without pulling the bundle.

@@ -24,6 +24,7 @@ pub struct Contents {
     pub deployments: Vec<Value>,
     pub permissions: Vec<Value>,
     pub cluster_permissions: Vec<Value>,
+    /// Without their versions, which can be megabytes.
     pub crds: Vec<Value>,
     pub objects: Vec<Value>,
     /// They join `objects`, unless the author has one of the same name.
@@ -70,6 +71,11 @@ pub fn fill(model: &Model, value: &mut Value, place: &Place, problems: &mut Prob
     });
 }
 
+/// The key stays, with null, so that it keeps its place.
+fn copy_without(object: &Value, left_out: &str) -> Value {
+    object.entries().map(|(key, value)| (key, if key == left_out { Value::Null } else { value.clone() })).collect()
+}
+
 fn has_entry(permissions: &[Value], service_account: &str) -> bool {
     permissions.iter().any(|entry| Permission(entry).service_account() == service_account)
 }
@@ -108,7 +114,8 @@ impl Contents {
     }
 
     fn add_crd(&mut self, model: &Model, crd: &Crd, problems: &mut Problems) {
-        let mut definition = crd.definition.clone();
+        let mut definition = copy_without(&crd.definition, "spec");
+        definition["spec"] = copy_without(&crd.definition["spec"], "versions");
         let metadata = &mut definition["metadata"];
         merge(metadata, &json!({"labels": {key::PACKAGE: model.spec.name}}));
         if let Some(annotations) = metadata.get_mut("annotations")

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::{catalog, channels};
+use super::{Manifest, catalog, channels};
 use crate::{
     files::{Files, Stems},
     model::Model,
@@ -53,26 +53,16 @@ pub fn labels(model: &Model) -> Labels {
     labels
 }
 
-pub fn render(model: &Model, manifests: &[Value]) -> Result<Files> {
+pub fn render(model: &Model, manifests: &[Manifest]) -> Result<Files> {
     let (mut files, mut stems) = (Files::default(), Stems::default());
-    let texts = manifests.par_iter().map(yaml::write).collect::<Result<Vec<_>>>()?;
-    for (object, text) in manifests.iter().zip(texts) {
+    let texts = manifests.par_iter().map(|manifest| yaml::write(manifest.whole())).collect::<Result<Vec<_>>>()?;
+    for (object, text) in manifests.iter().map(|manifest| &manifest.outline).zip(texts) {
         // community-operators finds the CSV by this name.
         let stem =
             if object.kind() == CSV { format!("{}.clusterserviceversion", model.spec.name) } else { stems.of(object) };
         files.add(format!("manifests/{stem}.yaml"), text)?;
     }
-    if 2 * files.iter().map(|(_, content)| content.len()).sum::<usize>() > BUNDLE_LIMIT {
-        let size = files
-            .iter()
-            .collect::<Vec<_>>()
-            .into_par_iter()
-            .map(|(_, content)| stored_size(content))
-            .sum::<Result<usize>>()?;
-        let remedy = "shorten the CRDs' descriptions, or set `targets: [helm]`";
-        let cause = format!("the bundle compresses to {size} bytes, and OLM takes {BUNDLE_LIMIT}");
-        ensure!(size <= BUNDLE_LIMIT, Refusal { cause, remedy });
-    }
+    check_size(&files)?;
     let labels = labels(model);
     files.add("metadata/annotations.yaml", yaml::write(&json!({"annotations": labels}))?)?;
     let packages = model.spec.olm.dependencies.iter();
@@ -87,6 +77,21 @@ pub fn render(model: &Model, manifests: &[Value]) -> Result<Files> {
     let copies = "COPY manifests /manifests/\nCOPY metadata /metadata/\nCOPY tests/scorecard /tests/scorecard/\n";
     files.add("Dockerfile", format!("FROM scratch\n\n{labels}\n{copies}"))?;
     Ok(files)
+}
+
+/// Each estimate is dearer than the one before, and is made only if that one leaves a doubt.
+fn check_size(manifests: &Files) -> Result<()> {
+    let contents: Vec<_> = manifests.iter().map(|(_, content)| content).collect();
+    let total = |size: fn(&[u8]) -> Result<usize>| contents.par_iter().map(|it| size(it)).sum::<Result<usize>>();
+    if 2 * contents.iter().map(|content| content.len()).sum::<usize>() <= BUNDLE_LIMIT
+        || total(|content| Ok(digest::gzip_size_bound(content)?.div_ceil(3) * 4))? <= BUNDLE_LIMIT
+    {
+        return Ok(());
+    }
+    let (size, remedy) = (total(stored_size)?, "shorten the CRDs' descriptions, or set `targets: [helm]`");
+    let cause = format!("the bundle compresses to {size} bytes, and OLM takes {BUNDLE_LIMIT}");
+    ensure!(size <= BUNDLE_LIMIT, Refusal { cause, remedy });
+    Ok(())
 }
 
 fn scorecard() -> Value {

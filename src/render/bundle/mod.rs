@@ -23,7 +23,7 @@ pub use self::{
 use crate::{
     files::Files,
     model::{Model, placeholder},
-    object::yaml,
+    object::{yaml, yaml_writer::Grafted},
     problem::Problems,
 };
 
@@ -59,21 +59,53 @@ pub fn channels(model: &Model) -> Vec<String> {
     Some(model.spec.olm.channels.clone()).filter(|given| !given.is_empty()).unwrap_or_else(|| vec!["stable".into()])
 }
 
+/// One of a bundle's objects. A CRD's versions stay in the model.
+pub struct Manifest<'a> {
+    outline: Value,
+    versions: Option<&'a Value>,
+}
+
+impl From<Value> for Manifest<'_> {
+    fn from(outline: Value) -> Self {
+        Self { outline, versions: None }
+    }
+}
+
+impl Manifest<'_> {
+    fn whole(&self) -> Grafted<'_> {
+        Grafted { value: &self.outline, graft: self.versions.map(|versions| (&["spec", "versions"][..], versions)) }
+    }
+
+    fn into_value(mut self) -> Value {
+        if let Some(versions) = self.versions {
+            self.outline["spec"]["versions"] = versions.clone();
+        }
+        self.outline
+    }
+}
+
 /// The bundle's objects, the ClusterServiceVersion first.
-pub fn manifests(model: &Model) -> Result<Vec<Value>> {
+pub fn manifests(model: &Model) -> Result<Vec<Manifest<'_>>> {
     // `check_expressible` has reported these problems.
     let contents = Contents::of(model, &mut Problems::default());
-    let mut manifests = vec![csv::build(model, &contents)?];
-    manifests.extend(contents.crds);
-    manifests.extend(contents.objects);
+    let mut manifests = vec![csv::build(model, &contents)?.into()];
+    for (outline, crd) in contents.crds.into_iter().zip(&model.crds) {
+        manifests.push(Manifest { outline, versions: crd.definition["spec"].get("versions") });
+    }
+    manifests.extend(contents.objects.into_iter().map(Manifest::from));
     Ok(manifests)
+}
+
+/// The same, each with a copy of all that it holds.
+pub fn objects(model: &Model) -> Result<Vec<Value>> {
+    Ok(manifests(model)?.into_iter().map(Manifest::into_value).collect())
 }
 
 /// The bundle alone, with an edge that only its destination knows.
 pub fn render_replacing(model: &Model, replaced: Option<String>) -> Result<Files> {
     let mut manifests = manifests(model)?;
     if let Some(replaced) = replaced {
-        manifests[0]["spec"]["replaces"] = replaced.into();
+        manifests[0].outline["spec"]["replaces"] = replaced.into();
     }
     layout::render(model, &manifests)
 }

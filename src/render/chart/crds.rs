@@ -76,7 +76,7 @@ pub fn layout(model: &Model, data_files: &[String]) -> Result<Layout> {
         return Ok(Layout::Inline);
     }
     let (mut charts, mut room) = (Vec::<Vec<usize>>::new(), 0);
-    let sizes = data_files.par_iter().map(|file| Ok(digest::gzip(json!(file).to_string().as_bytes())?.len()));
+    let sizes = data_files.par_iter().map(|file| Ok(digest::gzip(&serde_json::to_vec(file)?)?.len()));
     for (index, (crd, size)) in model.crds.iter().zip(sizes.collect::<Result<Vec<_>>>()?).enumerate() {
         let remedy = "set `chart.dropCrdDescriptions: true`";
         ensure!(size <= CRD_BUDGET, "the CRD {} is too large for a Helm release, even alone: {remedy}", crd.name());

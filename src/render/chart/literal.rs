@@ -35,8 +35,12 @@ pub fn verbatim(text: &str) -> String {
 
 /// JSON that survives Helm's reading as YAML.
 pub fn compact_json(value: &Value) -> String {
-    let json = value.to_string().replace(NO_VALUE, "\\u003cno value>");
-    if !json.contains(is_odd) {
+    // `to_string` goes through a formatter, which is several times slower.
+    let mut json = serde_json::to_string(value).unwrap_or_default();
+    if json.contains(NO_VALUE) {
+        json = json.replace(NO_VALUE, "\\u003cno value>");
+    }
+    if yaml_writer::is_printable_ascii(&json) || !json.contains(is_odd) {
         return json;
     }
     json.chars().map(|c| if is_odd(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
@@ -144,7 +148,7 @@ impl Writer<'_> {
                     .then(|| verbatim(&quoted(text)))
             }
         };
-        let whole = yaml_writer::write_with(value, special, verbatim)?;
+        let whole = yaml_writer::write_with(value, special, |written| verbatim(&written))?;
         let margin = " ".repeat(indent);
         let indented = |line: &str| match line {
             "" => String::new(),

@@ -1,29 +1,38 @@
 //! Measures dunnage beside its peers, in one run. It prints the tables of `docs/performance.md`.
 
 mod axes;
+mod crowd;
+mod generate;
 mod growth;
+mod install;
+mod releases;
+mod traffic;
+mod uninstall;
 
 use std::{
     fmt, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    time::{Duration, Instant},
+    time::Instant,
 };
 
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
+use self::traffic::Traffic;
 use crate::{
     cluster::{Choice, Cluster},
     process::{self, Run, root, target},
-    tools,
 };
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Row {
     Generate,
     Install,
+    Tracking,
     Uninstall,
+    Hook,
+    Releases,
     Sweep,
     Growth,
 }
@@ -44,11 +53,13 @@ pub struct Options {
 struct Cost {
     seconds: f64,
     kibibytes: u64,
+    traffic: Option<Traffic>,
 }
 
 impl fmt::Display for Cost {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{:.3} s, {} MiB", self.seconds, self.kibibytes / 1024)
+        write!(formatter, "{:.3} s, {} MiB", self.seconds, self.kibibytes / 1024)?;
+        self.traffic.map_or(Ok(()), |traffic| write!(formatter, "; {traffic}"))
     }
 }
 
@@ -74,17 +85,20 @@ pub fn run(options: &Options) -> Result<()> {
             &options.manifests.clone().or(corpus).context("name prometheus-operator's bundle.yaml with --manifests")?,
         )?;
     }
-    if [Row::Install, Row::Uninstall, Row::Sweep].into_iter().any(wants) {
+    if [Row::Install, Row::Tracking, Row::Uninstall, Row::Hook, Row::Releases, Row::Sweep].into_iter().any(wants) {
         bench.cluster = Some(Cluster::for_tests(&Choice::for_many_kinds())?);
     }
     wants(Row::Install).then(|| bench.install()).transpose()?;
+    wants(Row::Tracking).then(|| bench.tracking()).transpose()?;
     wants(Row::Uninstall).then(|| bench.uninstall()).transpose()?;
+    wants(Row::Hook).then(|| bench.hook()).transpose()?;
+    wants(Row::Releases).then(|| bench.releases()).transpose()?;
     wants(Row::Sweep).then(|| bench.sweep()).transpose().map(drop)
 }
 
 fn print(work: &str, ours: Cost, peer: Option<(&str, Cost)>) {
     let peer =
-        peer.map_or("| |".into(), |(name, cost)| format!("`{name}` | {cost} | {:.1}", cost.seconds / ours.seconds));
+        peer.map_or("| |".into(), |(name, cost)| format!("`{name}` | {cost} | {:.2}", cost.seconds / ours.seconds));
     println!("| {work} | {ours} | {peer} |");
 }
 
@@ -101,8 +115,9 @@ fn in_turns(runs: u32, sides: &[&dyn Fn(u32) -> Result<Cost>]) -> Result<Vec<Vec
 
 fn median(costs: &[Cost]) -> Cost {
     let mut costs = costs.to_vec();
+    let traffic = costs.iter().find_map(|cost| cost.traffic);
     costs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-    costs[costs.len() / 2]
+    Cost { traffic, ..costs[costs.len() / 2] }
 }
 
 fn mean(costs: &[Cost]) -> Cost {
@@ -139,7 +154,17 @@ impl Bench {
         let output = command.stdout(Stdio::null()).output()?;
         let seconds = started.elapsed().as_secs_f64();
         ensure!(output.status.code() == Some(code), "`{line}` failed: {}", String::from_utf8_lossy(&output.stderr));
-        Ok(Cost { seconds, kibibytes: fs::read_to_string(self.folder.join("memory"))?.trim().parse()? })
+        Ok(Cost { seconds, kibibytes: fs::read_to_string(self.folder.join("memory"))?.trim().parse()?, traffic: None })
+    }
+
+    /// The medians of two commands that change nothing, each with its exit code, and their traffic.
+    fn compare(&self, runs: u32, ours: (&str, i32), peer: (&str, i32)) -> Result<[Cost; 2]> {
+        let side = |(line, code): (&str, i32), run| match run {
+            0 => self.counted(|| self.measure(line, code)),
+            _ => self.measure(line, code),
+        };
+        let costs = in_turns(runs, &[&|run| side(ours, run), &|run| side(peer, run)])?;
+        Ok([median(&costs[0]), median(&costs[1])])
     }
 
     fn write(&self, path: &str, text: impl AsRef<[u8]>) -> Result<()> {
@@ -160,164 +185,15 @@ impl Bench {
         self.read("dunnage restore load.json --yes").map(drop)
     }
 
-    fn generate(&self, manifests: &Path) -> Result<()> {
-        let text = fs::read_to_string(manifests).with_context(|| manifests.display().to_string())?;
-        let crds = text
-            .split("\n---\n")
-            .filter(|document| document.contains("\nkind: CustomResourceDefinition"))
-            .collect::<Vec<_>>()
-            .join("\n---\n");
-        let copies: String = (1..self.scale)
-            .map(|copy| {
-                format!("\n---\n{}\n", crds.replace("monitoring.coreos.com", &format!("copy{copy}.example.com")))
-            })
-            .collect();
-        let all = text + &copies;
-        self.write("peer/install.yaml", &all)?;
-        self.write("peer/kustomization.yaml", "resources: [install.yaml]")?;
-        self.read("dunnage import peer/install.yaml --out large")?;
-        let fresh = |spec: &str| {
-            let _ = fs::remove_dir_all(self.folder.join("dist"));
-            self.measure(&format!("dunnage generate -f {spec}"), 0)
-        };
-        let kustomize = format!("{} build peer", tools::KUSTOMIZE.bin()?.join("kustomize").display());
-        self.read("dunnage init --out small")?;
-        let costs =
-            in_turns(self.runs(), &[&|_| fresh("large"), &|_| self.measure(&kustomize, 0), &|_| fresh("small")])?;
-        let work = format!("`generate`, {:.1} MB of YAML", all.len() as f64 / 1e6);
-        print(&work, median(&costs[0]), Some(("kustomize build", median(&costs[1]))));
-        print("`generate`, the starter spec", median(&costs[2]), None);
-        Ok(())
+    /// The start of a line for a shell, by which curl asks the API server as its administrator.
+    fn curl(&self) -> &'static str {
+        concat!(
+            "curl --silent --fail --cacert ${KUBECONFIG%/*}/ca.crt ",
+            r#"--header "Authorization: Bearer $(cut -d, -f1 ${KUBECONFIG%/*}/tokens.csv)""#
+        )
     }
 
     fn chart(&self) -> String {
         root().join("bundles/widget-operator/chart").display().to_string()
-    }
-
-    fn install(&self) -> Result<()> {
-        self.read("kubectl create namespace install")?;
-        let cycle = |line: &str, run: u32| {
-            // The kubelet reports once a second, so the starts are spread over one.
-            std::thread::sleep(Duration::from_secs(1) * run / self.runs());
-            let cost = self.measure(line, 0)?;
-            self.read("dunnage uninstall a -n install --yes").map(|_| cost)
-        };
-        let ours = format!("dunnage install a --chart {} -n install", self.chart());
-        let peer = format!("helm install a {} -n install --wait", self.chart());
-        let costs = in_turns(self.runs(), &[&|run| cycle(&ours, run), &|run| cycle(&peer, run)])?;
-        print(
-            "`install` of the example, with preflight",
-            mean(&costs[0]),
-            Some(("helm install --wait", mean(&costs[1]))),
-        );
-        Ok(())
-    }
-
-    fn uninstall(&self) -> Result<()> {
-        let count = 1200 * self.scale;
-        let widget = |number| {
-            json!({
-                "apiVersion": "example.com/v1",
-                "kind": "Widget",
-                "metadata": {"name": format!("w{number}"), "namespace": "drain"},
-                "spec": {},
-            })
-        };
-        self.read("kubectl create namespace drain")?;
-        self.read(&format!("helm install a {} -n drain --set replicas=0", self.chart()))?;
-        std::thread::sleep(Duration::from_secs(1));
-        let loaded = |line: &str| self.load((0..count).map(widget)).and_then(|()| self.measure(line, 0));
-        let mut peers = vec![(
-            "the bare collection delete",
-            loaded("kubectl delete --raw /apis/example.com/v1/namespaces/drain/widgets?timeout=10m")?,
-        )];
-        if self.scale == 1 {
-            peers.push(("kubectl delete --all", loaded("kubectl delete widgets --all -n drain")?));
-        }
-        let ours = loaded("dunnage uninstall a -n drain --yes")?;
-        peers.into_iter().for_each(|peer| print(&format!("`uninstall` with {count} resources"), ours, Some(peer)));
-        Ok(())
-    }
-
-    fn sweep(&self) -> Result<()> {
-        self.read("kubectl create namespace sweep")?;
-        self.read(&format!("helm install a {} -n sweep --set replicas=0", self.chart()))?;
-        self.write(
-            "all.sh",
-            "kubectl get $(kubectl api-resources --verbs=list -o name | grep -v ^events | paste -sd,) -A",
-        )?;
-        let compare = |work: &str, peers: &[(&str, &str)]| {
-            // The release is installed, so the verdict is "leaked".
-            let ours = |_| self.measure("dunnage verify a -n sweep", 3);
-            for (name, line) in peers {
-                let costs = in_turns(self.runs(), &[&ours, &|_| self.measure(line, 0)])?;
-                print(work, median(&costs[0]), Some((name, median(&costs[1]))));
-            }
-            anyhow::Ok(())
-        };
-        let peers = [("the bare lists", "sh lists.sh"), ("kubectl get", "sh all.sh")];
-        compare("`verify`, an empty cluster", &peers[1..])?;
-        let (crds, objects) = (200 * self.scale, 12_000 * self.scale);
-        let crd = |number| {
-            let version = json!({
-                "name": "v1",
-                "served": true,
-                "storage": true,
-                "subresources": {"status": {}},
-                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
-            });
-            let spec = json!({
-                "group": format!("g{number}.example.com"),
-                "scope": "Namespaced",
-                "names": {"kind": "Thing", "plural": "things"},
-                "versions": [version],
-            });
-            json!({
-                "apiVersion": "apiextensions.k8s.io/v1",
-                "kind": "CustomResourceDefinition",
-                "metadata": {"name": format!("things.g{number}.example.com")},
-                "spec": spec,
-            })
-        };
-        self.load((0..crds).map(crd))?;
-        crate::cluster::wait_for("discovery", || {
-            let served = self.read("kubectl api-resources -o name")?;
-            ensure!(
-                served.lines().filter(|kind| kind.starts_with("things.")).count() == crds,
-                "some CRDs are not served"
-            );
-            Ok(served)
-        })?;
-        // The API server delays creates for a CRD's first five seconds.
-        std::thread::sleep(Duration::from_secs(5));
-        let thing = |number| {
-            json!({
-                "apiVersion": format!("g{}.example.com/v1", number % crds),
-                "kind": "Thing",
-                "metadata": {"name": format!("t{number}"), "namespace": "default", "labels": {"app": "bench"}},
-                "spec": {"size": 1},
-            })
-        };
-        self.load((0..objects).map(thing))?;
-        let lists = [
-            "curl --silent --fail --parallel --parallel-max 12 --cacert ${KUBECONFIG%/*}/ca.crt",
-            r#"--header "Authorization: Bearer $(cut -d, -f1 ${KUBECONFIG%/*}/tokens.csv)""#,
-            "--header 'Accept: application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1'",
-            &format!("'https://127.0.0.1:6443/apis/g[0-{}].example.com/v1/things?limit=500'", crds - 1),
-        ];
-        self.write("lists.sh", lists.join(" "))?;
-        let size = format!("{crds} CRDs and {objects} objects");
-        compare(&format!("`verify`, {size}"), &peers[..if self.scale == 1 { 2 } else { 1 }])?;
-        self.scan(&size)
-    }
-
-    /// Each CRD has a status and no controller, so each is a finding.
-    fn scan(&self, size: &str) -> Result<()> {
-        let (scan, verify) = (|_| self.measure("dunnage scan", 3), |_| self.measure("dunnage verify a -n sweep", 3));
-        let costs = in_turns(self.runs(), &[&scan, &verify])?;
-        let (scan, verify) = (median(&costs[0]), median(&costs[1]));
-        print(&format!("`scan`, {size}"), scan, Some(("dunnage verify", verify)));
-        ensure!(scan.seconds <= 2.0 * verify.seconds, "`scan` takes more than twice the time of `verify`");
-        Ok(())
     }
 }

@@ -28,9 +28,10 @@ pub fn catalog_text(deployment: &OlmDeployment<'_>) -> Result<String> {
     let installed = installed.filter(|name| name != manifests[0].name());
     manifests[0]["spec"]["replaces"] = json!(installed);
     manifests[0]["spec"] = manifests[0]["spec"].take().without_blanks();
-    let mut entries = catalog::build(model, &manifests, None, &[])?;
+    let name = manifests[0].name().to_owned();
+    let mut entries = catalog::build(model, &Vec::from_iter(manifests.into_iter().map(Into::into)), None, &[])?;
     for channel in entries.iter_mut().filter(|entry| entry["schema"] == "olm.channel") {
-        channel["entries"] = json!([json!({"name": manifests[0].name(), "replaces": installed}).without_blanks()]);
+        channel["entries"] = json!([json!({"name": name, "replaces": installed}).without_blanks()]);
     }
     yaml::write_stream(&entries)
 }

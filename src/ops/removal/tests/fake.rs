@@ -161,7 +161,7 @@ impl Site for &FakeCluster {
             BlindSpot { hidden: hidden(name.clone()), cause: "forbidden".into() }
         };
         let mut snapshot = Snapshot::new(Listing {
-            objects: seen().map(Meta::of).collect(),
+            objects: seen().map(|object| Meta::of(object).into()).collect(),
             kinds: self.kinds.clone(),
             blind_spots: hidden.iter().map(spot).collect(),
             scope: None,
@@ -174,6 +174,8 @@ impl Site for &FakeCluster {
             .extend(self.shipped_by_others.iter().filter(|_| !hidden.contains("secrets")).cloned());
         Ok(snapshot)
     }
+
+    fn stop_following(&mut self, _: &Plan) {}
 
     async fn list(&self, like: &ObjectId) -> Reply<Vec<Meta>> {
         Ok(self.read("list", like)?.iter().map(Meta::of).collect())

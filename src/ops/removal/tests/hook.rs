@@ -35,7 +35,7 @@ fn row(prefix: &str, object: &Meta) -> String {
         escape(&object.uid),
         object.created.to_string(),
         "live".to_owned(),
-        list(object.finalizers.clone()),
+        list(object.finalizers.to_vec()),
         list(owners.collect()),
         object.label(key::INSTANCE).unwrap_or("-").to_owned(),
         format!("{}/{}", annotation(key::RELEASE_NAMESPACE), annotation(key::RELEASE_NAME)),
