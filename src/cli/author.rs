@@ -82,6 +82,7 @@ pub struct Generate {
 
 impl Generate {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        render::chart::warm_up();
         let model = self.spec.model(context)?;
         let (files, out) = (render::all(&model)?, self.out.display());
         if self.check {

@@ -15,6 +15,7 @@ pub mod readiness;
 mod request;
 mod session;
 mod settings;
+mod throttle;
 mod waiting;
 
 use std::{sync::Mutex, time::Duration};
@@ -49,6 +50,7 @@ pub struct Cluster {
     pub version: String,
     discovery: Mutex<Discovery>,
     clock: clock::Clock,
+    throttle: throttle::Throttle,
 }
 
 /// Runs the futures a few at a time, and gives their results in order.
@@ -73,6 +75,7 @@ impl Cluster {
             version: String::new(),
             discovery: Mutex::default(),
             clock: clock::Clock::default(),
+            throttle: throttle::Throttle::default(),
         };
         cluster.version = cluster.greet().await?["gitVersion"].text().to_owned();
         cluster.rediscover().await?;

@@ -151,6 +151,7 @@ impl Cluster {
         }
         let body = content.map(|(_, body)| body.to_string().into_bytes()).unwrap_or_default();
         let request = request.body(body.into()).map_err(|error| ApiError::new(400, format!("{path}: {error}")))?;
+        let slot = self.throttle.slot(path).await;
         let exchange = async {
             let (head, body) = self.client.send(request).await.map_err(unanswered)?.into_parts();
             self.clock.set_from(&head.headers);
@@ -159,6 +160,10 @@ impl Cluster {
                 return Ok(body);
             }
             let status: Value = serde_json::from_slice(&body).unwrap_or_default();
+            // A 429 with a Status is about one kind, whose cache is not ready.
+            if head.status == http::StatusCode::TOO_MANY_REQUESTS && status.is_null() {
+                slot.was_rejected();
+            }
             let message = refusal(head.status, &status, content.map(|(_, sent)| sent));
             let retry_after = head.headers.get("Retry-After").and_then(|seconds| seconds.to_str().ok()?.parse().ok());
             Err(ApiError {

@@ -1,6 +1,8 @@
 //! Writes YAML that kubectl, Helm and OLM read back unchanged. Their YAML is 1.1, with more line breaks and more
 //! numbers than the serializer knows, so strings that could be misread are quoted here.
 
+use std::borrow::Cow;
+
 use anyhow::{Context, Result};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -78,9 +80,9 @@ impl<'a> Grafted<'a> {
     }
 }
 
-struct Masked<'a, F>(Grafted<'a>, &'a F);
+struct Masked<'a, 'f, F>(Grafted<'a>, &'f F);
 
-impl<F: Fn(&str, bool) -> bool> Serialize for Masked<'_, F> {
+impl<'a, F: Fn(&'a str, bool) -> bool> Serialize for Masked<'a, '_, F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mask = |text, is_key| if self.1(text, is_key) { TOKEN } else { text };
         match self.0.value {
@@ -100,22 +102,31 @@ pub fn write_with<'a>(
     special: impl Fn(&str, bool) -> Option<String>,
     escape: impl Fn(String) -> String,
 ) -> Result<String> {
+    append(String::new(), value.into(), |text, is_key| special(text, is_key).map(Cow::from), escape)
+}
+
+fn append<'a>(
+    mut whole: String,
+    value: Grafted<'a>,
+    special: impl Fn(&'a str, bool) -> Option<Cow<'a, str>>,
+    escape: impl Fn(String) -> String,
+) -> Result<String> {
     let mut options = serde_saphyr::SerializerOptions::default();
     // Folding could split a Helm expression.
     options.min_fold_chars = usize::MAX;
     options.folded_wrap_chars = usize::MAX;
     options.compact_list_indent = false;
     let replacements = std::cell::RefCell::new(Vec::new());
-    let is_special = |text: &str, is_key: bool| {
+    let is_special = |text: &'a str, is_key: bool| {
         special(text, is_key).map(|replacement| replacements.borrow_mut().push(replacement)).is_some()
     };
-    let written = serde_saphyr::to_string_with_options(&Masked(value.into(), &is_special), options)
-        .context("cannot write YAML")?;
+    let written =
+        serde_saphyr::to_string_with_options(&Masked(value, &is_special), options).context("cannot write YAML")?;
     let (written, replacements) = (escape(written), replacements.into_inner());
-    if replacements.is_empty() {
+    if whole.is_empty() && replacements.is_empty() {
         return Ok(written);
     }
-    let mut whole = String::with_capacity(written.len() + replacements.iter().map(String::len).sum::<usize>());
+    whole.reserve(written.len() + replacements.iter().map(|text| text.len()).sum::<usize>());
     let mut replacements = replacements.into_iter();
     for piece in written.split(TOKEN) {
         whole += piece;
@@ -125,11 +136,14 @@ pub fn write_with<'a>(
 }
 
 pub fn write<'a>(value: impl Into<Grafted<'a>>) -> Result<String> {
-    let special = |text: &str, is_key| match is_delicate(text, is_key) {
-        true => Some(quoted(text)),
-        false => (!is_key && is_long_base64(text)).then(|| text.to_owned()),
-    };
-    write_with(value, special, |written| written)
+    append(String::new(), value.into(), as_data, |written| written)
+}
+
+fn as_data(text: &str, is_key: bool) -> Option<Cow<'_, str>> {
+    match is_delicate(text, is_key) {
+        true => Some(quoted(text).into()),
+        false => (!is_key && is_long_base64(text)).then(|| text.into()),
+    }
 }
 
 /// It needs no quotes, which the serializer is slow to find out for the megabytes of a catalog.
@@ -141,10 +155,6 @@ fn is_long_base64(text: &str) -> bool {
 }
 
 pub fn write_stream<'a>(documents: impl IntoIterator<Item = &'a Value>) -> Result<String> {
-    let mut stream = String::new();
-    for document in documents {
-        stream += "---\n";
-        stream += &write(document)?;
-    }
-    Ok(stream)
+    let add = |stream: String, document: &'a Value| append(stream + "---\n", document.into(), as_data, |it| it);
+    documents.into_iter().try_fold(String::new(), add)
 }

@@ -11,7 +11,7 @@ use crate::{
     problem::{Place, Problems, Source},
 };
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(schema::schema_of::<Spec>);
+static SCHEMA: LazyLock<Value> = LazyLock::new(schema::raw_schema_of::<Spec>);
 
 impl Spec {
     /// Without its malformed parts, which resolving it reports.
@@ -53,7 +53,7 @@ impl Spec {
 
     /// The JSON Schema of `dunnage.yaml`, for editors.
     pub(crate) fn json_schema() -> String {
-        format!("{:#}\n", schema::for_editors(SCHEMA.clone()))
+        format!("{:#}\n", schema::for_editors(schema::schema_of::<Self>()))
     }
 
     /// This spec as a `dunnage.yaml`, without what is at its default.

@@ -15,6 +15,12 @@ pub fn schema_of<T: JsonSchema>() -> Value {
     schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<T>().to_value()
 }
 
+/// For our own checks, which need none of the slow rewriting that other readers of draft 7 do.
+pub fn raw_schema_of<T: JsonSchema>() -> Value {
+    let settings = schemars::generate::SchemaSettings::draft07().with(|settings| settings.transforms.clear());
+    settings.into_generator().into_root_schema_for::<T>().to_value()
+}
+
 /// The schema of a built-in kind that packages commonly hold.
 pub fn builtin_schema(api_version: &str, kind: &str) -> Option<Value> {
     let reference = kubernetes_schema(&format!("{api_version} {kind}"))?;

@@ -55,6 +55,17 @@ fn a_sparse_file_in_an_archive_counts_in_full() {
 }
 
 #[test]
+fn a_chart_in_a_folder_has_the_limit_too_but_for_what_helm_ignores() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    crate::support::charts::chart(&workspace, "big", &[("templates/a.yaml", &crate::support::charts::secret("a", ""))]);
+    fs::create_dir(workspace.path("big/data")).unwrap();
+    (0..30).for_each(|number| write_zeros(&workspace, &format!("big/data/{number}"), 4));
+    assert_refused(&workspace, "check big", SIZE).says("the chart in");
+    workspace.write("big/.helmignore", "# Not shipped\r\ndata/\r\n");
+    workspace.run("dunnage check big").never_says(SIZE);
+}
+
+#[test]
 fn the_files_of_a_folder_share_one_limit() {
     let workspace = Workspace::new();
     (0..60).for_each(|number| workspace.write(&format!("all/{number:02}.yaml"), expanding(&format!("t{number}"))));

@@ -80,6 +80,7 @@ impl Chart {
     pub fn open(folder: PathBuf) -> Result<Self> {
         let path = folder.join("Chart.yaml");
         let text = yaml::read_text(&path).with_context(|| format!("{} is not a chart", folder.display()))?;
+        super::folder_size::check(&folder)?;
         Ok(Self { metadata: yaml::parse(&text, &path.display().to_string())?.pop().unwrap_or_default(), folder })
     }
 

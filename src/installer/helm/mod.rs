@@ -5,6 +5,7 @@ mod command;
 mod crd_policy;
 mod deploy;
 mod failure;
+mod folder_size;
 pub mod inventory;
 mod part;
 pub mod record;

@@ -19,7 +19,9 @@ mod values;
 mod webhooks;
 mod workload;
 
-use anyhow::Result;
+use std::sync::LazyLock;
+
+use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
@@ -44,6 +46,13 @@ const TEMPLATES: &[(&str, &str)] = embed!("chart/":
     "templates/webhooks.yaml", "templates/workload.yaml", "templates/_watch.tpl", "templates/_pods.tpl",
     "templates/extra-objects.yaml", "templates/_inventory.tpl"
 );
+
+static PARSED: LazyLock<Result<Templates>> = LazyLock::new(|| Templates::new(TEMPLATES));
+
+/// Parses the templates on another core, while the caller reads the spec.
+pub fn warm_up() {
+    rayon::spawn(|| _ = LazyLock::force(&PARSED));
+}
 
 pub fn check_expressible(model: &Model, problems: &mut Problems) {
     if model.spec.chart.base.is_some() {
@@ -92,7 +101,7 @@ pub fn render(model: &Model) -> Result<Files> {
     if let Some((base, read)) = model.spec.chart.base.as_ref().zip(model.spec.origin.base.as_ref()) {
         return kept::render(model, base, read);
     }
-    let templates = Templates::new(TEMPLATES)?;
+    let templates = PARSED.as_ref().map_err(|error| anyhow!("{error:#}"))?;
     let data: Vec<_> = model.crds.par_iter().map(|crd| crds::data_file(model, crd)).collect();
     let all: Vec<_> = model.crds.iter().zip(&data).collect();
     let mut main = Chart {
@@ -118,12 +127,12 @@ pub fn render(model: &Model) -> Result<Files> {
                 let crds = group.into_iter().map(|index| all[index]).collect();
                 let chart =
                     Chart { model, name: name.clone(), crds, inline: false, crds_only: true, companions: Vec::new() };
-                files.add_folder(&format!("chart-crds-{number}"), chart.render(&templates)?);
+                files.add_folder(&format!("chart-crds-{number}"), chart.render(templates)?);
                 main.companions.push(name);
             }
         }
     }
-    let chart = main.render(&templates)?;
+    let chart = main.render(templates)?;
     size::check(&chart, &rendered, crd_size)?;
     files.add_folder("chart", chart);
     Ok(files)

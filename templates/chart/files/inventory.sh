@@ -92,9 +92,47 @@ list() {
   done
 }
 
+# list_pages PREFIX COLLECTION: kubectl would hold all pages at once, and a release can have more than the hook's memory.
+# Leaves `served` if the collection exists.
+list_pages() {
+  token=
+  while :; do
+    tolerant get --raw "$2?limit=250&continue=$token" >page || return 1
+    if [ ! -s page ]; then return 0; fi
+    : >served
+    if grep -q '^{"apiVersion":"[^"]*","items":\[\],"kind":"[^"]*","metadata":{"continue":""' page; then return 0; fi
+    # Inside another object, since kubectl would take a list apart and drop its token.
+    { echo '{"apiVersion":"v1","kind":"Page","metadata":{"name":"page"},"page":' && cat page && echo '}'; } >wrapped.json
+    kubectl label --local -f wrapped.json read=yes -o "go-template={{with .page}}{{or .metadata.continue \"\" | urlquery}}
+$OBJECTS{{end}}" >listed || return 1
+    awk -v prefix="$1" 'NR > 1 { print prefix, $0 }' listed
+    read -r token <listed
+    if [ -z "$token" ]; then return 0; fi
+  done
+}
+
+# list_custom PREFIX PLACES CRD: in the first version of its group that has the kind.
+list_custom() {
+  group=${3#*.}
+  if [ ! -s "group.$group" ]; then tolerant get --raw "/apis/$group" >"group.$group" || return 1; fi
+  if [ ! -s "group.$group" ]; then return 0; fi
+  versions=$(grep -o '"version": *"[^"]*"' "group.$group" | cut -d'"' -f4 | awk '!seen[$0]++')
+  if [ -z "$versions" ]; then fail "The API server names no version of the group $group." >&2; fi
+  for place in $2; do
+    case $place in
+    --namespace=*) within=/namespaces/${place#*=} ;;
+    *) within= ;;
+    esac
+    rm -f served
+    for version in $versions; do
+      if [ ! -f served ]; then list_pages "$1" "/apis/$group/$version$within/${3%%.*}" || return 1; fi
+    done
+  done
+}
+
 list_resources() {
   while read -r crd _ scope ownership rule order finalizers; do
-    list "resources $crd $order $rule $ownership $finalizers" "$(places "$scope")" "$crd"
+    list_custom "resources $crd $order $rule $ownership $finalizers" "$(places "$scope")" "$crd"
   done <resources
 }
 

@@ -167,8 +167,9 @@ detach_kept() {
 # delete_path PATH [UID]: without a UID, PATH is a collection.
 delete_path() {
   echo "{\"propagationPolicy\":\"Background\"${2:+,\"preconditions\":{\"uid\":\"$2\"\}}}" >options.json
-  # A conflict means that the name is now another object's.
-  tolerant delete --raw "$1" -f options.json >/dev/null || grep -q '(Conflict)' error
+  # A conflict means that the name is now another object's. A large collection may need several requests.
+  tolerant delete --raw "$1" -f options.json >/dev/null || grep -q '(Conflict)' error ||
+    { [ -z "${2:-}" ] && grep -q '(Timeout)' error; }
 }
 
 # remove_until_gone ROLE ORDER: the operator sets the pace, so only a lack of progress fails.

@@ -94,7 +94,8 @@ impl Bench {
     }
 
     fn install_small(&self) -> Result<()> {
-        let install = "dunnage install a -n sweep --create-namespace --set replicas=0 --chart";
+        self.ensure_namespace("sweep")?;
+        let install = "dunnage install a -n sweep --set replicas=0 --chart";
         self.read(&format!("{install} {}", self.chart())).map(drop)
     }
 

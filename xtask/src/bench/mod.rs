@@ -193,6 +193,12 @@ impl Bench {
         )
     }
 
+    /// An uninstall deletes a namespace that its install created, and Kubernetes takes five seconds over that.
+    fn ensure_namespace(&self, name: &str) -> Result<()> {
+        let create = |_| self.read(&format!("kubectl create namespace {name}"));
+        self.read(&format!("kubectl get namespace {name}")).or_else(create).map(drop)
+    }
+
     fn chart(&self) -> String {
         root().join("bundles/widget-operator/chart").display().to_string()
     }

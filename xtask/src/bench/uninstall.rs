@@ -32,7 +32,8 @@ impl Bench {
             })
         };
         if self.read("helm status a -n drain").is_err() {
-            let install = "dunnage install a -n drain --create-namespace --set replicas=0 --chart";
+            self.ensure_namespace("drain")?;
+            let install = "dunnage install a -n drain --set replicas=0 --chart";
             self.read(&format!("{install} {}", self.chart()))?;
             // The API server delays creates for a CRD's first five seconds.
             std::thread::sleep(Duration::from_secs(5));
