@@ -76,7 +76,7 @@ impl Place {
         dotted(&self.pointer)
     }
 
-    fn contains(&self, other: &Place) -> bool {
+    pub fn contains(&self, other: &Place) -> bool {
         self.source.as_ref().map(Arc::as_ptr) == other.source.as_ref().map(Arc::as_ptr)
             && self.document == other.document
             && is_within(&other.pointer, &self.pointer)

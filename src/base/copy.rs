@@ -25,19 +25,25 @@ pub struct Copy {
     pub defaults: Value,
 }
 
+/// The chart's files as Helm packs them, and that chart.
+pub async fn pack(folder: &Path) -> Result<(Files, Charts)> {
+    let shown = folder.display();
+    ensure!(folder.join("Chart.yaml").is_file(), "{shown} has no Chart.yaml. Paths are relative to the spec");
+    let scratch = Scratch::new()?;
+    let arguments: [OsString; 4] =
+        ["package".into(), std::path::absolute(folder)?.into(), "--destination".into(), scratch.path().into()];
+    let remedy = "Each dependency must be in its charts/, where `helm dependency build` puts them";
+    Helm::find().await?.run(arguments).await.with_context(|| format!("Helm cannot pack {shown}. {remedy}"))?;
+    let archive = std::fs::read_dir(scratch.path())?.next().context("Helm wrote no archive")??.path();
+    let chart = Charts::fetch(&Location::at(archive.to_string_lossy())).await?;
+    Ok((Files::read_top(&chart.main.folder, |_| true)?, chart))
+}
+
 impl Copy {
     pub async fn of(folder: &Path) -> Result<Self> {
+        let (mut files, chart) = pack(folder).await?;
         let shown = folder.display();
-        ensure!(folder.join("Chart.yaml").is_file(), "{shown} has no Chart.yaml. Paths are relative to the spec");
-        let scratch = Scratch::new()?;
-        let arguments: [OsString; 4] =
-            ["package".into(), std::path::absolute(folder)?.into(), "--destination".into(), scratch.path().into()];
-        let remedy = "Each dependency must be in its charts/, where `helm dependency build` puts them";
-        Helm::find().await?.run(arguments).await.with_context(|| format!("Helm cannot pack {shown}. {remedy}"))?;
-        let archive = std::fs::read_dir(scratch.path())?.next().context("Helm wrote no archive")??.path();
-        let chart = Charts::fetch(&Location::at(archive.to_string_lossy())).await?;
         ensure!(chart.main.values_prefix().is_none(), "dunnage generated {shown}: name the chart that you edit");
-        let mut files = Files::read_top(&chart.main.folder, |_| true)?;
         let is_ours = |(path, content): &(&str, &[u8])| is_output(folder, path) || is_spec_or_notes(path, content);
         let ours: BTreeSet<_> = files.iter().filter(is_ours).map(|(path, _)| path.to_owned()).collect();
         files.retain(|path| !ours.contains(path));

@@ -1,7 +1,10 @@
-//! A spec over its author's own chart. That chart is read here, before the model, so that rendering stays pure.
+//! An author's own chart, read through Helm: as a spec's base, or to import or check it. That happens before the model,
+//! so that rendering stays pure.
 
+mod conversion;
 mod copy;
 mod parts;
+mod questions;
 mod rendering;
 mod starter;
 
@@ -10,8 +13,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
 
-pub use self::starter::import;
-use self::{copy::Copy, rendering::Renderer};
+use self::copy::Copy;
+pub use self::{
+    conversion::{Choices, convert},
+    rendering::{Given, Renderer},
+    starter::import,
+};
 use crate::{
     files::Files,
     import::Reading,
@@ -48,7 +55,8 @@ pub fn read(spec: Spec) -> Result<Spec> {
 /// The CRDs that another version of the model's chart gives with the same values.
 pub async fn crds_of(model: &Model, chart: Files) -> Result<Vec<Value>> {
     let values = model.spec.chart.base.as_ref().map(|base| base.values.clone()).unwrap_or_default();
-    let rendering = Renderer::new(&chart, &model.spec).await?.render(&model.spec.name, "default", &values).await?;
+    let renderer = Renderer::for_spec(&chart, &model.spec, &values).await?;
+    let rendering = renderer.render(&model.spec.name, "default", &values).await?;
     Ok(rendering.folder_crds.into_iter().chain(rendering.objects).filter(|it| it.kind() == kinds::CRD).collect())
 }
 
@@ -61,7 +69,7 @@ fn beside_runtime<T: Send>(work: impl AsyncFnOnce() -> Result<T> + Send) -> Resu
 async fn read_chart(spec: &Spec, base: &BaseChart) -> Result<(Reading, ReadChart)> {
     let mut copy = Copy::of(&spec.origin.folder.join(&base.path)).await?;
     copy.set_versions(spec)?;
-    let renderer = Renderer::new(&copy.files, spec).await?;
+    let renderer = Renderer::for_spec(&copy.files, spec, &base.values).await?;
     let (reading, rendering) = renderer.read(&base.values).await?;
     let sources = rendering.sources.iter().skip(rendering.folder_crds.len());
     let crds: Vec<_> = sources.zip(&rendering.objects).filter(|(_, object)| object.kind() == kinds::CRD).collect();

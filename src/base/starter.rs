@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::{copy::Copy, rendering::Renderer};
 use crate::{
     files::{Files, paths, scratch::Scratch},
-    import::{Identity, Imported, Need, Note, Reading},
+    import::{IF_BUNDLED, Identity, Imported, Need, Note, Reading},
     installer::{
         Location, Values,
         helm::{Helm, chart::Charts, rendering::Rendering},
@@ -37,8 +37,9 @@ const NOT_A_SECRET: &str = "not-a-secret";
 pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Identity) -> Result<Imported> {
     let fetched = Charts::fetch(&Location::at(reference)).await?;
     let (folder, copy) = (&fetched.main.folder, Copy::of(&fetched.main.folder).await?);
-    let renderer = Renderer::new(&copy.files, &Spec::default()).await?;
-    let mut starter = Starter { renderer, values: as_document(values).await?, notes: Vec::new() };
+    let values = as_document(values).await?;
+    let renderer = Renderer::for_spec(&copy.files, &Spec::default(), &values).await?;
+    let mut starter = Starter { renderer, values, notes: Vec::new() };
     let name = ChartMetadata(&copy.metadata).name();
     let rendering = starter.switch_crds_on(name, &copy.defaults).await?;
     starter.forget_secrets(&rendering);
@@ -167,7 +168,12 @@ impl Starter {
     fn prove(&mut self, spec: &mut Value, reading: &Reading) -> Result<()> {
         let generate = |spec: &Value| render::all(&super::resolve(&serde_json::from_value(spec.clone())?)?);
         let obstacle = generate(spec).err();
-        if obstacle.is_some() || !reading.lacking.is_empty() {
+        let is_helm_only = obstacle.is_some() || !reading.lacking.is_empty();
+        let outcome = match obstacle {
+            None => "if the operator works without them, remove `targets` to get a bundle",
+            Some(_) => "a bundle would do without them",
+        };
+        if is_helm_only {
             spec["targets"] = json!([Target::Helm]);
         }
         if let Some(obstacle) = obstacle {
@@ -190,16 +196,15 @@ impl Starter {
             );
         }
         for (object, cause) in &reading.lacking {
-            let what = format!(
-                "The spec is for Helm only, because {cause}. These are under `chartOnly`: if the operator works \
-                 without them, remove `targets` to get a bundle."
-            );
+            let what = format!("The spec is for Helm only, because {cause}. These are under `chartOnly`: {outcome}.");
             match self.notes.iter_mut().find(|note| note.what == what) {
                 Some(note) => note.objects.push(object.clone()),
                 None => self.notes.push(Note { kind: Need::Decide, what, objects: vec![object.clone()] }),
             }
         }
-        self.notes.extend(reading.bundle_notes.iter().cloned());
+        let opening = if is_helm_only { IF_BUNDLED } else { "In the bundle:" };
+        let opened = |note: &Note| Note { what: format!("{opening} {}", note.what), ..note.clone() };
+        self.notes.extend(reading.bundle_notes.iter().map(opened));
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{
     Findings, objects,
+    olm_install::Part,
     operatorhub::{self, OPENSHIFT_VERSIONS, Submission},
     rules, secrets, words,
 };
@@ -18,6 +19,7 @@ use crate::{
         json::{Json, dotted},
         kinds, names, olm,
         olm::ANNOTATION,
+        olm_install,
         pod::Pod,
         yaml,
     },
@@ -36,11 +38,21 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
     for (index, deployment) in olm::deployments(csv, None).iter_mut().enumerate() {
         // They have no annotations of their own to allow a rule with.
         deployment["metadata"]["annotations"] = Object(csv).annotations().clone();
-        objects::check_workload(deployment, &place.at(format!("spec/install/spec/deployments/{index}")), findings);
+        let place = place.at(format!("spec/install/spec/deployments/{index}"));
+        objects::check_workload(deployment, &place, findings);
+        super::names::check(deployment, &place, findings);
     }
     for Located { object, place } in &bundle.objects {
         secrets::check_object(object, place, &Default::default(), findings);
     }
+    for Located { object, place } in &bundle.objects[1..] {
+        super::names::check(object, place, findings);
+    }
+    let place_of = |part| match part {
+        Part::Manifest(index) => bundle.objects[index].place.clone(),
+        Part::Deployment(index) => place.at(format!("spec/install/spec/deployments/{index}")),
+    };
+    super::olm_install::check(&Vec::from_iter(bundle.objects.iter().map(|it| &it.object)), place_of, findings);
     words::check_csv(bundle, findings);
     check_modes(bundle, findings);
     check_csv(bundle, findings);
@@ -164,6 +176,9 @@ fn check_csv(bundle: &Bundle, findings: &mut Findings) {
             let pointer = format!("spec/customresourcedefinitions/owned/{index}");
             refuse(&pointer, &format!("it owns {name} {version}, which the bundle lacks"));
         }
+    }
+    for fault in olm_install::servers(Csv(csv)).into_iter().filter_map(olm_install::fault_in_server_name) {
+        refuse("spec/install/spec/deployments", &fault);
     }
     for (index, webhook) in Csv(csv).webhooks().into_iter().enumerate() {
         let pointer = format!("spec/webhookdefinitions/{index}");

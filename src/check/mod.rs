@@ -3,7 +3,9 @@
 mod bundle;
 pub mod change;
 mod choices;
+pub mod names;
 mod objects;
+mod olm_install;
 mod operatorhub;
 pub mod package;
 mod permissions;

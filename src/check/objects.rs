@@ -8,6 +8,7 @@ use super::{Findings, definition, resource::Validator, rules, words};
 use crate::{
     input::Located,
     object::{
+        apis,
         common::Object,
         crd::Crd,
         json::{Json, child_pointer, dotted},
@@ -15,7 +16,7 @@ use crate::{
         kinds::{Definitions, ObjectId, key},
         pod::{Container, Pod, Workload},
         quantity,
-        roles::Binding,
+        roles::{Accounts, Binding},
     },
     problem::Place,
 };
@@ -31,6 +32,8 @@ pub fn check(objects: &[Located], findings: &mut Findings) {
             check_crd(object, place, findings);
         } else if let Some(crd) = crds.of(object) {
             check_resource(crd, object, place, findings);
+        } else if let Some(cause) = apis::removal_of(object) {
+            findings.add(rules::REMOVED_API, object, place.at("apiVersion"), cause);
         }
         check_workload(object, place, findings);
         let (events, policy) = (object.annotation(key::HOOK), object.annotation(key::HOOK_DELETE_POLICY));
@@ -152,10 +155,12 @@ fn check_immutable_labels(object: &Value, place: &Place, findings: &mut Findings
 
 /// An empty watch variable means every namespace, which Roles cannot serve.
 pub fn check_watch(objects: &[Located], findings: &mut Findings) {
+    // `None` stands for a group of ServiceAccounts.
     let bound_by = |kind: &str| -> BTreeSet<_> {
         let bindings = objects.iter().filter(|located| located.object.kind() == kind);
         let subjects = bindings.flat_map(|binding| Binding(&binding.object).subjects());
-        subjects.filter(|subject| subject.kind() == "ServiceAccount").map(|subject| subject.name()).collect()
+        let name = |accounts| if let Accounts::One { name, .. } = accounts { Some(name) } else { None };
+        subjects.filter_map(|subject| subject.accounts()).map(name).collect()
     };
     let (in_namespaces, in_cluster) = (bound_by("RoleBinding"), bound_by("ClusterRoleBinding"));
     for Located { object, place } in objects {
@@ -164,7 +169,8 @@ pub fn check_watch(objects: &[Located], findings: &mut Findings) {
         }
         let pod = Workload(object).pod();
         let watches_all = pod.variables().any(|variable| variable.name() == "WATCH_NAMESPACE" && variable.is_empty());
-        if watches_all && in_namespaces.contains(pod.service_account()) && !in_cluster.contains(pod.service_account()) {
+        let is_among = |bound: &BTreeSet<_>| bound.contains(&Some(pod.service_account())) || bound.contains(&None);
+        if watches_all && is_among(&in_namespaces) && !is_among(&in_cluster) {
             let message =
                 "WATCH_NAMESPACE is empty, which means every namespace, and its ServiceAccount has only Roles";
             findings.add(rules::INSTALL_MODE, object, place.clone(), message);

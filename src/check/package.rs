@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use super::{
     Findings, bundle, change,
     change::Impact,
-    objects,
+    names, objects,
+    olm_install::{self, Part},
     operatorhub::{self, Submission},
     resource::Validator,
     rules, secrets,
@@ -33,9 +34,10 @@ pub enum Package {
 pub struct RenderedChart {
     /// `Chart.yaml`.
     pub metadata: Value,
+    /// Those of an install, and then those that only an upgrade has.
     pub templated: Vec<Located>,
     pub folder_crds: Vec<Located>,
-    /// The objects of a release with another name, in another namespace.
+    /// The objects of a release in another namespace, with the longest name if the chart takes that.
     pub other_release: Vec<Value>,
     pub record_size: usize,
     pub interface: ChartInterface,
@@ -51,12 +53,15 @@ impl Package {
                 objects::check(all, findings);
                 objects::check_sizes(all, findings);
                 objects::check_watch(all, findings);
+                all.iter().for_each(|it| names::check(&it.object, &it.place, findings));
             }
             Self::Chart(chart) => {
                 let all = [&chart.folder_crds[..], &chart.templated].concat();
                 objects::check(&all, findings);
                 objects::check_sizes(&all, findings);
                 objects::check_watch(&all, findings);
+                all.iter().for_each(|it| names::check(&it.object, &it.place, findings));
+                names::check_longest(&chart.templated, &chart.other_release, findings);
                 objects::check_chart(&chart.templated, &chart.folder_crds, &chart.other_release, findings);
                 if chart.record_size > render::chart::RECORD_LIMIT {
                     findings.add(
@@ -191,14 +196,8 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     {
         findings.add(rules::INVALID_SPEC, &Value::Null, model.place(""), format!("{error:#}"));
     }
-    if findings.is_for_operatorhub && problems.errors.is_empty() && spec.has_target(Target::Olm) {
-        let manifests = render::bundle::manifests(&model)?;
-        let (package, openshift_versions) = (Some(spec.name.as_str()), spec.listing.openshift_versions.as_deref());
-        operatorhub::check(
-            &Submission { manifests: manifests.iter().collect(), package, openshift_versions },
-            &model.place("listing"),
-            findings,
-        );
+    if problems.errors.is_empty() && spec.has_target(Target::Olm) {
+        check_bundle_of(&model, findings)?;
     }
     let crds = model.crds.iter().map(|crd| Located { object: crd.definition.clone(), place: crd.place.clone() });
     let extras =
@@ -213,9 +212,65 @@ fn check_spec(spec: &Spec, findings: &mut Findings) -> Result<()> {
     secrets::check_model(&model, findings);
     words::check_spec(&model, findings);
     check_pods(&model, findings);
+    check_names(&model, findings);
     check_fixed_names(&model, findings);
     check_own_rules(&model, findings);
     Ok(())
+}
+
+fn check_bundle_of(model: &Model, findings: &mut Findings) -> Result<()> {
+    let (spec, manifests) = (&model.spec, render::bundle::manifests(model)?);
+    let manifests = Vec::from_iter(&manifests);
+    let place_of = |part| {
+        let place = match part {
+            Part::Deployment(index) => {
+                model.workloads.iter().filter(|it| model.bundle().runs(it)).nth(index).map(|it| it.place.at("pod"))
+            }
+            Part::Manifest(index) => {
+                let (kind, name) = (manifests[index].kind(), manifests[index].name());
+                let mut of_kind = model.bundle().objects().filter(|extra| extra.object.kind() == kind);
+                let extra = of_kind.find(|extra| render::bundle::fill_text(model, extra.object.name()) == name);
+                extra.map(|extra| extra.place.clone())
+            }
+        };
+        place.unwrap_or_else(|| model.place("workloads"))
+    };
+    olm_install::check(&manifests, place_of, findings);
+    if findings.is_for_operatorhub {
+        let (package, openshift_versions) = (Some(spec.name.as_str()), spec.listing.openshift_versions.as_deref());
+        operatorhub::check(&Submission { manifests, package, openshift_versions }, &model.place("listing"), findings);
+    }
+    Ok(())
+}
+
+fn check_names(model: &Model, findings: &mut Findings) {
+    let has_chart = model.spec.has_target(Target::Helm);
+    for extra in &model.objects {
+        let is_in_chart = has_chart && Target::Helm.holds(extra.target);
+        names::check_in_spec(&extra.object, is_in_chart, |pointer| extra.place.at(pointer), findings);
+    }
+    for workload in &model.workloads {
+        let (spec, mut pod_labels) = (&workload.spec, workload.spec.pod_labels.clone());
+        pod_labels.extend(spec.selector.clone());
+        // A name that the chart makes is short enough for every kind.
+        let name = spec.object_name.as_ref().unwrap_or(&spec.name);
+        let object = json!({
+            "apiVersion": "apps/v1",
+            "kind": workload.kind(),
+            "metadata": {"name": name, "labels": spec.labels, "annotations": spec.annotations},
+            "spec": {"template": {"metadata": {"labels": pod_labels}, "spec": spec.pod}},
+        });
+        let place_of = |pointer: &str| match pointer.strip_prefix("/spec/template/spec") {
+            Some(within) => workload.place.at("pod").at(within),
+            None => workload.place.clone(),
+        };
+        names::check_in_spec(&object, has_chart && workload.is_for(Target::Helm), place_of, findings);
+    }
+    for (index, hook) in model.hooks.iter().enumerate() {
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": hook.name}, "spec": hook.pod});
+        let place_of = |pointer: &str| model.place(format!("hooks/{index}/pod{}", pointer.trim_start_matches("/spec")));
+        names::check_in_spec(&pod, has_chart, place_of, findings);
+    }
 }
 
 /// A placeholder is text, whatever it stands for.

@@ -33,6 +33,15 @@ rules! {
     INVALID_CHOICE "invalid-choice" Error
         "A field of Kubernetes that takes one of a few words has another, so the API server refuses the object."
         "Use one of its words, in the same case.";
+    REMOVED_API "removed-api" Error
+        "An object has an API version that Kubernetes has removed, so a current cluster refuses it."
+        "Write it in the API version that replaces it, whose fields may differ.";
+    INVALID_NAME "invalid-name" Error
+        "A name or a label's value is too long for its kind, or has a character that Kubernetes refuses there."
+        "Rename it, with all that refers to it.";
+    LONG_RELEASE_NAME "long-release-name" Warning
+        "A name or a label's value holds the release's name, and is too long for its kind if that has the 53 characters that Helm allows."
+        "Cut it: with `trunc` in a chart, and like ${dunnage.release-metrics:63} in a spec.";
     UNKNOWN_PERMISSION "unknown-permission" Error
         "A rule of a role or a webhook misspells a verb, an API group or a resource. Kubernetes accepts it, and it matches nothing."
         "Correct it. A resource is the lower-case plural, and the core group is \"\".";
@@ -84,6 +93,12 @@ rules! {
     OLM_BUNDLE "olm-bundle" Error
         "OLM, or OperatorHub's validation, refuses the bundle."
         "Fix the bundle.";
+    OLM_MISSING_OBJECT "olm-missing-object" Warning
+        "A bundle's pod needs an object that neither the bundle nor OLM makes, so it does not start until someone creates that."
+        "Add the object, or make the reference optional. If users are meant to create it, say so in the listing and allow this rule.";
+    OLM_NAME_COLLISION "olm-name-collision" Warning
+        "An object or a volume of a bundle has a name that OLM uses for one of its own, so OLM replaces it."
+        "Rename it, or leave it out of the bundle.";
     OLM_LISTING "olm-listing" Warning
         "OperatorHub does not know a category or capability level."
         "Use one from its list.";

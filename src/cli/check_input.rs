@@ -1,12 +1,13 @@
 //! Reads what `check` is given, and has Helm render it if it is a chart.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
 use crate::{
     Spec,
+    base::{Given, Renderer},
     check::{
         package::{Package, RenderedChart},
         upgrade::ChartInterface,
@@ -19,11 +20,11 @@ use crate::{
     installer::{
         Location, Values,
         helm::{
-            Helm,
             chart::{Chart, Charts},
+            rendering::Rendering,
         },
     },
-    object::{json::Json, kinds, release::ReleaseId},
+    object::{json::Json, kinds, kinds::ObjectId, names::LONGEST_RELEASE},
     problem::{Place, Source},
 };
 
@@ -31,22 +32,43 @@ pub fn interface_of(chart: &Chart) -> Result<ChartInterface> {
     ChartInterface::of(&Files::read_top(&chart.folder, |top| top == "templates" || top.starts_with("values."))?)
 }
 
+/// Adds the objects that only `upgrade` has.
+fn add_upgrade(rendering: &mut Rendering, upgrade: Rendering) {
+    let known: BTreeSet<_> = rendering.objects.iter().map(ObjectId::of).collect();
+    let sources = upgrade.sources.into_iter().skip(upgrade.folder_crds.len());
+    for (object, source) in upgrade.objects.into_iter().zip(sources) {
+        if !known.contains(&ObjectId::of(&object)) {
+            rendering.objects.push(object);
+            rendering.sources.push(source);
+        }
+    }
+}
+
 async fn render(location: &Location, values: &Values) -> Result<RenderedChart> {
-    let helm = Helm::find().await?;
     let (package, reference) = (Charts::fetch(location).await?, &location.reference);
-    let (first, second, arguments) =
-        (ReleaseId::new("first", "one"), ReleaseId::new("second", "two"), values.arguments());
-    let (mut rendering, other) = futures::try_join!(
-        package.main.render(&helm, &first, None, &arguments),
-        package.main.render(&helm, &second, None, &arguments)
-    )?;
+    let (mut renderer, given) = (Renderer::open(&package.main).await?, Given::Flags(values));
+    renderer.find_apis(given).await;
+    let install =
+        async |release: &str, namespace: &str| renderer.render_under(&renderer.usual, release, namespace, given).await;
+    let second = async {
+        match install(&format!("{:x<LONGEST_RELEASE$}", "second-"), "two").await {
+            // A chart may refuse such a name.
+            Err(_) => install("second", "two").await,
+            rendered => rendered,
+        }
+    };
+    let (mut rendering, other) = futures::try_join!(install("first", "one"), second)?;
+    // Many charts refuse an upgrade where they find no cluster.
+    if let Some(Ok(upgrade)) = renderer.render_upgrade("first", "one", given).await {
+        add_upgrade(&mut rendering, upgrade);
+    }
     // A rendered line says nothing of the template's, so a place is only a file.
     let place = |file: &str| {
         Place::new(&Source::new(format!("{}/{file}", reference.trim_end_matches('/')), String::new()), 0, "")
     };
     let record_size = package.main.record_size(&rendering)?;
     for companion in &package.companions {
-        let mut crds = companion.render(&helm, &first, None, &[]).await?.objects;
+        let mut crds = Renderer::open(companion).await?.render("first", "one", &Value::Null).await?.objects;
         crds.retain(|object| object.kind() == kinds::CRD);
         rendering.sources.extend(crds.iter().map(|_| "Chart.yaml".to_owned()));
         rendering.objects.extend(crds);

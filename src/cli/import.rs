@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail};
+use semver::Version;
 use serde_json::json;
 
 use super::{Context, Exit, flags::ValueFlags, terminal::count};
@@ -10,15 +11,6 @@ use crate::{
     Files, base, import,
     import::{Identity, Imported},
     input::Input,
-    installer::{
-        Location,
-        helm::{Helm, chart::Charts},
-    },
-    object::{
-        chart::{ChartMetadata, leaves_of},
-        release::ReleaseId,
-        yaml,
-    },
 };
 
 /// Write a spec from manifests, a chart or a bundle, and list what differs
@@ -40,6 +32,12 @@ pub struct Import {
     /// For a chart: fix its names to those of this release, in place of placeholders
     #[arg(long, value_name = "NAME")]
     release: Option<String>,
+    /// For a chart: read it for this version of Kubernetes [default: 1.34, or the nearest that the chart allows]
+    #[arg(long, value_name = "VERSION", value_parser = kubernetes_version, conflicts_with = "keep_chart")]
+    kube_version: Option<Version>,
+    /// For a chart: read it for a cluster that also serves these, such as monitoring.coreos.com/v1
+    #[arg(long, value_name = "APIS", value_delimiter = ',', conflicts_with = "keep_chart")]
+    api_versions: Vec<String>,
     /// For a chart: build on it, so that it stays yours and keeps all its values
     #[arg(long, conflicts_with = "release")]
     keep_chart: bool,
@@ -63,6 +61,11 @@ impl From<IdentityArguments> for Identity {
         let IdentityArguments { name, package_version } = arguments;
         Self { name, package_version }
     }
+}
+
+fn kubernetes_version(text: &str) -> Result<Version> {
+    let bare = text.trim_start_matches('v');
+    bare.parse().or_else(|_| format!("{bare}.0").parse()).ok().context("write it like 1.30 or 1.30.2")
 }
 
 impl Import {
@@ -93,23 +96,13 @@ impl Import {
     }
 
     async fn import_chart(&self, reference: &str, identity: &Identity) -> Result<Imported> {
-        let helm = Helm::find().await?;
-        let package = Charts::fetch(&Location::at(reference)).await?;
-        let (chart, arguments) = (&package.main, self.values.values()?.arguments());
-        let metadata = ChartMetadata(&chart.metadata);
-        ensure!(
-            chart.values_prefix().is_none(),
-            "dunnage generated the chart {}: use the spec that it came from",
-            metadata.name()
-        );
-        let render = async |release: &str, namespace: &str| {
-            let rendering = chart.render(&helm, &ReleaseId::new(namespace, release), None, &arguments).await?;
-            Ok([rendering.folder_crds, rendering.objects].concat())
+        let choices = base::Choices {
+            values: &self.values.values()?,
+            release: self.release.as_deref(),
+            kubernetes: self.kube_version.as_ref(),
+            apis: &self.api_versions,
         };
-        let defaults = Files::read_top(&chart.folder, |name| name == "values.yaml")?;
-        let values = leaves_of(&yaml::parse_values(defaults.get("values.yaml").unwrap_or_default())?).len();
-        let source = import::chart::Source { metadata, has_crd_folder: chart.folder.join("crds").is_dir(), values };
-        import::chart::import(source, render, self.release.as_deref(), identity).await
+        base::convert(reference, choices, identity).await
     }
 
     /// The spec does not hold all that the input did, so the input must outlive even `--force`.

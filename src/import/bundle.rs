@@ -20,7 +20,7 @@ use crate::{
 
 pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
     super::check_shapes(&bundle.objects)?;
-    let mut draft = Draft::default();
+    let mut draft = Draft { is_of_bundle: true, ..Draft::default() };
     let mut csv = bundle.csv().clone();
     ensure!(Object(&csv).spec().is_object(), "{}: the ClusterServiceVersion has no spec", bundle.objects[0].place);
     csv["spec"].get_mut("install").into_iter().for_each(escape_placeholders);
@@ -52,6 +52,7 @@ pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
 impl Draft {
     fn carry_object(&mut self, mut object: Value) {
         strip_server_fields(&mut object);
+        self.note_refusals(&object);
         if !take_namespace(&mut object).is_null() {
             self.changed("Its namespace is dropped, as OLM ignores it.", &object);
         }
@@ -141,6 +142,7 @@ impl Draft {
         let (csv, wired) = (Csv(csv), self.watch_of(bundle, &deployments));
         let mut unplaced = csv.service_accounts();
         for deployment in &deployments {
+            self.note_refusals(deployment);
             let mut entry = self.workload(deployment.clone(), wired);
             let name = Workload(deployment).pod().service_account();
             // Of the workloads that share a ServiceAccount, the first gets its rules.

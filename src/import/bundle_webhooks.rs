@@ -11,7 +11,7 @@ use crate::{
         csv::{Csv, WebhookDefinition},
         json::Json,
         names,
-        pod::Mount,
+        pod::{Container, Mount, Pod},
     },
 };
 
@@ -98,7 +98,8 @@ impl Draft {
     }
 }
 
-/// Drops the mounts where OLM puts the certificate, with their volumes. Says whether there were any.
+/// Drops the mounts where OLM puts the certificate, with the volumes that nothing else mounts. Says whether there
+/// were any.
 fn unmount_certificate(pod: &mut Value) -> bool {
     let mut unmounted = Vec::new();
     for container in pod.list_mut("containers") {
@@ -106,8 +107,11 @@ fn unmount_certificate(pod: &mut Value) -> bool {
             unmounted.extend(mounts.extract_if(.., |mount| Mount(mount).path() == CERTIFICATE_FOLDER));
         }
     }
+    let others = Pod(pod).all_containers().into_iter().flat_map(Container::volume_mounts);
+    let still_mounted: Vec<_> = others.map(|mount| mount.name().clone()).collect();
+    let was_unmounted = |name: &Value| unmounted.iter().any(|mount| Mount(mount).name() == name);
     if let Some(volumes) = pod.get_mut("volumes").and_then(Value::as_array_mut) {
-        volumes.retain(|volume| !unmounted.iter().any(|mount| *Mount(mount).name() == volume["name"]));
+        volumes.retain(|volume| !was_unmounted(&volume["name"]) || still_mounted.contains(&volume["name"]));
     }
     !unmounted.is_empty()
 }

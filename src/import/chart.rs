@@ -1,64 +1,88 @@
-//! A chart, through Helm. It is rendered under marked names, so that each use of them becomes a placeholder.
+//! A chart, from what Helm renders of it.
+
+use std::collections::HashMap;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, Reading, escape_placeholders};
-use crate::{
-    model::placeholder::NAMESPACE,
-    object::{
-        chart::ChartMetadata,
-        common::{Object, take_namespace},
-        json::{Json, merge, object, visit_texts},
-        kinds,
-        kinds::ObjectId,
-    },
+use super::{
+    Draft, Identity, Imported, Need, Reading,
+    marks::{self, Counterparts, MARKS, OTHER_MARKS, unmark},
+    variants::Usual,
+};
+pub use super::{
+    chart_losses::Source,
+    variants::{Release, Variant},
+};
+use crate::object::{
+    chart::ChartMetadata,
+    common::Object,
+    json::{Json, merge, object},
+    kinds,
 };
 
-/// Names of a release and its namespace that no chart holds. Short, so that no name is cut for their length.
-const MARKS: [(&str, &str); 2] = [("zqrl", "zqns"), ("zxre", "zxna")];
 /// The namespace that [`read`] expects its objects to have been rendered for.
-pub const NAMESPACE_MARK: &str = MARKS[0].1;
-const FULLNAME: &str = "${dunnage.fullname}";
+pub const NAMESPACE_MARK: &str = MARKS.1;
 
-/// What is known of a chart without rendering it.
-pub struct Source<'a> {
-    pub metadata: ChartMetadata<'a>,
-    /// Whether it has `crds/`.
-    pub has_crd_folder: bool,
-    /// How many its `values.yaml` has.
-    pub values: usize,
+/// Of the [`releases`].
+pub struct Renderings {
+    pub first: Release,
+    /// The first once more.
+    pub again: Release,
+    pub other: Release,
+    pub as_itself: Release,
+    /// `None` if the chart refuses that name.
+    pub longest: Option<Release>,
+    pub variants: Vec<Variant>,
 }
 
-/// `render` gives the objects of a release, by its name and namespace. `pinned` is a release name to keep as it is.
-pub async fn import(
-    chart: Source<'_>,
-    render: impl AsyncFn(&str, &str) -> Result<Vec<Value>>,
-    pinned: Option<&str>,
-    identity: &Identity,
-) -> Result<Imported> {
-    let name = chart.metadata.name();
-    let render = async |(release, namespace): (&str, &str)| {
-        let mut objects = render(release, namespace).await?;
-        objects.retain(|object| Object(object).metadata().is_object());
-        anyhow::Ok(objects)
-    };
-    let [first, second] = MARKS.map(|(release, namespace)| (pinned.unwrap_or(release), namespace));
-    let (mut objects, mut again, mut other, as_itself) =
-        futures::try_join!(render(first), render(first), render(second), render((name, first.1)))?;
-    let mut draft = Draft::default();
+/// The name and namespace of `first`, `other`, `as_itself` and `longest`. `pinned` is a name to keep as it is.
+pub fn releases(chart: &str, pinned: Option<&str>) -> [(String, &'static str); 4] {
+    let named = |mark: &str| pinned.unwrap_or(mark).to_owned();
+    [
+        (named(MARKS.0), MARKS.1),
+        (named(OTHER_MARKS.0), OTHER_MARKS.1),
+        (chart.to_owned(), MARKS.1),
+        (named(&marks::longest_release()), MARKS.1),
+    ]
+}
+
+pub fn import(chart: Source, renderings: Renderings, pinned: Option<&str>, identity: &Identity) -> Result<Imported> {
+    let Renderings { first, again, other, as_itself, longest, variants } = renderings;
+    let (name, mut draft) = (chart.metadata.name(), Draft::default());
     draft.identify(identity, Some(name), chart.metadata.version());
+    let usual = Usual { first: &first.install, again: &again.install };
+    variants.iter().for_each(|variant| draft.compare_variant(usual, variant));
+    let hooks = first.upgrade.as_ref().map(|upgrade| draft.compare_upgrade(usual, upgrade.as_deref()));
+    let whole = |release: Release| release.with_upgrade_hooks(hooks.as_deref().unwrap_or_default());
+    let [mut objects, mut again, mut other, as_itself] = [first, again, other, as_itself].map(whole);
+    if longest.is_none() {
+        draft.decide("The chart refuses a release name of 53 characters, and the new one does not.");
+    }
+    let longest = longest.map(whole).unwrap_or_default();
     // Ours is made from the package's name.
     let fullname_of = Some(name).filter(|name| draft.view().name() == *name);
-    for (objects, marks) in [(&mut objects, MARKS[0]), (&mut again, MARKS[0]), (&mut other, MARKS[1])] {
-        for (index, object) in objects.iter_mut().enumerate() {
-            unmark(object, marks, fullname_of, as_itself.get(index).unwrap_or(&Value::Null));
+    let counterparts = |index: usize| Counterparts {
+        as_itself: as_itself.get(index).unwrap_or(&Value::Null),
+        longest: longest.get(index).unwrap_or(&Value::Null),
+    };
+    for (index, object) in objects.iter_mut().enumerate() {
+        if unmark(object, MARKS, fullname_of, counterparts(index)) {
+            let what = "For a long release name, the chart shortens a name in these in a way that no placeholder can. \
+                        For such a release, import with --release.";
+            draft.note(Need::Decide, what, Some(object));
         }
     }
-    draft.compare_renderings(&mut objects, &again, &other, first);
+    for (objects, marks) in [(&mut again, MARKS), (&mut other, OTHER_MARKS)] {
+        for (index, object) in objects.iter_mut().enumerate() {
+            unmark(object, marks, fullname_of, counterparts(index));
+        }
+    }
+    draft.compare_renderings(&mut objects, &again, &other, (pinned.unwrap_or(MARKS.0), MARKS.1));
     draft.describe_chart(chart.metadata);
-    draft.say_what_is_lost(&chart);
-    draft.absorb(without_repeated_crds(objects))?;
+    draft.say_what_is_lost(&chart, &objects);
+    draft.drop_repeated_crds(&mut objects);
+    draft.absorb(objects)?;
     draft.finish()
 }
 
@@ -73,24 +97,36 @@ pub fn read(metadata: ChartMetadata, mut objects: Vec<Value>, mut again: Vec<Val
     draft.identify(&Identity::default(), Some(metadata.name()), Some(version));
     for objects in [&mut objects, &mut again] {
         objects.retain(|object| Object(object).metadata().is_object());
-        objects.iter_mut().for_each(|object| unmark(object, MARKS[0], None, &Value::Null));
+        for object in objects {
+            unmark(object, MARKS, None, Counterparts::NONE);
+        }
     }
     let same = objects.clone();
-    draft.compare_renderings(&mut objects, &again, &same, MARKS[0]);
+    draft.compare_renderings(&mut objects, &again, &same, MARKS);
     draft.describe_chart(metadata);
     let first_notes = draft.notes.keys().map(|(_, what)| what.clone()).collect();
-    draft.absorb(without_repeated_crds(objects))?;
+    draft.drop_repeated_crds(&mut objects);
+    draft.absorb(objects)?;
     draft.into_reading(&first_notes)
 }
 
-/// Subcharts may each bring the same CRD.
-fn without_repeated_crds(mut objects: Vec<Value>) -> Vec<Value> {
-    let mut seen = std::collections::BTreeSet::new();
-    objects.retain(|object| object.kind() != kinds::CRD || seen.insert(ObjectId::of(object)));
-    objects
-}
-
 impl Draft {
+    /// Subcharts may each bring the same CRD, and Helm installs the first.
+    fn drop_repeated_crds(&mut self, objects: &mut Vec<Value>) {
+        let mut first_of = HashMap::new();
+        let mut is_kept = Vec::new();
+        for (index, object) in objects.iter().enumerate() {
+            let first =
+                if object.kind() == kinds::CRD { *first_of.entry(object.name()).or_insert(index) } else { index };
+            if first != index && Object(&objects[first]).spec() != Object(object).spec() {
+                self.changed("The chart has two versions of these, and the first is kept.", object);
+            }
+            is_kept.push(first == index);
+        }
+        let mut is_kept = is_kept.into_iter();
+        objects.retain(|_| is_kept.next() == Some(true));
+    }
+
     /// `again` is the same release rendered once more, and `other` is a release of other names.
     fn compare_renderings(
         &mut self,
@@ -115,7 +151,7 @@ impl Draft {
                 );
                 self.note(Need::Decide, what, Some(object));
             }
-            if object.name().contains(FULLNAME) {
+            if object.name().contains("${dunnage.fullname") {
                 let what = "The names of these are cut where the release's and the chart's together pass 40 \
                             characters. For such a release, import with --release.";
                 self.note(Need::Changed, what, Some(object));
@@ -138,40 +174,9 @@ impl Draft {
         });
         merge(&mut self.spec, &description.without_blanks());
     }
-
-    fn say_what_is_lost(&mut self, chart: &Source) {
-        self.decide(format!(
-            "The chart was rendered once, with the values given. Its {} values and its conditions are not carried \
-             over, so its users' values files stop working. To keep them all, import with --keep-chart. Or bring back \
-             those that users need under `values`.",
-            chart.values
-        ));
-        if chart.has_crd_folder {
-            self.decide("Releases of the old chart do not own the CRDs of its crds/. They upgrade once with --set crds.policy=adopt.");
-        }
-        if let Some(range) = chart.metadata.kube_version() {
-            self.decide(format!("The chart needed Kubernetes {range}: set listing.minKubeVersion."));
-        }
-    }
 }
 
 /// The part of an object that reaches the spec.
 fn carried(object: &Value) -> &Value {
     if kinds::is_secret(object) { Object(object).metadata() } else { object }
-}
-
-/// Turns the marks into placeholders. `as_itself` is the same object in a release that has the chart's name.
-fn unmark(object: &mut Value, (release, namespace): (&str, &str), chart: Option<&str>, as_itself: &Value) {
-    escape_placeholders(object);
-    if Object(object).namespace() == Some(namespace) {
-        take_namespace(object);
-    }
-    visit_texts(object, "", &mut |text, pointer| {
-        // The usual helper does not repeat the chart's name, and ours does not either.
-        let repeats = |chart: &&str| as_itself.pointer(pointer).is_some_and(|own| *own == text.replace(release, chart));
-        if let Some(chart) = chart.filter(|chart| !repeats(chart)) {
-            *text = text.replace(&format!("{release}-{chart}"), FULLNAME);
-        }
-        *text = text.replace(release, "${dunnage.release}").replace(namespace, NAMESPACE);
-    });
 }

@@ -1,9 +1,6 @@
 //! From a draft to the spec's files.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -22,7 +19,6 @@ use crate::{
         json::{Json, strip_server_fields},
         kinds, names, rbac, yaml,
     },
-    problem::Refusal,
     render,
 };
 
@@ -31,25 +27,18 @@ impl Draft {
     pub(super) fn finish(mut self) -> Result<Imported> {
         self.name_images_once();
         self.let_upgrade_graph_follow();
+        self.note_protected_objects();
         self.add_crds()?;
         self.set_aside_samples()?;
         self.add_objects()?;
         self.spec["chart"] = json!({"aggregateRoles": false});
-        self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component. Pods that read a ConfigMap or Secret of the chart get the annotation checksum/values, so that a change restarts them.", None);
+        self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component. Pods that read a ConfigMap or Secret of the chart get the annotation checksum/values, so that a change restarts them. A workload without an update strategy gets an empty rollingUpdate, which means the same.", None);
         self.decide("Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` finds it.");
         let scratch = crate::files::scratch::Scratch::new()?;
         self.files.write_new(scratch.path(), false)?;
         self.pass_newer_fields(scratch.path())?;
         self.prove_chart(scratch.path())?;
-        let obstacle = self.obstacle_to_bundle(scratch.path())?;
-        if obstacle.is_some() || !self.lacking.is_empty() {
-            self.spec["targets"] = json!([Target::Helm]);
-        }
-        if let Some(cause) = obstacle {
-            self.decide(format!(
-                "The spec is for Helm only, because {cause}. To get a bundle, fix that and remove `targets`."
-            ));
-        }
+        self.prove_bundle(&self.to_spec(scratch.path())?)?;
         let spec = serde_json::from_value::<Spec>(self.spec)?;
         self.files.add("dunnage.yaml", spec.to_yaml()?)?;
         let notes: Vec<_> = self
@@ -69,29 +58,34 @@ impl Draft {
         Ok(())
     }
 
-    fn prove_chart(&self, folder: &Path) -> Result<()> {
+    fn prove_chart(&mut self, folder: &Path) -> Result<()> {
         let (model, problems) = render::resolve_leniently(&self.to_spec(folder)?.only(Target::Helm))?;
+        let beside_volumes = render::chart::secrets_beside_volumes(&model);
+        let secrets = model.objects.iter().map(|extra| &extra.object).filter(|object| kinds::is_secret(object));
+        for secret in secrets.filter(|secret| beside_volumes.contains(secret.name()) && !kinds::is_hook(secret)) {
+            self.changed("Secrets that are read beside a volume get annotations that keep them with it.", secret);
+        }
         let Err(error) = problems.finish().and_then(|_| render::all(&model)) else { return Ok(()) };
         // The scratch folder means nothing to the author.
         let prefix = format!("{}{}", folder.display(), std::path::MAIN_SEPARATOR);
         anyhow::bail!("the input cannot be made a chart: {}", format!("{error:#}").replace(&prefix, ""))
     }
 
-    /// Why the spec gives no bundle.
-    fn obstacle_to_bundle(&self, folder: &Path) -> Result<Option<String>> {
-        let (model, problems) = render::resolve_leniently(&self.to_spec(folder)?)?;
-        let causes: BTreeSet<_> = problems.errors.into_iter().map(|problem| problem.cause).collect();
-        if !causes.is_empty() {
-            return Ok(Some(Vec::from_iter(causes).join("; ")));
-        }
-        let Err(error) = render::bundle::render(&model) else { return Ok(None) };
-        Ok(Some(error.downcast::<Refusal>().map_or_else(|other| format!("{other:#}"), |refusal| refusal.cause)))
-    }
-
     /// `folder` holds the files that it names.
     fn to_spec(&self, folder: &Path) -> Result<Spec> {
         let spec = serde_json::from_value::<Spec>(self.spec.clone()).context("the input is malformed")?;
         Ok(spec.relative_to(folder))
+    }
+
+    fn note_protected_objects(&mut self) {
+        let crds = kinds::Definitions::among(&self.crds);
+        let objects = self.objects.iter().map(|(object, _)| object);
+        let resources = objects.filter(|object| crds.of(object).is_some() && !kinds::is_hook(object));
+        for resource in Vec::from_iter(resources.map(|object| stub(object.kind(), object.name()))) {
+            let what =
+                "Resources of the package's own kinds get annotations with which only an uninstall deletes them.";
+            self.changed(what, &resource);
+        }
     }
 
     fn add_crds(&mut self) -> Result<()> {
@@ -104,6 +98,7 @@ impl Draft {
                 Object(&crd).api_version()
             );
             strip_server_fields(&mut crd);
+            self.unhook(&mut crd);
             let stem = names::file_stem(crd.name());
             let mut entry = json!({"file": format!("crds/{stem}.yaml"), "onUninstall": "block"});
             if Crd(&crd).is_cluster_scoped() {
@@ -139,6 +134,18 @@ impl Draft {
             self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
         }
         Ok(())
+    }
+
+    /// Helm never upgrades a hook's object in place: it deletes it first, and a CRD takes its resources along.
+    fn unhook(&mut self, crd: &mut Value) {
+        if !kinds::is_hook(crd) {
+            return;
+        }
+        if let Some(annotations) = crd["metadata"]["annotations"].as_object_mut() {
+            annotations.retain(|key, _| !key.starts_with(kinds::key::HOOK));
+        }
+        strip_server_fields(crd);
+        self.changed("These CRDs are no longer Helm hooks, since the chart installs and upgrades them itself.", crd);
     }
 
     /// Those that no CRD took.

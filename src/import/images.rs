@@ -84,8 +84,23 @@ impl Draft {
             related.retain(|_, image| !named.contains_key(image.text()));
             related.values_mut().for_each(|image| *image = json!(versioned(image.text())));
         }
+        self.note_shared_pull_policy(index);
         if follows {
             self.name_version_once();
+        }
+    }
+
+    /// `main` is the index of the operator's container.
+    fn note_shared_pull_policy(&mut self, main: usize) {
+        let workloads = self.view().workloads();
+        let own = workloads.first().and_then(|operator| operator.pod().containers().get(main)?.pull_policy());
+        let Some(policy) = own else { return };
+        let what =
+            format!("Containers of the operator's image that had no imagePullPolicy now have its own, {policy}.");
+        let inherits = |one: Container| one.image() == Some(OPERATOR_IMAGE) && one.pull_policy().is_none();
+        let changed = workloads.iter().filter(|workload| workload.pod().all_containers().into_iter().any(inherits));
+        for about in Vec::from_iter(changed.map(|workload| stub(workload.kind(), workload.object_name().text()))) {
+            self.changed(&what, &about);
         }
     }
 

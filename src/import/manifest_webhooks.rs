@@ -13,6 +13,7 @@ use crate::{
         kinds, names,
         pod::Pod,
         webhook::{ClientConfig, Configuration, Service},
+        workload,
     },
 };
 
@@ -39,9 +40,6 @@ impl Draft {
             entry["name"] = json!(self.webhook_name(entry["name"].text(), entry["type"].text()));
             self.spec.push_to("webhooks", entry);
         }
-        let what = "`webhooks` repeats the webhooks for a bundle, where OLM gives them a Service and a certificate. \
-                    The chart keeps the original objects, so change both together.";
-        self.note(Need::Changed, what, None);
         let clients = || objects.iter().chain(&self.crds);
         let issued: Vec<_> = objects.iter().filter(|object| certificate::serves_any(object, clients())).collect();
         let workloads = self.view().workloads();
@@ -58,7 +56,9 @@ impl Draft {
             }
             _ => is_configuration(object) || certificate::is_of_cert_manager(object),
         };
-        let indexes = (0..objects.len()).filter(|index| is_replaced(&objects[*index])).collect();
+        let indexes: Vec<_> = (0..objects.len()).filter(|index| is_replaced(&objects[*index])).collect();
+        let is_told_of = |object: &&Value| workloads.iter().any(|workload| is_told(workload.pod(), object.name()));
+        let told_of: Vec<_> = indexes.iter().map(|index| &objects[*index]).filter(is_told_of).collect();
         let is_given = |secret: &str| {
             objects.iter().any(|object| {
                 let is_filled = kinds::SECRET_FIELDS.iter().any(|field| !object[field].is_blank());
@@ -67,6 +67,8 @@ impl Draft {
             })
         };
         let is_served = |pod: Pod| pod.secrets().any(|secret| replaced.contains(&secret) && is_given(secret));
+        let with_other_keys = serving().filter(|workload| mounts_other_keys(workload.pod(), &replaced));
+        let with_other_keys = Vec::from_iter(with_other_keys.map(|it| stub(it.kind(), it.object_name().text())));
         let on_their_own = serving().filter(|workload| !is_served(workload.pod()));
         for name in on_their_own.map(|workload| workload.object_name().text().to_owned()).collect::<Vec<_>>() {
             let remedy = if self.is_kept {
@@ -79,7 +81,17 @@ impl Draft {
                  {CERTIFICATE_FOLDER}/tls.* or /apiserver.local.config/certificates/apiserver.*, and leave the webhook \
                  configurations to OLM. If a flag or a variable tells them so, {remedy}; otherwise set `targets: [helm]`."
             );
-            self.note(Need::Decide, what, Some(&stub("Deployment", &name)));
+            self.note_on_bundle(Need::Decide, what, Some(&stub("Deployment", &name)));
+        }
+        for object in told_of {
+            let what =
+                "An argument or a variable names these, and a bundle has OLM's in their place, under other names.";
+            self.note_on_bundle(Need::Decide, what, Some(object));
+        }
+        for about in with_other_keys {
+            let what = "These mount a key of the webhook's Secret, such as ca.crt, that OLM's does not have. In a \
+                        bundle they get only tls.crt and tls.key.";
+            self.note_on_bundle(Need::Decide, what, Some(&about));
         }
         indexes
     }
@@ -143,6 +155,19 @@ fn serves_only(service: &Value, servers: &[Server]) -> bool {
         |port| servers.iter().any(|server| server.service == service.name() && Some(server.service_port) == port);
     let ports = Service(service).ports();
     !ports.is_empty() && ports.into_iter().all(|port| is_used(port.port()))
+}
+
+/// Whether a setting of the pod is this name, or has it as a host.
+fn is_told(pod: Pod, name: &str) -> bool {
+    let (as_value, as_host) = (format!("={name}"), format!("{name}.{NAMESPACE}"));
+    let mut settings = pod.all_containers().into_iter().flat_map(workload::texts);
+    settings.any(|text| text == name || text.ends_with(&as_value) || text.contains(&as_host))
+}
+
+fn mounts_other_keys(pod: Pod, secrets: &[&str]) -> bool {
+    let volumes = pod.volumes().into_iter().filter(|volume| volume.secret().is_some_and(|it| secrets.contains(&it)));
+    let mut items = volumes.flat_map(|volume| volume.0["secret"]["items"].list());
+    items.any(|item| item["key"] != "tls.crt" && item["key"] != "tls.key")
 }
 
 fn secret_at_olms_path(pod: Pod<'_>) -> Option<&str> {

@@ -1,13 +1,14 @@
 //! Plain objects. Roles, Services and webhooks are carried as they are, so that an upgrade keeps each one.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, escape_placeholders, namespace, stub, workload};
+use super::{Draft, Identity, Imported, Need, access, escape_placeholders, namespace, stub, workload};
 use crate::{
     input::Located,
     model::placeholder::NAMESPACE,
     object::{
+        apis,
         common::Object,
         crd::Crd,
         image::Image,
@@ -15,7 +16,6 @@ use crate::{
         kinds,
         kinds::key,
         pod::{Container, Variable, Workload},
-        rbac,
         rbac::Grant,
     },
 };
@@ -75,6 +75,12 @@ impl Draft {
                     value.text()
                 ));
             }
+            let annotations = Object(&namespace).annotations().entries().map(|(key, _)| key);
+            for key in annotations.filter(|key| !key.starts_with("kubectl.kubernetes.io/")) {
+                self.decide(format!(
+                    "The namespace had the annotation {key}, which users must now set themselves if it matters."
+                ));
+            }
         }
         for object in objects {
             if namespace::rewrite(object, home) {
@@ -96,12 +102,20 @@ impl Draft {
         }
         self.crds = objects.extract_if(.., |object| object.kind() == kinds::CRD).collect();
         let mut objects = self.without_repeats(objects);
+        objects.iter().for_each(|object| self.note_refusals(object));
         let mut workloads: Vec<_> = objects.extract_if(.., |object| workload::can_be_one(object)).collect();
+        for outdated in
+            objects.iter().filter(|object| workloads.is_empty() && kinds::WORKLOADS.contains(&object.kind()))
+        {
+            if let Some(cause) = apis::removal_of(outdated) {
+                bail!("{} {}: {cause}. Convert it first", outdated.kind(), outdated.name());
+            }
+        }
         ensure!(
             !workloads.is_empty(),
             "the input has no Deployment, DaemonSet or StatefulSet of apps/v1 with matchLabels, so nothing would run: add the operator's manifest"
         );
-        let grants = |workload: &Value| grants_of(&objects, workload);
+        let grants = |workload: &Value| access::grants_of(&objects, Workload(workload).pod().service_account());
         let watched_kinds =
             |grants: &[Grant]| self.crds.iter().filter(|crd| grants.iter().any(|grant| watches(grant, crd))).count();
         // The operator is the one that watches most of the CRDs, and may do most.
@@ -182,22 +196,4 @@ impl Draft {
 
 fn watches(grant: &Grant, crd: &Value) -> bool {
     grant.rule.allows("watch", Crd(crd).group(), Crd(crd).plural())
-}
-
-fn grants_of(objects: &[Value], workload: &Value) -> Vec<Grant> {
-    let mut placed: Vec<_> =
-        objects.iter().filter(|object| Object(object).api_version() == kinds::RBAC_API).cloned().collect();
-    for object in placed
-        .iter_mut()
-        .filter(|object| !object.kind().starts_with("Cluster") && !Object(object).has_namespace_field())
-    {
-        object["metadata"]["namespace"] = json!(NAMESPACE);
-    }
-    let admin = json!({
-        "kind": "ClusterRole",
-        "metadata": {"name": "cluster-admin"},
-        "rules": [{"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]}],
-    });
-    let account = rbac::Account::new(NAMESPACE, Workload(workload).pod().service_account());
-    rbac::Rbac::of(placed.iter().chain([&admin])).grants(&account)
 }

@@ -1,9 +1,12 @@
 //! From what an operator ships today to a spec. Nothing is lost silently: every change and every open choice is
 //! a note.
 
+mod access;
 mod bundle;
+mod bundle_proof;
 mod bundle_webhooks;
 pub mod chart;
+mod chart_losses;
 mod crd_listing;
 mod draft;
 mod finish;
@@ -11,24 +14,27 @@ mod images;
 mod listing;
 mod manifest_webhooks;
 mod manifests;
+mod marks;
 mod namespace;
 mod notes;
 mod random;
 mod reading;
 mod secrets;
 mod targets;
+mod variants;
 mod version;
 mod workload;
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
-use self::notes::stub;
+use self::notes::{Notes, stub};
 pub use self::{
     bundle::import as from_bundle,
+    bundle_proof::IF_BUNDLED,
     manifests::import as from_manifests,
     notes::{Need, Note, notes_text},
     reading::Reading,
@@ -39,6 +45,7 @@ use crate::{
     input::Located,
     model::placeholder,
     object::{
+        apis,
         common::Object,
         json::{Json, strip_server_fields, visit_texts},
         kinds,
@@ -86,8 +93,11 @@ pub struct Draft {
     lacking: Vec<(String, String)>,
     /// Whether it is of a chart that stays its author's, so that they cannot edit its parts in the spec.
     is_kept: bool,
+    is_of_bundle: bool,
     files: Files,
-    notes: BTreeMap<(Need, String), IndexSet<String>>,
+    notes: Notes,
+    /// Those that hold only if there is a bundle, which is known last.
+    bundle_notes: Notes,
     /// The longest first.
     withheld: Vec<secrets::Withheld>,
 }
@@ -152,6 +162,16 @@ impl Draft {
             }
         }
         kept.into_values().collect()
+    }
+
+    /// The object stays as it is, since its author knows best how to change it.
+    fn note_refusals(&mut self, object: &Value) {
+        if let Some(cause) = apis::removal_of(object) {
+            self.note(Need::Decide, format!("{cause}: convert or remove these."), Some(object));
+        }
+        for fault in crate::check::names::faults_in_spec(object).into_iter().flatten() {
+            self.note(Need::Decide, format!("Kubernetes refuses a name: {}.", fault.cause), Some(object));
+        }
     }
 
     fn identify(&mut self, identity: &Identity, name: Option<&str>, version: Option<&str>) {

@@ -12,7 +12,7 @@ use crate::{
         json::{Json, visit_texts},
         kinds,
         pod::{Pod, Variable, Workload},
-        roles::Binding,
+        roles::{Accounts, Binding},
     },
 };
 
@@ -23,15 +23,19 @@ pub fn home(objects: &[Value]) -> Option<String> {
         return Some(namespace);
     }
     let service_accounts: Vec<_> = workloads().map(|workload| Workload(workload).pod().service_account()).collect();
-    let mut expected = Vec::new();
+    let (mut expected, mut of_groups) = (Vec::new(), Vec::new());
     for binding in objects {
         for subject in Binding(binding).subjects() {
-            if subject.kind() == "ServiceAccount" && service_accounts.contains(&subject.name()) {
-                expected.extend(subject.namespace().or(Object(binding).namespace()));
+            match subject.accounts() {
+                Some(Accounts::One { namespace, name }) if service_accounts.contains(&name) => {
+                    expected.extend(namespace.or(Object(binding).namespace()));
+                }
+                Some(Accounts::AllIn(namespace)) => of_groups.push(namespace),
+                _ => {}
             }
         }
     }
-    most_common(expected)
+    most_common(expected).or(most_common(of_groups))
 }
 
 /// The first of them, if several are as common.

@@ -1,5 +1,8 @@
 //! What an import changed, and what it leaves to the author.
 
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -32,11 +35,21 @@ pub(super) fn reference(object: &Value) -> String {
     format!("{}/{}", object.kind(), object.name())
 }
 
+/// By what each says, the objects that it is about.
+pub(super) type Notes = BTreeMap<(Need, String), IndexSet<String>>;
+
+fn add(notes: &mut Notes, need: Need, what: String, about: Option<&Value>) {
+    let name = |object: &Value| format!("{} {}", object.kind(), object.name());
+    notes.entry((need, what)).or_default().extend(about.map(name));
+}
+
 impl Draft {
     pub(super) fn note(&mut self, need: Need, what: impl Into<String>, about: Option<&Value>) {
-        let name = |object: &Value| format!("{} {}", object.kind(), object.name());
-        let objects = self.notes.entry((need, what.into())).or_default();
-        objects.extend(about.map(name));
+        add(&mut self.notes, need, what.into(), about);
+    }
+
+    pub(super) fn note_on_bundle(&mut self, need: Need, what: impl Into<String>, about: Option<&Value>) {
+        add(&mut self.bundle_notes, need, what.into(), about);
     }
 
     pub(super) fn changed(&mut self, what: impl Into<String>, about: &Value) {

@@ -57,20 +57,15 @@ impl Draft {
         let (_, mut problems) = Model::from_spec(&serde_json::from_value::<Spec>(without_crds)?)?;
         self.spec["newerFields"] = json!(problems.take_newer_fields());
         let unsteady = notes.remove(&(Need::Decide, FROZEN.to_owned())).unwrap_or_default();
-        let notes = notes.into_iter().filter(|((need, what), _)| {
-            *need == Need::Decide && !first_notes.contains(what) && !what.starts_with(super::targets::HELM_ONLY)
-        });
+        let notes = notes.into_iter().chain(self.bundle_notes);
+        let notes = notes.filter(|((need, what), _)| *need == Need::Decide && !first_notes.contains(what));
         Ok(Reading {
             spec: self.spec,
             lacking: self.lacking,
             chart_only,
             unsteady: unsteady.iter().map(|name| name.replacen(' ', "/", 1)).collect(),
             bundle_notes: notes
-                .map(|((kind, what), objects)| Note {
-                    kind,
-                    what: format!("In the bundle: {what}"),
-                    objects: Vec::from_iter(objects),
-                })
+                .map(|((kind, what), objects)| Note { kind, what, objects: Vec::from_iter(objects) })
                 .collect(),
         })
     }

@@ -220,9 +220,10 @@ impl Draft {
 
     fn plain_name(&self, about: &Value) -> String {
         let text = |part| match part {
-            Part::Text(text) => text,
-            Part::Fullname => self.view().name(),
-            _ => "",
+            Part::Text(text) => text.to_owned(),
+            Part::Fullname => self.view().name().to_owned(),
+            Part::Cut(cut) => format!("{}{}", if cut.is_of_fullname { self.view().name() } else { "" }, cut.suffix),
+            _ => String::new(),
         };
         placeholder::parts(about.name()).into_iter().map(text).collect::<String>().trim_matches('-').to_owned()
     }

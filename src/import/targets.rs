@@ -7,36 +7,39 @@ use super::{Draft, Need, draft::WorkloadEntry, stub};
 use crate::{
     Target,
     model::placeholder,
-    object::{common::Object, json::Json, kinds, kinds::key},
-    render::bundle::{lift::ClusterRoles, rules::KINDS},
+    object::{
+        aggregation::{ClusterRoles, is_aggregated},
+        common::Object,
+        json::Json,
+        kinds,
+        kinds::key,
+        roles::{Accounts, Binding, Subject},
+    },
+    render::bundle::{lift, rules::KINDS},
 };
 
 /// Kinds that watch or scale an operator, which works without them.
 const ACCESSORIES: [&str; 3] = ["PodMonitor", "Probe", "HorizontalPodAutoscaler"];
 
-pub(super) const HELM_ONLY: &str = "The spec is for Helm only";
-
 /// Why a bundle cannot hold this object.
-fn obstacle(object: &Value, roles: &ClusterRoles) -> Option<&'static str> {
+fn obstacle(object: &Value, roles: &ClusterRoles) -> Option<String> {
     let names_namespace = object.to_string().contains(placeholder::NAMESPACE);
-    if kinds::is_hook(object) {
-        Some("OLM runs no hooks")
+    let cause = if kinds::is_hook(object) {
+        "OLM runs no hooks"
     } else if !KINDS[2..].contains(&object.kind()) {
-        Some("a bundle cannot hold their kinds")
+        "a bundle cannot hold their kinds"
     } else if Object(object).has_namespace_field() {
-        Some("a bundle cannot reach another namespace")
+        "a bundle cannot reach another namespace"
     } else if !placeholder::values_used(object).is_empty() {
-        Some("a bundle cannot ask for the values that they need")
-    } else if !names_namespace || object.kind() == "RoleBinding" || roles.bound_by(object).is_some() {
-        None
+        "a bundle cannot ask for the values that they need"
+    } else if !names_namespace || object.kind() == "RoleBinding" {
+        return None;
     } else if object.kind() == "ClusterRoleBinding" {
-        Some(
-            "a bundle can bind, cluster-wide, only its own ServiceAccounts to a ClusterRole of the package that is not \
-             aggregated (write such rules in the workload's `clusterRules`)",
-        )
+        return lift::granted_role(roles, object).err();
     } else {
-        Some("a bundle does not know the namespace that they name")
-    }
+        "a bundle does not know the namespace that they name"
+    };
+    Some(cause.to_owned())
 }
 
 impl Draft {
@@ -50,9 +53,11 @@ impl Draft {
             if is_replaced || object.annotation(key::HOOK).starts_with("test") {
                 // The bundle misses nothing.
             } else if ACCESSORIES.contains(&object.kind()) {
-                self.changed("A bundle cannot hold these, so only the chart has them.", object);
-            } else if let Some(cause) = obstacle {
+                self.changed("These have `target: helm`, since no bundle can hold them.", object);
+            } else if let Some(cause) = &obstacle {
                 self.bundle_would_lack(cause, object);
+            } else {
+                self.note_fixed_permissions(object, &roles);
             }
             targets.push((is_replaced || obstacle.is_some()).then_some(Target::Helm));
         }
@@ -60,20 +65,29 @@ impl Draft {
         // The first is the operator, which is in every package.
         for index in 1..self.view().workloads().len() {
             let workload = WorkloadEntry(&self.spec["workloads"][index]);
+            let about = stub(workload.kind(), workload.object_name().text());
             if workload.kind() != "Deployment" {
-                let about = stub(workload.kind(), workload.object_name().text());
                 self.bundle_would_lack("a bundle cannot hold their kinds", &about);
                 self.spec["workloads"][index]["target"] = json!(Target::Helm);
             }
         }
     }
 
+    /// Where a bundle's permissions cannot follow the cluster as the binding's do.
+    fn note_fixed_permissions(&mut self, binding: &Value, roles: &ClusterRoles) {
+        let is_group = |subject: Subject| matches!(subject.accounts(), Some(Accounts::AllIn(placeholder::NAMESPACE)));
+        if Binding(binding).subjects().into_iter().any(is_group) {
+            let what = "These bind every ServiceAccount of the namespace, and in a bundle only those that it ships.";
+            self.note_on_bundle(Need::Changed, what, Some(binding));
+        }
+        if binding.kind() == "ClusterRoleBinding" && lift::granted_role(roles, binding).is_ok_and(is_aggregated) {
+            let what = "These bind an aggregated ClusterRole. A bundle grants the rules that it takes from the \
+                        package's own roles, and none that others add later.";
+            self.note_on_bundle(Need::Changed, what, Some(binding));
+        }
+    }
+
     fn bundle_would_lack(&mut self, cause: &str, object: &Value) {
         self.lacking.push((super::notes::reference(object), cause.to_owned()));
-        let what = format!(
-            "{HELM_ONLY}, because {cause}. These have `target: helm`: if the operator works without \
-             them, remove `targets` to get a bundle."
-        );
-        self.note(Need::Decide, what, Some(object));
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Draft, Need, stub};
 use crate::{
-    model::resources::CONTAINER_LISTS,
+    model::{placeholder, placeholder::Part, resources::CONTAINER_LISTS},
     object::{
         common::Object,
         json::Json,
@@ -100,10 +100,19 @@ impl Draft {
         if about.kind() == "StatefulSet" && spec["serviceName"].is_null() {
             spec["serviceName"] = json!("");
         }
+        let omits_replicas = about.kind() != "DaemonSet" && spec["replicas"].is_null();
+        if !metadata["annotations"].is_blank() && about.kind() == "Deployment" {
+            self.note_on_bundle(
+                Need::Changed,
+                "OLM cannot annotate a workload, so only the chart annotates these.",
+                Some(&about),
+            );
+        }
         let entry = json!({
             "name": self.short_name(about.name()),
             "kind": about.kind(),
             "replicas": spec.take_key("replicas"),
+            "omitReplicas": omits_replicas,
             "watches": if wired.is_some() && watcher.is_none() { Some(false) } else { None },
             "container": main.map(|index| containers[index].name()),
             "labels": metadata.take_key("labels"),
@@ -143,7 +152,12 @@ impl Draft {
     /// The object's name without the package's.
     fn short_name(&self, name: &str) -> String {
         let package = self.view().name();
-        let plain = names::file_stem(&name.replace("${dunnage.fullname}", "").replace("${dunnage.release}", ""))
+        let fixed_text = |part| match part {
+            Part::Text(text) => text,
+            Part::Cut(cut) => cut.suffix,
+            _ => "",
+        };
+        let plain = names::file_stem(&placeholder::parts(name).into_iter().map(fixed_text).collect::<String>())
             .replace('.', "-");
         let rest =
             plain.strip_prefix(package).filter(|rest| rest.is_empty() || rest.starts_with('-')).unwrap_or(&plain);

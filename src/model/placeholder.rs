@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use crate::object::names::LONGEST_RELEASE;
+
 const OPENING: &str = "${dunnage.";
 pub const NAMESPACE: &str = "${dunnage.namespace}";
 pub const VERSION: &str = "${dunnage.version}";
@@ -35,6 +37,7 @@ pub enum Part<'a> {
     Release,
     Fullname,
     Clustername,
+    Cut(Cut<'a>),
     Version,
     Image,
     ServiceAccount(&'a str),
@@ -53,7 +56,47 @@ pub enum Part<'a> {
     Unknown(&'a str),
 }
 
+/// `${dunnage.release-metrics:63}`: the release's name or the fullname, with a suffix, cut to a length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut<'a> {
+    pub is_of_fullname: bool,
+    pub suffix: &'a str,
+    pub limit: usize,
+}
+
+impl<'a> Cut<'a> {
+    fn parse(name: &'a str) -> Option<Self> {
+        let (name, limit) = name.split_once(':')?;
+        let suffix = name.strip_prefix("release").or(name.strip_prefix("fullname"))?;
+        let limit = limit.parse().ok().filter(|limit| (1..=253).contains(limit))?;
+        let is_plain = suffix.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        is_plain.then_some(Self { is_of_fullname: name.starts_with("fullname"), suffix, limit })
+    }
+
+    pub fn stem(self) -> Part<'static> {
+        if self.is_of_fullname { Part::Fullname } else { Part::Release }
+    }
+
+    /// `stem` is what [`Self::stem`] stands for. As in most charts, a dash at the end is dropped.
+    pub fn apply(self, stem: &str) -> String {
+        let cut: String = stem.chars().chain(self.suffix.chars()).take(self.limit).collect();
+        cut.strip_suffix('-').unwrap_or(&cut).to_owned()
+    }
+}
+
 impl<'a> Part<'a> {
+    /// The most characters that a chart gives for one of the release's names, and 1 for anything else.
+    pub fn longest(self) -> usize {
+        match self {
+            Self::Namespace => 63,
+            Self::Release => LONGEST_RELEASE,
+            Self::ServiceAccount(_) => 52,
+            Self::Clustername => 49,
+            Self::Fullname => 40,
+            _ => 1,
+        }
+    }
+
     /// The dotted name of the author's value that it reads.
     pub fn value_name(self) -> Option<&'a str> {
         match self {
@@ -76,6 +119,9 @@ impl<'a> Part<'a> {
             Self::Release => "release".to_owned(),
             Self::Fullname => "fullname".to_owned(),
             Self::Clustername => "clustername".to_owned(),
+            Self::Cut(Cut { is_of_fullname, suffix, limit }) => {
+                format!("{}{suffix}:{limit}", if is_of_fullname { "fullname" } else { "release" })
+            }
             Self::Version => "version".to_owned(),
             Self::Image => "image".to_owned(),
             Self::Typed => "typed".to_owned(),
@@ -148,7 +194,7 @@ pub fn parts(mut text: &str) -> Vec<Part<'_>> {
             ("optional", value) => Part::Optional(value),
             ("when", value) => Part::When(value),
             ("each", value) => Part::Each(value),
-            _ => Part::Unknown(name),
+            _ => Cut::parse(name).map_or(Part::Unknown(name), Part::Cut),
         };
         parts.extend([Part::Text(before), part]);
         text = rest;

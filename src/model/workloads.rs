@@ -55,6 +55,12 @@ impl Workload {
         target.holds(self.spec.target)
     }
 
+    /// `None` where the object does not have the field.
+    pub fn replicas(&self) -> Option<u32> {
+        let has_field = self.spec.kind != WorkloadKind::DaemonSet && !self.spec.omit_replicas;
+        has_field.then(|| self.spec.replicas.unwrap_or(1))
+    }
+
     pub fn container_switch(&self, container: &str) -> Option<&str> {
         self.switches.get(container).map(String::as_str)
     }
@@ -282,6 +288,8 @@ impl Resolver<'_> {
         }
         if spec.kind == WorkloadKind::DaemonSet && spec.replicas.is_some() {
             self.problems.error(place.at("replicas"), "a DaemonSet runs one pod a node", "Remove it.");
+        } else if spec.omit_replicas && spec.replicas.is_some() {
+            self.problems.error(place.at("replicas"), "`omitReplicas` leaves this out", "Remove one of the two.");
         }
     }
 

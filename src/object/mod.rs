@@ -1,6 +1,8 @@
 //! Kubernetes objects as plain data: reading, writing and naming them. Nothing here talks to a cluster.
 
+pub mod aggregation;
 pub mod api_kind;
+pub mod apis;
 pub mod catalog;
 pub mod certificate;
 pub mod chart;
@@ -14,13 +16,16 @@ pub mod image;
 pub mod install_mode;
 pub mod json;
 pub mod kinds;
+pub mod kube_range;
 pub mod limits;
 pub mod listing;
 pub mod manifests;
 pub mod meta;
 pub mod names;
 pub mod olm;
+pub mod olm_install;
 pub mod pod;
+pub mod pod_needs;
 pub mod quantity;
 pub mod quota;
 pub mod rbac;

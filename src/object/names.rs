@@ -1,5 +1,8 @@
 //! The forms of names, labels and addresses.
 
+/// Helm refuses a longer name for a release.
+pub const LONGEST_RELEASE: usize = 53;
+
 pub fn is_dns_label(name: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
     (1..=63).contains(&name.len()) && name.chars().all(allowed) && !name.starts_with('-') && !name.ends_with('-')

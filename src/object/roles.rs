@@ -32,6 +32,43 @@ view! {
     }
 }
 
+/// The ServiceAccounts that a subject stands for.
+pub enum Accounts<'a> {
+    One {
+        /// `None` for the binding's own.
+        namespace: Option<&'a str>,
+        name: &'a str,
+    },
+    AllIn(&'a str),
+    All,
+}
+
+impl<'a> Subject<'a> {
+    /// Each ServiceAccount is also a user, and is in groups. `None` for other users and groups.
+    pub fn accounts(self) -> Option<Accounts<'a>> {
+        match (self.kind(), self.name()) {
+            ("ServiceAccount", name) => Some(Accounts::One { namespace: self.namespace(), name }),
+            ("User", user) => {
+                let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
+                Some(Accounts::One { namespace: Some(namespace), name })
+            }
+            ("Group", "system:serviceaccounts" | "system:authenticated") => Some(Accounts::All),
+            ("Group", group) => group.strip_prefix("system:serviceaccounts:").map(Accounts::AllIn),
+            _ => None,
+        }
+    }
+
+    /// Whether it stands for this ServiceAccount, in a binding of the namespace `home`.
+    pub fn includes(self, namespace: &str, account: &str, home: &str) -> bool {
+        match self.accounts() {
+            Some(Accounts::One { namespace: own, name }) => (own.unwrap_or(home), name) == (namespace, account),
+            Some(Accounts::AllIn(own)) => own == namespace,
+            Some(Accounts::All) => true,
+            None => false,
+        }
+    }
+}
+
 /// Whether a rule's verbs, groups and resources cover a request's, whether the rule is borrowed or owned.
 pub(super) fn allows<T: AsRef<str>>(rule: [&[T]; 3], request: [&str; 3]) -> bool {
     let covers = |(list, wanted): (&[T], &str)| list.iter().any(|given| [wanted, "*"].contains(&given.as_ref()));

@@ -29,6 +29,8 @@ pub struct Workload {
     pub(crate) kind: WorkloadKind,
     /// How many pods. One, unless given.
     pub(crate) replicas: Option<u32>,
+    /// Leaves the number of pods out of the object, so that an upgrade does not undo what an autoscaler has set.
+    pub(crate) omit_replicas: bool,
     /// Granted wherever the release watches, and in its own namespace. Those on cluster-scoped kinds are moved to
     /// `clusterRules`.
     pub(crate) rules: Vec<Rule>,
@@ -183,6 +185,8 @@ impl Workload {
     builder! {
         /// How many pods.
         some replicas(replicas: u32);
+        /// Leaves the number of pods to an autoscaler.
+        set omit_replicas(omit_replicas: bool);
         /// Grants a rule wherever the release watches, and in its own namespace.
         grant rule(rules);
         /// Grants a rule in the whole cluster.

@@ -2,6 +2,7 @@
 
 mod against;
 mod folders;
+mod refusals;
 mod words;
 
 use std::collections::BTreeSet;

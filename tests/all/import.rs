@@ -1,6 +1,10 @@
 //! `import`, on real operators and on small cases.
 
 mod bundles;
+mod charts_on_clusters;
+mod guarantees;
+mod permissions;
+mod under_olm;
 mod upkeep;
 
 use std::{collections::BTreeSet, path::Path};
@@ -31,6 +35,26 @@ pub fn import(workspace: &Workspace, source: &Path, name: &str) -> Value {
         .take();
     workspace.ok(&format!("dunnage generate -f {name} --out {name}/dist"));
     notes
+}
+
+/// An operator in the namespace `a` that reconciles Things, as [`charts::operator`] has it, with `pod` among the fields
+/// of its pod.
+pub fn operator_with(pod: &str) -> String {
+    let operator =
+        charts::operator(charts::RECONCILES).replace("serviceAccountName:", &format!("{pod} serviceAccountName:"));
+    format!("{operator}\n---\n{}", charts::crd("Thing"))
+}
+
+/// Imports these objects, with `a` for `@`, and generates into the folder `name`. Gives the notes.
+pub fn import_objects(workspace: &Workspace, name: &str, objects: &[&str]) -> Value {
+    let file = format!("{name}.yaml");
+    workspace.write_exactly(&file, format!("---\n{}", objects.join("\n---\n")).replace('@', "a"));
+    import(workspace, &workspace.path(&file), name)
+}
+
+/// The `spec` of the ClusterServiceVersion that [`import_objects`] generated.
+pub fn csv(workspace: &Workspace, name: &str) -> Value {
+    yaml(&workspace.read(&format!("{name}/dist/bundle/manifests/operator.clusterserviceversion.yaml")))["spec"].take()
 }
 
 /// As kubectl reads them, which the product must match.
@@ -91,12 +115,6 @@ fn the_chart_equals_the_manifests_but_for_what_the_notes_list() {
                 let words = match &pointer {
                     _ if pointer == "/metadata/namespace" && new["metadata"]["namespace"] == namespace
                         || pointer.starts_with("/status") =>
-                    {
-                        continue;
-                    }
-                    _ if pointer == "/spec/replicas"
-                        && new["spec"]["replicas"] == 1
-                        && old["spec"]["replicas"].is_null() =>
                     {
                         continue;
                     }

@@ -9,7 +9,7 @@ use crate::{
 
 /// The objects of the one note that holds these words.
 #[track_caller]
-fn noted<'a>(notes: &'a Value, words: &str) -> &'a Value {
+pub fn noted<'a>(notes: &'a Value, words: &str) -> &'a Value {
     let note = items(notes).iter().find(|note| note["what"].as_str().unwrap().contains(words));
     &note.unwrap_or_else(|| panic!("no note says `{words}`: {notes:#}"))["objects"]
 }

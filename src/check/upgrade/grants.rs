@@ -7,13 +7,14 @@ use serde_json::{Value, json};
 use crate::{
     input::Located,
     object::{
+        aggregation::{ClusterRoles, is_aggregated},
         common::Object,
         json::Json,
         kinds,
         kinds::key,
         rbac,
         rbac::PolicyRule,
-        roles::{Binding, Role},
+        roles::Binding,
     },
     problem::Place,
 };
@@ -142,8 +143,16 @@ impl Grant {
 }
 
 /// What the bindings among `objects` grant. An object without a namespace is in `home`, the operator's.
-pub fn of_objects(objects: &[Located], home: Option<&str>) -> Vec<Grant> {
+pub fn of_objects<'a>(objects: &'a [Located], home: Option<&str>) -> Vec<Grant> {
     let elsewhere = |object| kinds::namespace_of(object).filter(|namespace| Some(*namespace) != home);
+    let cluster_roles = ClusterRoles::among(objects.iter().map(|located| &located.object));
+    let sources_of = |role: &'a Located| {
+        if !is_aggregated(&role.object) {
+            return vec![role];
+        }
+        let sources = cluster_roles.sources(&role.object);
+        objects.iter().filter(|it| sources.iter().any(|source| std::ptr::eq(*source, &it.object))).collect()
+    };
     let mut grants = Vec::new();
     for Located { object, place } in objects.iter().filter(|located| rbac::is_binding(&located.object)) {
         // What dunnage's own hooks may do follows from the rest.
@@ -160,17 +169,15 @@ pub fn of_objects(objects: &[Located], home: Option<&str>) -> Vec<Grant> {
             (role.object.kind(), role.object.name()) == (binding.role_kind(), binding.role_name())
                 && (binding.role_kind() == "ClusterRole" || elsewhere(&role.object) == elsewhere(object))
         });
-        let rights: Vec<_> = match role.filter(|role| Role(&role.object).aggregation_rule().is_null()) {
-            Some(Located { object: role, place }) => {
-                let rules = PolicyRule::all_of(role).into_iter().enumerate();
-                rules.map(|(index, rule)| (Right::Rule(rule), role, place.at(format!("rules/{index}")))).collect()
-            }
-            None => vec![(
-                Right::Role(format!("{} {}", binding.role_kind(), binding.role_name())),
-                object,
-                place.at("roleRef"),
-            )],
-        };
+        let mut rights = Vec::new();
+        if role.is_none_or(|role| is_aggregated(&role.object)) {
+            let right = Right::Role(format!("{} {}", binding.role_kind(), binding.role_name()));
+            rights.push((right, object, place.at("roleRef")));
+        }
+        for Located { object: source, place } in role.into_iter().flat_map(&sources_of) {
+            let rules = PolicyRule::all_of(source).into_iter().enumerate();
+            rights.extend(rules.map(|(index, rule)| (Right::Rule(rule), source, place.at(format!("rules/{index}")))));
+        }
         for subject in binding.subjects() {
             grants.extend(rights.iter().cloned().map(|(right, owner, place)| Grant {
                 holder: format!("the {} {}", subject.kind(), subject.name()),

@@ -13,7 +13,6 @@ use crate::{
         json::{Json, merge, visit_texts},
         kinds::{RBAC_API, key},
         rbac,
-        roles::Subject,
     },
     problem::{Place, Problems},
     render::own_namespace::{self, names_namespace},
@@ -45,6 +44,7 @@ pub fn fill_text(model: &Model, text: &str) -> String {
     let fill = |part: Part| match part {
         Part::Text(text) | Part::Unknown(text) => text.to_owned(),
         Part::Release | Part::Fullname | Part::Clustername => model.spec.name.clone(),
+        Part::Cut(cut) => cut.apply(&model.spec.name),
         Part::ServiceAccount(name) => model
             .workloads
             .iter()
@@ -84,7 +84,7 @@ impl Contents {
             contents.add_crd(model, crd, problems);
         }
         let mut extras: Vec<_> = model.bundle().objects().collect();
-        let mut lifted = Value::from(super::lift::cluster_permissions(&mut extras));
+        let mut lifted = Value::from(super::lift::cluster_permissions(model, &mut extras));
         fill(model, &mut lifted, &model.place("objects"), problems);
         contents.cluster_permissions.extend(lifted.list().iter().cloned());
         for (index, account) in model.bundle().accounts().iter().enumerate() {
@@ -129,14 +129,7 @@ impl Contents {
 
     fn add_object(&mut self, model: &Model, extra: &model::Object, problems: &mut Problems) {
         let mut object = extra.object.clone();
-        if object.kind() == "RoleBinding" {
-            // A ServiceAccount without a namespace is in the binding's.
-            for subject in object.list_mut("subjects") {
-                if Subject(subject).namespace() == Some(placeholder::NAMESPACE) {
-                    subject.take_key("namespace");
-                }
-            }
-        }
+        super::lift::drop_subjects_namespace(model, &mut object);
         fill(model, &mut object, &extra.place, problems);
         let is_declared = object.kind() == "ServiceAccount"
             && (has_entry(&self.permissions, object.name()) || has_entry(&self.cluster_permissions, object.name()));
@@ -182,7 +175,8 @@ impl Contents {
         merge(&mut parts["podLabels"], &selector);
         merge(&mut parts["labels"], &selector);
         let metadata = json!({"labels": parts["podLabels"], "annotations": parts["podAnnotations"]}).without_blanks();
-        let mut deployment = json!({"replicas": spec.replicas.unwrap_or(1), "selector": {"matchLabels": selector}});
+        let mut deployment =
+            json!({"replicas": workload.replicas(), "selector": {"matchLabels": selector}}).without_blanks();
         merge(&mut deployment, &parts["spec"]);
         deployment["template"] = json!({"metadata": metadata, "spec": parts["pod"]});
         self.deployments.push(json!({"name": name, "label": parts["labels"], "spec": deployment}));

@@ -17,6 +17,7 @@ use serde_json::Value;
 
 use self::contents::Contents;
 pub use self::{
+    contents::fill_text,
     layout::{BUNDLE_LIMIT, labels, stored_size},
     rules::{check_expressible, obstacles_to_v1},
 };

@@ -9,7 +9,7 @@ use crate::{
     object::{
         common::Object,
         json::{Json, child_pointer},
-        kinds, names, olm,
+        kinds, names, olm, olm_install,
     },
     problem::{Problems, suggest},
     spec::{Target, WebhookType, WorkloadKind},
@@ -77,6 +77,7 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
     Contents::of(model, problems);
     crate::render::settings::check(model, Target::Olm, problems);
     check_objects(model, problems);
+    check_servers(model, problems);
     check_webhooks(model, problems);
     for crd in &model.crds {
         conversion::check(model, crd, problems);
@@ -141,17 +142,25 @@ fn check_objects(model: &Model, problems: &mut Problems) {
     }
 }
 
-fn check_webhooks(model: &Model, problems: &mut Problems) {
-    for extra in model.bundle().objects().filter(|extra| extra.object.kind() == "Service") {
-        let name = fill_text(model, extra.object.name());
-        let serves =
-            |workload: &&Workload| model.bundle_webhooks.iter().any(|hook| hook.workload == workload.spec.name);
-        let mut serving = model.workloads.iter().filter(serves);
-        if serving.any(|workload| olm::webhook_service(&deployment_name(model, workload)) == name) {
-            let cause = format!("OLM replaces the Service {name} with its own, which has only the webhooks' ports");
-            problems.warn(extra.place.at("metadata/name"), cause, "Rename it, or give it `target: helm`.");
+/// OLM makes objects for each Deployment that serves webhooks, and names them after it.
+fn check_servers(model: &Model, problems: &mut Problems) {
+    let serves = |workload: &&Workload| model.bundle_webhooks.iter().any(|hook| hook.workload == workload.spec.name);
+    for workload in model.workloads.iter().filter(serves) {
+        let deployment = deployment_name(model, workload);
+        if let Some(cause) = olm_install::fault_in_server_name(&deployment) {
+            problems.error(workload.place.clone(), cause, "Give it a shorter `name` or `objectName`.");
+        }
+        for (kind, name) in olm_install::made_for_server(&deployment) {
+            let of_kind = model.bundle().objects().filter(|extra| extra.object.kind() == kind);
+            for extra in of_kind.filter(|extra| fill_text(model, extra.object.name()) == name) {
+                let cause = olm_install::replaced_for_server(kind, &name, &deployment);
+                problems.warn(extra.place.at("metadata/name"), cause, "Rename it, or give it `target: helm`.");
+            }
         }
     }
+}
+
+fn check_webhooks(model: &Model, problems: &mut Problems) {
     for webhook in &model.bundle_webhooks {
         if webhook.r#type == WebhookType::Conversion && model.bundle_modes != [Mode::AllNamespaces] {
             let remedy = "Set `watch.olm: {namespaces: none, all: true}`, or `targets: [helm]`.";
@@ -166,7 +175,7 @@ fn check_webhooks(model: &Model, problems: &mut Problems) {
         {
             problems.error(
                 webhook.place.at(format!("options/{field}")),
-                format!("a bundle's webhook has no `{field}`"),
+                format!("a bundle's webhook has no `{field}`, and {} has one", webhook.name),
                 HELM_ONLY,
             );
         }

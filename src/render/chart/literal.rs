@@ -62,6 +62,9 @@ impl Writer<'_> {
             Part::Unknown(name) => splice::expression_in(name).unwrap_or_else(|| quoted(name)),
             Part::Namespace => "$.Release.Namespace".to_owned(),
             Part::Release => "$.Release.Name".to_owned(),
+            Part::Cut(cut @ placeholder::Cut { suffix, limit, .. }) => {
+                format!(r#"(print {} "{suffix}" | trunc {limit} | trimSuffix "-")"#, self.operand(cut.stem())?)
+            }
             Part::Version => quoted(&self.model.spec.version),
             Part::Image => format!(r#"(include "{chart}.operatorImage" $)"#),
             Part::Fullname => format!(r#"(include "{chart}.fullname" $)"#),

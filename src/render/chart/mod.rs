@@ -24,7 +24,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use self::{crds::Layout, layout::Chart, literal::Writer};
-pub use self::{crds::RECORD_LIMIT, values::HOOK_IMAGES};
+pub use self::{crds::RECORD_LIMIT, objects::secrets_beside_volumes, values::HOOK_IMAGES};
 use crate::{
     files::Files,
     model::{Model, placeholder, placeholder::Part},

@@ -37,7 +37,8 @@ fn or(value: &Value, blank: Value) -> Value {
 }
 
 fn text_map(name: &str, about: &str) -> Setting {
-    let schema = json!({"type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "boolean"]}});
+    let schema =
+        json!({"type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "boolean", "null"]}});
     Setting::new(name, about, json!(Labels::new()), schema)
 }
 
@@ -65,7 +66,7 @@ fn image(model: &Model, reference: &str, pull_policy: Option<&str>) -> Vec<Setti
 
 fn resources(default: &Value) -> Setting {
     let amounts = json!({"type": ["object", "null"], "additionalProperties": {"type": ["string", "number", "null"]}});
-    let properties = json!({"requests": amounts, "limits": amounts, "claims": {"type": "array"}});
+    let properties = json!({"requests": amounts, "limits": amounts, "claims": {"type": ["array", "null"]}});
     let schema = json!({"type": ["object", "null"], "additionalProperties": false, "properties": properties});
     let about = "A request without a limit gets an equal limit. null or none removes a limit;\na LimitRange then adds its own, and rejects the pod if that is below the request.";
     Setting::new("resources", about, default.clone(), schema)
@@ -83,8 +84,7 @@ fn container(model: &Model, container: Container) -> Vec<Setting> {
         // Server-side apply refuses two variables of one name.
         name["not"] = json!({"enum": taken});
     }
-    let properties =
-        json!({"name": name, "value": {"type": ["string", "number", "boolean"]}, "valueFrom": {"type": "object"}});
+    let properties = json!({"name": name, "value": {"type": ["string", "number", "boolean", "null"]}, "valueFrom": {"type": ["object", "null"]}});
     let variable =
         json!({"type": "object", "required": ["name"], "additionalProperties": false, "properties": properties});
     let own_image = container.image().filter(|reference| !placeholder::occurs_in(reference));
@@ -115,7 +115,7 @@ fn pod_additions() -> [Setting; 3] {
     let containers = json!({"type": ["array", "null"], "items": {"type": "object", "required": ["name"]}});
     let pod =
         json!({"type": ["object", "null"], "properties": {"containers": containers, "initContainers": containers}});
-    let strategy = json!({"type": {"enum": ["RollingUpdate", "Recreate", "OnDelete"]}, "rollingUpdate": {"type": ["object", "null"]}});
+    let strategy = json!({"type": {"enum": ["RollingUpdate", "Recreate", "OnDelete", null]}, "rollingUpdate": {"type": ["object", "null"]}});
     let strategy = json!({"type": ["object", "null"], "additionalProperties": false, "properties": strategy});
     [
         named_items("extraVolumes", "Further volumes.", &["name"]),
@@ -130,7 +130,7 @@ fn workload(model: &Model, workload: &Workload) -> Vec<Setting> {
     let replicated = workload.spec.kind != WorkloadKind::DaemonSet;
     let mut settings = container(model, main);
     if replicated {
-        let (about, count) = ("How many pods; null leaves that to an autoscaler.", workload.spec.replicas.unwrap_or(1));
+        let (about, count) = ("How many pods; null leaves that to an autoscaler.", workload.replicas());
         settings.push(Setting::new(
             "replicas",
             about,

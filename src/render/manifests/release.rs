@@ -102,6 +102,7 @@ impl<'a> Release<'a> {
             Part::Namespace => self.namespace.clone(),
             Part::Release => self.model.spec.name.clone(),
             Part::Fullname => self.fullname(),
+            Part::Cut(cut) => cut.apply(&self.fill_names(&cut.stem().source(), hops)),
             Part::Clustername => self.clustername(),
             Part::ServiceAccount(name) => account(name).unwrap_or_else(|| self.name(name)),
             // `fill_values_in` has left no other that the model accepts.

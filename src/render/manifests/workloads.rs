@@ -14,7 +14,6 @@ use crate::{
         kinds,
         pod::{self, Container, Pod},
     },
-    spec::WorkloadKind,
 };
 
 /// A container that runs the operator's image pulls it as the operator does.
@@ -56,8 +55,8 @@ fn pod_of(release: &Release, workload: &Workload) -> Value {
 pub fn objects(release: &Release, workload: &Workload) -> Vec<Value> {
     let (spec, selector) = (&workload.spec, json!(release.selector(workload)));
     let (mut objects, mut body) = (Vec::new(), json!({}));
-    if spec.kind != WorkloadKind::DaemonSet {
-        body["replicas"] = spec.replicas.unwrap_or(1).into();
+    if let Some(count) = workload.replicas() {
+        body["replicas"] = count.into();
     }
     merge(&mut body, &spec.spec);
     if workload.needs_headless_service() {

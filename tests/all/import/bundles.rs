@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::import;
-use crate::support::{Workspace, charts, find, items, yaml};
+use super::{csv, import};
+use crate::support::{Workspace, charts, find, items};
 
 const OLMS_PATH: &str = "/tmp/k8s-webhook-server/serving-certs";
 const CERTIFICATE: &str =
@@ -19,10 +19,6 @@ fn import_with(workspace: &Workspace, name: &str, path: &str, more: &[&str]) -> 
     let objects = [operator, charts::crd("Thing"), webhook, more.join("\n---\n")];
     workspace.write_exactly("all.yaml", objects.join("\n---\n").replace('@', "a"));
     import(workspace, &workspace.path("all.yaml"), name).to_string()
-}
-
-fn csv(workspace: &Workspace, name: &str) -> Value {
-    yaml(&workspace.read(&format!("{name}/dist/bundle/manifests/operator.clusterserviceversion.yaml")))["spec"].take()
 }
 
 fn pod(csv: &Value) -> &Value {

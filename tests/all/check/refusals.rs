@@ -1,0 +1,80 @@
+//! What the API server would refuse: removed API versions, and names.
+
+use super::rules;
+use crate::support::{Workspace, charts};
+
+fn object(api: &str, kind: &str, name: &str) -> String {
+    format!("---\n{{apiVersion: {api}, kind: {kind}, metadata: {{name: '{name}'}}}}\n")
+}
+
+#[test]
+fn a_removed_api_version_is_an_error_that_names_its_successor() {
+    let workspace = Workspace::new();
+    for (api, kind, words) in [
+        ("policy/v1beta1", "PodDisruptionBudget", "policy/v1 replaces it"),
+        ("policy/v1beta1", "PodSecurityPolicy", "nothing replaces it"),
+        ("autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2 replaces it"),
+        ("extensions/v1beta1", "Ingress", "networking.k8s.io/v1 replaces it"),
+        ("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", "Kubernetes 1.32 and later"),
+    ] {
+        workspace.write("a.yaml", object(api, kind, "a"));
+        assert_eq!(rules(&workspace.run("dunnage check a.yaml -o json").refuses(words)), "removed-api");
+    }
+    workspace
+        .write("a.yaml", object("policy/v1", "PodDisruptionBudget", "a") + &object("a.test/v1beta1", "Ingress", "a"));
+    assert_eq!(rules(&workspace.ok("dunnage check a.yaml -o json")), "");
+
+    workspace.write("a.yaml", object("policy/v1beta1", "PodDisruptionBudget", "a"));
+    workspace.package("out", "objects: [{file: a.yaml}]");
+    for path in ["out.yaml", "out/bundle"] {
+        workspace.run(&format!("dunnage check {path}")).refuses("removed-api");
+    }
+}
+
+#[test]
+fn each_kind_has_its_own_limit_on_names() {
+    let workspace = Workspace::new();
+    let check = |text: &str| {
+        workspace.write("a.yaml", text);
+        rules(&workspace.run("dunnage check a.yaml -o json")).contains("invalid-name")
+    };
+    for (api, kind, limit) in [
+        ("v1", "Service", 63),
+        ("v1", "Namespace", 63),
+        ("batch/v1", "Job", 63),
+        ("batch/v1", "CronJob", 52),
+        ("apps/v1", "StatefulSet", 52),
+        ("v1", "ConfigMap", 253),
+    ] {
+        assert_eq!(
+            [limit, limit + 1].map(|length| check(&object(api, kind, &"a".repeat(length)))),
+            [false, true],
+            "{kind}"
+        );
+    }
+    assert!(check(&object("v1", "Service", "a.b")) && check(&object("v1", "Service", "1a")));
+    assert!(check(&object("v1", "Secret", "A")) && !check(&object("rbac.authorization.k8s.io/v1", "Role", "A:b")));
+    let workload = format!("---\n{}", charts::deployment("a", 1, "true", ""));
+    assert!(!check(&workload));
+    assert!(check(
+        &workload.replace("name: main,", "name: main, ports: [{name: webhook-listener, containerPort: 1}],")
+    ));
+    assert!(check(&workload.replace("run: a", &format!("run: {}", "a".repeat(64)))));
+}
+
+#[test]
+fn names_are_tried_with_the_longest_release_name() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    for (in_chart, in_spec, found) in [
+        ("{{ .Release.Name }}-web-service", "${dunnage.release}-web-service", "long-release-name"),
+        ("{{ .Release.Name }}-webhook", "${dunnage.fullname}-web-service", ""),
+        (r#"{{ print .Release.Name "-web-service" | trunc 63 }}"#, "${dunnage.release-web-service:63}", ""),
+    ] {
+        charts::chart(&workspace, "op", &[("templates/a.yaml", &object("v1", "Service", in_chart))]);
+        workspace.write("service.yaml", object("v1", "Service", in_spec));
+        workspace.package("out", "objects: [{file: service.yaml}]");
+        for path in ["op", "out.yaml", "out/chart"] {
+            assert_eq!(rules(&workspace.ok(&format!("dunnage check {path} -o json"))), found, "{path}: {in_spec}");
+        }
+    }
+}
