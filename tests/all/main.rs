@@ -8,6 +8,7 @@ mod chart_consent;
 mod chart_crds;
 mod chart_hook;
 mod chart_install;
+mod chart_nulls;
 mod chart_render;
 mod chart_rollback;
 mod chart_settings;

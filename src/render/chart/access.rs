@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{
     model::{Workload, placeholder, placeholder::Part, values::Declared},
-    object::json::Json,
+    object::{image::Image, json::Json},
     spec::Port,
 };
 
@@ -43,9 +43,10 @@ impl Writer<'_> {
         }
     }
 
-    /// The reference that the image values at `settings` give, whose default is `shipped`.
+    /// The reference that the image values at `settings` give, whose default is `shipped`. An empty tag means that
+    /// one's, as it means the appVersion in other charts, and never `latest`.
     pub fn image(self, settings: &str, shipped: &str) -> String {
-        let tag = self.model.versioned_tag(shipped).map(|tag| format!(" {}", quoted(tag))).unwrap_or_default();
+        let tag = Image::parse(shipped).tag.map(|tag| format!(" {}", quoted(tag))).unwrap_or_default();
         format!(r#"(include "{}.image" (list $ {settings}{tag}))"#, self.chart)
     }
 

@@ -15,8 +15,8 @@ A CRD that drops out of the manifest stays in the cluster, because it carries th
 {{- if not (hasKey . "crds") }}
 {{- $crds := include "[[ chart ]].crdTable" . | fromYamlArray }}
 {{- range $crd := $crds }}
-{{- $override := index ($.Values.crds.overrides | default dict) $crd.name | default dict }}
-{{- $_ := set $crd "policy" ($override.policy | default $.Values.crds.policy | default "auto") }}
+{{- $override := index (($.Values.crds).overrides | default dict) $crd.name | default dict }}
+{{- $_ := set $crd "policy" ($override.policy | default ($.Values.crds).policy | default "auto") }}
 {{- $_ := set $crd "onUninstall" ($override.onUninstall | default $crd.onUninstall) }}
 {{- $_ := set $crd "order" (ternary $override.order $crd.order (hasKey $override "order") | int) }}
 {{- $_ := set $crd "action" (include "[[ chart ]].crdAction" (list $ $crd)) }}
@@ -49,7 +49,7 @@ A CRD that drops out of the manifest stays in the cluster, because it carries th
 {{- range dig "spec" "versions" list $live }}
 {{- if .served }}{{ $lacking = without $lacking .name }}{{ end }}
 {{- end }}
-{{- $hooked := $root.Values.hooks.enabled }}
+{{- $hooked := ($root.Values.hooks).enabled }}
 {{- $_ := set $crd "absent" (and (not $skips) (empty $live)) }}
 {{- $unprotected := and $mine (ne (get $annotations "helm.sh/resource-policy") "keep") }}
 {{- if and $unprotected (or $skips (not $crd.shipped) (gt $age 0)) }}
@@ -88,7 +88,7 @@ leave
 
 {{/* "true" on the upgrade from a chart that dunnage did not generate. */}}
 {{- define "[[ chart ]].mustCheckSkipped" -}}
-{{- if and .Release.IsUpgrade (ne (toString .Values.crds.checkSkipped) "false") }}
+{{- if and .Release.IsUpgrade (ne (toString (.Values.crds).checkSkipped) "false") }}
 {{- if not (include "[[ chart ]].isInstalled" (list .Release.Namespace .Release.Name)) }}true{{ end }}
 {{- end }}
 {{- end }}
@@ -102,7 +102,7 @@ Helm's manifest. It stays there until it changes, because Helm 3 cannot roll bac
 {{- $digest := get $live.metadata.annotations "dunnage.dev/digest" }}
 {{- if eq $digest (sha256sum $text) -}}
 current
-{{- else if not $root.Values.hooks.enabled -}}
+{{- else if not ($root.Values.hooks).enabled -}}
 render
 {{- else if $digest -}}
 apply

@@ -78,12 +78,12 @@ end, so for those each entry is written as JSON. */}}
 {{- include "[[ chart ]].shorten" (list (printf "%s-%s" (include "[[ chart ]].fullname" (first .)) (last .)) 52) }}
 {{- end }}
 
-{{/* (list MAP...): the entries of the maps, one a line. A later map wins. */}}
+{{/* (list MAP...): the entries of the maps, one a line. A later map wins, and null sets nothing. */}}
 {{- define "[[ chart ]].entries" -}}
 {{- $all := dict }}
 {{- range . }}
 {{- range $key, $value := . }}
-{{- $_ := set $all $key $value }}
+{{- if not (kindIs "invalid" $value) }}{{ $_ := set $all $key $value }}{{ end }}
 {{- end }}
 {{- end }}
 {{- $lines := list }}
@@ -120,11 +120,11 @@ metadata:
 
 {{/* The watched namespaces with commas between, or nothing for all. Fails on what the operator cannot do. */}}
 {{- define "[[ chart ]].watched" -}}
-{{- $namespaces := .Values.watch.namespaces | default list | toStrings | uniq | sortAlpha }}
+{{- $namespaces := (.Values.watch).namespaces | default list | toStrings | uniq | sortAlpha }}
 {{- $mode := "MultiNamespace" }}
-{{- if and .Values.watch.all $namespaces }}
+{{- if and (.Values.watch).all $namespaces }}
 {{- fail "watch.all and watch.namespaces contradict each other: set only one. To drop the list that an upgrade keeps, set watch.namespaces=null." }}
-{{- else if .Values.watch.all }}
+{{- else if (.Values.watch).all }}
 {{- $mode = "AllNamespaces" }}
 {{- else if or (not $namespaces) (eq (join "," $namespaces) .Release.Namespace) }}
 {{- $mode = "OwnNamespace" }}

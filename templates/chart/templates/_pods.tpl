@@ -2,7 +2,7 @@
 {{- define "[[ chart ]].image" -}}
 {{- $image := index . 1 | required (include "[[ chart ]].lacksValues" "an image") }}
 {{- with ((first .).Values.global).imageRegistry | default $image.registry }}{{ . }}/{{ end }}
-{{- $image.repository }}
+{{- $image.repository | required "An image has no repository: set it, or leave that value as the chart has it." }}
 {{- with include "[[ chart ]].plain" $image.tag | default (slice . 2 | join "") }}:{{ . }}{{ end }}
 {{- with $image.digest }}@{{ . }}{{ end }}
 {{- end }}

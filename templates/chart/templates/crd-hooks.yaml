@@ -19,7 +19,7 @@
 {{- $inputs := list }}
 {{- $copies := list }}
 {{- range $index, $crd := $applied }}
-{{- if not $.Values.hooks.enabled }}
+{{- if not ($.Values.hooks).enabled }}
 {{- fail (printf "Taking over %s needs a hook: set [[ prefix ]]hooks.enabled=true, or [[ prefix ]]crds.policy=skip." $crd.name) }}
 {{- end }}
 {{- $names = append $names $crd.name }}
@@ -58,7 +58,7 @@ data:
 {{- end }}
 [%- if not is_kept %]
 
-{{- if and $rendered .Values.hooks.enabled }}
+{{- if and $rendered (.Values.hooks).enabled }}
 {{- $grants := dict "" (printf $crdRule (toJson $rendered) "[get]") .Release.Namespace "- {apiGroups: [\"\"], resources: [secrets], verbs: [list, delete]}" }}
 {{- $env := dict "CRDS" (join " " $rendered) }}
 {{- include "[[ chart ]].script" (dict "root" . "id" "rollback" "events" "pre-rollback" "files" (list "rollback.sh") "grants" $grants "env" $env) }}

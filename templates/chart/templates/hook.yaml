@@ -4,7 +4,7 @@
 {{- end }}
 
 [% endfor -%]
-{{- if [% if hook.when %]and (not .Values.crds.only) [[ hook.when ]][% else %]not .Values.crds.only[% endif %] }}
+{{- if [% if hook.when %]and (not (.Values.crds).only) [[ hook.when ]][% else %]not (.Values.crds).only[% endif %] }}
 {{- /* Each event has its own account: Argo CD would remove a shared one between its phases. */}}
 {{- range $event := list[% for event in hook.events %] "[[ event ]]"[% endfor %] }}
 {{- $name := include "[[ chart ]].name" (list $ (print "[[ hook.name ]]-" $event)) }}
@@ -28,7 +28,7 @@ kind: Job
 {{ include "[[ chart ]].metadata" (dict "root" $ "name" $name "annotations" (list (include "[[ chart ]].hookJob" (list $event [[ hook.weight ]]) | fromYaml))) }}
 spec:
   backoffLimit: 2
-  activeDeadlineSeconds: {{ $.Values.hooks.deadlineSeconds | default 1800 | int64 }}
+  activeDeadlineSeconds: {{ ($.Values.hooks).deadlineSeconds | default 1800 | int64 }}
   ttlSecondsAfterFinished: 600
   template:
     metadata:

@@ -1,4 +1,4 @@
-{{- if [% if object.when %]and (not .Values.crds.only) [[ object.when ]][% else %]not .Values.crds.only[% endif %] }}
+{{- if [% if object.when %]and (not (.Values.crds).only) [[ object.when ]][% else %]not (.Values.crds).only[% endif %] }}
 {{- $annotations := list [[ object.annotations ]]}}
 [%- if object.own_kind %]
 {{- $annotations = append $annotations (include "[[ chart ]].untilServed" (list . "[[ object.own_kind ]]") | fromYaml) }}

@@ -4,7 +4,7 @@
 {{- end }}
 
 [% endfor -%]
-{{- if [% if w.when %]and (not .Values.crds.only) [[ w.when ]][% else %]not .Values.crds.only[% endif %] }}
+{{- if [% if w.when %]and (not (.Values.crds).only) [[ w.when ]][% else %]not (.Values.crds).only[% endif %] }}
 {{- $account := [% if w.fixed_account %]"[[ w.fixed_account ]]"[% else %]include "[[ chart ]].[[ w.name ]].serviceAccount" .[% endif %] }}
 {{- $labels := list (dict "app.kubernetes.io/component" "[% if w.fixed_account %]operand[% else %][[ w.name ]][% endif %]") }}
 [%- if w.fixed_account %]
@@ -13,14 +13,14 @@ kind: ServiceAccount
 {{ include "[[ chart ]].metadata" (dict "root" . "name" $account "labels" $labels) }}
 [%- elif not w.given_account %]
 {{- $values := [[ w.values ]].serviceAccount }}
-{{- if $values.create }}
+{{- if ($values).create }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "[[ chart ]].metadata" (dict "root" . "name" $account "labels" $labels "annotations" (list $values.annotations)) }}
 {{- end }}
 [%- endif %]
 [%- if w.grants %]
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-[[ w.name ]]" (include "[[ chart ]].clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 [%- for grant in w.grants %]

@@ -10,7 +10,7 @@
 [[ uninstall.cluster_rules ]]
 {{- end }}
 
-{{- if .Values.hooks.enabled }}
+{{- if (.Values.hooks).enabled }}
 {{- include "[[ chart ]].resolveCrds" . }}
 {{- $removable := list }}
 {{- $new := list }}
@@ -22,7 +22,7 @@
 {{- $workloads := list }}
 {{- $webhooks := list }}
 {{- $dependents := list }}
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- range splitList "," (include "[[ chart ]].watched" .) }}
 {{- $_ := set $grants . (include "[[ chart ]].uninstall.watchedRules" $) }}
 {{- end }}
@@ -69,8 +69,8 @@
   "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "[[ uninstall.holders ]]"
   "MAKES_SECRETS" [[ uninstall.makes_secrets ]]
-  "GRANTS_ACCESS" (and [[ namespaced_crds | length > 0 ]] (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
-  "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
+  "GRANTS_ACCESS" (and [[ namespaced_crds | length > 0 ]] (not (empty (.Values.crds).aggregateRoles)) (ne (toString (.Values.crds).policy) "skip"))
+  "UNDER_ARGO_CD" (not (empty (.Values.uninstall).underArgoCD))
   "IS_FIRST_REVISION" .Release.IsInstall
   "NEW_CRDS" (join " " $new) }}
 {{- $marker := include "[[ chart ]].markerName" . }}

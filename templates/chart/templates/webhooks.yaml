@@ -14,7 +14,7 @@
 {{- $hosts = append $hosts (printf "%s.%s.svc" (include "[[ chart ]].name" (list $ (print . "-webhook"))) $.Release.Namespace) }}
 {{- end }}
 {{- $certificate := dict "name" $name "hosts" $hosts }}
-{{- if ne (toString .Values.webhooks.certificates) "certManager" }}
+{{- if ne (toString (.Values.webhooks).certificates) "certManager" }}
 {{- $live := lookup "v1" "Secret" .Release.Namespace $name }}
 {{- if eq (dig "metadata" "annotations" "dunnage.dev/hosts" "" $live) (join "," $hosts) }}
 {{- $_ := set $certificate "data" $live.data }}
@@ -29,7 +29,7 @@
 {{- end }}
 
 {{- define "[[ chart ]].caInjection" -}}
-{{- if eq (toString .Values.webhooks.certificates) "certManager" -}}
+{{- if eq (toString (.Values.webhooks).certificates) "certManager" -}}
 cert-manager.io/inject-ca-from: {{ printf "%s/%s" .Release.Namespace (include "[[ chart ]].name" (list . "webhook-tls")) | quote }}
 {{- end }}
 {{- end }}
@@ -58,7 +58,7 @@ caBundle: {{ index . "ca.crt" }}
 [% endif -%]
 [% endfor -%]
 [% endfor -%]
-{{- if and (not .Values.crds.only) (include "[[ chart ]].webhookServers" .) }}
+{{- if and (not (.Values.crds).only) (include "[[ chart ]].webhookServers" .) }}
 {{- include "[[ chart ]].resolveCertificate" . }}
 {{- if .certificate.data }}
 apiVersion: v1
@@ -74,8 +74,8 @@ kind: Certificate
 spec:
   secretName: {{ .certificate.name | quote }}
   dnsNames: {{ toJson .certificate.hosts }}
-  issuerRef: {{ include "[[ chart ]].json" (.Values.webhooks.issuerRef | default (dict "kind" "Issuer" "name" .certificate.name)) }}
-{{- if not .Values.webhooks.issuerRef }}
+  issuerRef: {{ include "[[ chart ]].json" ((.Values.webhooks).issuerRef | default (dict "kind" "Issuer" "name" .certificate.name)) }}
+{{- if not (.Values.webhooks).issuerRef }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Issuer

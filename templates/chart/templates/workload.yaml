@@ -6,8 +6,8 @@
 [%- if w.given_account %]
 {{- [[ w.given_account ]] }}
 [%- else %]
-{{- $account := [[ w.values ]].serviceAccount }}
-{{- $account.name | default (ternary (include "[[ chart ]].name" (list . "[[ w.name ]]")) "default" $account.create) }}
+{{- $account := [[ w.values ]].serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "[[ chart ]].name" (list . "[[ w.name ]]")) "default" (not (empty $account.create))) }}
 [%- endif %]
 {{- end }}
 
@@ -85,7 +85,7 @@ serviceAccountName: {{ include "[[ chart ]].text" (include "[[ chart ]].[[ w.nam
 [[ w.pod ]]
 {{- end }}
 
-{{- if [% if w.when %]and (not .Values.crds.only) [[ w.when ]][% else %]not .Values.crds.only[% endif %] }}
+{{- if [% if w.when %]and (not (.Values.crds).only) [[ w.when ]][% else %]not (.Values.crds).only[% endif %] }}
 [%- if w.values == ".Values" %]
 {{- $values := .Values }}
 [%- else %]
@@ -150,15 +150,16 @@ spec:
     {{- $selector | nindent 4 }}
 [%- endif %]
 [%- if w.kind != "DaemonSet" %]
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "[[ chart ]].metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "[[ chart ]].plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "[[ chart ]].json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "[[ chart ]].plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "[[ chart ]].json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -168,7 +169,7 @@ spec:
       {{- $selector | nindent 6 }}
 {{- end }}
 [%- endif %]
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -200,7 +201,7 @@ spec:
 {{- end }}
 [%- if w.metrics_port %]
 {{- $metrics := dict "root" . "name" (include "[[ chart ]].name" (list . "[[ w.name ]]-metrics")) "labels" (list $component) }}
-{{- if or $values.metrics.service.enabled $values.metrics.serviceMonitor.enabled }}
+{{- if or (($values.metrics).service).enabled (($values.metrics).serviceMonitor).enabled }}
 ---
 apiVersion: v1
 kind: Service
@@ -212,7 +213,7 @@ spec:
     - name: metrics
       port: {{ [[ w.metrics_port ]] }}
 {{- end }}
-{{- if $values.metrics.serviceMonitor.enabled }}
+{{- if (($values.metrics).serviceMonitor).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

@@ -3,7 +3,7 @@
 {{- $root := first . }}
 {{- $watch := last . }}
 {{- $before := dig "data" "watch" "-" (lookup "v1" "ConfigMap" $root.Release.Namespace (include "descheduler.markerName" $root)) }}
-{{- $covered := concat (splitList "," $watch) ($root.Values.watch.abandon | default list | toStrings) }}
+{{- $covered := concat (splitList "," $watch) (($root.Values.watch).abandon | default list | toStrings) }}
 {{- $stranded := list }}
 {{- $namespaces := list }}
 {{- if and (ne $before "-") (not (has "*" $covered)) }}

@@ -2,7 +2,7 @@
 {{- define "ml-platform.image" -}}
 {{- $image := index . 1 | required (include "ml-platform.lacksValues" "an image") }}
 {{- with ((first .).Values.global).imageRegistry | default $image.registry }}{{ . }}/{{ end }}
-{{- $image.repository }}
+{{- $image.repository | required "An image has no repository: set it, or leave that value as the chart has it." }}
 {{- with include "ml-platform.plain" $image.tag | default (slice . 2 | join "") }}:{{ . }}{{ end }}
 {{- with $image.digest }}@{{ . }}{{ end }}
 {{- end }}

@@ -17,7 +17,7 @@
 {{- $inputs := list }}
 {{- $copies := list }}
 {{- range $index, $crd := $applied }}
-{{- if not $.Values.hooks.enabled }}
+{{- if not ($.Values.hooks).enabled }}
 {{- fail (printf "Taking over %s needs a hook: set hooks.enabled=true, or crds.policy=skip." $crd.name) }}
 {{- end }}
 {{- $names = append $names $crd.name }}
@@ -50,7 +50,7 @@ data:
 {{- include "ml-platform.script" (dict "root" . "id" "crds" "events" $events "files" (list "crds.sh") "grants" $grants "env" $env "inputs" $inputs) }}
 {{- end }}
 
-{{- if and $rendered .Values.hooks.enabled }}
+{{- if and $rendered (.Values.hooks).enabled }}
 {{- $grants := dict "" (printf $crdRule (toJson $rendered) "[get]") .Release.Namespace "- {apiGroups: [\"\"], resources: [secrets], verbs: [list, delete]}" }}
 {{- $env := dict "CRDS" (join " " $rendered) }}
 {{- include "ml-platform.script" (dict "root" . "id" "rollback" "events" "pre-rollback" "files" (list "rollback.sh") "grants" $grants "env" $env) }}

@@ -8,7 +8,7 @@ that kubectl can change them when Helm, after a failed uninstall, no longer upgr
 {{- if and .shipped (ne .policy "skip") }}{{ $manages = append $manages .name }}{{ end }}
 {{- end }}
 {{- $watch := "-" }}
-{{- if not .Values.crds.only }}{{ $watch = include "ml-platform.watched" . | default "*" }}{{ end }}
+{{- if not (.Values.crds).only }}{{ $watch = include "ml-platform.watched" . | default "*" }}{{ end }}
 {{- if .Release.IsUpgrade }}{{ include "ml-platform.refuseToStrand" (list . $watch) }}{{ end }}
 {{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "ml-platform" }}
 apiVersion: v1
@@ -30,10 +30,10 @@ data:
     statefulsets.apps watched labels:app.kubernetes.io/managed-by=ml-platform
     pods watched labels:app.kubernetes.io/managed-by=ml-platform
     leases.coordination.k8s.io own name:ml-platform-workspaces
-  volumes: {{ .Values.uninstall.volumes | default "ask" | quote }}
-  older: {{ .Values.uninstall.older | default "keep" | quote }}
-  stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
-  elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
+  volumes: {{ (.Values.uninstall).volumes | default "ask" | quote }}
+  older: {{ (.Values.uninstall).older | default "keep" | quote }}
+  stranded: {{ (.Values.uninstall).stranded | default "stop" | quote }}
+  elsewhere: {{ (.Values.uninstall).elsewhere | default "ask" | quote }}
   {{- if not (include "ml-platform.seesCluster" .) }}
   # Where it was rendered for, since kustomize may move it.
   home: {{ .Release.Namespace | quote }}
@@ -41,6 +41,6 @@ data:
   objects: |
     {{- include "ml-platform.inventory" . | trim | nindent 4 }}
   {{- end }}
-  {{- with .Values.watch.abandon }}
+  {{- with (.Values.watch).abandon }}
   abandon: {{ join "," . | quote }}
   {{- end }}

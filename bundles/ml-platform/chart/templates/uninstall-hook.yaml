@@ -196,7 +196,7 @@
     - list
 {{- end }}
 
-{{- if .Values.hooks.enabled }}
+{{- if (.Values.hooks).enabled }}
 {{- include "ml-platform.resolveCrds" . }}
 {{- $removable := list }}
 {{- $new := list }}
@@ -208,7 +208,7 @@
 {{- $workloads := list }}
 {{- $webhooks := list }}
 {{- $dependents := list }}
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- range splitList "," (include "ml-platform.watched" .) }}
 {{- $_ := set $grants . (include "ml-platform.uninstall.watchedRules" $) }}
 {{- end }}
@@ -247,8 +247,8 @@
   "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
-  "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
-  "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
+  "GRANTS_ACCESS" (and true (not (empty (.Values.crds).aggregateRoles)) (ne (toString (.Values.crds).policy) "skip"))
+  "UNDER_ARGO_CD" (not (empty (.Values.uninstall).underArgoCD))
   "IS_FIRST_REVISION" .Release.IsInstall
   "NEW_CRDS" (join " " $new) }}
 {{- $marker := include "ml-platform.markerName" . }}

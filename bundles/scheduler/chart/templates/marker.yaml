@@ -8,7 +8,7 @@ that kubectl can change them when Helm, after a failed uninstall, no longer upgr
 {{- if and .shipped (ne .policy "skip") }}{{ $manages = append $manages .name }}{{ end }}
 {{- end }}
 {{- $watch := "-" }}
-{{- if not .Values.crds.only }}{{ $watch = include "batch-scheduler.watched" . | default "*" }}{{ end }}
+{{- if not (.Values.crds).only }}{{ $watch = include "batch-scheduler.watched" . | default "*" }}{{ end }}
 {{- if .Release.IsUpgrade }}{{ include "batch-scheduler.refuseToStrand" (list . $watch) }}{{ end }}
 {{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "batch-scheduler" }}
 apiVersion: v1
@@ -28,10 +28,10 @@ data:
   # Resource, where, selector
   operands: |
     leases.coordination.k8s.io own name:batch-scheduler
-  volumes: {{ .Values.uninstall.volumes | default "ask" | quote }}
-  older: {{ .Values.uninstall.older | default "keep" | quote }}
-  stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
-  elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
+  volumes: {{ (.Values.uninstall).volumes | default "ask" | quote }}
+  older: {{ (.Values.uninstall).older | default "keep" | quote }}
+  stranded: {{ (.Values.uninstall).stranded | default "stop" | quote }}
+  elsewhere: {{ (.Values.uninstall).elsewhere | default "ask" | quote }}
   {{- if not (include "batch-scheduler.seesCluster" .) }}
   # Where it was rendered for, since kustomize may move it.
   home: {{ .Release.Namespace | quote }}
@@ -39,6 +39,6 @@ data:
   objects: |
     {{- include "batch-scheduler.inventory" . | trim | nindent 4 }}
   {{- end }}
-  {{- with .Values.watch.abandon }}
+  {{- with (.Values.watch).abandon }}
   abandon: {{ join "," . | quote }}
   {{- end }}

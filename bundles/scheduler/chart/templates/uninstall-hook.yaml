@@ -127,7 +127,7 @@
 - {apiGroups: [admissionregistration.k8s.io], resources: ["mutatingwebhookconfigurations"], resourceNames: [{{ (include "batch-scheduler.clustername" $) | quote }}], verbs: ["delete"]}
 {{- end }}
 
-{{- if .Values.hooks.enabled }}
+{{- if (.Values.hooks).enabled }}
 {{- include "batch-scheduler.resolveCrds" . }}
 {{- $removable := list }}
 {{- $new := list }}
@@ -139,7 +139,7 @@
 {{- $workloads := list }}
 {{- $webhooks := list }}
 {{- $dependents := list }}
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- range splitList "," (include "batch-scheduler.watched" .) }}
 {{- $_ := set $grants . (include "batch-scheduler.uninstall.watchedRules" $) }}
 {{- end }}
@@ -175,8 +175,8 @@
   "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
-  "GRANTS_ACCESS" (and false (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
-  "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
+  "GRANTS_ACCESS" (and false (not (empty (.Values.crds).aggregateRoles)) (ne (toString (.Values.crds).policy) "skip"))
+  "UNDER_ARGO_CD" (not (empty (.Values.uninstall).underArgoCD))
   "IS_FIRST_REVISION" .Release.IsInstall
   "NEW_CRDS" (join " " $new) }}
 {{- $marker := include "batch-scheduler.markerName" . }}

@@ -12,7 +12,7 @@
 {{- $hosts = append $hosts (printf "%s.%s.svc" (include "batch-scheduler.name" (list $ (print . "-webhook"))) $.Release.Namespace) }}
 {{- end }}
 {{- $certificate := dict "name" $name "hosts" $hosts }}
-{{- if ne (toString .Values.webhooks.certificates) "certManager" }}
+{{- if ne (toString (.Values.webhooks).certificates) "certManager" }}
 {{- $live := lookup "v1" "Secret" .Release.Namespace $name }}
 {{- if eq (dig "metadata" "annotations" "dunnage.dev/hosts" "" $live) (join "," $hosts) }}
 {{- $_ := set $certificate "data" $live.data }}
@@ -27,7 +27,7 @@
 {{- end }}
 
 {{- define "batch-scheduler.caInjection" -}}
-{{- if eq (toString .Values.webhooks.certificates) "certManager" -}}
+{{- if eq (toString (.Values.webhooks).certificates) "certManager" -}}
 cert-manager.io/inject-ca-from: {{ printf "%s/%s" .Release.Namespace (include "batch-scheduler.name" (list . "webhook-tls")) | quote }}
 {{- end }}
 {{- end }}
@@ -46,7 +46,7 @@ caBundle: {{ index . "ca.crt" }}
 {{- end }}
 {{- end }}
 
-{{- if and (not .Values.crds.only) (include "batch-scheduler.webhookServers" .) }}
+{{- if and (not (.Values.crds).only) (include "batch-scheduler.webhookServers" .) }}
 {{- include "batch-scheduler.resolveCertificate" . }}
 {{- if .certificate.data }}
 apiVersion: v1
@@ -62,8 +62,8 @@ kind: Certificate
 spec:
   secretName: {{ .certificate.name | quote }}
   dnsNames: {{ toJson .certificate.hosts }}
-  issuerRef: {{ include "batch-scheduler.json" (.Values.webhooks.issuerRef | default (dict "kind" "Issuer" "name" .certificate.name)) }}
-{{- if not .Values.webhooks.issuerRef }}
+  issuerRef: {{ include "batch-scheduler.json" ((.Values.webhooks).issuerRef | default (dict "kind" "Issuer" "name" .certificate.name)) }}
+{{- if not (.Values.webhooks).issuerRef }}
 ---
 apiVersion: cert-manager.io/v1
 kind: Issuer

@@ -2,13 +2,13 @@
 {{- define "widget-operator.image" -}}
 {{- $image := index . 1 | required (include "widget-operator.lacksValues" "an image") }}
 {{- with ((first .).Values.global).imageRegistry | default $image.registry }}{{ . }}/{{ end }}
-{{- $image.repository }}
+{{- $image.repository | required "An image has no repository: set it, or leave that value as the chart has it." }}
 {{- with include "widget-operator.plain" $image.tag | default (slice . 2 | join "") }}:{{ . }}{{ end }}
 {{- with $image.digest }}@{{ . }}{{ end }}
 {{- end }}
 
 {{- define "widget-operator.operatorImage" -}}
-{{ (include "widget-operator.image" (list $ $.Values.image)) }}
+{{ (include "widget-operator.image" (list $ $.Values.image "0.1.0")) }}
 {{- end }}
 
 {{/* (list $ REFERENCE): the reference, in global.imageRegistry if that is set. */}}

@@ -1,5 +1,5 @@
 {{- /* Adds the resources to Kubernetes's own roles. Without that, a namespace's admin could not grant the operator's rules. */}}
-{{- if and .Values.crds.aggregateRoles (ne (toString .Values.crds.policy) "skip") }}
+{{- if and (.Values.crds).aggregateRoles (ne (toString (.Values.crds).policy) "skip") }}
 {{- $verbs := dict
   "view" (list "get" "list" "watch")
   "edit" (list "get" "list" "watch" "create" "update" "patch" "delete" "deletecollection")

@@ -8,7 +8,7 @@ that kubectl can change them when Helm, after a failed uninstall, no longer upgr
 {{- if and .shipped (ne .policy "skip") }}{{ $manages = append $manages .name }}{{ end }}
 {{- end }}
 {{- $watch := "-" }}
-{{- if not .Values.crds.only }}{{ $watch = include "widget-operator.watched" . | default "*" }}{{ end }}
+{{- if not (.Values.crds).only }}{{ $watch = include "widget-operator.watched" . | default "*" }}{{ end }}
 {{- if .Release.IsUpgrade }}{{ include "widget-operator.refuseToStrand" (list . $watch) }}{{ end }}
 {{- $labels := dict "dunnage.dev/marker" "v1" "dunnage.dev/package" "widget-operator" }}
 apiVersion: v1
@@ -30,10 +30,10 @@ data:
     deployments.apps watched labels:made-by=widget-operator
     configmaps watched labels:made-by=widget-operator
     leases.coordination.k8s.io own name:widget-operator
-  volumes: {{ .Values.uninstall.volumes | default "ask" | quote }}
-  older: {{ .Values.uninstall.older | default "keep" | quote }}
-  stranded: {{ .Values.uninstall.stranded | default "stop" | quote }}
-  elsewhere: {{ .Values.uninstall.elsewhere | default "ask" | quote }}
+  volumes: {{ (.Values.uninstall).volumes | default "ask" | quote }}
+  older: {{ (.Values.uninstall).older | default "keep" | quote }}
+  stranded: {{ (.Values.uninstall).stranded | default "stop" | quote }}
+  elsewhere: {{ (.Values.uninstall).elsewhere | default "ask" | quote }}
   {{- if not (include "widget-operator.seesCluster" .) }}
   # Where it was rendered for, since kustomize may move it.
   home: {{ .Release.Namespace | quote }}
@@ -41,6 +41,6 @@ data:
   objects: |
     {{- include "widget-operator.inventory" . | trim | nindent 4 }}
   {{- end }}
-  {{- with .Values.watch.abandon }}
+  {{- with (.Values.watch).abandon }}
   abandon: {{ join "," . | quote }}
   {{- end }}

@@ -187,7 +187,7 @@
     - list
 {{- end }}
 
-{{- if .Values.hooks.enabled }}
+{{- if (.Values.hooks).enabled }}
 {{- include "widget-operator.resolveCrds" . }}
 {{- $removable := list }}
 {{- $new := list }}
@@ -199,7 +199,7 @@
 {{- $workloads := list }}
 {{- $webhooks := list }}
 {{- $dependents := list }}
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- range splitList "," (include "widget-operator.watched" .) }}
 {{- $_ := set $grants . (include "widget-operator.uninstall.watchedRules" $) }}
 {{- end }}
@@ -239,8 +239,8 @@
   "DEPENDENTS" (join " " $dependents)
   "HOLDERS" "namespaces persistentvolumes"
   "MAKES_SECRETS" false
-  "GRANTS_ACCESS" (and true (not (empty .Values.crds.aggregateRoles)) (ne (toString .Values.crds.policy) "skip"))
-  "UNDER_ARGO_CD" (not (empty .Values.uninstall.underArgoCD))
+  "GRANTS_ACCESS" (and true (not (empty (.Values.crds).aggregateRoles)) (ne (toString (.Values.crds).policy) "skip"))
+  "UNDER_ARGO_CD" (not (empty (.Values.uninstall).underArgoCD))
   "IS_FIRST_REVISION" .Release.IsInstall
   "NEW_CRDS" (join " " $new) }}
 {{- $marker := include "widget-operator.markerName" . }}

@@ -16,13 +16,13 @@
     - create
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $account := "descheduler" }}
 {{- $labels := list (dict "app.kubernetes.io/component" "operand") }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "descheduler.metadata" (dict "root" . "name" $account "labels" $labels) }}
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-account.descheduler" (include "descheduler.clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 {{- $rules := include "descheduler.account.descheduler.clusterRules" . }}

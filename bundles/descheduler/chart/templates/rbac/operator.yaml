@@ -21,16 +21,16 @@
     - patch
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $account := include "descheduler.operator.serviceAccount" . }}
 {{- $labels := list (dict "app.kubernetes.io/component" "operator") }}
 {{- $values := .Values.serviceAccount }}
-{{- if $values.create }}
+{{- if ($values).create }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "descheduler.metadata" (dict "root" . "name" $account "labels" $labels "annotations" (list $values.annotations)) }}
 {{- end }}
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-operator" (include "descheduler.clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 {{- $rules := include "descheduler.operator.rules" . }}

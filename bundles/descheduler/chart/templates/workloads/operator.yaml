@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "descheduler.operator.serviceAccount" -}}
-{{- $account := .Values.serviceAccount }}
-{{- $account.name | default (ternary (include "descheduler.name" (list . "operator")) "default" $account.create) }}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "descheduler.name" (list . "operator")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "descheduler.operator.selector" -}}
@@ -85,7 +85,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $values := .Values }}
 {{- $pod := include "descheduler.withPodSpec" (list (include "descheduler.operator.pod" .) $values.podSpec) }}
 {{- $name := include "descheduler.operator.name" . }}
@@ -124,15 +124,16 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "descheduler.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "descheduler.plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "descheduler.json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "descheduler.plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "descheduler.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -141,7 +142,7 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

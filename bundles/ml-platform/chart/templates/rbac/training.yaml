@@ -21,16 +21,16 @@
     - delete
 {{- end }}
 
-{{- if and (not .Values.crds.only) (dig "training" "enabled" true $.Values.AsMap) }}
+{{- if and (not (.Values.crds).only) (dig "training" "enabled" true $.Values.AsMap) }}
 {{- $account := include "ml-platform.training.serviceAccount" . }}
 {{- $labels := list (dict "app.kubernetes.io/component" "training") }}
 {{- $values := (index .Values.workloads "training").serviceAccount }}
-{{- if $values.create }}
+{{- if ($values).create }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "ml-platform.metadata" (dict "root" . "name" $account "labels" $labels "annotations" (list $values.annotations)) }}
 {{- end }}
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-training" (include "ml-platform.clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 {{- $rules := include "ml-platform.training.rules" . }}

@@ -40,16 +40,16 @@
     - patch
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $account := include "ml-platform.workspaces.serviceAccount" . }}
 {{- $labels := list (dict "app.kubernetes.io/component" "workspaces") }}
 {{- $values := .Values.serviceAccount }}
-{{- if $values.create }}
+{{- if ($values).create }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "ml-platform.metadata" (dict "root" . "name" $account "labels" $labels "annotations" (list $values.annotations)) }}
 {{- end }}
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-workspaces" (include "ml-platform.clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 {{- $rules := include "ml-platform.workspaces.rules" . }}

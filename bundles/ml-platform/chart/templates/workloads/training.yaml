@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "ml-platform.training.serviceAccount" -}}
-{{- $account := (index .Values.workloads "training").serviceAccount }}
-{{- $account.name | default (ternary (include "ml-platform.name" (list . "training")) "default" $account.create) }}
+{{- $account := (index .Values.workloads "training").serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "ml-platform.name" (list . "training")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "ml-platform.training.selector" -}}
@@ -84,7 +84,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if and (not .Values.crds.only) (dig "training" "enabled" true $.Values.AsMap) }}
+{{- if and (not (.Values.crds).only) (dig "training" "enabled" true $.Values.AsMap) }}
 {{- $values := get (.Values.workloads | default dict) "training" | required (include "ml-platform.lacksValues" "training") }}
 {{- $pod := include "ml-platform.withPodSpec" (list (include "ml-platform.training.pod" .) $values.podSpec) }}
 {{- $name := include "ml-platform.training.name" . }}
@@ -123,15 +123,16 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "ml-platform.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "ml-platform.plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "ml-platform.json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "ml-platform.plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "ml-platform.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -140,7 +141,7 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

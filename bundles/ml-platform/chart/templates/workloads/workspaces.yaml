@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "ml-platform.workspaces.serviceAccount" -}}
-{{- $account := .Values.serviceAccount }}
-{{- $account.name | default (ternary (include "ml-platform.name" (list . "workspaces")) "default" $account.create) }}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "ml-platform.name" (list . "workspaces")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "ml-platform.workspaces.selector" -}}
@@ -84,7 +84,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $values := .Values }}
 {{- $pod := include "ml-platform.withPodSpec" (list (include "ml-platform.workspaces.pod" .) $values.podSpec) }}
 {{- $name := include "ml-platform.workspaces.name" . }}
@@ -123,15 +123,16 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "ml-platform.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "ml-platform.plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "ml-platform.json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "ml-platform.plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "ml-platform.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -140,7 +141,7 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -160,7 +161,7 @@ spec:
   {{- end }}
 {{- end }}
 {{- $metrics := dict "root" . "name" (include "ml-platform.name" (list . "workspaces-metrics")) "labels" (list $component) }}
-{{- if or $values.metrics.service.enabled $values.metrics.serviceMonitor.enabled }}
+{{- if or (($values.metrics).service).enabled (($values.metrics).serviceMonitor).enabled }}
 ---
 apiVersion: v1
 kind: Service
@@ -172,7 +173,7 @@ spec:
     - name: metrics
       port: {{ 8080 }}
 {{- end }}
-{{- if $values.metrics.serviceMonitor.enabled }}
+{{- if (($values.metrics).serviceMonitor).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

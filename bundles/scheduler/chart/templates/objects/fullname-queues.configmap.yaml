@@ -1,4 +1,4 @@
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $annotations := list }}
 apiVersion: v1
 kind: ConfigMap

@@ -46,16 +46,16 @@
     - watch
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $account := include "batch-scheduler.scheduler.serviceAccount" . }}
 {{- $labels := list (dict "app.kubernetes.io/component" "scheduler") }}
 {{- $values := .Values.serviceAccount }}
-{{- if $values.create }}
+{{- if ($values).create }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "batch-scheduler.metadata" (dict "root" . "name" $account "labels" $labels "annotations" (list $values.annotations)) }}
 {{- end }}
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-scheduler" (include "batch-scheduler.clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 {{- $rules := include "batch-scheduler.scheduler.rules" . }}

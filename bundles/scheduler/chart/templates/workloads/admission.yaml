@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "batch-scheduler.admission.serviceAccount" -}}
-{{- $account := (index .Values.workloads "admission").serviceAccount }}
-{{- $account.name | default (ternary (include "batch-scheduler.name" (list . "admission")) "default" $account.create) }}
+{{- $account := (index .Values.workloads "admission").serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "batch-scheduler.name" (list . "admission")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "batch-scheduler.admission.selector" -}}
@@ -91,7 +91,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $values := get (.Values.workloads | default dict) "admission" | required (include "batch-scheduler.lacksValues" "admission") }}
 {{- $pod := include "batch-scheduler.withPodSpec" (list (include "batch-scheduler.admission.pod" .) $values.podSpec) }}
 {{- $name := include "batch-scheduler.admission.name" . }}
@@ -130,15 +130,16 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "batch-scheduler.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "batch-scheduler.plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "batch-scheduler.json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "batch-scheduler.plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "batch-scheduler.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -147,7 +148,7 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "batch-scheduler.scheduler.serviceAccount" -}}
-{{- $account := .Values.serviceAccount }}
-{{- $account.name | default (ternary (include "batch-scheduler.name" (list . "scheduler")) "default" $account.create) }}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "batch-scheduler.name" (list . "scheduler")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "batch-scheduler.scheduler.selector" -}}
@@ -90,7 +90,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $values := .Values }}
 {{- $pod := include "batch-scheduler.withPodSpec" (list (include "batch-scheduler.scheduler.pod" .) $values.podSpec) }}
 {{- $name := include "batch-scheduler.scheduler.name" . }}
@@ -129,15 +129,16 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "batch-scheduler.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "batch-scheduler.plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "batch-scheduler.json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "batch-scheduler.plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "batch-scheduler.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -146,7 +147,7 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

@@ -69,16 +69,16 @@
     - patch
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $account := include "widget-operator.manager.serviceAccount" . }}
 {{- $labels := list (dict "app.kubernetes.io/component" "manager") }}
 {{- $values := .Values.serviceAccount }}
-{{- if $values.create }}
+{{- if ($values).create }}
 apiVersion: v1
 kind: ServiceAccount
 {{ include "widget-operator.metadata" (dict "root" . "name" $account "labels" $labels "annotations" (list $values.annotations)) }}
 {{- end }}
-{{- if .Values.rbac.create }}
+{{- if (.Values.rbac).create }}
 {{- $stem := printf "%s-manager" (include "widget-operator.clustername" .) }}
 {{- $common := dict "root" . "account" $account "labels" $labels }}
 {{- $rules := include "widget-operator.manager.rules" . }}

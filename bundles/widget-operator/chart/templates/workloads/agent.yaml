@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "widget-operator.agent.serviceAccount" -}}
-{{- $account := (index .Values.workloads "agent").serviceAccount }}
-{{- $account.name | default (ternary (include "widget-operator.name" (list . "agent")) "default" $account.create) }}
+{{- $account := (index .Values.workloads "agent").serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "widget-operator.name" (list . "agent")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "widget-operator.agent.selector" -}}
@@ -90,7 +90,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if and (not .Values.crds.only) ($.Values.agent).enabled }}
+{{- if and (not (.Values.crds).only) ($.Values.agent).enabled }}
 {{- $values := get (.Values.workloads | default dict) "agent" | required (include "widget-operator.lacksValues" "agent") }}
 {{- $pod := include "widget-operator.withPodSpec" (list (include "widget-operator.agent.pod" .) $values.podSpec) }}
 {{- $name := include "widget-operator.agent.name" . }}
@@ -119,7 +119,7 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy

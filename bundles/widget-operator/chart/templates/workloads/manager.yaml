@@ -3,8 +3,8 @@
 {{- end }}
 
 {{- define "widget-operator.manager.serviceAccount" -}}
-{{- $account := .Values.serviceAccount }}
-{{- $account.name | default (ternary (include "widget-operator.name" (list . "manager")) "default" $account.create) }}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- $account.name | default (ternary (include "widget-operator.name" (list . "manager")) "default" (not (empty $account.create))) }}
 {{- end }}
 
 {{- define "widget-operator.manager.selector" -}}
@@ -41,7 +41,7 @@ securityContext:
 containers:
   {{- $container := $values }}
   - name: "manager"
-    image: {{ include "widget-operator.text" (include "widget-operator.image" (list $ $container.image)) }}
+    image: {{ include "widget-operator.text" (include "widget-operator.image" (list $ $container.image "0.1.0")) }}
     {{- with $container.image.pullPolicy }}
     imagePullPolicy: {{ . }}
     {{- end }}
@@ -63,7 +63,7 @@ containers:
       - name: WIDGET_FAULT
         value: {{ include "widget-operator.text" (include "widget-operator.plain" $.Values.fault) }}
       - name: WIDGET_IMAGE
-        value: {{ include "widget-operator.text" (include "widget-operator.image" (list $ $.Values.widgetImage)) }}
+        value: {{ include "widget-operator.text" (include "widget-operator.image" (list $ $.Values.widgetImage "1.37.0-musl")) }}
       - name: METRICS_PORT
         value: {{ include "widget-operator.text" (include "widget-operator.plain" (dig "metricsPort" 8443 $.Values.AsMap)) }}
       {{- range $container.extraEnv }}
@@ -102,7 +102,7 @@ imagePullSecrets:
 {{- end }}
 {{- end }}
 
-{{- if not .Values.crds.only }}
+{{- if not (.Values.crds).only }}
 {{- $values := .Values }}
 {{- $pod := include "widget-operator.withPodSpec" (list (include "widget-operator.manager.pod" .) $values.podSpec) }}
 {{- $name := include "widget-operator.manager.name" . }}
@@ -141,15 +141,16 @@ spec:
       {{- end }}
     spec:
       {{- $pod | nindent 6 }}
-{{- if $values.podDisruptionBudget.enabled }}
+{{- if ($values.podDisruptionBudget).enabled }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 {{ include "widget-operator.metadata" (dict "root" . "name" $name "labels" (list $component)) }}
 spec:
-  {{- if not (kindIs "invalid" $values.podDisruptionBudget.minAvailable) }}
+  {{- /* Zero is a number here, and only null and empty text are unset. */}}
+  {{- if include "widget-operator.plain" $values.podDisruptionBudget.minAvailable }}
   minAvailable: {{ include "widget-operator.json" $values.podDisruptionBudget.minAvailable }}
-  {{- else if not (kindIs "invalid" $values.podDisruptionBudget.maxUnavailable) }}
+  {{- else if include "widget-operator.plain" $values.podDisruptionBudget.maxUnavailable }}
   maxUnavailable: {{ include "widget-operator.json" $values.podDisruptionBudget.maxUnavailable }}
   {{- else }}
   {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable: with neither, no pod could be evicted." }}
@@ -158,7 +159,7 @@ spec:
     matchLabels:
       {{- $selector | nindent 6 }}
 {{- end }}
-{{- if $values.networkPolicy.enabled }}
+{{- if ($values.networkPolicy).enabled }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -185,7 +186,7 @@ spec:
   {{- end }}
 {{- end }}
 {{- $metrics := dict "root" . "name" (include "widget-operator.name" (list . "manager-metrics")) "labels" (list $component) }}
-{{- if or $values.metrics.service.enabled $values.metrics.serviceMonitor.enabled }}
+{{- if or (($values.metrics).service).enabled (($values.metrics).serviceMonitor).enabled }}
 ---
 apiVersion: v1
 kind: Service
@@ -197,7 +198,7 @@ spec:
     - name: metrics
       port: {{ (int (dig "metricsPort" 8443 $.Values.AsMap)) }}
 {{- end }}
-{{- if $values.metrics.serviceMonitor.enabled }}
+{{- if (($values.metrics).serviceMonitor).enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
