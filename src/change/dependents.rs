@@ -67,7 +67,7 @@ impl<'a> Dependents<'a> {
         let Seen { data, owners } = &mut *self.seen.lock().await;
         let mut owned = Vec::new();
         for kind in data_kinds.iter().filter_map(|kind| cluster.kind("", kind)) {
-            let listed = match data.entry((kind.name.clone(), object.id.namespace.clone())) {
+            let listed = match data.entry((kind.name.clone(), object.id.namespace().map(str::to_owned))) {
                 Entry::Occupied(entry) => entry.into_mut(),
                 Entry::Vacant(entry) => entry.insert(cluster.list_metadata(&kind, namespace, None).await?),
             };
@@ -98,7 +98,7 @@ async fn descends_from(cluster: &Cluster, data: &Meta, ancestor: &str, known: &m
         if owner.uid == ancestor {
             return Ok(true);
         }
-        let key = (owner.uid.clone(), data.id.namespace.clone());
+        let key = (owner.uid.clone(), data.id.namespace().map(str::to_owned));
         if !known.contains_key(&key) {
             let id = ObjectId::new(&owner.api_version, &owner.kind, data.id.namespace(), &owner.name);
             let live = cluster.get(&id).await?.as_ref().map(Meta::of).filter(|live| live.uid == owner.uid);

@@ -55,11 +55,11 @@ impl Baseline {
         let ending: HashSet<_> = objects
             .iter()
             .filter(|object| object.deleting && object.id.kind == "Namespace")
-            .map(|namespace| &namespace.id.name)
+            .map(|namespace| namespace.id.name.as_str())
             .collect();
         let is_lasting = |object: &&Meta| {
             !object.deleting
-                && object.id.namespace.as_ref().is_none_or(|namespace| !ending.contains(namespace))
+                && object.id.namespace().is_none_or(|namespace| !ending.contains(namespace))
                 && object.owners.is_empty()
         };
         let lasting = objects.iter().filter(is_lasting).map(|object| (object.uid.clone(), object.id.clone())).collect();

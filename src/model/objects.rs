@@ -76,7 +76,7 @@ impl Resolver<'_> {
     fn settle_object(&mut self, object: &mut Value, id: &ObjectId, place: &Place, schemas: &mut Schemas, crds: &[Crd]) {
         strip_server_fields(object);
         let schema = schemas
-            .entry((id.api_version.clone(), id.kind.clone()))
+            .entry((id.api_version.to_string(), id.kind.to_string()))
             .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
         if let Some(schema) = schema {
             shape::check(object, schema, place, &self.spec.newer_fields, &mut self.problems);

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, fmt};
 
+use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
@@ -169,22 +170,22 @@ impl<'a> Definitions<'a> {
     }
 }
 
-/// An object's name in a cluster.
+/// An object's name in a cluster. A snapshot holds one for each object, so short texts take no block of their own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ObjectId {
-    pub api_version: String,
-    pub kind: String,
+    pub api_version: CompactString,
+    pub kind: CompactString,
     /// `None` for a cluster-scoped object, which JSON output shows as an empty string.
     #[serde(serialize_with = "empty_if_none")]
-    pub namespace: Option<String>,
+    pub namespace: Option<CompactString>,
     pub name: String,
 }
 
 /// The same for every API version of one object: group, kind, namespace and name.
 pub type Key<'a> = (&'a str, &'a str, Option<&'a str>, &'a str);
 
-fn empty_if_none<S: Serializer>(namespace: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+fn empty_if_none<S: Serializer>(namespace: &Option<CompactString>, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_str(namespace.as_deref().unwrap_or_default())
 }
 
@@ -199,7 +200,7 @@ impl ObjectId {
     }
 
     pub fn new(api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Self {
-        let namespace = namespace.map(str::to_owned);
+        let namespace = namespace.map(CompactString::from);
         Self { api_version: api_version.into(), kind: kind.into(), namespace, name: name.into() }
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
 use jiff::Timestamp;
 use serde::{
     Deserialize,
@@ -36,7 +37,7 @@ pub struct Meta {
 }
 
 /// A map's nodes would be most of a sweep's memory.
-type Pairs = Box<[(Box<str>, Box<str>)]>;
+type Pairs = Box<[(CompactString, CompactString)]>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -51,7 +52,7 @@ pub struct Owner {
 #[serde(default)]
 pub struct Manager {
     #[serde(rename = "manager")]
-    pub name: String,
+    pub name: CompactString,
     pub time: Timestamp,
     subresource: Subresource,
     #[serde(rename = "fieldsV1")]
@@ -90,7 +91,7 @@ impl From<BTreeMap<String, IgnoredAny>> for Fields {
 pub struct Wire {
     name: String,
     generate_name: Option<Box<str>>,
-    namespace: Option<String>,
+    namespace: Option<CompactString>,
     uid: String,
     resource_version: String,
     creation_timestamp: Option<Timestamp>,
@@ -111,7 +112,7 @@ impl Wire {
         let has_meaning = |(key, _): &(String, String)| {
             ["helm.sh/", "dunnage.dev/", key::ARGO_TRACKING].iter().any(|part| key.contains(part))
         };
-        let boxed = |(key, value): (String, String)| (key.into(), value.into());
+        let compact = |(key, value): (String, String)| (key.as_str().into(), value.as_str().into());
         Meta {
             id: ObjectId {
                 api_version: api_version.into(),
@@ -125,8 +126,8 @@ impl Wire {
             version: self.resource_version.parse().ok(),
             deleting: self.deletion_timestamp.is_some(),
             deleting_since: self.deletion_timestamp,
-            labels: self.labels.into_iter().map(boxed).collect(),
-            annotations: self.annotations.into_iter().filter(has_meaning).map(boxed).collect(),
+            labels: self.labels.into_iter().map(compact).collect(),
+            annotations: self.annotations.into_iter().filter(has_meaning).map(compact).collect(),
             owners: exact(self.owner_references),
             finalizers: exact(self.finalizers),
             managers: exact(managers),

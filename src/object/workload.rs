@@ -94,7 +94,7 @@ impl Mounts {
         let (pod, templates) = (Pod::of(object)?, pod::Workload(object).volume_claim_templates());
         let ObjectId { namespace, name, .. } = ObjectId::of(object);
         let mounts = Self {
-            namespace: namespace?,
+            namespace: namespace?.into(),
             name,
             claim_templates: templates.iter().map(|claim| claim.0.name().to_owned()).collect(),
             claims: pod.claims().map(str::to_owned).collect(),

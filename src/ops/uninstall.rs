@@ -132,7 +132,7 @@ impl Site for LiveSite<'_> {
         let (cluster, mut id) = (&self.session.cluster, object.id.clone());
         // The stored version needs no conversion webhook.
         if let Some(kind) = cluster.kind(id.group(), &id.kind) {
-            id.api_version = kind.api_version(kind.version());
+            id.api_version = kind.api_version(kind.version()).into();
         }
         cluster.delete(&id, &object.uid, orphan_dependents).await
     }

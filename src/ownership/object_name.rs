@@ -16,10 +16,10 @@ pub struct ObjectName {
 impl ObjectName {
     pub fn of(id: &ObjectId) -> Self {
         let kind = match id.group() {
-            "" => id.kind.clone(),
+            "" => id.kind.to_string(),
             group => format!("{}.{group}", id.kind),
         };
-        Self { kind, namespace: id.namespace.clone(), name: id.name.clone() }
+        Self { kind, namespace: id.namespace().map(str::to_owned), name: id.name.clone() }
     }
 
     pub fn matches(&self, id: &ObjectId, home: &str) -> bool {
@@ -33,7 +33,7 @@ impl ObjectName {
     fn is_kind_of(&self, id: &ObjectId) -> bool {
         let (kind, group) = self.kind.split_once('.').unwrap_or((&self.kind, id.group()));
         group == id.group()
-            && [id.kind.clone(), kinds::guess_plural(&id.kind)].iter().any(|name| name.eq_ignore_ascii_case(kind))
+            && [id.kind.to_string(), kinds::guess_plural(&id.kind)].iter().any(|name| name.eq_ignore_ascii_case(kind))
     }
 
     /// As one word of a shell's command line.

@@ -86,13 +86,18 @@ pub struct StoredId {
 
 impl From<ObjectId> for StoredId {
     fn from(ObjectId { api_version, kind, namespace, name }: ObjectId) -> Self {
-        Self { api_version, kind, namespace: namespace.unwrap_or_default(), name }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: namespace.unwrap_or_default().into(),
+            name,
+        }
     }
 }
 
 impl From<StoredId> for ObjectId {
     fn from(StoredId { api_version, kind, namespace, name }: StoredId) -> Self {
-        Self { api_version, kind, namespace: unless_empty(namespace), name }
+        Self::new(&api_version, &kind, unless_empty(namespace).as_deref(), &name)
     }
 }
 

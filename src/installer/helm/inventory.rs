@@ -148,7 +148,7 @@ async fn history(cluster: &Cluster, inventory: &mut Inventory) -> Result<Vec<Rec
     let mut namespaces: BTreeSet<_> = stores.collect();
     // The HelmRelease may be gone. Whoever may not look everywhere gets a release without a record, which is unverified.
     if let Ok(records) = Record::list(cluster, None, &format!("owner=helm,name={}", release.name)).await {
-        namespaces.extend(records.into_iter().filter_map(|record| record.id.namespace));
+        namespaces.extend(records.into_iter().filter_map(|record| record.id.namespace.map(String::from)));
     }
     for namespace in namespaces {
         // A namesake's damaged record is no concern of this release.

@@ -40,7 +40,7 @@ impl Sources {
         let mut ids = Vec::<ObjectId>::new();
         for mut id in self.written.iter().map(ObjectId::of).chain(listed).chain(tracked) {
             if let Some(kind) = cluster.kind(id.group(), &id.kind) {
-                id.namespace = kind.namespaced.then(|| id.namespace().unwrap_or(home).to_owned());
+                id.namespace = kind.namespaced.then(|| id.namespace().unwrap_or(home).into());
             }
             if !id.name.is_empty() && !ids.iter().any(|earlier| earlier.key() == id.key()) {
                 ids.push(id);

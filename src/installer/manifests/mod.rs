@@ -68,7 +68,7 @@ impl ManifestsInstaller {
         }
         let workloads = written.iter().map(ObjectId::of).filter(|id| kinds::WORKLOADS.contains(&id.kind.as_str()));
         let namespaces: Vec<_> = workloads.filter_map(|id| id.namespace).collect();
-        if let Some(other) = namespaces.first().filter(|_| !namespaces.contains(&release.namespace)) {
+        if let Some(other) = namespaces.first().filter(|_| namespaces.iter().all(|it| *it != release.namespace)) {
             bail!("no workload of these manifests is in the namespace {}: add `-n {other}`", release.namespace);
         }
         let sources = Sources { written, markers: Vec::new(), controller: None };

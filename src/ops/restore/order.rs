@@ -46,7 +46,7 @@ pub struct Saved<'a> {
 
 /// What must be there before it: its namespace, and its kind.
 pub fn needs(id: &ObjectId) -> impl Iterator<Item = String> {
-    id.namespace.clone().into_iter().chain([format!("{}/{}", id.group(), id.kind)])
+    id.namespace().map(str::to_owned).into_iter().chain([format!("{}/{}", id.group(), id.kind)])
 }
 
 /// Kubernetes deletes a token whose ServiceAccount is missing.

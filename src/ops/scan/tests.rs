@@ -96,7 +96,12 @@ fn object((uid, body): (&String, &Value)) -> Value {
 }
 
 fn kind_of(id: &ObjectId) -> Kind {
-    Kind { group: id.group().into(), name: id.kind.clone(), plural: kinds::guess_plural(&id.kind), ..Kind::default() }
+    Kind {
+        group: id.group().into(),
+        name: id.kind.to_string(),
+        plural: kinds::guess_plural(&id.kind),
+        ..Kind::default()
+    }
 }
 
 impl Case {

@@ -63,7 +63,7 @@ fn refers_to_another(facts: &Facts, object: &Meta) -> bool {
 /// In a namespace where this name is known to be someone else's too.
 fn is_where_another_writes(facts: &Facts, object: &Meta, manager: &str) -> bool {
     let Some(namespace) = object.id.namespace() else { return false };
-    let is_near = facts.is_at_home(object) || facts.inventory.resource_namespaces.contains(&object.id.namespace);
+    let is_near = facts.is_at_home(object) || facts.inventory.resource_namespaces.contains(&Some(namespace.into()));
     // Near the release, that explains only a name which the operator was never seen to use.
     let learnt = &facts.inventory.learnt_managers;
     let is_too_near = is_near && (learnt.is_empty() || learnt.includes(manager));

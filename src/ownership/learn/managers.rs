@@ -14,7 +14,7 @@ use crate::{
 pub fn learn(inventory: &mut Inventory, snapshot: &Snapshot) {
     for object in snapshot.objects() {
         if let Some(crd) = snapshot.resource_of(&object.id).filter(|crd| inventory.crd(crd).is_some()) {
-            inventory.resource_namespaces.insert(object.id.namespace.clone());
+            inventory.resource_namespaces.insert(object.id.namespace().map(str::to_owned));
             let names = status_writers(object);
             if !names.is_empty() && reconciles(&inventory.grants, crd, object.id.namespace()) == Reconciles::Yes {
                 inventory.learnt_managers.status.extend(names);
@@ -28,7 +28,7 @@ pub fn learn(inventory: &mut Inventory, snapshot: &Snapshot) {
 /// A CRD need not have the status as a subresource.
 fn status_writers(resource: &Meta) -> Vec<String> {
     let inline = resource.managers.iter().filter(|manager| manager.fields.status);
-    let names = resource.status_managers.iter().chain(inline).map(|manager| manager.name.clone());
+    let names = resource.status_managers.iter().chain(inline).map(|manager| manager.name.to_string());
     names.filter(|name| !field_managers::is_human(name) && !field_managers::is_kubernetes(name)).collect()
 }
 
@@ -52,5 +52,5 @@ fn holder_of_lease(inventory: &Inventory, snapshot: &Snapshot, lease: &Meta) -> 
     let Reference::Holder(holder) = snapshot.references.get(&lease.uid)? else { return None };
     inventory.shipped.iter().find(|shipped| leases::is_pod_of(holder, &lease.id, &shipped.id))?;
     let programs = field_managers::writers(lease).filter(|manager| !field_managers::is_human(&manager.name));
-    programs.max_by_key(|manager| (manager.fields.content, manager.time)).map(|manager| manager.name.clone())
+    programs.max_by_key(|manager| (manager.fields.content, manager.time)).map(|manager| manager.name.to_string())
 }

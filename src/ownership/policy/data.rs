@@ -64,7 +64,7 @@ pub fn kept_applications(inventory: &Inventory, entries: &[Entry]) -> HashSet<St
             && !entry.id.is_in(inventory.home())
             && matches!(entry.evidence.rule, Rule::Tracked | Rule::FieldManager | Rule::Remembered)
     };
-    entries.iter().filter(is_one).filter_map(|entry| entry.id.namespace.clone()).collect()
+    entries.iter().filter(is_one).filter_map(|entry| entry.id.namespace().map(str::to_owned)).collect()
 }
 
 /// A namespace's admin has the package's kinds through the roles that one release adds to Kubernetes's own.

@@ -85,7 +85,7 @@ fn clues(facts: &Facts, finding: &Finding) -> Vec<String> {
     let home = match finding.rule {
         // Their namespaces are those of the operator's users.
         Rule::OperatorGone | Rule::AbandonedCrd | Rule::StuckFinalizer | Rule::StuckDeletion => None,
-        _ => finding.namespaces.first().cloned().or_else(|| object.id.namespace.clone()),
+        _ => finding.namespaces.first().cloned().or_else(|| object.id.namespace().map(str::to_owned)),
     };
     let home = object.release().map(|release| release.namespace).or(home);
     name.map(domain).into_iter().chain(home.filter(|home| !SHARED_NAMESPACES.contains(&home.as_str()))).collect()

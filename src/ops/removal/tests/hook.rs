@@ -29,7 +29,7 @@ fn row(prefix: &str, object: &Meta) -> String {
     let annotation = |key| escape(object.annotation(key).unwrap_or("-"));
     let fields = [
         prefix.to_owned(),
-        object.id.api_version.clone(),
+        object.id.api_version.to_string(),
         object.id.namespace().unwrap_or("-").to_owned(),
         escape(&object.id.name),
         escape(&object.uid),
