@@ -13,31 +13,44 @@ defaults:
 
 env:
   GH_TOKEN: ${{ github.token }}
+  GH_REPO: ${{ github.repository }}
 
 jobs:
   draft:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
-      - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes
+      - name: Check that binstall will look here
+        run: |
+          package=$(cargo metadata --locked --no-deps --format-version 1 | jq '.packages[] | select(.name == "dunnage")')
+          version=$(jq -r .version <<< "$package")
+          if [ "$GITHUB_REF_NAME" != "v$version" ]; then
+            echo "::error::Cargo.toml has the version $version, so the tag must be v$version."
+            exit 1
+          fi
+          here=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY
+          if [ "$(jq -r .repository <<< "$package")" != "$here" ]; then
+            echo "::error::cargo binstall finds the binaries through Cargo.toml: set its repository to $here."
+            exit 1
+          fi
+      - run: gh release create "$GITHUB_REF_NAME" --draft --generate-notes --verify-tag
 
   binaries:
     needs: draft
     strategy:
       matrix:
-        include:
-          - {os: ubuntu-22.04, platform: linux-amd64}
-          - {os: ubuntu-22.04-arm, platform: linux-arm64}
-          - {os: macos-latest, platform: macos-arm64}
-          - {os: windows-latest, platform: windows-amd64}
+        # The oldest Ubuntu, since a binary needs the C library that it was built with, or a later one.
+        os: [ubuntu-22.04, ubuntu-22.04-arm, macos-latest, macos-15-intel, windows-latest]
     runs-on: ${{ matrix.os }}
-    env:
-      ARCHIVE: dunnage-${{ matrix.platform }}.tar.gz
     steps:
       - uses: actions/checkout@v5
-      - run: cargo install --locked --path . --root staging
-      - run: |
-          staging/bin/dunnage manual --man staging/man
-          cp LICENSE README.md staging
-          tar -czf "$ARCHIVE" -C staging bin man LICENSE README.md
-          gh release upload "$GITHUB_REF_NAME" "$ARCHIVE"
+      - run: rustup update --no-self-update stable && rustup default stable
+      - run: bash .ci/dist
+      - run: gh release upload "$GITHUB_REF_NAME" target/dist/* --clobber
+
+  # binstall cannot see a draft.
+  publish:
+    needs: binaries
+    runs-on: ubuntu-latest
+    steps:
+      - run: gh release edit "$GITHUB_REF_NAME" --draft=false

@@ -19,6 +19,7 @@ mod corpus_cluster;
 mod crd_agreement;
 mod deploy;
 mod deploy_safety;
+mod dist;
 mod docs;
 mod generate;
 mod gitops;
