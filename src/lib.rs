@@ -56,6 +56,7 @@ mod spec_check;
 mod spec_files;
 mod stored;
 mod template;
+mod trace;
 
 pub use self::{
     cli::{Test, main, run, run_with},

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::version_labels::{self, Folded};
 use crate::{
     files::unified_diff,
     object::{
@@ -23,6 +24,11 @@ pub struct Difference {
     /// `added`, `changed` or `removed`.
     pub change: &'static str,
     pub diff: String,
+    /// `diff` without the version labels. It is empty if nothing else changes.
+    #[serde(skip)]
+    pub brief: String,
+    #[serde(skip)]
+    pub folded: Folded,
 }
 
 impl Difference {
@@ -52,11 +58,16 @@ impl Difference {
         };
         let text =
             |object: &Option<Value>| object.as_ref().and_then(|object| yaml::write(object).ok()).unwrap_or_default();
-        Some(Self {
-            diff: unified_diff(&text(&before), &text(&after), &format!("{id} (live)"), &format!("{id} (new)")),
-            id,
-            change,
-        })
+        let (old, from, to) = (text(&before), format!("{id} (live)"), format!("{id} (new)"));
+        let diff = unified_diff(&old, &text(&after), &from, &to);
+        let pair = before.as_ref().zip(after.as_mut());
+        let folded = pair.map(|(before, after)| version_labels::fold(before, after)).unwrap_or_default();
+        let brief = match (folded.names.is_empty(), before == after) {
+            (true, _) => diff.clone(),
+            (false, true) => String::new(),
+            (false, false) => unified_diff(&old, &text(&after), &from, &to),
+        };
+        Some(Self { id, change, diff, brief, folded })
     }
 }
 

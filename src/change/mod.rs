@@ -6,9 +6,11 @@ pub mod diff;
 mod findings;
 mod intent;
 mod objects;
+pub mod older_crds;
 pub mod others;
 mod pods;
 pub mod stranding;
+mod version_labels;
 pub mod wait;
 
 use self::diff::Difference;
@@ -39,6 +41,8 @@ pub struct Options {
 pub struct Preview {
     pub findings: Findings,
     pub differences: Vec<Difference>,
+    /// The names of the installed values that stay although this run does not give them.
+    pub carried_values: Vec<String>,
 }
 
 impl Preview {

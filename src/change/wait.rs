@@ -105,7 +105,10 @@ impl<'a> Waiter<'a> {
                     }
                 }
             }
-            let Some((first, state, object)) = waiting.first() else { return Ok(()) };
+            let Some((first, state, object)) = waiting.first() else {
+                self.session.counted(ids.len(), ids.len(), "All are ready");
+                return Ok(());
+            };
             if Instant::now() >= deadline {
                 let (names, seconds) = (some_of(waiting.iter().map(|(id, ..)| id)), cluster.access.timeout.as_secs());
                 bail!(
@@ -113,9 +116,7 @@ impl<'a> Waiter<'a> {
                     self.hint(object).await
                 );
             }
-            if first.kind != kinds::CRD {
-                self.session.waiting_for(format_args!("the {first}: {state}"));
-            }
+            self.session.counted(ids.len() - waiting.len(), ids.len(), format!("Waiting for the {first}: {state}"));
             pending = waiting.iter().map(|(id, ..)| *id).collect();
             let watched = pending.iter().flat_map(|id| {
                 [
@@ -134,9 +135,12 @@ impl<'a> Waiter<'a> {
             tokio::time::sleep(Duration::from_secs(1)).await;
             for id in hooks.iter().filter(|id| matches!(id.kind.as_str(), "Job" | "Pod")) {
                 // One that an earlier release left is about to be replaced.
-                if let Ok(Some(hook)) = self.session.cluster.get(id).await
-                    && !has_ended(&hook)
-                    && let Err(error) = self.fail_if_hopeless(&hook, &mut refused).await
+                let live = self.session.cluster.get(id).await.ok().flatten();
+                let Some(hook) = live.filter(|hook| !has_ended(hook)) else { continue };
+                if hook.kind() == "Job" {
+                    self.session.waiting_for(format_args!("the hook {id}"));
+                }
+                if let Err(error) = self.fail_if_hopeless(&hook, &mut refused).await
                     && *refused.entry(format!("{error:#} {}", hook.uid())).or_insert_with(Instant::now)
                         + Duration::from_millis(900)
                         < Instant::now()
@@ -177,18 +181,25 @@ impl<'a> Waiter<'a> {
         Ok(())
     }
 
-    /// The last warning about one of its pods, such as a failing probe or no node that fits.
+    /// The last warning about a pod that is not ready, such as a failing probe or no node that fits.
     async fn hint(&self, object: &Value) -> String {
         let cluster = &self.session.cluster;
-        let pods = pods_of(cluster, object).await;
+        if let Some(cause) = refusal(cluster, object).await {
+            return format!(" ({cause})");
+        }
+        let mut pods = pods_of(cluster, object).await;
+        pods.retain(|pod| Object(pod).deleted_at().is_none() && readiness::of(pod) != Readiness::Ready);
+        pods.sort_by_key(|pod| self.earlier_pods.contains(pod.uid()));
         let events = cluster.list("", "Event", kinds::namespace_of(object), None).await.unwrap_or_default();
-        let is_about = |event: &Event| pods.iter().chain([object]).any(|one| Object(one).uid() == event.subject());
-        let warnings = events.iter().map(Event).filter(|event| event.severity() == "Warning");
-        let last = warnings.filter(is_about).max_by_key(|event| event.last_seen());
-        refusal(cluster, object)
-            .await
-            .or(last.map(Event::explain))
-            .map(|cause| format!(" ({cause})"))
-            .unwrap_or_default()
+        let last_warning = |subject: &Value| {
+            let own = events.iter().map(Event).filter(|event| event.subject() == Object(subject).uid());
+            own.filter(|event| event.severity() == "Warning").max_by_key(|event| event.last_seen()).map(Event::explain)
+        };
+        let of_pod = |pod: &Value| {
+            // Events expire, and not everyone may list them.
+            let unscheduled = Status::of(pod).condition("PodScheduled", "False").map(Condition::explain);
+            Some(format!("the pod {}: {}", pod.name(), last_warning(pod).or(unscheduled)?))
+        };
+        pods.iter().find_map(of_pod).or(last_warning(object)).map(|cause| format!(" ({cause})")).unwrap_or_default()
     }
 }

@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
 
-use super::Context;
+use super::{Context, interruption, progress};
 use crate::{
     Spec,
     cluster::{Choice, Cluster, Session},
@@ -48,6 +48,10 @@ impl SpecFile {
         }
     }
 
+    pub fn is_there(&self, context: &Context) -> bool {
+        self.file.is_some() || context.spec.is_some() || PathBuf::from(SPEC_FILE).exists()
+    }
+
     pub fn model(&self, context: &Context) -> Result<Model> {
         let model = crate::base::resolve(&self.spec(context)?)?;
         model.warnings.iter().for_each(|warning| context.terminal.warn(warning));
@@ -78,6 +82,7 @@ pub struct Connection {
 impl Connection {
     pub async fn open(&self, context: &Context) -> Result<Session> {
         refuse_helm_overrides()?;
+        interruption::advise(interruption::UNCHANGED);
         let mut cluster = Cluster::connect(Choice {
             kubeconfig: self.kubeconfig.clone(),
             context: self.context.clone().or_else(|| variable(CONTEXT_VARIABLE)),
@@ -88,7 +93,7 @@ impl Connection {
             cluster.default_namespace =
                 namespace(&name).map_err(|remedy| anyhow!("HELM_NAMESPACE is not a namespace's name: {remedy}"))?;
         }
-        Ok(Session { cluster, progress: context.terminal.progress() })
+        Ok(Session { cluster, progress: progress::listener(context.terminal.has_bar()) })
     }
 
     /// The flags that take kubectl or dunnage to the same cluster.
@@ -97,6 +102,12 @@ impl Connection {
         let kubeconfig = self.kubeconfig.as_ref().map(|file| ("--kubeconfig", absolute(file).display().to_string()));
         let context = self.context.clone().or_else(|| variable(CONTEXT_VARIABLE)).map(|name| ("--context", name));
         kubeconfig.into_iter().chain(context).flat_map(|(flag, value)| [flag.to_owned(), value]).collect()
+    }
+
+    /// A release's name with the flags that find it, for a command that the user can paste.
+    pub fn naming(&self, release: &ReleaseId) -> String {
+        let quoted = |word: String| shlex::try_quote(&word).map_or(word.clone(), Into::into);
+        [release.arguments()].into_iter().chain(self.flags().into_iter().map(quoted)).collect::<Vec<_>>().join(" ")
     }
 
     /// Whether the command line alone chose the cluster.

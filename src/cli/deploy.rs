@@ -6,8 +6,9 @@ use serde_json::json;
 use super::{
     Context, Exit,
     arguments::{Connection, Release, SpecFile},
+    diff_text,
     flags::{CatalogFlags, ChangeFlags, ChartFlags, ValueFlags},
-    terminal::{count, paint_diff},
+    interruption,
 };
 use crate::{
     change::Preview,
@@ -54,10 +55,11 @@ pub struct Install {
     arguments: Arguments,
 }
 
-/// Show what would change, ask, and upgrade. A failed upgrade is rolled back
+/// Show what would change, ask, and upgrade. With no spec or chart, it keeps the installed one. A failure is
+/// rolled back
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  dunnage upgrade widgets -n widgets\n  dunnage upgrade widgets -n widgets --install --yes"
+    after_help = "Examples:\n  dunnage upgrade widgets -n widgets --set replicas=2\n  dunnage upgrade widgets -n widgets --install --yes"
 )]
 pub struct Upgrade {
     /// Install the release if it is missing
@@ -77,6 +79,9 @@ pub struct Diff {
     /// Forget the values of earlier revisions
     #[arg(long)]
     reset_values: bool,
+    /// Exit with 3 if an object would change
+    #[arg(long)]
+    exit_code: bool,
     #[command(flatten)]
     arguments: Arguments,
 }
@@ -86,7 +91,7 @@ enum Verb {
     Install,
     Upgrade,
     Either,
-    Diff,
+    Diff { exit_code: bool },
 }
 
 /// The package that `-f` or `--chart` names.
@@ -112,21 +117,6 @@ impl Named {
     }
 }
 
-fn diff_text(preview: &Preview) -> String {
-    let diffs: String = preview.differences.iter().map(|difference| paint_diff(&difference.diff)).collect();
-    let tally = |change: &str| {
-        format!(
-            "{} {change}",
-            count(preview.differences.iter().filter(|difference| difference.change == change).count(), "object")
-        )
-    };
-    if diffs.is_empty() {
-        "No object changes.\n".into()
-    } else {
-        format!("{diffs}{}.\n", ["added", "changed", "removed"].map(tally).join(", "))
-    }
-}
-
 /// Shows a preview, and says whether to go on.
 pub fn review(
     context: &Context,
@@ -141,15 +131,16 @@ pub fn review(
         let document = json!({
             "dryRun": true,
             "differences": preview.differences,
+            "carriedValues": preview.carried_values,
             "errors": findings.errors,
             "warnings": findings.warnings,
         });
-        terminal.result(&document, || diff_text(preview))?;
+        terminal.result(&document, || diff_text::preview(preview))?;
         return findings.refuse().map(|()| false);
     }
     findings.refuse()?;
     if let Some(question) = question {
-        terminal.show(&diff_text(preview));
+        terminal.show(&diff_text::preview(preview));
         terminal.confirm(&question, connection.yes)?;
     }
     Ok(true)
@@ -170,7 +161,7 @@ impl Arguments {
             Verb::Upgrade if !exists => {
                 bail!("{}. To install it, add --install", list::absence(session, &release).await)
             }
-            Verb::Diff if !exists => {
+            Verb::Diff { .. } if !exists => {
                 context.terminal.warn(list::absence(session, &release).await + ", so this shows an install")
             }
             _ => {}
@@ -179,7 +170,7 @@ impl Arguments {
             context,
             &self.connection,
             preview,
-            verb == Verb::Diff,
+            matches!(verb, Verb::Diff { .. }),
             exists.then(|| format!("Upgrade {release} on {}?", session.cluster.description())),
         )
     }
@@ -202,10 +193,12 @@ impl Arguments {
     async fn run(self, context: &Context, verb: Verb, reset_values: bool) -> Result<Exit> {
         // Helm is looked for while the cluster answers. If it is needed and missing, that is said then.
         let (session, _) = futures::join!(self.connection.open(context), Helm::find());
-        let (session, named) = (session?, Named::read(&self.spec, &self.chart, context)?);
+        let session = session?;
+        let names_package = verb == Verb::Install || self.chart.location().is_some() || self.spec.is_there(context);
+        let named = names_package.then(|| Named::read(&self.spec, &self.chart, context)).transpose()?;
         let request = Request {
             release: self.release.id(&session),
-            package: named.package(),
+            package: named.as_ref().map(Named::package),
             values: self.values.values()?,
             options: self.options.options(),
             catalog: self.pinned_catalog(context).await,
@@ -214,9 +207,14 @@ impl Arguments {
         let change = Change::prepare(&session, self.via, request).await?;
         let existed = change.deployment.is_upgrade();
         if !self.review(context, &session, verb, existed, change.deployment.preview()).await? {
-            return Ok(Exit::Success);
+            let differs = verb == Verb::Diff { exit_code: true } && !change.deployment.preview().differences.is_empty();
+            return Ok(if differs { Exit::DIFFERS } else { Exit::Success });
         }
-        let changed = change.run().await?;
+        interruption::advise(interruption::half_changed(&self.connection.naming(&self.release.id(&session))));
+        let changed = change.run().await.inspect_err(|_| {
+            // The error says what the cleanup has done.
+            interruption::advise("To try again, run the same command.");
+        })?;
         let Changed { release, namespace, package, version, .. } = &changed;
         context.terminal.result(&changed, || {
             format!("{} {namespace}/{release}: {package} {version}.\n", if existed { "Upgraded" } else { "Installed" })
@@ -239,6 +237,6 @@ impl Upgrade {
 
 impl Diff {
     pub async fn run(self, context: &Context) -> Result<Exit> {
-        self.arguments.run(context, Verb::Diff, self.reset_values).await
+        self.arguments.run(context, Verb::Diff { exit_code: self.exit_code }, self.reset_values).await
     }
 }

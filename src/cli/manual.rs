@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use clap::CommandFactory;
 
 use super::{Cli, Exit, terminal::print};
 
@@ -18,7 +17,7 @@ pub struct Completions {
 impl Completions {
     pub fn run(self) -> Result<Exit> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "dunnage", &mut script);
+        clap_complete::generate(self.shell, &mut Cli::with_flags(), "dunnage", &mut script);
         print(&String::from_utf8(script)?)?;
         Ok(Exit::Success)
     }
@@ -35,7 +34,7 @@ pub struct Manual {
 
 impl Manual {
     pub fn run(self) -> Result<Exit> {
-        let mut cli = Cli::command().disable_help_subcommand(true).term_width(116);
+        let mut cli = Cli::with_flags().disable_help_subcommand(true).term_width(116);
         if let Some(folder) = &self.man {
             std::fs::create_dir_all(folder)
                 .and_then(|()| clap_mangen::generate_to(cli, folder))

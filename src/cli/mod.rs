@@ -2,37 +2,47 @@
 
 mod arguments;
 mod author;
+mod bar;
 mod check;
 mod check_against;
 mod check_earlier;
 mod check_input;
 mod check_text;
 mod deploy;
+mod diff_text;
 mod flags;
 mod images;
 mod import;
 mod inspect;
 mod install_mode;
+mod interruption;
 mod manual;
+mod output;
+mod progress;
 mod publish;
 mod removal_text;
 mod remove;
 mod rollback;
 mod scan;
 mod scan_json;
+mod summary;
 mod terminal;
 mod test;
 mod test_call;
 mod test_text;
+mod verbose;
 
 use std::{ffi::OsString, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::terminal::{Format, Terminal};
 pub use self::test_call::Test;
-use crate::Spec;
+use self::{
+    output::Format,
+    terminal::{Declined, Terminal},
+};
+use crate::{Spec, ops::interrupt};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -41,7 +51,7 @@ Examples:
   dunnage install widgets -n widgets --create-namespace
   dunnage uninstall widgets -n widgets      remove it, and say what is gone
 
-Exit: 0 success, 1 failed or refused, 2 usage, 3 something leaked, 4 could not verify.";
+Exit: 0 success, 1 failed, refused or declined, 2 usage, 3 something leaked, 4 could not verify, 130 interrupted.";
 
 /// One typed spec gives a Kubernetes operator its Helm chart and OLM bundle, and an uninstall that says what is gone
 #[derive(Parser)]
@@ -49,9 +59,9 @@ Exit: 0 success, 1 failed or refused, 2 usage, 3 something leaked, 4 could not v
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// With json, stdout holds one document; progress and errors go to stderr
-    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "text", help_heading = "Output")]
-    output: Format,
+    /// Show each request and each run of Helm on stderr, without values or credentials
+    #[arg(short, long, global = true, help_heading = "Output")]
+    verbose: bool,
 }
 
 #[derive(Subcommand)]
@@ -88,6 +98,12 @@ enum Exit {
     Usage = 2,
     Leaked = 3,
     Unverified = 4,
+    Interrupted = interrupt::EXIT_CODE as isize,
+}
+
+impl Exit {
+    /// For `diff --exit-code`. As with `scan`, 3 says that something was found, and 1 stays a failure.
+    const DIFFERS: Self = Self::Leaked;
 }
 
 /// What every command is given.
@@ -116,38 +132,47 @@ pub fn run_with(spec: Spec, arguments: impl IntoIterator<Item = impl Into<OsStri
 }
 
 impl Cli {
-    fn with_fitting_format(self) -> Result<Self, clap::Error> {
-        match (self.output, &self.command) {
-            (Format::Text | Format::Json, _)
-            | (Format::Sarif, Command::Check(_))
-            | (Format::Junit, Command::Test(_)) => Ok(self),
-            _ => Err(Self::command()
-                .error(clap::error::ErrorKind::InvalidValue, "-o sarif is for `check`, and -o junit for `test`")),
-        }
+    fn with_flags() -> clap::Command {
+        output::add_flags(Self::command())
+    }
+
+    fn read(arguments: impl IntoIterator<Item = OsString>) -> Result<(Self, Format), clap::Error> {
+        let mut command = Self::with_flags();
+        let matches = command.try_get_matches_from_mut(arguments)?;
+        Ok((Self::from_arg_matches(&matches)?, output::chosen(&mut command, &matches)?))
     }
 }
 
 fn dispatch(spec: Option<Spec>, arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
-    let cli = match Cli::command()
-        .try_get_matches_from(arguments)
-        .and_then(|matches| Cli::from_arg_matches(&matches))
-        .and_then(Cli::with_fitting_format)
-    {
-        Ok(cli) => cli,
+    let (cli, format) = match Cli::read(arguments) {
+        Ok(read) => read,
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { Exit::Usage } else { Exit::Success } as u8);
         }
     };
-    let context = Context { spec, terminal: Terminal::new(cli.output) };
+    let context = Context { spec, terminal: Terminal::new(format, cli.verbose) };
+    // For this thread alone, so that an author's xtask can have a subscriber of its own.
+    let _printing = cli.verbose.then(|| tracing::subscriber::set_default(verbose::Printer));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     // Boxed, because the future is large for a Windows main thread's stack.
     let exit =
         runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(Box::pin(cli.command.run(&context))));
-    ExitCode::from(exit.unwrap_or_else(|error| {
-        context.terminal.error(&error);
-        Exit::Failed
-    }) as u8)
+    bar::clear();
+    ExitCode::from(exit.unwrap_or_else(|error| explain(&context.terminal, &error)) as u8)
+}
+
+/// What the user chose to stop is no error. Its code is still not 0, which after an uninstall says that all is gone.
+fn explain(terminal: &Terminal, error: &anyhow::Error) -> Exit {
+    if interrupt::was_pressed() {
+        terminal.show(&format!("{error:#}\n{}\n", interruption::advice()));
+        return Exit::Interrupted;
+    }
+    match error.downcast_ref::<Declined>() {
+        Some(declined) => terminal.show(&format!("{declined}\n")),
+        None => terminal.error(error),
+    }
+    Exit::Failed
 }
 
 impl Command {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, Exit, arguments::SpecFile, terminal::table};
+use super::{Context, Exit, arguments::SpecFile, interruption, progress, terminal::table};
 use crate::{
     cluster::Progress,
     publish,
@@ -95,7 +95,11 @@ impl From<PublishArguments> for Options {
 impl Publish {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let options = Options::from(self.options);
-        let tell = context.terminal.progress();
+        interruption::advise(match options.dry_run {
+            true => interruption::UNCHANGED,
+            false => "What was published so far stays. To publish the rest, run the same command again.",
+        });
+        let tell = progress::listener(context.terminal.has_bar());
         let artifacts =
             publish::publish(self.spec.model(context)?, &options, &|line| tell(Progress::Step, line)).await?;
         let state = |artifact: &Artifact| match (artifact.new, options.dry_run) {

@@ -2,11 +2,19 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::terminal::{BAD, DOUBTFUL, FAINT, GOOD, count, paint, table};
-use crate::ownership::{Action, Entry, ObjectName, Outcome, Report, Rule, Saving, Strength, Verdict};
+use super::{
+    summary::{self, Concern, SHORT_PLAN},
+    terminal::{BAD, DOUBTFUL, FAINT, GOOD, count, paint, table},
+};
+use crate::{
+    object::kinds,
+    ownership::{Action, Entry, ObjectName, Outcome, Relation, Report, Rule, Saving, Strength, Verdict},
+};
 
 /// How many objects of one kind and reason are named.
 const RUN: usize = 8;
+/// The same in a plan that has a summary, which should not scroll far away.
+const SHORT_RUN: usize = 3;
 
 fn heading(action: &Action) -> &'static str {
     match action {
@@ -51,9 +59,25 @@ fn settling(report: &Report) -> String {
     )
 }
 
+fn concern(entry: &Entry) -> Concern {
+    let is_hint = entry.evidence.strength() == Strength::Hint;
+    let (rank, note) = match entry.action {
+        Action::Ask(_) => (0, "needs a flag, as said below"),
+        Action::Delete if kinds::holds_data(&entry.id) => (1, "with all that they hold"),
+        Action::Delete if entry.is(Relation::Resource) => (2, "custom resources"),
+        Action::Delete if entry.id.kind == kinds::CRD => (3, "for every namespace"),
+        Action::Delete if is_hint => (4, "on hints, not on proof"),
+        Action::Delete if entry.id.is("", "Secret") && !entry.is(Relation::Record) => (5, ""),
+        Action::Suspect => (6, ""),
+        Action::Delete => (7, ""),
+        Action::Keep(_) => (8, ""),
+    };
+    Concern { rank, action: heading(&entry.action), note }
+}
+
 /// Each object under its owner.
-pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
-    let mut text = String::new();
+pub fn plan(forecast: &Report, present: &[&Entry], skips_hooks: bool) -> String {
+    let mut text = summary::by_kind(present.iter().map(|entry| (concern(entry), &entry.id)));
     for title in ["Remove", "Keep", "Leave, as suspect", "Decide"] {
         let listed: Vec<_> = present.iter().filter(|entry| heading(&entry.action) == title).collect();
         let entries: HashMap<_, _> = listed.iter().map(|entry| (entry.uid.as_str(), **entry)).collect();
@@ -68,36 +92,60 @@ pub fn plan(forecast: &Report, present: &[&Entry]) -> String {
         }
         if !entries.is_empty() {
             text += &format!("{title} {}:\n", count(entries.len(), "object"));
-            branch(&children, None, "", &mut text);
+            Tree { children, is_long: present.len() > SHORT_PLAN }.branch(None, "", &mut text);
         }
     }
-    text.extend(forecast.plan.inventory.hooks.iter().map(|hook| format!("Helm runs the chart's own hook {hook}.\n")));
+    let (inventory, has_record) = (&forecast.plan.inventory, present.iter().any(|entry| entry.is(Relation::Record)));
+    if !skips_hooks && has_record && inventory.records_in.is_none() {
+        text.extend(inventory.hooks.iter().map(|hook| format!("Helm runs the chart's own hook {hook}.\n")));
+    }
     text += &blind_spots(forecast);
     text += &settling(forecast);
     text.extend(forecast.saves.map(backup));
     if text.is_empty() { "Nothing of the release was found.\n".into() } else { text }
 }
 
-fn branch(children: &HashMap<Option<&str>, Vec<&Entry>>, owner: Option<&str>, margin: &str, text: &mut String) {
-    let siblings = children.get(&owner).map_or(&[][..], Vec::as_slice);
-    let runs: Vec<_> = siblings
-        .chunk_by(|a, b| (&a.id.kind, &a.id.namespace, a.reason()) == (&b.id.kind, &b.id.namespace, b.reason()))
-        .collect();
-    for (index, run) in runs.iter().enumerate() {
-        for (position, entry) in run.iter().enumerate().take(RUN + 1) {
-            let is_last = index + 1 == runs.len() && (position + 1 == run.len() || position == RUN);
-            let (twig, rail) = if is_last { ("└─", "   ") } else { ("├─", "│  ") };
-            if position == RUN {
-                *text += &format!("{margin}{twig} and {} more of that kind\n", run.len() - RUN);
-                break;
+struct Tree<'a> {
+    /// By the UID of their owner.
+    children: HashMap<Option<&'a str>, Vec<&'a Entry>>,
+    is_long: bool,
+}
+
+impl Tree<'_> {
+    /// The siblings that are alike. In a long plan, they are so across namespaces, and whatever their reasons name.
+    fn runs<'a>(&self, siblings: &[&'a Entry]) -> Vec<Vec<&'a Entry>> {
+        if !self.is_long {
+            let runs = siblings.chunk_by(|a, b| {
+                (&a.id.kind, &a.id.namespace, a.reason()) == (&b.id.kind, &b.id.namespace, b.reason())
+            });
+            return runs.map(<[_]>::to_vec).collect();
+        }
+        let mut runs = indexmap::IndexMap::<_, Vec<_>>::new();
+        siblings
+            .iter()
+            .for_each(|entry| runs.entry((&entry.id.kind, entry.evidence.rule.name())).or_default().push(*entry));
+        runs.into_values().collect()
+    }
+
+    fn branch(&self, owner: Option<&str>, margin: &str, text: &mut String) {
+        let runs = self.runs(self.children.get(&owner).map_or(&[][..], Vec::as_slice));
+        for (index, run) in runs.iter().enumerate() {
+            let named = if self.is_long && run.len() > RUN { SHORT_RUN } else { RUN };
+            for (position, entry) in run.iter().enumerate().take(named + 1) {
+                let is_last = index + 1 == runs.len() && (position + 1 == run.len() || position == named);
+                let (twig, rail) = if is_last { ("└─", "   ") } else { ("├─", "│  ") };
+                if position == named {
+                    *text += &format!("{margin}{twig} and {} more of that kind\n", run.len() - named);
+                    break;
+                }
+                let grade = grade(entry.evidence.strength(), entry.evidence.rule);
+                // The tree shows its owner.
+                let is_plain = owner.is_some() && entry.is_deleted() && entry.evidence.rule == Rule::Owned;
+                let reason =
+                    paint(FAINT, if is_plain { format!("  {grade}") } else { format!("  {grade} {}", entry.reason()) });
+                *text += &format!("{margin}{twig} {}{reason}\n", entry.id);
+                self.branch(Some(&entry.uid), &format!("{margin}{rail}"), text);
             }
-            let grade = grade(entry.evidence.strength(), entry.evidence.rule);
-            // The tree shows its owner.
-            let is_plain = owner.is_some() && entry.is_deleted() && entry.evidence.rule == Rule::Owned;
-            let reason =
-                paint(FAINT, if is_plain { format!("  {grade}") } else { format!("  {grade} {}", entry.reason()) });
-            *text += &format!("{margin}{twig} {}{reason}\n", entry.id);
-            branch(children, Some(&entry.uid), &format!("{margin}{rail}"), text);
         }
     }
 }

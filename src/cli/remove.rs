@@ -10,7 +10,7 @@ use super::{
     arguments::{Connection, Release, SpecFile},
     deploy::Named,
     flags::{ChartFlags, ChoiceFlags, UninstallFlags, ValueFlags},
-    removal_text,
+    interruption, removal_text,
     terminal::{count, table},
 };
 use crate::{
@@ -125,12 +125,19 @@ impl Uninstall {
         let found = self.fallback.find(context, &session, &release, self.subject.via).await?;
         let (via, options) = (found.installer.via(), self.options.options());
         let choices = Choices { is_unsaved: options.no_backup, ..self.subject.choices.choices() };
+        let skips_hooks = options.no_hooks;
         let uninstall = uninstall::Uninstall::plan(&session, found, choices, options).await?;
         let removal = &uninstall.removal;
         let (forecast, present) = (removal.forecast(), removal.present());
-        let tree = removal_text::plan(&forecast, &present);
+        let tree = removal_text::plan(&forecast, &present, skips_hooks);
         let has_work = present.iter().any(|entry| matches!(entry.action, Action::Delete | Action::Ask(_)));
+        let unfinished = format!(
+            "The uninstall may be unfinished. To go on, run the same command again. To give it up, run \
+             `dunnage recover {}`.",
+            self.connection.naming(&release)
+        );
         if !has_work && !self.connection.dry_run {
+            interruption::advise(unfinished);
             return finish(context, &uninstall.conclude().await?, via);
         }
         forecast.warnings.iter().for_each(|warning| terminal.warn(warning));
@@ -147,6 +154,7 @@ impl Uninstall {
         removal.plan.refuse_open_questions()?;
         terminal
             .confirm(&format!("Uninstall {release} from {}?", session.cluster.description()), self.connection.yes)?;
+        interruption::advise(unfinished);
         let mut report = uninstall.run().await?;
         if terminal.format == super::Format::Text {
             report.warnings.retain(|warning| !forecast.warnings.contains(warning));
@@ -206,6 +214,9 @@ impl Restore {
             context
                 .terminal
                 .confirm(&format!("Restore it to {}?", session.cluster.description()), self.connection.yes)?;
+        }
+        if !self.connection.dry_run {
+            interruption::advise("The restore may be unfinished. To finish it, run the same command again.");
         }
         let results = restore::restore(&session, &backup, self.connection.dry_run).await?;
         let word = |outcome| if self.connection.dry_run && outcome == "restored" { "would restore" } else { outcome };

@@ -9,6 +9,7 @@ use super::{
     Context, Exit,
     arguments::{Connection, Release, duration},
     deploy::review,
+    interruption,
 };
 use crate::{installer::helm::Helm, ops::rollback};
 
@@ -41,6 +42,7 @@ impl Rollback {
             false,
             Some(format!("Roll {release} back on {}?", session.cluster.description())),
         )? {
+            interruption::advise(interruption::half_changed(&self.connection.naming(&release)));
             rollback::run(&session, &release, rollback, self.no_wait).await?;
             let document = json!({"release": release.name, "namespace": release.namespace, "revision": revision});
             context.terminal.result(&document, || format!("Rolled {release} back to revision {revision}.\n"))?;
@@ -66,6 +68,9 @@ impl Recover {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let (session, _) = futures::try_join!(self.connection.open(context), Helm::find())?;
         let release = self.release.id(&session);
+        if !self.connection.dry_run {
+            interruption::advise("The recovery may be unfinished. To finish it, run the same command again.");
+        }
         let outcome = rollback::recover(&session, &release, self.stale_after, self.connection.dry_run).await?;
         context
             .terminal

@@ -1,49 +1,53 @@
 //! Results go to stdout; progress, warnings, questions and errors go to stderr.
 
 use std::{
-    cell::RefCell,
-    fmt::Display,
+    fmt::{self, Display},
     io::{IsTerminal, Write},
-    time::{Duration, Instant},
 };
 
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
-use crate::cluster::{Listener, Progress};
+use super::{bar, output::Format};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const BAD: Style = AnsiColor::Red.on_default();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
 pub const FAINT: Style = Style::new().dimmed();
-const WARNING: &str = "warning:";
-/// A count that falls is not news more often than this.
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
-
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    /// For `check`.
-    Sarif,
-    /// For `test`.
-    Junit,
-}
 
 pub struct Terminal {
     pub format: Format,
+    is_verbose: bool,
 }
 
+/// The user answered no.
+#[derive(Debug)]
+pub struct Declined;
+
+impl Display for Declined {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("Nothing was changed.")
+    }
+}
+
+impl std::error::Error for Declined {}
+
 pub fn print(text: &str) -> Result<()> {
+    bar::clear();
     let mut stdout = anstream::stdout().lock();
     let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
     written.context("the command has run, but its result cannot be written to standard output")
 }
 
 /// A full log must not stop an uninstall halfway, and there is nowhere left to say that it is full.
-fn tell(text: &str) {
+pub fn tell(text: &str) {
+    bar::clear();
     let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+pub fn warn(warning: impl Display) {
+    tell(&format!("{} {}\n", paint(DOUBTFUL, "warning:"), warning.to_string().trim_end()));
 }
 
 /// The styles are stripped where the stream is no terminal, or `NO_COLOR` is set.
@@ -81,8 +85,8 @@ pub fn count(number: usize, noun: &str) -> String {
 }
 
 impl Terminal {
-    pub fn new(format: Format) -> Self {
-        Self { format }
+    pub fn new(format: Format, is_verbose: bool) -> Self {
+        Self { format, is_verbose }
     }
 
     /// Prints a command's one result.
@@ -99,28 +103,16 @@ impl Terminal {
     }
 
     pub fn warn(&self, warning: impl Display) {
-        tell(&format!("{} {}\n", paint(DOUBTFUL, WARNING), warning.to_string().trim_end()));
+        warn(warning);
     }
 
     pub fn error(&self, error: &anyhow::Error) {
         tell(&format!("{} {error:#}\n", paint(BAD, "error:")));
     }
 
-    /// Plain lines, so that a log reads like a terminal.
-    pub fn progress(&self) -> Listener {
-        let last = RefCell::new((Progress::Step, String::new(), Instant::now()));
-        Box::new(move |progress, line| {
-            let (last_progress, last_line, at) = &mut *last.borrow_mut();
-            let is_still_waiting = progress == Progress::Waiting && *last_progress == progress;
-            if last_line == line || (is_still_waiting && at.elapsed() < PROGRESS_INTERVAL) {
-                return;
-            }
-            match progress {
-                Progress::Warning => tell(&format!("{} {line}\n", paint(DOUBTFUL, WARNING))),
-                _ => tell(&(paint(FAINT, line) + "\n")),
-            }
-            (*last_progress, *last_line, *at) = (progress, line.to_owned(), Instant::now());
-        })
+    pub fn has_bar(&self) -> bool {
+        // Each line of `-v` would wipe it.
+        !self.is_verbose && bar::is_possible()
     }
 
     pub fn confirm(&self, question: &str, yes: bool) -> Result<()> {
@@ -136,7 +128,7 @@ impl Terminal {
         std::io::stdin().read_line(&mut answer)?;
         match answer.trim().to_lowercase().as_str() {
             "y" | "yes" => Ok(()),
-            _ => bail!("nothing was changed"),
+            _ => Err(Declined.into()),
         }
     }
 }

@@ -8,6 +8,7 @@ use super::{
     Context, Exit, Format,
     arguments::{Connection, SpecFile},
     flags::{ValueFlags, flag_values},
+    interruption, progress,
     test_text::{junit, matrix},
 };
 use crate::{
@@ -113,7 +114,7 @@ impl Command {
         let (model, earlier, terminal) = (self.spec.model(context)?, earlier_model(&options)?, &context.terminal);
         let mut session = self.connection.open(context).await?;
         // Each step of each install would bury the checks.
-        let tell = terminal.progress();
+        let tell = progress::listener(terminal.has_bar());
         session.progress = Box::new(move |progress, line| {
             if matches!(progress, Progress::Warning | Progress::Check) {
                 tell(progress, line);
@@ -133,6 +134,9 @@ impl Command {
         }
         terminal.show(&intent);
         terminal.confirm("Is that cluster disposable?", self.connection.yes)?;
+        interruption::advise(
+            "The test did not finish. `dunnage list` and `dunnage scan` show whether it left anything.",
+        );
         let report = suite.run().await?;
         match terminal.format {
             Format::Junit => super::terminal::print(&junit(&report))?,

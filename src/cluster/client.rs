@@ -21,7 +21,7 @@ use kube::{
 };
 use tower::{BoxError, Service};
 
-use super::CONNECT_TIMEOUT;
+use super::{CONNECT_TIMEOUT, traced::Traced};
 
 /// What kubectl takes and rustls does not. rustls passes these on as opaque errors, so only their words tell them apart.
 const BEYOND_RUSTLS: [(&str, &str); 3] = [
@@ -94,7 +94,7 @@ where
         .service(
             Client::builder(TokioExecutor::new()).build(for_tls.rustls_https_connector_with_connector(connector)?),
         );
-    Ok(kube::Client::new(service, &config.default_namespace))
+    Ok(kube::Client::new(Traced(service), &config.default_namespace))
 }
 
 /// Why the client failed. kube's words for a credential plugin hold its environment and its output.

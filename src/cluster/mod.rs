@@ -9,11 +9,13 @@ mod kubeconfig;
 mod listing;
 mod lock;
 mod memory_file;
+mod openapi;
 mod proxy;
 pub mod readiness;
 mod request;
 mod session;
 mod settings;
+mod traced;
 mod waiting;
 
 use std::{sync::Mutex, time::Duration};

@@ -9,6 +9,11 @@ pub enum Progress {
     Step,
     /// It may be said many times a second.
     Waiting,
+    /// A wait that can be measured. It is over when all are done.
+    Counted {
+        done: usize,
+        total: usize,
+    },
     Warning,
     /// A check of `dunnage test`, each of which has many steps.
     Check,
@@ -28,6 +33,10 @@ impl Session {
 
     pub fn waiting_for(&self, what: impl fmt::Display) {
         (self.progress)(Progress::Waiting, &format!("Waiting for {what}"));
+    }
+
+    pub fn counted(&self, done: usize, total: usize, what: impl AsRef<str>) {
+        (self.progress)(Progress::Counted { done, total }, what.as_ref());
     }
 
     pub fn warn(&self, warning: impl AsRef<str>) {

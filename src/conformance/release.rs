@@ -59,7 +59,7 @@ impl Stage<'_> {
         let adopts = is_from_anothers_chart && installer::of(via).has(self.cluster(), release).await?;
         let request = Request {
             release: release.clone(),
-            package: version.package(),
+            package: Some(version.package()),
             values,
             options: change::Options {
                 keep_on_failure: true,

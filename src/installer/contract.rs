@@ -116,7 +116,8 @@ pub struct Mandate {
 
 pub struct Request<'a> {
     pub release: ReleaseId,
-    pub package: Package<'a>,
+    /// `None` for the one that the release has.
+    pub package: Option<Package<'a>>,
     pub values: Values,
     pub options: Options,
     pub catalog: Catalog,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    backup::Backup, lock, managed, plans, restored::Restored, revert, track::Tracker, undo, undo::Began,
+    backup::Backup, list, lock, managed, plans, restored::Restored, revert, track::Tracker, undo, undo::Began,
     unless_interrupted,
 };
 use crate::{
@@ -54,6 +54,12 @@ impl<'a> Change<'a> {
         managed::refuse_to_fight(session, &release).await?;
         let is_tracked = request.options.track;
         let installer = installer::for_deployment(&session.cluster, &release, via).await?;
+        if request.package.is_none() && !installer.has(&session.cluster, &release).await? {
+            bail!(
+                "{}. To install it, name a spec with -f or a chart with --chart",
+                list::absence(session, &release).await
+            );
+        }
         let deployment = installer.prepare(session, request).await?;
         let mut change = Self { session, installer, release, keep_on_failure, tracker: None, deployment };
         change.prepare_tracking(is_tracked).await.context("nothing was changed")?;

@@ -3,6 +3,7 @@
 pub mod backup;
 pub mod deploy;
 pub mod find;
+pub mod interrupt;
 pub mod list;
 mod managed;
 mod plans;
@@ -18,8 +19,9 @@ pub mod track;
 mod undo;
 pub mod uninstall;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
+pub use self::interrupt::unless_interrupted;
 use crate::{
     cluster::{Lock, Session},
     object::release::ReleaseId,
@@ -30,15 +32,4 @@ async fn lock<'a>(session: &'a Session, release: &ReleaseId) -> Result<Lock<'a>>
     session.cluster.access.ensure_unchanged()?;
     session.name_the_cluster();
     Lock::acquire(&session.cluster, &release.namespace, &release.name, &*session.progress).await
-}
-
-/// Ends with an error when the user presses Ctrl-C, so that the caller can clean up. A second press ends the process.
-pub async fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::select! {
-        result = work => result,
-        Ok(()) = tokio::signal::ctrl_c() => {
-            tokio::spawn(async { tokio::signal::ctrl_c().await.map(|()| std::process::exit(130)) });
-            Err(anyhow!("interrupted"))
-        }
-    }
 }

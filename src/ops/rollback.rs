@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{list, lock, managed, plans, plans::Found};
+use super::{list, lock, managed, plans, plans::Found, unless_interrupted};
 use crate::{
     cluster::{Session, absent_as_none},
     installer,
@@ -34,7 +34,7 @@ pub async fn prepare<'a>(session: &'a Session, release: &ReleaseId, revision: Op
 
 pub async fn run(session: &Session, release: &ReleaseId, rollback: Rollback<'_>, no_wait: bool) -> Result<()> {
     rollback.preview.findings.refuse()?;
-    lock(session, release).await?.during(rollback.run(no_wait)).await
+    lock(session, release).await?.during(unless_interrupted(Box::pin(rollback.run(no_wait)))).await
 }
 
 /// Says what it did.

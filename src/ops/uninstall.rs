@@ -10,6 +10,7 @@ use super::{
     lock, managed, plans,
     plans::Found,
     removal::{Pace, Removal, Site, Surveyor},
+    unless_interrupted,
 };
 use crate::{
     cluster::{Progress, Reply, Session, absent_as_none},
@@ -63,11 +64,11 @@ impl<'a> Uninstall<'a> {
     pub async fn run(mut self) -> Result<Report> {
         self.removal.plan.refuse_open_questions()?;
         let lock = lock(self.session, &self.removal.plan.inventory.release).await?;
-        lock.during(Box::pin(async {
+        lock.during(unless_interrupted(Box::pin(async {
             // The question, or the lock, may have taken long.
             self.removal.look().await?;
             self.removal.run().await
-        }))
+        })))
         .await
     }
 

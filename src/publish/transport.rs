@@ -18,6 +18,7 @@ use super::{
     reference::Reference,
     reply::Reply,
 };
+use crate::trace;
 
 const TRIES: u32 = 4;
 const MOST_REDIRECTS: usize = 10;
@@ -258,7 +259,13 @@ async fn follow_redirects(request: RequestBuilder) -> reqwest::Result<reqwest::R
     let (mut request, mut hops) = (request?, 0);
     loop {
         let again = request.try_clone();
+        let traced = trace::Exchange::start(|| {
+            // Storage that a registry redirects to can have a token in its path.
+            let url = if hops == 0 { request.url().to_string() } else { request.url().origin().ascii_serialization() };
+            format!("{} {}", request.method(), trace::without_credentials(&url))
+        });
         let response = client.execute(request).await?;
+        traced.end(response.status().as_u16());
         let place =
             response.headers().get(LOCATION).and_then(|location| response.url().join(location.to_str().ok()?).ok());
         let place = place.filter(|place| place.scheme() == "https" || place.scheme() == response.url().scheme());

@@ -105,6 +105,21 @@ impl ChartInterface {
         Node::new(&self.values, &self.schema, &self.schema)
     }
 
+    fn at(&self, path: &[String]) -> Option<Node<'_>> {
+        path.iter().try_fold(self.top(), |node, step| node.child(step))
+    }
+
+    /// The values in the group at `path`.
+    pub fn names_under(&self, path: &[String]) -> Vec<String> {
+        let Some(group) = self.at(path) else { return Vec::new() };
+        let names = group.default.entries().map(|(name, _)| name.as_str()).chain(group.schema.property_names());
+        names.filter(|name| *name != CRD_SUBCHART).map(str::to_owned).collect()
+    }
+
+    pub fn takes_any_name_under(&self, path: &[String]) -> bool {
+        self.at(path).is_none_or(|group| group.is_free_form(&path.iter().map(String::as_str).collect::<Vec<_>>()))
+    }
+
     /// Their dotted names. Of a group that is gone, only the group's.
     pub(super) fn values_removed_since(&self, earlier: &Self) -> Vec<String> {
         let mut removed = Vec::new();

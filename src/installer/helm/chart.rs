@@ -33,10 +33,17 @@ pub struct Chart {
 pub struct Charts {
     pub main: Chart,
     pub companions: Vec<Chart>,
+    /// Where they were fetched from, if they were.
+    pub location: Option<Location>,
     _scratch: Scratch,
 }
 
 impl Charts {
+    /// `scratch` holds their folders.
+    pub(super) fn new(main: Chart, companions: Vec<Chart>, scratch: Scratch) -> Self {
+        Self { main, companions, location: None, _scratch: scratch }
+    }
+
     pub async fn of(package: Package<'_>) -> Result<Self> {
         match package {
             Package::Spec(model) => Self::of_model(model),
@@ -55,7 +62,7 @@ impl Charts {
         let companions = (1..=main.companion_names().len())
             .map(|number| Chart::open(scratch.path().join(format!("chart-crds-{number}"))))
             .collect::<Result<_>>()?;
-        Ok(Self { main, companions, _scratch: scratch })
+        Ok(Self::new(main, companions, scratch))
     }
 
     pub async fn fetch(location: &Location) -> Result<Self> {
@@ -72,7 +79,7 @@ impl Charts {
             let fetched = Chart::fetch(&location, &scratch.path().join(number.to_string())).await;
             companions.push(fetched.with_context(|| format!("the chart needs its CRD chart {name}"))?);
         }
-        Ok(Self { main, companions, _scratch: scratch })
+        Ok(Self { location: Some(location.clone()), ..Self::new(main, companions, scratch) })
     }
 }
 
@@ -128,7 +135,7 @@ impl Chart {
         if is_kept { Some("dunnage.") } else { self.is_ours().then_some("") }
     }
 
-    fn companion_names(&self) -> Vec<&str> {
+    pub(super) fn companion_names(&self) -> Vec<&str> {
         self.metadata["annotations"][crate::render::chart::COMPANIONS]
             .text()
             .split(',')

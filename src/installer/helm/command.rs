@@ -9,6 +9,7 @@ use tokio::{io::AsyncWriteExt, process::Command};
 use crate::{
     cluster::Access,
     object::{redact, release::ReleaseId},
+    trace,
 };
 
 /// Names the binary, if it is not the `helm` on the path.
@@ -67,6 +68,9 @@ impl Helm {
             }
         }
         command.args(&arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        tracing::debug!("{} {}", self.program.display(), shown(&arguments));
+        let verb = arguments.first().map(|verb| verb.to_string_lossy()).unwrap_or_default();
+        let traced = trace::Exchange::start(|| format!("helm {verb}:"));
         let mut child = command.kill_on_drop(true).spawn().map_err(|error| {
             anyhow!(
                 "cannot run {} ({error}): install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}",
@@ -82,8 +86,8 @@ impl Helm {
         };
         let ((), output) = tokio::join!(feed, child.wait_with_output());
         let output = output.context("cannot read what helm printed")?;
+        traced.end(output.status);
         if !output.status.success() {
-            let verb = arguments.first().map(|verb| verb.to_string_lossy()).unwrap_or_default();
             bail!("helm {verb} failed: {}", cause(&String::from_utf8_lossy(&output.stderr)));
         }
         String::from_utf8(output.stdout).context("helm printed something that is not UTF-8")
@@ -103,9 +107,30 @@ impl Helm {
     }
 }
 
-/// Helm's error, without values. The warnings before it are left out: they quote values in ways of their own.
+/// The arguments without values or credentials. A key is hidden too, since a stray comma makes one of a value's end.
+fn shown(arguments: &[OsString]) -> String {
+    let words = arguments.iter().map(|word| word.to_string_lossy());
+    let (apis, words): (Vec<_>, Vec<_>) = words.partition(|word| word.starts_with("--api-versions="));
+    let hide = |word: &str| match word.split_once('=') {
+        Some((flag, _)) if flag.starts_with("--set") => format!("{flag}={}", redact::HIDDEN),
+        _ => trace::without_credentials(word),
+    };
+    let mut words: Vec<_> = words.iter().map(|word| hide(word)).collect();
+    if !apis.is_empty() {
+        words.push(format!("--api-versions=({} kinds)", apis.len()));
+    }
+    words.join(" ")
+}
+
+/// Helm's error, without values or credentials. The warnings before it are left out: they quote values in ways
+/// of their own.
 fn cause(stderr: &str) -> String {
     let stderr = format!("\n{stderr}");
     let error = stderr.split_once("\nError: ").map_or(stderr.as_str(), |(_, error)| error);
-    redact::message(error.replace("Use --debug flag to render out invalid YAML", "").trim())
+    let error = redact::message(error.replace("Use --debug flag to render out invalid YAML", "").trim());
+    let hide = |spaced: &str| {
+        let word = spaced.trim_end();
+        trace::without_credentials(word) + &spaced[word.len()..]
+    };
+    error.split_inclusive(char::is_whitespace).map(hide).collect()
 }

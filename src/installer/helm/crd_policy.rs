@@ -10,7 +10,7 @@ use super::{
     rendering::{Rendering, is_claim_input},
 };
 use crate::{
-    change::{CrdPolicy, Findings, crds::CrdChange},
+    change::{CrdPolicy, Findings, crds::CrdChange, older_crds::is_newer},
     cluster::{Cluster, concurrently},
     object::{
         crd::Crd,
@@ -44,13 +44,6 @@ fn claimed(objects: &[Value]) -> Result<Vec<Value>> {
     parts.sort();
     let texts = parts.chunk_by(|a, b| a.0 == b.0).map(|parts| parts.iter().map(|part| part.2).collect::<String>());
     Ok(texts.map(|text| yaml::parse_rendered(&text)).collect::<Result<Vec<_>>>()?.concat())
-}
-
-/// Whether the live CRD is from a later version of the same package.
-fn is_newer(live: &Value, new: &Value) -> bool {
-    let version = |crd: &Value| semver::Version::parse(crd.annotation(key::VERSION)).ok();
-    let package = |crd: &Value| Meta::of(crd).label(key::PACKAGE).map(str::to_owned);
-    package(live) == package(new) && version(live).zip(version(new)).is_some_and(|(live, new)| live > new)
 }
 
 pub async fn changes(

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{
     chart::Charts,
     command::Helm,
-    failure,
+    failure, installed_chart,
     part::{Part, Setting},
     record,
 };
@@ -40,7 +40,10 @@ impl<'a> HelmDeployment<'a> {
         let remedy = "add --via olm, or remove the catalog's flags";
         ensure!(request.catalog == Catalog::default(), "Helm reads no catalog: {remedy}");
         Helm::find().await?;
-        let charts = Charts::of(request.package).await?;
+        let charts = match request.package {
+            Some(package) => Charts::of(package).await?,
+            None => installed_chart::read(&session.cluster, &request.release).await?,
+        };
         let mut deployment =
             Self { session, request, charts, parts: Vec::new(), needs_namespace: false, preview: Preview::default() };
         deployment.check().await?;
@@ -115,6 +118,9 @@ impl Deployment for HelmDeployment<'_> {
     async fn apply(&self) -> Result<()> {
         for part in &self.parts {
             part.apply(self.session, self.request.options.no_wait).await?;
+        }
+        if let Some(main) = self.parts.last() {
+            installed_chart::note_source(self.session, &main.release, main.next_revision(), &self.charts).await;
         }
         Ok(())
     }

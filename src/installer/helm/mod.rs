@@ -5,13 +5,18 @@ mod command;
 mod crd_policy;
 mod deploy;
 mod failure;
+mod installed_chart;
 pub mod inventory;
+mod left_crds;
 mod part;
 pub mod record;
 pub mod recovery;
 pub mod rendering;
 pub mod rollback;
+mod trial;
 pub mod uninstall;
+mod value_faults;
+mod values;
 
 use anyhow::Result;
 use async_trait::async_trait;

@@ -8,12 +8,15 @@ use serde_json::{Value, json};
 use super::{
     chart::Chart,
     command::Helm,
-    crd_policy,
+    crd_policy, left_crds,
     record::{BEGUN_BY_US, Record, current, refuse_if_pending},
     rendering::Rendering,
+    trial::Trial,
+    value_faults,
+    values::{Layers, carried_over},
 };
 use crate::{
-    change::{CrdPolicy, Findings, Intent, Preview, crds, crds::CrdChange, others, stranding, wait::Waiter},
+    change::{CrdPolicy, Intent, Preview, crds, crds::CrdChange, older_crds, others, stranding, wait::Waiter},
     cluster::{Access, Cluster, Session, absent_as_none},
     installer::contract::Request,
     object::{
@@ -33,9 +36,8 @@ pub struct Part {
     companion_of: Option<String>,
     folder: PathBuf,
     pub history: Vec<Record>,
-    /// With the values of the current revision on its stdin.
     helm: Helm,
-    arguments: Vec<OsString>,
+    values: Layers,
     /// With hooks, and without CRDs.
     pub objects: Vec<Value>,
     pub crds: Vec<CrdChange>,
@@ -67,7 +69,7 @@ impl Part {
             companion_of: Some(request.release.name.clone()).filter(|_| release != request.release),
             folder: chart.folder.clone(),
             helm: Helm::find().await?,
-            arguments: Vec::new(),
+            values: Layers::default(),
             objects: Vec::new(),
             crds: Vec::new(),
             dropped_crds: Vec::new(),
@@ -75,8 +77,9 @@ impl Part {
             history,
         };
         let previous = current(&part.history).map(|record| record.manifest(cluster)).transpose()?.unwrap_or_default();
-        let rendering = part.render(&setting, chart, &previous, &mut preview.findings).await?;
+        let rendering = part.render(&setting, chart, &previous, preview).await?;
         part.check_crds(&setting, &rendering, &previous, preview).await?;
+        part.check_left_crds(&setting, chart, &rendering, preview).await;
         if let Some(record) = current(&part.history)
             && let Some((held, given)) = other_package(record, &previous, chart, &rendering)
         {
@@ -101,35 +104,51 @@ impl Part {
         self.history.last().map(Record::revision)
     }
 
-    /// Also sets the arguments with which Helm will apply the same.
+    pub fn next_revision(&self) -> u64 {
+        self.last_revision().unwrap_or(0) + 1
+    }
+
+    /// Also sets the values with which Helm will apply the same.
     async fn render(
         &mut self,
         setting: &Setting<'_>,
         chart: &Chart,
         previous: &[Value],
-        findings: &mut Findings,
+        preview: &mut Preview,
     ) -> Result<Rendering> {
-        let request = setting.request;
-        let earlier = current(&self.history).filter(|_| !request.reset_values).map(|it| carried_over(it, previous));
-        if let Some(earlier) = earlier.filter(|values| !values.is_blank()) {
-            self.helm = self.helm.with_stdin(earlier.to_string());
-            self.arguments.push("--values=-".into());
+        let (request, is_main) = (setting.request, self.companion_of.is_none());
+        if let Some(record) = current(&self.history).filter(|_| !request.reset_values) {
+            self.values.carried = carried_over(record, previous);
         }
-        if self.companion_of.is_none() {
-            self.arguments.extend(request.values.arguments());
+        if is_main {
+            self.values.given = request.values.clone();
         }
-        let mut arguments = self.arguments.clone();
+        let mut further = Vec::new();
         if let Some((policy, prefix)) = request.options.crds.zip(chart.values_prefix()) {
-            let set =
-                |policy: CrdPolicy| OsString::from(format!("--set={prefix}crds.policy={policy:?}").to_lowercase());
-            arguments.push(set(policy));
+            let setting = |policy: CrdPolicy| format!("{prefix}crds.policy={policy:?}").to_lowercase();
+            further.push(format!("--set={}", setting(policy)).into());
             // By the time Helm runs, the CRDs are adopted, so its record need not hold that consent.
-            self.arguments.push(set(if policy == CrdPolicy::Adopt { CrdPolicy::Auto } else { policy }));
+            self.values.given.set.push(setting(if policy == CrdPolicy::Adopt { CrdPolicy::Auto } else { policy }));
         }
         if self.is_upgrade() {
-            arguments.push("--is-upgrade".into());
+            further.push("--is-upgrade".into());
         }
-        let rendering = chart.render(&self.helm, &self.release, Some(setting.cluster), &arguments).await?;
+        let trial = Trial { cluster: setting.cluster, helm: &self.helm, release: &self.release, chart, further };
+        let takes_any_name = !chart.folder.join("values.schema.json").is_file();
+        let is_worth_reading = is_main && (takes_any_name || !self.values.carried.is_blank());
+        let given =
+            async { if is_worth_reading { self.values.given_alone(&self.helm).await } else { Ok(Value::Null) } };
+        let (rendered, given) = futures::join!(trial.render(&self.values), given);
+        let ((rendering, fewer_values), given, findings) = (rendered?, given?, &mut preview.findings);
+        if takes_any_name && !given.is_blank() {
+            value_faults::likely_slips(&chart.folder, &given).into_iter().for_each(|slip| findings.warn(slip));
+        }
+        if let Some(fewer) = fewer_values {
+            self.values = fewer;
+        }
+        if is_main {
+            preview.carried_values = self.values.still_carried(&given);
+        }
         if let Some(cause) = &rendering.without_lookup {
             findings.warn(format!("the chart was checked without `lookup`, so it may render otherwise: {cause}"));
         }
@@ -160,6 +179,26 @@ impl Part {
         let dropped = crd_names(previous).filter(|old| !crd_names(&rendering.objects).any(|new| new == *old));
         self.dropped_crds = dropped.map(ObjectId::crd).collect();
         Ok(())
+    }
+
+    async fn check_left_crds(
+        &self,
+        setting: &Setting<'_>,
+        chart: &Chart,
+        rendering: &Rendering,
+        preview: &mut Preview,
+    ) {
+        let changes = setting.earlier.iter().chain([self]).flat_map(|part| &part.crds);
+        let applied: Vec<_> = changes.map(|change| change.new.name()).collect();
+        let (cluster, helm, release) = (setting.cluster, &self.helm, &self.release);
+        let left = left_crds::find(
+            &Trial { cluster, helm, release, chart, further: Vec::new() },
+            &self.values,
+            rendering,
+            &applied,
+        )
+        .await;
+        older_crds::check(cluster, &left, &mut preview.findings).await;
     }
 
     async fn check_objects(&self, setting: &Setting<'_>, previous: &[Value], preview: &mut Preview) {
@@ -207,15 +246,16 @@ impl Part {
         let waiter = Waiter::new(session, &objects).await;
         let verb = if self.is_upgrade() { "Upgrading" } else { "Installing" };
         session.say(format!("{verb} the Helm release {}", self.release));
+        let (helm, values) = self.values.pass_to(&self.helm);
         tokio::select! {
-            printed = self.helm.run(self.command(&session.cluster.access)) => drop(printed?),
+            printed = helm.run([self.command(&session.cluster.access), values].concat()) => drop(printed?),
             error = waiter.hook_failure(&hooks) => return Err(error),
         }
         if no_wait { Ok(()) } else { waiter.until_ready(&objects).await }
     }
 
     fn command(&self, access: &Access) -> Vec<OsString> {
-        let mut labels = format!("--labels={BEGUN_BY_US}={}", self.last_revision().unwrap_or(0) + 1);
+        let mut labels = format!("--labels={BEGUN_BY_US}={}", self.next_revision());
         if let Some(main) = &self.companion_of {
             labels += &format!(",{}={main}", key::COMPANION_OF);
         }
@@ -230,7 +270,7 @@ impl Part {
             None if self.history.is_empty() => {}
             None => arguments.push("--replace".into()),
         }
-        [arguments, self.arguments.clone()].concat()
+        arguments
     }
 }
 
@@ -250,24 +290,4 @@ fn other_package(current: &Record, old: &[Value], chart: &Chart, new: &Rendering
     };
     let is_renamed = !crds(old, &current.folder_crds()).is_disjoint(&crds(&new.objects, &new.folder_crds));
     (current.chart_name() != chart.name() && !is_renamed).then(|| (current.chart_name().into(), chart.name().into()))
-}
-
-/// An earlier revision's values, without consent that held for that run alone.
-fn carried_over(record: &Record, manifest: &[Value]) -> Value {
-    let mut values = record.values().clone();
-    let Some(marker) = Marker::among(manifest) else { return values };
-    let forget_adoption = |holder: &mut Value| {
-        if holder["policy"] == "adopt" {
-            holder["policy"] = "auto".into();
-        }
-    };
-    if let Some(crds) = values.pointer_mut(if marker.is_of_kept_chart() { "/dunnage/crds" } else { "/crds" }) {
-        forget_adoption(crds);
-        let overrides = crds.get_mut("overrides").and_then(Value::as_object_mut);
-        overrides.into_iter().flat_map(|by_name| by_name.values_mut()).for_each(forget_adoption);
-    }
-    if let Some(watch) = values.get_mut("watch").filter(|_| !marker.is_of_kept_chart()) {
-        watch.take_key("abandon");
-    }
-    values
 }

@@ -218,6 +218,17 @@ impl Record {
         self.body["chart"]["metadata"]["version"].text()
     }
 
+    /// Its metadata, templates, files, default values and schema. Subcharts are left out.
+    pub fn chart(&self) -> &Value {
+        &self.body["chart"]
+    }
+
+    /// The templates that its objects and hooks came from, such as `CHART/templates/a.yaml`.
+    pub fn sources(&self) -> impl Iterator<Item = &str> {
+        let of_objects = self.body["manifest"].text().lines().filter_map(|line| line.strip_prefix("# Source: "));
+        of_objects.chain(self.body["hooks"].list().iter().map(|hook| hook["path"].text()))
+    }
+
     pub fn has_subcharts(&self) -> bool {
         !self.body["chart"]["metadata"]["dependencies"].is_blank() || self.body["manifest"].text().contains("/charts/")
     }

@@ -49,7 +49,8 @@ pub async fn run(session: &Session, release: &ReleaseId, mandate: &Mandate, run_
     }
     let Err(error) = Helm::find().await?.run(arguments).await else { return Ok(()) };
     let logs = logs(cluster, &delete_hooks(cluster, &record).await.unwrap_or_default()).await;
-    Err(anyhow!("{error:#}{logs}\nIf one of the chart's hooks is the cause, add --no-hooks"))
+    let remedy = if run_hooks { "\nIf one of the chart's hooks is the cause, add --no-hooks" } else { "" };
+    Err(anyhow!("{error:#}{logs}{remedy}"))
 }
 
 /// The Jobs and Pods that an uninstall has started, as they are now.

@@ -65,7 +65,7 @@ pub struct OlmDeployment<'a> {
 
 impl<'a> OlmDeployment<'a> {
     pub async fn prepare(session: &'a Session, request: Request<'a>, api: &'static dyn Api) -> Result<Self> {
-        let Package::Spec(model) = request.package else { bail!("OLM installs no chart: give a spec with -f") };
+        let Some(Package::Spec(model)) = request.package else { bail!("OLM installs no chart: give a spec with -f") };
         ensure!(
             model.spec.has_target(Target::Olm),
             "the spec has no bundle: add olm to its `targets`, or use --via helm"

@@ -1,11 +1,13 @@
 //! The changes that a removal makes, each to one object by UID, and the wait for them to take effect.
 
 use std::{
+    cell::Cell,
     collections::{BTreeMap, HashSet},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
+use futures::FutureExt;
 use serde_json::{Value, json};
 
 use super::{
@@ -55,7 +57,11 @@ impl<S: Site> Removal<S> {
             let orphan = self.owners_of_kept.contains(&object.uid);
             self.despite_dead_webhooks(async || Ok(self.site.delete(object, orphan).await?)).await
         };
-        let replies = concurrently(fresh.iter().map(&delete)).await;
+        let done = Cell::new(0);
+        let count = |_: &_| {
+            self.site.tell(Progress::Counted { done: done.replace(done.get() + 1) + 1, total: fresh.len() }, "Deleting")
+        };
+        let replies = concurrently(fresh.iter().map(|object| delete(object).inspect(count))).await;
         for (object, reply) in fresh.into_iter().zip(replies) {
             match reply {
                 Ok(()) => self.failures.remove(&object.uid),
@@ -183,13 +189,12 @@ impl<S: Site> Removal<S> {
         loop {
             let failure;
             (left, failure) = self.still_there(&left).await;
+            let progress = Progress::Counted { done: objects.len() - left.len(), total: objects.len() };
+            self.site.tell(progress, &waiting_message(&left, failure.as_ref()));
             if left.is_empty() {
                 return none_refused;
             }
             let is_stalled = patience.stalled_for() >= quiet;
-            if is_stalled {
-                self.site.tell(Progress::Waiting, &waiting_message(&left, failure.as_ref()));
-            }
             let is_hopeless = is_stalled && !self.operator_runs();
             let is_patient = patience.wait(left.len()).await;
             if may_strip && failure.is_none() && (is_hopeless || !is_patient) {

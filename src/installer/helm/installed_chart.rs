@@ -1,0 +1,132 @@
+//! The chart that a release has, for an upgrade that names none.
+//!
+//! Helm's record holds a chart whole but for its subcharts. One that has any is fetched again from where it came.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{
+    chart::{Chart, Charts},
+    record::{Record, current},
+};
+use crate::{
+    cluster::{Cluster, Session},
+    files::{Files, scratch::Scratch},
+    installer::contract::Location,
+    object::{json::Json, kinds::ObjectId, release::ReleaseId},
+    trace::without_credentials,
+};
+
+/// On the record of a chart with subcharts: where it came from, as JSON. It is empty if that cannot be said.
+const SOURCE: &str = "dunnage.dev/chart-source";
+
+pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {
+    let history = Record::history(cluster, release).await?;
+    let record =
+        current(&history).with_context(|| format!("the release {release} has no chart: name one with --chart"))?;
+    let (name, version) = (record.chart_name(), record.chart_version());
+    let remedy = format!("Name its spec with -f, or its chart with --chart REF --version {version}");
+    if let Some(location) = source(record) {
+        let fetched =
+            Charts::fetch(&location).await.and_then(|charts| ensure_same(record, &charts.main).map(|()| charts));
+        return fetched
+            .with_context(|| format!("{remedy}, since {name} cannot be had again from {}", location.reference));
+    }
+    let scratch = Scratch::new()?;
+    let main = unpack(&history, &scratch.path().join("chart")).map_err(|error| anyhow!("{error:#}. {remedy}"))?;
+    let mut companions = Vec::new();
+    for number in 1..=main.companion_names().len() {
+        let companion = ReleaseId::new(&release.namespace, &format!("{}-crds-{number}", release.name));
+        let unpacked = unpack(&Record::history(cluster, &companion).await?, &scratch.path().join(number.to_string()));
+        companions.push(unpacked.map_err(|error| anyhow!("{companion}: {error:#}. {remedy}"))?);
+    }
+    Ok(Charts::new(main, companions, scratch))
+}
+
+fn unpack(history: &[Record], folder: &Path) -> Result<Chart> {
+    let record = current(history).context("it is not installed")?;
+    let (name, version) = (record.chart_name(), record.chart_version());
+    // A rollback's record can have lost the signs that an earlier one has.
+    let mut alike = history.iter().filter(|other| (other.chart_name(), other.chart_version()) == (name, version));
+    ensure!(!alike.any(shows_subcharts), "the installed chart {name} has subcharts, which Helm's record leaves out");
+    let mut files = recorded_files(record)?;
+    files.replace("Chart.yaml", record.chart()["metadata"].to_string());
+    if record.chart()["values"].is_object() {
+        files.replace("values.yaml", record.chart()["values"].to_string());
+    }
+    for (path, content) in files.iter() {
+        let file = folder.join(path);
+        let written =
+            std::fs::create_dir_all(file.parent().unwrap_or(folder)).and_then(|()| std::fs::write(file, content));
+        written.with_context(|| format!("cannot write the installed chart's {path}"))?;
+    }
+    Chart::open(folder.to_owned())
+}
+
+/// Helm drops a subchart that is switched off from `dependencies`, and not from the lock.
+fn shows_subcharts(record: &Record) -> bool {
+    let chart = record.chart();
+    record.meta().annotation(SOURCE).is_some()
+        || !chart["metadata"]["dependencies"].is_blank()
+        || !chart["lock"]["dependencies"].is_blank()
+        || record.sources().any(|source| source.split('/').nth(1) == Some("charts"))
+}
+
+fn recorded_files(record: &Record) -> Result<Files> {
+    let (chart, mut files) = (record.chart(), Files::default());
+    let decode = |data: &Value| BASE64_STANDARD.decode(data.text()).context("Helm's record of the chart is damaged");
+    for file in chart["templates"].list().iter().chain(chart["files"].list()) {
+        files.add(file["name"].text(), decode(&file["data"])?)?;
+    }
+    if !chart["schema"].is_blank() {
+        files.replace("values.schema.json", decode(&chart["schema"])?);
+    }
+    Ok(files)
+}
+
+/// A folder may have been edited since, and a tag moved.
+fn ensure_same(record: &Record, chart: &Chart) -> Result<()> {
+    if (chart.name(), chart.version()) != (record.chart_name(), record.chart_version()) {
+        bail!("that is now {} {}", chart.name(), chart.version());
+    }
+    for (path, content) in recorded_files(record)?.iter().filter(|(path, _)| path.starts_with("templates/")) {
+        ensure!(std::fs::read(chart.folder.join(path)).is_ok_and(|now| now == content), "its {path} has changed");
+    }
+    Ok(())
+}
+
+fn source(record: &Record) -> Option<Location> {
+    let source: Value = serde_json::from_str(record.meta().annotation(SOURCE)?).ok()?;
+    Some(Location {
+        reference: source["reference"].as_str()?.into(),
+        version: Some(record.chart_version().into()),
+        repo: source["repo"].as_str().map(Into::into),
+        plain_http: source["plainHttp"] == true,
+    })
+}
+
+/// Notes on the record of `revision` that the chart has subcharts, if it does, and where it came from.
+pub async fn note_source(session: &Session, release: &ReleaseId, revision: u64, charts: &Charts) {
+    let has_subcharts =
+        |chart: &Chart| std::fs::read_dir(chart.folder.join("charts")).is_ok_and(|mut it| it.next().is_some());
+    if !has_subcharts(&charts.main) && !charts.companions.iter().any(has_subcharts) {
+        return;
+    }
+    let is_public = |location: &&Location| {
+        location.repo.iter().chain([&location.reference]).all(|text| without_credentials(text) == *text)
+    };
+    let describe = |location: &Location| {
+        let local = std::fs::canonicalize(&location.reference).ok().filter(|_| location.repo.is_none());
+        let reference = local.map_or(location.reference.clone(), |path| path.display().to_string());
+        json!({"reference": reference, "repo": location.repo, "plainHttp": location.plain_http}).to_string()
+    };
+    let source = charts.location.as_ref().filter(is_public).map(describe).unwrap_or_default();
+    let id = ObjectId::core("Secret", &release.namespace, &format!("sh.helm.release.v1.{}.v{revision}", release.name));
+    if let Err(error) = session.cluster.patch(&id, &json!({"metadata": {"annotations": {SOURCE: source}}})).await {
+        session
+            .warn(format!("the next upgrade must name the chart again, since the {id} cannot be annotated: {error}"));
+    }
+}

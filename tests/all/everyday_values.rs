@@ -1,0 +1,115 @@
+//! Changing a value, day to day: what is carried over, what is misspelt, and which chart is meant.
+
+use serde_json::json;
+
+use crate::support::{
+    Helm, Sandbox,
+    charts::{chart, config_map, deployment},
+};
+
+const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  \
+    replicas: '{{ .Values.replicas }}'\n  team: '{{ .Values.team }}'\n  tag: '{{ .Values.image.tag }}'\n  \
+    file: {{ .Files.Get \"note.txt\" | quote }}";
+
+fn write_chart(sandbox: &Sandbox, names: &[&str]) {
+    let values = "{replicas: 1, image: {tag: old}}";
+    chart(sandbox, "chart", &[("templates/a.yaml", SETTINGS), ("values.yaml", values), ("note.txt", "kept")]);
+    let image = json!({"type": "object", "additionalProperties": false, "properties": {"tag": {"type": "string"}}});
+    let mut schema = json!({"additionalProperties": false, "properties": {"image": image}});
+    names.iter().for_each(|name| schema["properties"][name] = json!({}));
+    sandbox.write("chart/values.schema.json", schema.to_string());
+}
+
+#[test]
+fn values_are_named_when_misspelt_or_carried_over_and_null_drops_one() {
+    for helm in Helm::Three.or_both() {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        let settings = || sandbox.get("-n @ configmap/settings")["data"].take();
+        write_chart(&sandbox, &["replicas", "team"]);
+        sandbox
+            .run("dunnage install a -n @ --chart chart --set replicsa=2,image.tga=hunter2,image.tag=1")
+            .refuses("replicsa: the chart has no such value. Did you mean `replicas`?")
+            .says("image.tga: the chart has no such value. Did you mean `image.tag`?")
+            .says("image.tag: got number, want string")
+            .never_says("additional properties")
+            .never_says("hunter2");
+        sandbox.write("mine.yaml", "{team: hunter2, image: {tag: mine}}");
+        sandbox.ok("dunnage install a -n @ --chart chart --values mine.yaml");
+
+        sandbox.write("mine.yaml", "{image: {tag: mine}}");
+        let diff = "dunnage diff a -n @ --chart chart --values mine.yaml";
+        sandbox.ok(diff).says("carried over from the installed release: team.").never_says("hunter2");
+        assert_eq!(sandbox.ok(&format!("{diff} -o json")).json()["carriedValues"], json!(["team"]));
+
+        write_chart(&sandbox, &["replicas"]);
+        let upgrade = "dunnage upgrade a -n @ --chart chart --yes";
+        sandbox.run(upgrade).refuses("drop it with --set team=null");
+        sandbox.run(&format!("{upgrade} --set team=null,replicsa=null")).refuses("Did you mean `replicas`?");
+        sandbox.ok(&format!("{upgrade} --set team=null,replicas=1000000"));
+        assert_eq!((&settings()["team"], &settings()["replicas"]), (&json!(""), &json!("1000000")));
+        let stored = sandbox.ok("helm get values a -n @ -o json").json();
+        assert_eq!(stored, json!({"image": {"tag": "mine"}, "replicas": 1_000_000}));
+
+        std::fs::remove_file(sandbox.path("chart/values.schema.json")).unwrap();
+        sandbox
+            .ok("dunnage diff a -n @ --chart chart --set replica=2,team=a")
+            .says("does not seem to use the value `replica`. Did you mean `replicas`?")
+            .never_says("the value `team`");
+    }
+}
+
+#[test]
+fn an_upgrade_that_names_no_chart_keeps_the_installed_one() {
+    for helm in Helm::Four.or_both() {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        write_chart(&sandbox, &["replicas", "team"]);
+        sandbox.ok("helm install a chart -n @ --set team=mine");
+        std::fs::remove_dir_all(sandbox.path("chart")).unwrap();
+        sandbox.ok("dunnage diff a -n @ --exit-code").says("No object changes");
+        sandbox.run("dunnage diff a -n @ --exit-code --set replicas=2").exits(3).says("+  replicas: ");
+        sandbox.run("dunnage diff a -n @ --exit-code --set replicsa=2").refuses("Did you mean `replicas`?");
+        sandbox.ok("dunnage upgrade a -n @ --yes --set replicas=2").says("chart 1.0.0");
+        let expected = json!({"replicas": "2", "team": "mine", "tag": "old", "file": "---\nkept\n"});
+        assert_eq!(sandbox.get("-n @ configmap/settings")["data"], expected);
+        sandbox.run("dunnage upgrade b -n @ --install --yes").refuses("name a spec with -f or a chart with --chart");
+
+        // Helm's record leaves a subchart out, so using the record would delete its objects.
+        chart(&sandbox, "top", &[("templates/a.yaml", &config_map("@", "top", "labels: {a: '{{ .Values.a }}' }"))]);
+        chart(&sandbox, "top/charts/sub", &[("templates/a.yaml", &config_map("@", "sub", ""))]);
+        sandbox.ok("helm install top top -n @");
+        let (uid, change) = (sandbox.uid("-n @ configmap/sub"), "dunnage upgrade top -n @ --yes --set a=b");
+        sandbox.run(change).refuses("has subcharts").says("--chart REF --version 1.0.0");
+        sandbox.ok("dunnage upgrade top -n @ --yes --chart top");
+        sandbox.ok(change);
+        assert_eq!(sandbox.get("-n @ configmap/top")["metadata"]["labels"]["a"], "b");
+        sandbox.write("top/templates/a.yaml", config_map("@", "edited", ""));
+        sandbox.run(change).refuses("templates/a.yaml has changed");
+        assert_eq!(sandbox.uid("-n @ configmap/sub"), uid);
+    }
+}
+
+#[test]
+fn a_diff_folds_version_labels_and_says_whose_pods_they_replace() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let label = "helm.sh/chart: 'chart-{{ .Chart.Version }}'";
+    let write = |value: &str| {
+        let maps = ["same", "other"].map(|name| config_map("@", name, &format!("labels: {{ {label} }}")));
+        let workload =
+            deployment("a", 0, "true", "").replace("{labels: {run: a}}", &format!("{{labels: {{run: a, {label} }} }}"));
+        let objects = [maps[0].clone(), maps[1].replace("a: b", value), workload];
+        chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n"))]);
+    };
+    write("a: b");
+    sandbox.ok("helm install a chart -n @");
+    write("a: changed");
+    sandbox.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 2.0.0}");
+    sandbox
+        .ok("dunnage diff a -n @ --chart chart")
+        .says("+  a: changed")
+        .says("The version labels of 3 objects change too")
+        .says(&sandbox.fill("replaces the pods of Deployment @/a"))
+        .says("3 objects changed")
+        .never_says("chart-2.0.0")
+        .never_says("/same");
+    sandbox.run("dunnage diff a -n @ --chart chart -o json --exit-code").exits(3).says("chart-2.0.0");
+}
