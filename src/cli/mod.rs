@@ -154,19 +154,22 @@ fn dispatch(spec: Option<Spec>, arguments: impl IntoIterator<Item = OsString>) -
     let context = Context { spec, terminal: Terminal::new(format, cli.verbose) };
     // For this thread alone, so that an author's xtask can have a subscriber of its own.
     let _printing = cli.verbose.then(|| tracing::subscriber::set_default(verbose::Printer));
+    // These undo their work after Ctrl-C as after any failure, and scripts know them to exit as after one.
+    let undoes = matches!(cli.command, Command::Install(_) | Command::Upgrade(_) | Command::Test(_));
+    let interrupted = if undoes { Exit::Failed } else { Exit::Interrupted };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     // Boxed, because the future is large for a Windows main thread's stack.
     let exit =
         runtime.map_err(anyhow::Error::from).and_then(|runtime| runtime.block_on(Box::pin(cli.command.run(&context))));
     bar::clear();
-    ExitCode::from(exit.unwrap_or_else(|error| explain(&context.terminal, &error)) as u8)
+    ExitCode::from(exit.unwrap_or_else(|error| explain(&context.terminal, &error, interrupted)) as u8)
 }
 
 /// What the user chose to stop is no error. Its code is still not 0, which after an uninstall says that all is gone.
-fn explain(terminal: &Terminal, error: &anyhow::Error) -> Exit {
+fn explain(terminal: &Terminal, error: &anyhow::Error, interrupted: Exit) -> Exit {
     if interrupt::was_pressed() {
         terminal.show(&format!("{error:#}\n{}\n", interruption::advice()));
-        return Exit::Interrupted;
+        return interrupted;
     }
     match error.downcast_ref::<Declined>() {
         Some(declined) => terminal.show(&format!("{declined}\n")),

@@ -136,7 +136,7 @@ fn a_wait_names_the_pod_that_is_not_ready_and_ctrl_c_rolls_it_back() {
     let waiting = Prompt::until(&sandbox, "upgrade a -n @ --set replicas=3 --yes", "1 of 3 pods");
     let (exit, printed) = waiting.press_for_code("\x03");
     let is_explained = ["Interrupted.", "back at revision 1", "run the same command"].map(|it| printed.contains(it));
-    assert!(exit == 130 && is_explained == [true; 3] && !printed.contains("error"), "{exit}: {printed}");
+    assert!(exit == 1 && is_explained == [true; 3] && !printed.contains("error"), "{exit}: {printed}");
     assert_eq!(sandbox.get("-n @ deployment/a")["spec"]["replicas"], json!(1));
 
     let output = sandbox
