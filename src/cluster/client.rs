@@ -27,7 +27,7 @@ use kube::{
 };
 use tower::{BoxError, Service};
 
-use super::CONNECT_TIMEOUT;
+use super::{CONNECT_TIMEOUT, traced::Traced};
 
 /// What kubectl takes and rustls does not. rustls passes these on as opaque errors, so only their words tell them apart.
 const BEYOND_RUSTLS: [(&str, &str); 3] = [
@@ -126,7 +126,7 @@ where
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
         .service_fn(route);
-    Ok(kube::Client::new(service, &config.default_namespace))
+    Ok(kube::Client::new(Traced(service), &config.default_namespace))
 }
 
 /// Why the client failed. kube's words for a credential plugin hold its environment and its output.

@@ -10,12 +10,14 @@ mod kubeconfig;
 mod listing;
 mod lock;
 mod memory_file;
+mod openapi;
 mod proxy;
 pub mod readiness;
 mod request;
 mod session;
 mod settings;
 mod throttle;
+mod traced;
 mod waiting;
 
 use std::{sync::Mutex, time::Duration};
