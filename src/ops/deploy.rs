@@ -129,7 +129,7 @@ impl<'a> Change<'a> {
                 Ok(Some(revision)) => {
                     format!("The release is back at revision {revision}; what its CRDs gained, they keep.")
                 }
-                Ok(None) => "No earlier revision worked, so the release was left as it is.".into(),
+                Ok(None) => "The release had failed before this upgrade too, so it was left as it is.".into(),
                 Err(error) => format!("{error:#}"),
             });
         } else {
