@@ -20,8 +20,10 @@ impl Bench {
             let cost = if run == 0 { self.counted(|| self.measure(line, 0)) } else { self.measure(line, 0) }?;
             self.read("dunnage uninstall a -n install --yes").map(|_| cost)
         };
-        let ours = format!("dunnage install a --chart {} -n install", self.chart());
-        let peer = format!("helm install a {} -n install --wait", self.chart());
+        // Otherwise Helm would also wait for a pod that applies the CRD, and dunnage would not.
+        let flags = "-n install --set hooks.enabled=false";
+        let ours = format!("dunnage install a --chart {} {flags}", self.chart());
+        let peer = format!("helm install a {} {flags} --wait", self.chart());
         let costs = in_turns(self.runs(), &[&|run| cycle(&ours, run), &|run| cycle(&peer, run)])?;
         let peer = ("helm install --wait", mean(&costs[1]));
         print("`install` of the example, with preflight", mean(&costs[0]), Some(peer));
