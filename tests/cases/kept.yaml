@@ -1,4 +1,4 @@
-# The table "What stays" of docs/removal.md. Its rows for dunnage packages are in declared.yaml.
+# The table "What is kept" of docs/removal.md. Its rows for dunnage packages are in declared.yaml.
 name: a resource older than the release stays
 objects:
   - apiVersion: example.com/v1

@@ -1,0 +1,7 @@
+apiVersion: example.com/v1
+kind: Widget
+metadata:
+  name: hello
+spec:
+  replicas: 1
+  message: hello
