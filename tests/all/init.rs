@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::support::{Output, Workspace, project, yaml};
+use crate::{
+    docs,
+    support::{Output, Workspace, project, yaml},
+};
 
 #[path = "../init/src/lib.rs"]
 mod operator;
@@ -61,6 +64,18 @@ fn the_xtask_compiles_and_generates_for_types_in_any_module() {
     let versions = &spec["crds"][0]["definition"]["spec"]["versions"];
     assert_eq!([&versions[0]["name"], &versions[1]["name"]], ["v1", "v2beta1"]);
     assert_eq!([&versions[0]["storage"], &versions[1]["storage"]], [true, false]);
+}
+
+#[test]
+fn the_rust_tutorials_commands_run() {
+    let workspace = package("", &resource("Widget", ""));
+    workspace.write("vendor/dunnage/Cargo.toml", "[package]\nname = \"dunnage\"\n");
+    let [init, mut generate] = docs::steps("docs/from-rust.md", "Add the xtask");
+    init.exits(&workspace, 0);
+    // Building the new crate would take minutes. The one that is compiled into this test stands in.
+    workspace.write_exactly("dunnage.yaml", xtask::spec().to_yaml().unwrap());
+    generate.script = generate.script.replace("cargo xtask ", "dunnage ");
+    generate.exits(&workspace, 0);
 }
 
 #[test]

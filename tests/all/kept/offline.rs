@@ -192,6 +192,15 @@ fn generating_over_the_authors_own_chart_changes_nothing() {
 }
 
 #[test]
+fn the_page_on_keeping_a_chart_prints_what_it_shows() {
+    let Some(workspace) = workspace() else { return };
+    std::fs::create_dir(workspace.path("charts")).unwrap();
+    std::fs::rename(workspace.path("theirs"), workspace.path("charts/operator")).unwrap();
+    let [step] = docs::steps("docs/keep-chart.md", "Make the package");
+    step.exits(&workspace, 0);
+}
+
+#[test]
 fn the_kubebuilder_tutorial_runs_and_its_check_sees_a_pull_requests_changes() {
     let Some(workspace) = workspace() else { return };
     // Its dependency is an archive that git ignores.
