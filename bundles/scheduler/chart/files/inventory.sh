@@ -97,7 +97,7 @@ list() {
 list_pages() {
   token=
   while :; do
-    tolerant get --raw "$2?limit=250&continue=$token" >page || return 1
+    tolerant get --raw "$2?limit=500&continue=$token" >page || return 1
     if [ ! -s page ]; then return 0; fi
     : >served
     if grep -q '^{"apiVersion":"[^"]*","items":\[\],"kind":"[^"]*","metadata":{"continue":""' page; then return 0; fi
