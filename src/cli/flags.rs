@@ -162,13 +162,13 @@ impl CatalogFlags {
 }
 
 #[derive(Clone, clap::Args)]
-#[command(next_help_heading = "What goes")]
+#[command(next_help_heading = "What is deleted")]
 pub struct ChoiceFlags {
     /// CRDs. auto, the default, removes those that the release owns; delete also those of crds/. One that another
     /// release or a remaining resource needs is always kept
     #[arg(long, value_name = "WHAT")]
     crds: Option<CrdDecision>,
-    /// Volume claims. They are kept, but where removing the release would take one along, this must be given
+    /// PersistentVolumeClaims. They are kept, but where removing the release would delete one, this must be given
     #[arg(long, value_name = "WHAT")]
     volumes: Option<Decision>,
     /// Custom resources, whatever the package's onUninstall says
@@ -215,7 +215,7 @@ impl ChoiceFlags {
 }
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "How it goes")]
+#[command(next_help_heading = "How it is deleted")]
 pub struct UninstallFlags {
     /// Remove finalizers that their controller does not. Whatever they were to clean up is then left behind
     #[arg(long)]

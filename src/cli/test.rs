@@ -68,7 +68,7 @@ flag_values!(Check {
     Install = "install": "The release installs and becomes ready",
     Watch = "watch": "Samples are reconciled where it should watch, and nowhere else",
     Admission = "admission": "Admission accepts the pods that the operator makes",
-    Delete = "delete": "Operands go by themselves with their resource",
+    Delete = "delete": "Operands are deleted along with their custom resource",
     Rbac = "rbac": "The operator's log has no RBAC denial",
     Churn = "churn": "Quick creates and deletes, across a restart, leave nothing",
     Uninstall = "uninstall": "An uninstall leaves the cluster as it was",

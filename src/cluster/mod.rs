@@ -35,7 +35,7 @@ pub use self::{
     follower::Follower,
     lock::Lock,
     session::{Listener, Progress, Session},
-    waiting::Patience,
+    waiting::ProgressDeadline,
 };
 use crate::object::{json::Json, kinds, kinds::ObjectId};
 

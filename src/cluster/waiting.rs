@@ -7,14 +7,14 @@ use futures::{AsyncBufReadExt, StreamExt, stream};
 use super::{Cluster, discovery::collection_path};
 
 /// Runs out when the count of what is left has not fallen for the timeout: the operator sets the pace.
-pub struct Patience {
+pub struct ProgressDeadline {
     timeout: Duration,
     fewest: usize,
     since: Instant,
     pause: Duration,
 }
 
-impl Patience {
+impl ProgressDeadline {
     const FIRST_PAUSE: Duration = Duration::from_millis(50);
 
     pub fn new(timeout: Duration) -> Self {

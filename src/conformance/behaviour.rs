@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     change::wait,
-    cluster::Patience,
+    cluster::ProgressDeadline,
     model::{Mode, OperandScope},
     object::{
         json::Json,
@@ -37,7 +37,7 @@ impl Stage<'_> {
             self.plant(std::slice::from_ref(&self.outside.clone())).await?
         };
         *samples = self.plant(&watched).await?;
-        let (started, mut patience) = (Instant::now(), Patience::new(self.cluster().access.timeout));
+        let (started, mut deadline) = (Instant::now(), ProgressDeadline::new(self.cluster().access.timeout));
         let (mut probes, mut probe_done) = (Vec::new(), None);
         while let Some(sign) = self.first_unreconciled(samples, &watched).await? {
             // If its own namespace is served and these are not, the cause is plain and need not be waited for.
@@ -53,7 +53,7 @@ impl Stage<'_> {
                 );
             }
             ensure!(
-                patience.wait(1).await,
+                deadline.wait(1).await,
                 "after {} s, {sign}, although the release watches there",
                 self.cluster().access.timeout.as_secs()
             );
@@ -81,7 +81,7 @@ impl Stage<'_> {
     }
 
     pub async fn check_admission(&self, installed: &Baseline) -> Result<Ending> {
-        let mut patience = Patience::new(POD_CREATION);
+        let mut deadline = ProgressDeadline::new(POD_CREATION);
         loop {
             let made = installed.news(self).await?;
             let is_refusal = |cause: &&str| {
@@ -116,7 +116,7 @@ impl Stage<'_> {
                     usize::from(live["spec"]["replicas"] != 0 && wait::pods_of(self.cluster(), &live).await.is_empty());
             }
             let pods = made.iter().filter(|object| object.id.kind == "Pod").count();
-            if podless == 0 || !patience.wait(podless).await {
+            if podless == 0 || !deadline.wait(podless).await {
                 return Ok(match (owners + pods, podless) {
                     (0, _) => Ending::Skipped("the operator made no pod".into()),
                     (_, 0) => Ending::Passed("its pods were admitted".into()),
@@ -168,8 +168,8 @@ impl Stage<'_> {
                     self.cluster().delete(&pod.id, &pod.uid, false).await?;
                 }
             }
-            let mut patience = Patience::new(self.cluster().access.timeout);
-            while self.cluster().delete(&resource.id, &resource.uid, false).await.is_err() && patience.wait(1).await {}
+            let mut deadline = ProgressDeadline::new(self.cluster().access.timeout);
+            while self.cluster().delete(&resource.id, &resource.uid, false).await.is_err() && deadline.wait(1).await {}
             churned.push(resource);
         }
         let workloads: Vec<_> = self.workloads().await.iter().map(ObjectId::of).collect();
@@ -210,7 +210,7 @@ impl Stage<'_> {
 
     /// Removes what it finds in the test's namespaces, so that the next check starts clean.
     async fn expect_no_operands(&self, installed: &Baseline, grace: Duration) -> Result<()> {
-        let (started, mut patience) = (Instant::now(), Patience::new(self.cluster().access.timeout));
+        let (started, mut deadline) = (Instant::now(), ProgressDeadline::new(self.cluster().access.timeout));
         loop {
             let left = self.operands(installed).await?;
             let is_invalid = |object: &Meta| {
@@ -232,7 +232,7 @@ impl Stage<'_> {
             if left.is_empty() {
                 return Ok(());
             }
-            if (stray.is_empty() || started.elapsed() < grace) && patience.wait(left.len()).await {
+            if (stray.is_empty() || started.elapsed() < grace) && deadline.wait(left.len()).await {
                 continue;
             }
             let cause = match stray.first() {

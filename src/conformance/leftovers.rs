@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::stage::Stage;
 use crate::{
-    cluster::Patience,
+    cluster::ProgressDeadline,
     object::{
         kinds,
         kinds::{ObjectId, key, some_of},
@@ -72,7 +72,7 @@ impl Baseline {
 
     /// Fails if anything has come or gone. Claims and objects that ask to be kept may stay.
     pub async fn expect_unchanged(&self, stage: &Stage<'_>) -> Result<()> {
-        let (started, mut patience) = (Instant::now(), Patience::new(stage.cluster().access.timeout));
+        let (started, mut deadline) = (Instant::now(), ProgressDeadline::new(stage.cluster().access.timeout));
         let may_stay = |object: &Meta| {
             [kinds::CLAIM, "PersistentVolume"].contains(&object.id.kind.as_str())
                 || (object.asks_to_be_kept() && object.id.kind != kinds::CRD)
@@ -86,7 +86,7 @@ impl Baseline {
             if left.is_empty() {
                 break;
             }
-            if (roots.is_empty() || started.elapsed() < SETTLING) && patience.wait(left.len()).await {
+            if (roots.is_empty() || started.elapsed() < SETTLING) && deadline.wait(left.len()).await {
                 continue;
             }
             let shown = if roots.is_empty() { left.iter().collect() } else { roots };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::stage::Stage;
 use crate::{
-    cluster::{Patience, Refusal},
+    cluster::{ProgressDeadline, Refusal},
     object::{json::Json, kinds, kinds::ObjectId, meta::Meta},
 };
 
@@ -54,13 +54,13 @@ impl Stage<'_> {
                 .await?;
         }
         for name in self.namespaces() {
-            let mut patience = Patience::new(self.cluster().access.timeout);
+            let mut deadline = ProgressDeadline::new(self.cluster().access.timeout);
             for (kind, object) in
                 [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ResourceQuota", "dunnage-test")]
             {
                 let is_there = |found: Value| kind != "ResourceQuota" || !found["status"]["used"].is_null();
                 while !self.cluster().get(&ObjectId::core(kind, &name, object)).await?.is_some_and(is_there)
-                    && patience.wait(1).await
+                    && deadline.wait(1).await
                 {}
             }
         }
@@ -137,9 +137,9 @@ impl Stage<'_> {
         removed
     }
 
-    /// Gives what is still there when the patience has run out.
-    pub async fn await_gone(&self, objects: &[Meta], patience: std::time::Duration) -> Result<Vec<Meta>> {
-        let (mut left, mut patience) = (objects.to_vec(), Patience::new(patience));
+    /// Gives what is still there when the deadline has run out.
+    pub async fn await_gone(&self, objects: &[Meta], deadline: std::time::Duration) -> Result<Vec<Meta>> {
+        let (mut left, mut deadline) = (objects.to_vec(), ProgressDeadline::new(deadline));
         loop {
             let found = crate::cluster::concurrently(left.iter().map(|object| self.cluster().get(&object.id))).await;
             let found = found.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -149,18 +149,18 @@ impl Stage<'_> {
                 .map(Meta::of)
                 .filter(|live| objects.iter().any(|object| object.uid == live.uid))
                 .collect();
-            if left.is_empty() || !patience.wait(left.len()).await {
+            if left.is_empty() || !deadline.wait(left.len()).await {
                 return Ok(left);
             }
         }
     }
 
     /// Deletes objects of the test's own, if need be without their finalizers.
-    pub async fn discard(&self, objects: &[Meta], patience: std::time::Duration) -> Result<()> {
+    pub async fn discard(&self, objects: &[Meta], deadline: std::time::Duration) -> Result<()> {
         for object in objects.iter().rev() {
             self.cluster().delete(&object.id, &object.uid, false).await?;
         }
-        for stuck in self.await_gone(objects, patience).await?.iter().filter(|stuck| stuck.id.kind != kinds::CRD) {
+        for stuck in self.await_gone(objects, deadline).await?.iter().filter(|stuck| stuck.id.kind != kinds::CRD) {
             crate::cluster::absent_as_none(
                 self.cluster().patch(&stuck.id, &json!({"metadata": {"uid": stuck.uid, "finalizers": null}})).await,
             )?;

@@ -14,7 +14,7 @@ pub enum Check {
     Watch,
     /// Admission accepts the pods that the operator makes.
     Admission,
-    /// Operands go by themselves with their resource.
+    /// Operands are deleted along with their custom resource.
     Delete,
     /// The operator's log has no RBAC denial.
     Rbac,

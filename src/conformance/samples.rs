@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::stage::Stage;
 use crate::{
-    cluster::{ApiError, Patience, Refusal, readiness},
+    cluster::{ApiError, ProgressDeadline, Refusal, readiness},
     model::{Crd, OperandScope},
     object::{json::Json, meta::Meta},
 };
@@ -39,12 +39,12 @@ impl<'a> Stage<'a> {
         let mut object = sample.clone();
         object["metadata"]["name"] = json!(format!("{}{suffix}", sample.name()));
         object["metadata"]["namespace"] = json!(crd.namespaced().then_some(namespace));
-        let mut patience = Patience::new(self.cluster().access.timeout);
+        let mut deadline = ProgressDeadline::new(self.cluster().access.timeout);
         // A pod is ready a moment before its Service routes to it.
         let is_early = |error: &ApiError| matches!(error.refusal, Refusal::DeadWebhook(_) | Refusal::UnknownKind);
         loop {
             match self.create(&object).await {
-                Err(error) if error.downcast_ref().is_some_and(is_early) && patience.wait(1).await => {
+                Err(error) if error.downcast_ref().is_some_and(is_early) && deadline.wait(1).await => {
                     self.cluster().rediscover().await?
                 }
                 result => return result,
@@ -120,9 +120,9 @@ impl<'a> Stage<'a> {
     }
 
     pub async fn await_reconciled(&self, samples: &[Meta], namespaces: &[String]) -> Result<()> {
-        let mut patience = Patience::new(self.cluster().access.timeout);
+        let mut deadline = ProgressDeadline::new(self.cluster().access.timeout);
         while let Some(sign) = self.first_unreconciled(samples, namespaces).await? {
-            ensure!(patience.wait(1).await, "after {} s, {sign}", self.cluster().access.timeout.as_secs());
+            ensure!(deadline.wait(1).await, "after {} s, {sign}", self.cluster().access.timeout.as_secs());
         }
         Ok(())
     }

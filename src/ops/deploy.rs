@@ -11,7 +11,7 @@ use super::{
     unless_interrupted,
 };
 use crate::{
-    cluster::{Patience, Session},
+    cluster::{ProgressDeadline, Session},
     installer,
     installer::{Deployment, Installer, Request},
     object::{
@@ -186,7 +186,7 @@ async fn create_namespace(session: &Session, release: &ReleaseId) -> Result<()> 
     }
     // No pod is admitted, even in a dry run, before this exists.
     let account = ObjectId::core("ServiceAccount", &release.namespace, "default");
-    let mut patience = Patience::new(Duration::from_secs(5));
-    while cluster.get(&account).await.is_ok_and(|account| account.is_none()) && patience.wait(1).await {}
+    let mut deadline = ProgressDeadline::new(Duration::from_secs(5));
+    while cluster.get(&account).await.is_ok_and(|account| account.is_none()) && deadline.wait(1).await {}
     Ok(())
 }

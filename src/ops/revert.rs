@@ -12,7 +12,7 @@ use super::{backup::Backup, restored::Restored};
 use crate::{
     change::{crds, crds::CrdChange},
     check::resource::Validator,
-    cluster::{ApiError, Cluster, Patience, Reply, Session, concurrently},
+    cluster::{ApiError, Cluster, ProgressDeadline, Reply, Session, concurrently},
     object::{
         api_kind::Kind,
         crd::Crd,
@@ -139,7 +139,7 @@ fn default_at(crd: &Value, resource: &Value, pointer: &str) -> Option<Value> {
 
 /// Gives the live resource those of the saved one's fields that it lacks. Says whether it lacked any.
 async fn refill(cluster: &Cluster, saved: &Value, losses: &[Loss], dry_run: bool) -> Reply<bool> {
-    let (id, mut patience, mut has_written) = (ObjectId::of(saved), Patience::new(SCHEMA_LAG), false);
+    let (id, mut deadline, mut has_written) = (ObjectId::of(saved), ProgressDeadline::new(SCHEMA_LAG), false);
     loop {
         let live = cluster.get(&id).await?.filter(|live| live.uid() == saved.uid());
         let mut live = live.ok_or_else(|| ApiError::new(404, "it has been deleted since"))?;
@@ -152,7 +152,7 @@ async fn refill(cluster: &Cluster, saved: &Value, losses: &[Loss], dry_run: bool
             reply = cluster.patch_at(&id, "/status", &json!({"status": live["status"]})).await;
         }
         has_written = true;
-        if !patience.wait(1).await {
+        if !deadline.wait(1).await {
             return Err(reply.err().unwrap_or(ApiError::new(422, "the API server still drops its fields")));
         }
     }

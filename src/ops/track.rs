@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{Cluster, Patience, Session, absent_as_none, concurrently},
+    cluster::{Cluster, ProgressDeadline, Session, absent_as_none, concurrently},
     object::{
         json::Json,
         kinds,
@@ -107,13 +107,13 @@ pub async fn until_in_force(cluster: &Cluster, release: &ReleaseId) -> Result<()
     let annotations = json!({key::MADE_BY: tracking::stamp(release, &id, &id.name)});
     let metadata = json!({"name": id.name, "namespace": id.namespace, "annotations": annotations});
     let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
-    let mut patience = Patience::new(cluster.access.timeout.min(Duration::from_secs(30)));
+    let mut deadline = ProgressDeadline::new(cluster.access.timeout.min(Duration::from_secs(30)));
     loop {
         let reply = cluster.create(&probe, true).await;
         if reply.as_ref().is_ok_and(|created| Meta::of(created).annotation(key::MADE_BY).is_none()) {
             return Ok(());
         }
-        if !patience.wait(1).await {
+        if !deadline.wait(1).await {
             reply.context("cannot tell whether the tracking policy is in force")?;
             bail!("the tracking policy has no effect: turn on the admission plugin {POLICY}, or leave --track out");
         }

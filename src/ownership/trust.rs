@@ -40,14 +40,14 @@ fn trust(inventory: &Inventory, snapshot: &Snapshot, name: &str) -> Option<Trust
 }
 
 /// Other tools write a status now and then, and often name a resource as an owner. So those count only for a manager
-/// that has no rival.
+/// that nobody competes with.
 fn by_deeds(learnt: &LearntManagers, name: &str) -> Option<Trust> {
     if learnt.leases.contains(name) {
         return Some(Trust::Certain);
     }
     let is_alone_in = |names: &BTreeSet<String>| names.len() == 1 && names.contains(name);
-    let has_rival = learnt.leases.iter().any(|other| !field_managers::is_generic(other));
-    if has_rival || !is_alone_in(&learnt.status) {
+    let has_other_holder = learnt.leases.iter().any(|other| !field_managers::is_generic(other));
+    if has_other_holder || !is_alone_in(&learnt.status) {
         return None;
     }
     Some(if is_alone_in(&learnt.operands) { Trust::Certain } else { Trust::Likely })

@@ -80,7 +80,7 @@ pub fn why_stuck(object: &Meta) -> String {
     let Some(first) = object.finalizers.first() else { return "it is still being deleted".into() };
     let mut managers = object.status_managers.iter().chain(&object.managers).map(|manager| manager.name.as_str());
     let controller = match managers.find(|name| !field_managers::is_human(name)) {
-        Some(name) => format!("`{name}`"),
+        Some(name) => format!("its controller, probably `{name}`,"),
         None => format!("the controller of {}", first.split('/').next().unwrap_or(first)),
     };
     let finalizers = object.finalizers.join(", ");
@@ -183,12 +183,12 @@ fn warnings(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
             && plan.deleted().any(|entry| entry.id.key() == service.key())
         {
             warnings.push(format!(
-                "the CRD {} stays and its conversion webhook goes: its resources can then be read only as {storage_version}",
+                "the CRD {} is kept and its conversion webhook is deleted: its custom resources can then be read only as {storage_version}",
                 id.name
             ));
         }
         if kept.stage == Stage::Webhook && !kept.is(Relation::Shared) {
-            warnings.push(format!("the {id} stays without its backend, and may reject requests"));
+            warnings.push(format!("the {id} is kept without its backend, and may reject requests"));
         }
         let held_data = id.kind == kinds::CLAIM || kept.is(Relation::Resource) || kept.is(Relation::Crd);
         if held_data && matches!(snapshot.look_up(id, &kept.uid), Lookup::Absent) && !plan.history.contains(&kept.uid) {

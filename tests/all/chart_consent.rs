@@ -126,7 +126,10 @@ fn data_behind_other_owners_stops_the_hook() {
         "{{apiVersion: batch/v1, kind: Job, metadata: {{name: work, namespace: @, {owner}}}, spec: {job}}}"
     ));
     sandbox.apply(&charts::claim("near", &owned_by(&sandbox.get("-n @ job/work"))));
-    sandbox.run("helm uninstall a -n @").refuses("These volume claims would go").says(&sandbox.fill("@/near"));
+    sandbox
+        .run("helm uninstall a -n @")
+        .refuses("These PersistentVolumeClaims would be deleted")
+        .says(&sandbox.fill("@/near"));
     sandbox.uid("namespace/@-tenant");
     sandbox.uid("-n @ pvc/near");
 }

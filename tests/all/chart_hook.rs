@@ -136,7 +136,7 @@ fn a_claim_stops_the_hook_until_its_fate_is_chosen_and_kinds_go_in_order() {
     sandbox.apply(&charts::resource("Account", "@", "needed", ""));
     sandbox.plant_widget("@", "first", "finalizers: [other.test/hold]");
     sandbox.apply(&charts::claim("data", &charts::owned_by(&sandbox.get("-n @ accounts.@.test/needed"))));
-    sandbox.run("helm uninstall a -n @").refuses("These volume claims would go");
+    sandbox.run("helm uninstall a -n @").refuses("These PersistentVolumeClaims would be deleted");
     sandbox.ok(r#"kubectl patch configmap dunnage-a -n @ -p {"data":{"volumes":"keep"}}"#);
     std::thread::scope(|scope| {
         let workspace = &*sandbox;

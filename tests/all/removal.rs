@@ -337,7 +337,8 @@ fn a_dead_operator_and_its_dead_webhook_need_one_explicit_flag() {
         &[("templates/crd.yaml", &charts::crd("Thing")), ("templates/webhook.yaml", &charts::dead_webhook("@-dead"))],
     );
     sandbox.apply_as("@-operator", &resource("Thing", "@", "stuck", "finalizers: [a.test/cleanup]"));
-    let blame = sandbox.fill("the finalizer a.test/cleanup, which `@-operator` should remove");
+    let blame =
+        sandbox.fill("the finalizer a.test/cleanup, which its controller, probably `@-operator`, should remove");
     sandbox
         .run(&format!("{UNINSTALL} --timeout 8s"))
         .exits(3)

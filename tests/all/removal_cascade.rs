@@ -75,7 +75,7 @@ fn a_resource_stays_while_its_claims_cannot_be_listed() {
         "Thing",
         "one",
         "kept",
-        "volume claim",
+        "PersistentVolumeClaim",
     );
     sandbox.uid("-n @ pvc/data");
 }

@@ -156,7 +156,7 @@ objects:
     metadata: {name: one, namespace: team}
 expect:
   Widget ops/one: delete
-  CustomResourceDefinition gadgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition gadgets.example.com: "keep: custom resources of it are kept"
   Gadget team/one: "keep: says keep"
 ---
 name: a CRD that a common manager made is suspect

@@ -43,7 +43,7 @@ objects:
     metadata: {name: three, namespace: far, labels: {made-by: widget-operator}}
 expect:
   Widget far/three: "keep: does not watch"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: resources and declared operands stay where another release watches too
 objects:
@@ -87,7 +87,7 @@ objects:
 expect:
   Widget ops/one: delete
   Widget team/two: "keep: uninstall.elsewhere"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: of another's CRD, only a resource with the release's label is deleted
 objects:
@@ -144,7 +144,7 @@ objects:
 expect:
   Widget team/two: "keep: onUninstall: keep"
   ConfigMap team/two: "keep: may serve"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: onUninstall block stops the uninstall
 manifest:
@@ -158,7 +158,7 @@ objects:
     metadata: {name: two, namespace: team}
 expect:
   Widget team/two: "ask: --resources"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: the flag overrules onUninstall
 flags: {resources: delete}

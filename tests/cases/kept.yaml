@@ -6,7 +6,7 @@ objects:
     metadata: {name: one, namespace: ops, creationTimestamp: "2025-01-01T00:00:00Z"}
 expect:
   Widget ops/one: "keep: --older"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: with consent, an older resource is deleted
 flags: {older: delete}
@@ -157,7 +157,7 @@ objects:
     metadata: {name: one, namespace: ops}
 expect:
   Widget ops/one: "keep: --volumes"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: with consent, a resource is deleted although claims cannot be listed
 hidden: [persistentvolumeclaims]
@@ -236,7 +236,7 @@ objects:
     kind: Gadget
     metadata: {name: one, namespace: team}
 expect:
-  CustomResourceDefinition gadgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition gadgets.example.com: "keep: custom resources of it are kept"
   Gadget team/one: "keep: does not reconcile"
 ---
 name: another's CRD stays, whatever the flag says

@@ -21,7 +21,7 @@ objects:
     metadata: {name: two, namespace: team}
 expect:
   Widget team/two: "ask: --elsewhere"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: with consent, a resource elsewhere is deleted
 flags: {elsewhere: delete}
@@ -43,7 +43,7 @@ objects:
     metadata: {name: proxy, namespace: team, managedFields: [{manager: widget-operator}]}
 expect:
   Widget team/two: "keep: says keep"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
   Service team/proxy: "keep: may serve"
 ---
 name: a resource that the release does not reconcile stays
@@ -58,7 +58,7 @@ objects:
     metadata: {name: one, namespace: ops}
 expect:
   Widget ops/one: "keep: does not reconcile"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: a resource of a kind that the release may only use needs a decision
 manifest:
@@ -72,7 +72,7 @@ objects:
     metadata: {name: one, namespace: ops}
 expect:
   Widget ops/one: "ask: only use"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: resources that another controller reconciles too are not deleted
 objects:
@@ -111,7 +111,7 @@ objects:
       managedFields: [{manager: helm}]
 expect:
   Widget ops/one: "keep: other/b"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: a resource whose owner stays, stays
 objects:
@@ -126,7 +126,7 @@ objects:
       ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: app, uid: ConfigMap ops/app}]
 expect:
   Widget ops/one: "keep: its owner"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
 ---
 name: a resource of another release's CRD needs a decision
 objects:
@@ -150,7 +150,7 @@ objects:
     metadata: {name: one, namespace: ops}
 expect:
   Widget ops/one: "ask: could not be listed"
-  CustomResourceDefinition widgets.example.com: "keep: resources of it stay"
+  CustomResourceDefinition widgets.example.com: "keep: custom resources of it are kept"
   ClusterRoleBinding widget-operator: none
 ---
 name: a resource of a CRD that was created anew needs a decision

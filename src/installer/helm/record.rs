@@ -1,18 +1,20 @@
 //! One revision of a Helm release, as its Secret holds it: base64 of gzip of JSON, under the API's own base64.
 
+mod holding;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     cluster::Cluster,
     object::{
         api_kind::Kind,
         digest,
-        json::{Json, merge},
+        json::Json,
         kinds,
         kinds::{ObjectId, key},
         meta::Meta,
@@ -23,10 +25,6 @@ use crate::{
 
 /// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
 pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
-/// On an object in a manifest whose keep policy is only there to hold Helm back: the policy that it had.
-const HELD: &str = "dunnage.dev/held";
-/// Before the event of a hook that Helm is not to run.
-const SKIPPED: &str = "skipped-";
 
 #[derive(Clone)]
 pub struct Record {
@@ -255,50 +253,6 @@ impl Record {
             Section::Status => "info",
         };
         std::mem::replace(&mut self.body[field], other.body[field].clone()) != other.body[field]
-    }
-
-    /// As the chart rendered it, whatever [`hold_back`](Self::hold_back) has done.
-    pub fn manifest(&self, cluster: &Cluster) -> Result<Vec<Value>> {
-        let mut objects = objects_of(cluster, self.body["manifest"].text(), self.body["namespace"].text())?;
-        for annotations in objects.iter_mut().filter_map(|object| object.pointer_mut("/metadata/annotations")) {
-            match annotations.take_key(HELD) {
-                Value::Null => {}
-                policy if policy == "" => drop(annotations.take_key(key::RESOURCE_POLICY)),
-                policy => annotations[key::RESOURCE_POLICY] = policy,
-            }
-        }
-        Ok(objects)
-    }
-
-    /// Has an uninstall by Helm keep what `stays` picks. Nothing is cut from the record, so that the uninstall can
-    /// be given up.
-    pub fn hold_back(&mut self, mut manifest: Vec<Value>, stays: impl Fn(&Value) -> bool) -> Result<()> {
-        for object in manifest.iter_mut().filter(|object| object["metadata"].is_object() && stays(object)) {
-            let annotations = json!({HELD: object.annotation(key::RESOURCE_POLICY), key::RESOURCE_POLICY: "keep"});
-            merge(object, &json!({"metadata": {"annotations": annotations}}));
-        }
-        self.set_manifest(&manifest)
-    }
-
-    /// Has Helm run none of the hooks whose object `is_skipped` picks, and all the others.
-    pub fn skip_hooks(&mut self, cluster: &Cluster, is_skipped: impl Fn(&Value) -> bool) -> Result<()> {
-        let namespace = self.body["namespace"].text().to_owned();
-        for hook in self.body.list_mut("hooks") {
-            let objects = objects_of(cluster, hook["manifest"].text(), &namespace)?;
-            let prefix = if objects.iter().any(&is_skipped) { SKIPPED } else { "" };
-            for event in hook.list_mut("events") {
-                *event = format!("{prefix}{}", event.text().trim_start_matches(SKIPPED)).into();
-            }
-        }
-        Ok(())
-    }
-
-    /// Undoes [`hold_back`](Self::hold_back) and [`skip_hooks`](Self::skip_hooks).
-    pub fn let_go(&mut self, cluster: &Cluster) -> Result<()> {
-        if self.body["manifest"].text().contains(HELD) {
-            self.set_manifest(&self.manifest(cluster)?)?;
-        }
-        self.skip_hooks(cluster, |_| false)
     }
 
     pub fn hooks(&self, cluster: &Cluster) -> Result<Vec<Hook>> {

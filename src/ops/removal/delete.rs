@@ -15,7 +15,7 @@ use super::{
     site::{Pace, Site},
 };
 use crate::{
-    cluster::{ApiError, Patience, Progress, concurrently},
+    cluster::{ApiError, Progress, ProgressDeadline, concurrently},
     object::{
         json::Json,
         kinds::some_of,
@@ -185,7 +185,7 @@ impl<S: Site> Removal<S> {
         let Pace { timeout, quiet } = self.site.pace();
         let mut left: Vec<_> = objects.iter().filter(|it| !self.failures.contains_key(&it.uid)).cloned().collect();
         let none_refused = left.len() == objects.len();
-        let (mut patience, mut may_strip) = (Patience::new(timeout), self.strips_finalizers);
+        let (mut deadline, mut may_strip) = (ProgressDeadline::new(timeout), self.strips_finalizers);
         loop {
             let failure;
             (left, failure) = self.still_there(&left).await;
@@ -194,14 +194,14 @@ impl<S: Site> Removal<S> {
             if left.is_empty() {
                 return none_refused;
             }
-            let is_stalled = patience.stalled_for() >= quiet;
+            let is_stalled = deadline.stalled_for() >= quiet;
             let is_hopeless = is_stalled && !self.operator_runs();
-            let is_patient = patience.wait(left.len()).await;
-            if may_strip && failure.is_none() && (is_hopeless || !is_patient) {
+            let is_in_time = deadline.wait(left.len()).await;
+            if may_strip && failure.is_none() && (is_hopeless || !is_in_time) {
                 self.strip_finalizers(&left).await;
-                may_strip = is_patient && left.iter().any(|object| !object.deleting);
-                patience = Patience::new(timeout);
-            } else if !is_patient {
+                may_strip = is_in_time && left.iter().any(|object| !object.deleting);
+                deadline = ProgressDeadline::new(timeout);
+            } else if !is_in_time {
                 self.given_up.extend(left.into_iter().map(|object| object.uid));
                 return false;
             }

@@ -205,7 +205,7 @@ impl<'a> Recreation<'a> {
             Some(volume) if volume["spec"]["persistentVolumeReclaimPolicy"] == "Retain" => {
                 let bound = &volume["spec"]["claimRef"];
                 if !saved.meta.id.is_in(bound["namespace"].text()) || bound["name"] != saved.meta.id.name.as_str() {
-                    return Ok("its volume is another claim's by now, so it waits");
+                    return Ok("its volume is bound to another PersistentVolumeClaim by now, so it waits");
                 }
                 if !self.dry_run {
                     let patch = json!({"spec": {"claimRef": {"uid": null, "resourceVersion": null}}});

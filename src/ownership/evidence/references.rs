@@ -16,7 +16,7 @@ pub fn stateful_set_claim(facts: &Facts, object: &Meta) -> Option<Evidence> {
         set.made(&object.id) && facts.had(&ObjectId::new("apps/v1", "StatefulSet", Some(&set.namespace), &set.name))
     };
     let set = facts.inventory.mounts.iter().find(made)?;
-    Rule::StatefulSetClaim.shows(Relation::Attached, format!("a claim of the StatefulSet {}", set.name))
+    Rule::StatefulSetClaim.shows(Relation::Attached, format!("a PersistentVolumeClaim of the StatefulSet {}", set.name))
 }
 
 /// A webhook configuration, an APIService or a binding.

@@ -86,7 +86,7 @@ fn still_needed(facts: &Facts, crd: &Meta) -> Option<String> {
     let staying = snapshot.resources_of(name).filter(|resource| !facts.is_deleted(&resource.uid));
     let staying: BTreeSet<_> = staying.map(|resource| &resource.id).collect();
     if !staying.is_empty() {
-        return Some(format!("resources of it stay: {}", some_of(staying)));
+        return Some(format!("custom resources of it are kept: {}", some_of(staying)));
     }
     let hidden = [name].into_iter().chain(RECORDS).find(|resource| !snapshot.covers(resource, None));
     Some(format!(

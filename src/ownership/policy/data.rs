@@ -31,7 +31,7 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
         return volume(facts, object, evidence);
     }
     if is_operand && object.owners.is_empty() && facts.resources_may_stay_in(object.id.namespace()) {
-        return keep("it may serve a resource that stays");
+        return keep("it may serve a custom resource that is kept");
     }
     if is_operand && may_be_users_data(facts, object) {
         let situation = "the operator wrote it outside its namespace, where it may be its users' data";
@@ -100,7 +100,7 @@ fn volume(facts: &Facts, volume: &Meta, evidence: &Evidence) -> Action {
     match facts.choices.volumes {
         _ if facts.choices.is_undoing() => Action::Delete,
         None if !would_go_along => keep("it holds data (see --volumes)"),
-        decision => by_flag(decision, "volumes", "it holds data that would go with the release"),
+        decision => by_flag(decision, "volumes", "it holds data that would be deleted with the release"),
     }
 }
 
@@ -150,7 +150,7 @@ pub fn keys_to_kept_volumes(
     let mut keys = HashMap::new();
     for mounts in &inventory.mounts {
         let volume = match staying.iter().find(|claim| mounts.includes(claim)) {
-            Some(claim) => format!("the {claim}, which stays"),
+            Some(claim) => format!("the {claim}, which is kept"),
             None if snapshot.sees("", kinds::CLAIM, Some(&mounts.namespace)) => continue,
             None => "a volume that could not be listed".to_owned(),
         };

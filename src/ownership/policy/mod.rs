@@ -111,7 +111,7 @@ fn anothers_claim(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<S
     let owner = facts.staying_owner(object).filter(|_| !ignores_owners);
     facts
         .other_holder(object)
-        .or_else(|| owner.map(|owner| format!("its owner, the {} {}, stays", owner.kind, owner.name)))
+        .or_else(|| owner.map(|owner| format!("its owner, the {} {}, is kept", owner.kind, owner.name)))
 }
 
 /// Why an object of any kind stays, whatever else is known of it.

@@ -70,7 +70,7 @@ fn unseen_risk(facts: &Facts, resource: &Meta) -> Option<String> {
     if facts.choices.volumes != Some(Decision::Delete) && may_own_unseen_claim(facts.snapshot, resource.id.namespace())
     {
         return Some(
-            "not all that it may own could be listed, so it might take a volume claim along (see --volumes)".into(),
+            "not all that it may own could be listed, so a PersistentVolumeClaim might be deleted with it (see --volumes)".into(),
         );
     }
     Some(format!("{} could not be listed, so another release may watch it", facts.releases_hidden_by()?))
@@ -89,7 +89,7 @@ fn out_of_reach(facts: &Facts, resource: &Meta) -> Option<String> {
     if *watched != Watched::Unknown {
         if let Some(other) = facts.other_watcher(namespace) {
             return Some(format!(
-                "the release {other} also watches it; it goes only if that one is uninstalled meanwhile"
+                "the release {other} also watches it; it is deleted only if that one is uninstalled meanwhile"
             ));
         }
         if !watched.covers(namespace) {

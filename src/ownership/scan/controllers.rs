@@ -170,11 +170,11 @@ impl<'a> Controllers<'a> {
             holders.any(|holder| reconciles_anywhere(&holder.rights.own, &crd.id.name) == Reconciles::Yes)
         };
         let live_groups: BTreeSet<_> = crds.clone().filter(is_reconciled).map(group_of).collect();
-        let judge = |crd: &'a Meta| match live_groups.contains(group_of(crd)) {
+        let classify = |crd: &'a Meta| match live_groups.contains(group_of(crd)) {
             true => Controller::Present,
             false => self.of_custom_kind(crd, self.facts.resources_of(&crd.id.name), &READ_OR_WRITE),
         };
-        crds.map(|crd| (crd.id.name.as_str(), judge(crd))).collect()
+        crds.map(|crd| (crd.id.name.as_str(), classify(crd))).collect()
     }
 
     /// Who could do one of `verbs` to these resources of the CRD.

@@ -100,6 +100,7 @@ fn volume(facts: &Facts, claim: &Meta, sets: &[(&Meta, &Meta)]) -> Option<Findin
     let (set, crd) = sets
         .iter()
         .find(|(set, _)| set.id.namespace == claim.id.namespace && stem.ends_with(&format!("-{}", set.id.name)))?;
-    let reason = format!("it holds the data of the {}, whose operator is gone, and stays when that goes", set.id);
+    let reason =
+        format!("it holds the data of the {}, whose operator is gone, and is kept when that is deleted", set.id);
     Some(Finding::new(claim, Rule::OperatorGone, reason, facts.commands.describe(&claim.id)).left_with(crd))
 }

@@ -42,12 +42,12 @@ date_from_first_install() {
   read_record "$record"
   first=$(deployed_at first)
   if [ -z "$first" ]; then return 0; fi
-  BORN=$(date -u -d "@$(seconds "$first")" +%Y-%m-%dT%H:%M:%SZ)
+  INSTALLED_AT=$(date -u -d "@$(seconds "$first")" +%Y-%m-%dT%H:%M:%SZ)
   sort records >by-age
   while read -r created name _; do
     read_record "$name"
     if [ "$(deployed_at first) $(deployed_at last)" = "$first $first" ]; then
-      BORN=$created
+      INSTALLED_AT=$created
       return 0
     fi
   done <by-age
@@ -85,7 +85,7 @@ claim_folder_crds() {
     tolerant get crd "$crd" --show-managed-fields -o "go-template={{.metadata.creationTimestamp}} $OWNER ,{{range .metadata.managedFields}}{{urlquery .manager}},{{end}} {{.metadata.labels}}
 " >found
     read -r created owner _ managers labels <found || continue
-    lead=$(($(seconds "$BORN") - $(seconds "$created")))
+    lead=$(($(seconds "$INSTALLED_AT") - $(seconds "$created")))
     case "$owner $managers $labels" in
     *,kubectl* | *dunnage.dev/package* | *operators.coreos.com/*) ;;
     "-/- "*,helm*) if [ "$lead" -ge 0 ] && [ "$lead" -le "$LEAD" ]; then revise "$crd" ours && continue; fi ;;

@@ -95,7 +95,7 @@ fn verdicts(cluster: &FakeCluster, plan: &Plan) -> Vec<(String, String)> {
     let keys: Vec<_> = keys.iter().map(|key| format!("{}/{}", key.id.namespace().unwrap(), key.id.name)).collect();
     let fixed = ["undoing=false", "package=widget-operator", "release=a", "home=ops", "me=ops/a"].map(str::to_owned);
     let settings = ["older", "volumes", "stranded", "elsewhere"].map(setting).into_iter().chain(fixed);
-    let settings = settings.chain([format!("born={INSTALLED}"), format!("keys={}", keys.join(","))]);
+    let settings = settings.chain([format!("installed_at={INSTALLED}"), format!("keys={}", keys.join(","))]);
     let output = Command::new("awk")
         .args(settings.flat_map(|setting| ["-v".to_owned(), setting]))
         .args(["-f", concat!(env!("CARGO_MANIFEST_DIR"), "/templates/chart/files/plan.awk")])

@@ -1,0 +1,64 @@
+//! Edits to a record that keep Helm's uninstall from what the plan keeps, and that can be taken back.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{Record, objects_of};
+use crate::{
+    cluster::Cluster,
+    object::{
+        json::{Json, merge},
+        kinds::key,
+    },
+};
+
+/// On an object in a manifest whose keep policy is only there to hold Helm back: the policy that it had.
+const HELD: &str = "dunnage.dev/held";
+/// Before the event of a hook that Helm is not to run.
+const SKIPPED: &str = "skipped-";
+
+impl Record {
+    /// As the chart rendered it, whatever [`hold_back`](Self::hold_back) has done.
+    pub fn manifest(&self, cluster: &Cluster) -> Result<Vec<Value>> {
+        let mut objects = objects_of(cluster, self.body["manifest"].text(), self.body["namespace"].text())?;
+        for annotations in objects.iter_mut().filter_map(|object| object.pointer_mut("/metadata/annotations")) {
+            match annotations.take_key(HELD) {
+                Value::Null => {}
+                policy if policy == "" => drop(annotations.take_key(key::RESOURCE_POLICY)),
+                policy => annotations[key::RESOURCE_POLICY] = policy,
+            }
+        }
+        Ok(objects)
+    }
+
+    /// Has an uninstall by Helm keep what `stays` picks. Nothing is cut from the record, so that the uninstall can
+    /// be given up.
+    pub fn hold_back(&mut self, mut manifest: Vec<Value>, stays: impl Fn(&Value) -> bool) -> Result<()> {
+        for object in manifest.iter_mut().filter(|object| object["metadata"].is_object() && stays(object)) {
+            let annotations = json!({HELD: object.annotation(key::RESOURCE_POLICY), key::RESOURCE_POLICY: "keep"});
+            merge(object, &json!({"metadata": {"annotations": annotations}}));
+        }
+        self.set_manifest(&manifest)
+    }
+
+    /// Has Helm run none of the hooks whose object `is_skipped` picks, and all the others.
+    pub fn skip_hooks(&mut self, cluster: &Cluster, is_skipped: impl Fn(&Value) -> bool) -> Result<()> {
+        let namespace = self.body["namespace"].text().to_owned();
+        for hook in self.body.list_mut("hooks") {
+            let objects = objects_of(cluster, hook["manifest"].text(), &namespace)?;
+            let prefix = if objects.iter().any(&is_skipped) { SKIPPED } else { "" };
+            for event in hook.list_mut("events") {
+                *event = format!("{prefix}{}", event.text().trim_start_matches(SKIPPED)).into();
+            }
+        }
+        Ok(())
+    }
+
+    /// Undoes [`hold_back`](Self::hold_back) and [`skip_hooks`](Self::skip_hooks).
+    pub fn let_go(&mut self, cluster: &Cluster) -> Result<()> {
+        if self.body["manifest"].text().contains(HELD) {
+            self.set_manifest(&self.manifest(cluster)?)?;
+        }
+        self.skip_hooks(cluster, |_| false)
+    }
+}
