@@ -5,38 +5,67 @@ use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::{Result, ensure};
 use http::Method;
-use serde_json::Value;
+use serde::Deserialize;
 
 use super::{Cluster, request::escape};
-use crate::object::{api_kind::Kind, json::Json, view::view};
+use crate::object::api_kind::Kind;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
-view! {
-    GroupList<'a> {
-        groups: Vec<Group<'a>> = "items";
-    }
+/// Typed, since as a `Value` the groups of a large cluster would take megabytes at each look.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GroupList {
+    kind: String,
+    items: Option<Vec<Group>>,
+}
 
-    Group<'a> {
-        /// Empty for the core group, as everywhere in Kubernetes.
-        name: &'a str = "metadata" / "name";
-        versions: Vec<Version<'a>> = "versions";
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Group {
+    metadata: GroupName,
+    versions: Option<Vec<Version>>,
+}
 
-    Version<'a> {
-        name: &'a str = "version";
-        freshness: Option<&'a str> = "freshness";
-        resources: Vec<Resource<'a>> = "resources";
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct GroupName {
+    /// Empty for the core group, as everywhere in Kubernetes.
+    name: String,
+}
 
-    Resource<'a> {
-        plural: &'a str = "resource";
-        /// `None` where only its subresources are served.
-        kind: Option<&'a str> = "responseKind" / "kind";
-        scope: &'a str = "scope";
-        verbs: Vec<&'a str> = "verbs";
-    }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Version {
+    version: String,
+    freshness: String,
+    resources: Option<Vec<Resource>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Resource {
+    resource: String,
+    /// `None`, or without a kind, where only its subresources are served.
+    response_kind: Option<ResponseKind>,
+    scope: String,
+    verbs: Option<Vec<Verb>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ResponseKind {
+    kind: String,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Verb {
+    List,
+    Delete,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -57,23 +86,22 @@ pub(super) fn collection_path(kind: &Kind, version: &str, namespace: Option<&str
 impl Discovery {
     fn add_group(&mut self, group: Group) {
         let first = self.kinds.len();
-        for version in group.versions() {
-            let name = version.name();
-            if version.freshness() == Some("Stale") {
-                self.stale.push(format!("{}/{name}", group.name()));
+        for Version { version, freshness, resources } in group.versions.into_iter().flatten() {
+            if freshness == "Stale" {
+                self.stale.push(format!("{}/{version}", group.metadata.name));
                 continue;
             }
-            for resource in version.resources() {
-                let (Some(kind), plural) = (resource.kind(), resource.plural()) else { continue };
+            for Resource { resource: plural, response_kind, scope, verbs } in resources.into_iter().flatten() {
+                let Some(name) = response_kind.map(|it| it.kind).filter(|kind| !kind.is_empty()) else { continue };
                 match self.kinds[first..].iter_mut().find(|known| known.plural == plural) {
-                    Some(known) => known.versions.push(name.into()),
+                    Some(known) => known.versions.push(version.clone()),
                     None => self.kinds.push(Kind {
-                        group: group.name().into(),
-                        name: kind.into(),
-                        plural: plural.into(),
-                        versions: vec![name.into()],
-                        namespaced: resource.scope() == "Namespaced",
-                        stored: ["list", "delete"].iter().all(|verb| resource.verbs().contains(verb)),
+                        group: group.metadata.name.clone(),
+                        name,
+                        plural,
+                        versions: vec![version.clone()],
+                        namespaced: scope == "Namespaced",
+                        stored: verbs.is_some_and(|verbs| verbs.contains(&Verb::List) && verbs.contains(&Verb::Delete)),
                     }),
                 }
             }
@@ -102,19 +130,15 @@ impl Cluster {
     }
 
     pub async fn rediscover(&self) -> Result<()> {
-        let read = |path| self.typed::<Value>(Method::GET, path, AGGREGATED, None);
+        let read = |path| self.typed::<GroupList>(Method::GET, path, AGGREGATED, None);
         let (core, others) = futures::try_join!(read("/api"), read("/apis")).map_err(|error| self.explain(&error))?;
         ensure!(
-            others.kind() == "APIGroupDiscoveryList",
+            others.kind == "APIGroupDiscoveryList",
             "{} has no aggregated discovery: dunnage needs Kubernetes 1.27 or later",
             self.server
         );
         let mut discovery = Discovery::default();
-        [&core, &others]
-            .into_iter()
-            .map(GroupList)
-            .flat_map(GroupList::groups)
-            .for_each(|group| discovery.add_group(group));
+        [core, others].into_iter().filter_map(|list| list.items).flatten().for_each(|group| discovery.add_group(group));
         *self.discovery() = discovery;
         Ok(())
     }

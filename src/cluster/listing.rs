@@ -1,6 +1,6 @@
 //! Paged lists, and a listing of every kind that says what it could not see.
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{cell::RefCell, collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use http::Method;
@@ -134,7 +134,13 @@ impl Cluster {
         for version in &kind.versions {
             let api_version = kind.api_version(version);
             let path = collection_path(kind, version, namespace);
-            let keep = |item: Item| Arc::new(item.metadata.into_meta(&api_version, &kind.name));
+            let previous = RefCell::new(Arc::<Meta>::default());
+            let keep = |item: Item| {
+                let mut object = item.metadata.into_meta(&api_version, &kind.name);
+                object.share_labels_with(&previous.borrow());
+                previous.replace(Arc::new(object));
+                previous.borrow().clone()
+            };
             match self.pages(&path, METADATA, selector, keep).await {
                 Err(error) if error.code == 404 => {}
                 Err(error) if error.code >= 429 => failure = Some(error),
@@ -176,13 +182,13 @@ impl Cluster {
         let unlisted = listing
             .objects
             .iter()
-            .filter(|crd| crd.id.is("apiextensions.k8s.io", kinds::CRD) && !listed.contains(&crd.id.name));
+            .filter(|crd| crd.id.is("apiextensions.k8s.io", kinds::CRD) && !listed.contains(crd.id.name.as_str()));
         let mut late = Vec::new();
         for name in unlisted.map(|crd| crd.id.name.clone()).collect::<Vec<_>>() {
             match self.get(&ObjectId::crd(&name)).await {
                 Ok(crd) => late.extend(crd.as_ref().map(Kind::of_crd)),
                 Err(error) => {
-                    listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(name), cause: error.message })
+                    listing.blind_spots.push(BlindSpot { hidden: Hidden::Resource(name.into()), cause: error.message })
                 }
             }
         }

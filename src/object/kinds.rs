@@ -179,7 +179,7 @@ pub struct ObjectId {
     /// `None` for a cluster-scoped object, which JSON output shows as an empty string.
     #[serde(serialize_with = "empty_if_none")]
     pub namespace: Option<CompactString>,
-    pub name: String,
+    pub name: CompactString,
 }
 
 /// The same for every API version of one object: group, kind, namespace and name.

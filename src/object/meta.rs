@@ -1,6 +1,6 @@
 //! The metadata of one live object: all that a sweep holds of it. No Secret's data passes through here.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use compact_str::CompactString;
 use jiff::Timestamp;
@@ -26,7 +26,7 @@ pub struct Meta {
     /// The resourceVersion, which rises with each write, where it is a number.
     pub version: Option<u64>,
     pub deleting: bool,
-    pub deleting_since: Option<Timestamp>,
+    pub deleting_since: Option<Box<Timestamp>>,
     labels: Pairs,
     annotations: Pairs,
     pub owners: Box<[Owner]>,
@@ -37,7 +37,7 @@ pub struct Meta {
 }
 
 /// A map's nodes would be most of a sweep's memory.
-type Pairs = Box<[(CompactString, CompactString)]>;
+type Pairs = Arc<[(CompactString, CompactString)]>;
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -89,7 +89,7 @@ impl From<BTreeMap<String, IgnoredAny>> for Fields {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Wire {
-    name: String,
+    name: CompactString,
     generate_name: Option<Box<str>>,
     namespace: Option<CompactString>,
     uid: String,
@@ -112,7 +112,6 @@ impl Wire {
         let has_meaning = |(key, _): &(String, String)| {
             ["helm.sh/", "dunnage.dev/", key::ARGO_TRACKING].iter().any(|part| key.contains(part))
         };
-        let compact = |(key, value): (String, String)| (key.as_str().into(), value.as_str().into());
         Meta {
             id: ObjectId {
                 api_version: api_version.into(),
@@ -125,15 +124,21 @@ impl Wire {
             created: self.creation_timestamp.unwrap_or_default(),
             version: self.resource_version.parse().ok(),
             deleting: self.deletion_timestamp.is_some(),
-            deleting_since: self.deletion_timestamp,
-            labels: self.labels.into_iter().map(compact).collect(),
-            annotations: self.annotations.into_iter().filter(has_meaning).map(compact).collect(),
+            deleting_since: self.deletion_timestamp.map(Box::new),
+            labels: pairs(self.labels.into_iter()),
+            annotations: pairs(self.annotations.into_iter().filter(has_meaning)),
             owners: exact(self.owner_references),
             finalizers: exact(self.finalizers),
             managers: exact(managers),
             status_managers: exact(status_managers),
         }
     }
+}
+
+fn pairs(entries: impl Iterator<Item = (String, String)>) -> Pairs {
+    let pairs: Vec<_> = entries.map(|(key, value)| (key.as_str().into(), value.as_str().into())).collect();
+    // The default takes no memory.
+    if pairs.is_empty() { Pairs::default() } else { pairs.into() }
 }
 
 /// A new block of just that size. Shrinking the old one would leave a gap beside each object.
@@ -164,6 +169,13 @@ impl Meta {
         let wire = Wire::deserialize(fields).unwrap_or_default();
         let wire = Wire { labels: metadata["labels"].labels(), annotations: metadata["annotations"].labels(), ..wire };
         wire.into_meta(object["apiVersion"].text(), object.kind())
+    }
+
+    /// Neighbours in a list, such as the pods of one workload, often have the same labels.
+    pub fn share_labels_with(&mut self, other: &Self) {
+        if self.labels == other.labels {
+            self.labels = other.labels.clone();
+        }
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {

@@ -59,7 +59,11 @@ pub fn stamp(release: &ReleaseId, id: &ObjectId, name: &str) -> String {
 pub fn is_stamped(object: &Meta, release: &ReleaseId) -> bool {
     let Some(given) = object.annotation(key::MADE_BY) else { return false };
     let generated = object.generate_name.as_ref().map(|prefix| format!("{prefix}*"));
-    generated.iter().chain([&object.id.name]).any(|name| given == stamp(release, &object.id, name))
+    generated
+        .as_deref()
+        .into_iter()
+        .chain([object.id.name.as_str()])
+        .any(|name| given == stamp(release, &object.id, name))
 }
 
 impl Scope {

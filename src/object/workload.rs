@@ -67,10 +67,10 @@ impl Workload {
     /// Whether its pods may not start without that object.
     pub fn may_need(&self, other: &ObjectId) -> bool {
         match (other.group(), other.kind.as_str()) {
-            ("scheduling.k8s.io", "PriorityClass") => self.priority_class.as_ref() == Some(&other.name),
+            ("scheduling.k8s.io", "PriorityClass") => self.priority_class.as_deref() == Some(&other.name),
             _ if other.namespace != self.id.namespace => false,
             ("", "ServiceAccount") => self.account.name == other.name,
-            ("", "Secret" | "ConfigMap" | kinds::CLAIM) => self.names.contains(&other.name),
+            ("", "Secret" | "ConfigMap" | kinds::CLAIM) => self.names.contains(other.name.as_str()),
             _ => false,
         }
     }
@@ -95,7 +95,7 @@ impl Mounts {
         let ObjectId { namespace, name, .. } = ObjectId::of(object);
         let mounts = Self {
             namespace: namespace?.into(),
-            name,
+            name: name.into(),
             claim_templates: templates.iter().map(|claim| claim.0.name().to_owned()).collect(),
             claims: pod.claims().map(str::to_owned).collect(),
             secrets: pod.secrets().map(str::to_owned).collect(),
@@ -111,7 +111,7 @@ impl Mounts {
     }
 
     pub fn includes(&self, claim: &ObjectId) -> bool {
-        self.made(claim) || (self.is_beside(claim) && self.claims.contains(&claim.name))
+        self.made(claim) || (self.is_beside(claim) && self.claims.contains(claim.name.as_str()))
     }
 
     fn is_beside(&self, claim: &ObjectId) -> bool {

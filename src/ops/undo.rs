@@ -29,7 +29,7 @@ impl Began {
         Ok(Self {
             // In whole seconds, as the server's timestamps are.
             before: Before { began: Timestamp::from_second(cluster.now().as_second())?, uids: BTreeMap::new() },
-            new_crds: new_crds.map(|change| change.id().name).collect(),
+            new_crds: new_crds.map(|change| change.id().name.into()).collect(),
             new_namespace: deployment.needs_namespace(),
         })
     }

@@ -286,7 +286,7 @@ impl Inventory {
             if source != Source::Hook {
                 self.add_job(Job::of(object));
                 self.accounts.insert(workload.account);
-                self.field_managers.extend(workload.programs.into_iter().chain([workload.id.name]));
+                self.field_managers.extend(workload.programs.into_iter().chain([workload.id.name.into()]));
                 self.images.extend(workload.images);
             }
         }
@@ -295,7 +295,7 @@ impl Inventory {
 
     pub fn ship(&mut self, id: ObjectId, source: Source, keep: bool) {
         if id.kind == kinds::CRD && self.crd(&id.name).is_none() {
-            self.crds.push(CrdUse { name: id.name.clone(), ..CrdUse::default() });
+            self.crds.push(CrdUse { name: id.name.to_string(), ..CrdUse::default() });
         }
         let same = |earlier: &&mut Shipped| {
             earlier.id.name == id.name && earlier.id.key() == id.key() && earlier.source == source

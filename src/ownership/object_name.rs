@@ -19,7 +19,7 @@ impl ObjectName {
             "" => id.kind.to_string(),
             group => format!("{}.{group}", id.kind),
         };
-        Self { kind, namespace: id.namespace().map(str::to_owned), name: id.name.clone() }
+        Self { kind, namespace: id.namespace().map(str::to_owned), name: id.name.to_string() }
     }
 
     pub fn matches(&self, id: &ObjectId, home: &str) -> bool {

@@ -39,7 +39,11 @@ pub struct Neighbour<'a> {
 
 impl Neighbour<'_> {
     pub fn may_write_as(&self, manager: &str) -> bool {
-        self.programs.iter().chain([&self.id.name]).any(|program| field_managers::is_named_after(program, manager))
+        self.programs
+            .iter()
+            .map(String::as_str)
+            .chain([self.id.name.as_str()])
+            .any(|program| field_managers::is_named_after(program, manager))
     }
 }
 

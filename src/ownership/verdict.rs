@@ -178,7 +178,7 @@ fn warnings(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let mut warnings = Vec::new();
     for kept in plan.kept() {
         let id = &kept.id;
-        let conversion = snapshot.conversions.get(&id.name).filter(|_| kept.is(Relation::Crd));
+        let conversion = snapshot.conversions.get(id.name.as_str()).filter(|_| kept.is(Relation::Crd));
         if let Some(Conversion { service, storage_version }) = conversion
             && plan.deleted().any(|entry| entry.id.key() == service.key())
         {

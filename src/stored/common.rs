@@ -90,7 +90,7 @@ impl From<ObjectId> for StoredId {
             api_version: api_version.into(),
             kind: kind.into(),
             namespace: namespace.unwrap_or_default().into(),
-            name,
+            name: name.into(),
         }
     }
 }

@@ -272,7 +272,8 @@ impl<S: Site> Removal<S> {
         }
         let others = self.snapshot.usages.iter().filter(|other| !inventory.is_release(&other.release));
         let others = others.filter(|other| !inventory.ships(&other.source));
-        let mut managers = others.filter(|other| other.state != State::Done && other.manages.contains(&crd.id.name));
+        let mut managers =
+            others.filter(|other| other.state != State::Done && other.manages.iter().any(|name| crd.id.name == name));
         managers.find(|other| Some(&other.package) == inventory.package.as_ref()).map(|other| &other.release)
     }
 

@@ -58,7 +58,7 @@ impl Saved<'_> {
     /// As [`needs`] names it.
     pub fn provides(&self) -> Option<String> {
         match self.turn {
-            Turn::Namespace => Some(self.meta.id.name.clone()),
+            Turn::Namespace => Some(self.meta.id.name.to_string()),
             Turn::Crd => Some(Kind::of_crd(self.object)).map(|kind| format!("{}/{}", kind.group, kind.name)),
             _ => None,
         }

@@ -22,7 +22,7 @@ pub fn recorded_crd(facts: &Facts, crd: &Meta) -> Option<Evidence> {
 }
 
 pub fn inferred_crd(facts: &Facts, crd: &Meta) -> Option<Evidence> {
-    facts.inventory.inferred_crds.get(&crd.id.name)?;
+    facts.inventory.inferred_crds.get(crd.id.name.as_str())?;
     Rule::InferredCrd.shows(Relation::Crd, "a CRD that came with the release, by who wrote it and when")
 }
 
@@ -62,7 +62,10 @@ fn is_accounted_for(facts: &Facts, crd: &Meta) -> bool {
     crd.release().is_some()
         || !crd.owners.is_empty()
         || facts.snapshot.shipped_by_others.iter().any(|(_, id)| id.key() == crd.id.key())
-        || facts.other_releases.iter().any(|other| other.state != State::Done && other.uses.contains(name))
+        || facts
+            .other_releases
+            .iter()
+            .any(|other| other.state != State::Done && other.uses.iter().any(|used| name == used))
         || facts.neighbours.iter().any(|other| reports_on(&other.grants, name))
 }
 

@@ -32,7 +32,7 @@ pub fn declared_operand(facts: &Facts, object: &Meta) -> Option<Evidence> {
         };
         (operand.plural.as_str(), operand.group.as_str()) == (plural, id.group())
             && is_in_scope
-            && (operand.name.as_ref() == Some(&id.name) || object.matches(&operand.labels))
+            && (operand.name.as_deref() == Some(&id.name) || object.matches(&operand.labels))
     })?;
     let (relation, other) = match operand.scope {
         OperandScope::Own => {

@@ -42,7 +42,7 @@ pub fn learn(inventory: &mut Inventory, choices: &Choices, snapshot: &Snapshot) 
     found.sort_by(|a, b| a.0.cmp(&b.0));
     let has_found = !found.is_empty();
     for (id, source) in found {
-        inventory.inferred_crds.insert(id.name.clone());
+        inventory.inferred_crds.insert(id.name.to_string());
         inventory.ship(id, source, false);
     }
     has_found

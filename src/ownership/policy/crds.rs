@@ -97,7 +97,10 @@ fn still_needed(facts: &Facts, crd: &Meta) -> Option<String> {
 
 fn other_user(facts: &Facts, crd: &Meta) -> Option<String> {
     let name = &crd.id.name;
-    let users = facts.other_releases.iter().filter(|other| other.state != State::Done && other.uses.contains(name));
+    let users = facts
+        .other_releases
+        .iter()
+        .filter(|other| other.state != State::Done && other.uses.iter().any(|used| name == used));
     let shippers = facts.snapshot.shipped_by_others.iter().filter(|(_, id)| id.key() == crd.id.key());
     if let Some(release) = users.map(|other| &other.release).chain(shippers.map(|(release, _)| release)).min() {
         return Some(format!("the release {release}"));

@@ -96,7 +96,7 @@ fn dead_api_service(controllers: &Controllers, object: &Meta, service: &ObjectId
 
 fn dead_conversion(controllers: &Controllers, crd: &Meta) -> Option<Finding> {
     let facts = controllers.facts;
-    let conversion = facts.snapshot.conversions.get(&crd.id.name)?;
+    let conversion = facts.snapshot.conversions.get(crd.id.name.as_str())?;
     let mut dead = dead(controllers, &conversion.service)?;
     dead.is_maintained |= *controllers.of_crd(crd) != Controller::Gone;
     let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});

@@ -94,7 +94,11 @@ impl<'a> Target<'a> {
     }
 
     fn is_tied_to(&self, Runner { workload, .. }: &Runner) -> bool {
-        let names = || [&workload.id.name, &workload.account.namespace].into_iter().chain(&workload.images);
+        let names = || {
+            [workload.id.name.as_str(), &workload.account.namespace]
+                .into_iter()
+                .chain(workload.images.iter().map(String::as_str))
+        };
         let wrote = |program: &String| self.managers.iter().any(|it| field_managers::is_named_after(program, it));
         self.words.iter().any(|word| names().any(|name| name.contains(word)))
             || workload.programs.iter().any(|program| !field_managers::is_generic(program) && wrote(program))
@@ -188,7 +192,8 @@ impl<'a> Controllers<'a> {
             Subject::Group(_) if holder.workloads.is_empty() => reports_on(&holder.rights.own, name),
             _ => !holder.workloads.is_empty() && (holder.names(&target, verbs) || holder.is_tied_to(&target)),
         };
-        let is_declared = facts.snapshot.usages.iter().any(|it| it.state == State::Active && it.uses.contains(name));
+        let is_declared =
+            facts.snapshot.usages.iter().any(|it| it.state == State::Active && it.uses.iter().any(|used| name == used));
         if is_declared || is_kubernetes_own(crd) || able.iter().any(is_meant) {
             return Controller::Present;
         }

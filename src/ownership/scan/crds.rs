@@ -38,7 +38,7 @@ pub fn find(controllers: &Controllers) -> (Vec<Finding>, Vec<Undecided>) {
             }
         };
         let resources = facts.resources_of(&crd.id.name).len();
-        undecided.push(Undecided { name: crd.id.name.clone(), resources, reason: doubt });
+        undecided.push(Undecided { name: crd.id.name.to_string(), resources, reason: doubt });
     }
     (findings, undecided)
 }
@@ -60,7 +60,7 @@ fn had_operator(controllers: &Controllers, crd: &Meta) -> bool {
     let is_standard = is_under(group_of(crd), "k8s.io");
     has_lost_installer(facts, crd)
         || controllers.had_account(crd)
-        || (!is_standard && facts.wiring.with_status.contains(&crd.id.name))
+        || (!is_standard && facts.wiring.with_status.contains(crd.id.name.as_str()))
         || (!is_standard && facts.resources_of(&crd.id.name).iter().any(was_reconciled))
 }
 

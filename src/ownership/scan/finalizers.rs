@@ -62,7 +62,7 @@ fn stuck_finalizer(controllers: &Controllers, object: &Meta) -> Option<Finding> 
         }
     }
     if abandoned.is_empty() {
-        let since = object.deleting_since.filter(|since| facts.is_long_ago(*since))?;
+        let since = object.deleting_since.as_deref().copied().filter(|since| facts.is_long_ago(*since))?;
         let (finalizer, who) = doubtful?;
         let reason = format!(
             "the finalizer {finalizer} has held it since {since}. No controller of its own was found, but {who}"

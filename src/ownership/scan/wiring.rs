@@ -76,7 +76,7 @@ impl Wiring {
             (kinds::RBAC, _) => self.bindings.push(Binding::of(object)),
             (_, kinds::CRD) => {
                 if Crd(object).versions().iter().any(|version| version.subresources()["status"].is_object()) {
-                    self.with_status.insert(id.name);
+                    self.with_status.insert(id.name.into());
                 }
             }
             (_, kind) if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) => {

@@ -11,11 +11,11 @@ function meets(left, right,    names, i) {
 }
 
 function shared() {
-  if ($8 == "-") return rivals
+  if ($8 == "-") return overlapping
   return $4 == "own" ? ($8 in neighbour) : (("*" in watched) || ($8 in watched))
 }
 
-function old() { return older != "delete" && ($11 < born || ($11 == born && $5 != "new" && $4 != "own" && $16 != me)) }
+function old() { return older != "delete" && ($11 < installed_at || ($11 == installed_at && $5 != "new" && $4 != "own" && $16 != me)) }
 
 function guarded() { return old() || $17 == "keep" || ($16 != "-/-" && $16 != me) }
 
@@ -55,7 +55,7 @@ function is_ours() {
   return stranded == "delete" ? "take" : "stranded"
 }
 
-function judge_resource(    verdict) {
+function decide_resource(    verdict) {
   if (shared() || $4 == "keep" || (undoing == "true" && $16 != me && $14 == "-")) return "keep"
   if ($4 == "block" && $16 != me && undoing != "true") return old() ? "block-older" : "block"
   if (guarded()) return "keep"
@@ -66,7 +66,7 @@ function judge_resource(    verdict) {
   return elsewhere == "keep" ? "keep" : "elsewhere"
 }
 
-function judge_data(    is_let_go) {
+function decide_data(    is_let_go) {
   # The hook cannot see what a Namespace or a CRD holds, so no value lets one go.
   is_let_go = volumes == "delete" && !guarded() && $2 ~ /^persistentvolume/
   if (!orphaned()) return out_of_sight() && !is_let_go ? "unseen" : "keep"
@@ -75,7 +75,7 @@ function judge_data(    is_let_go) {
   return volumes == "keep" || undoing == "true" || guarded() ? "keep" : "claim"
 }
 
-function judge_operand() {
+function decide_operand() {
   if (shared() || guarded() || $16 == me || $2 == "namespaces") return "keep"
   if ($2 ~ /^persistentvolume(claim)?s$/ && volumes != "delete") return "keep"
   if ($2 == "secrets" && meets($8 "/" $9, keys)) return "keep"
@@ -91,27 +91,27 @@ function has_resource_as_owner(    owners, i) {
 }
 
 # Helm deletes what its manifest holds.
-function judge_link() { return orphaned() || ($16 == me && $17 != "keep") ? "follows" : "keep" }
+function decide_link() { return orphaned() || ($16 == me && $17 != "keep") ? "follows" : "keep" }
 
 # What a resource adopted, or what asks to be kept, must not go as garbage.
-function judge_dependent() { return $17 == "keep" || (has_resource_as_owner() && guarded()) ? "keep" : judge_link() }
+function decide_dependent() { return $17 == "keep" || (has_resource_as_owner() && guarded()) ? "keep" : decide_link() }
 
-function judge() {
-  if ($1 == "resources") return judge_resource()
-  if ($1 == "operands") return judge_operand()
-  if ($1 == "link") return judge_link()
-  if ($1 == "dependent") return judge_dependent()
-  return $1 == "key" ? "keep" : judge_data()
+function decide() {
+  if ($1 == "resources") return decide_resource()
+  if ($1 == "operands") return decide_operand()
+  if ($1 == "link") return decide_link()
+  if ($1 == "dependent") return decide_dependent()
+  return $1 == "key" ? "keep" : decide_data()
 }
 
-# An object that is listed twice is judged in the role that says more of it.
+# An object that is listed twice is decided in the role that says more of it.
 function rank_of() { return $1 == "link" ? 1 : $1 == "dependent" ? 2 : 3 }
 
 FILENAME == "resources" { uses = uses "," $1; group = $1; sub(/^[^.]*\./, "", group); family[group "|" $2]; next }
 
 FILENAME == "others" {
   if ($4 != "active" || $5 == "-" || !($3 == package || meets($6, uses))) next
-  rivals++
+  overlapping++
   neighbour[$1]
   for (i = split($5, names, ","); i > 0; i--) watched[names[i]]
   next
@@ -132,7 +132,7 @@ END {
     for (n = 1; n <= count; n++) {
       $0 = lines[n]
       if (rank_of() < best[$10]) continue
-      verdicts[n] = judge()
+      verdicts[n] = decide()
       if (verdicts[n] ~ /take|follows/ && !goes[$10]) { changed = goes[$10] = 1; if (rank_of() == 3) losing[$8] }
       if (!doubtful[$10] && !goes[$10] && out_of_sight()) changed = doubtful[$10] = 1
       if ($1 == "resources" && verdicts[n] != "take") { remains[$8]; remains["*"] }
@@ -140,7 +140,7 @@ END {
   } while (changed)
   for (n = 1; n <= count; n++) {
     $0 = lines[n]
-    # A claim or Namespace that is also an operand is judged as data.
+    # A claim or Namespace that is also an operand is decided as data.
     is_twice = $1 == "operands" && $10 in has_data
     if (n in verdicts) print (verdicts[n] == "keep" && !is_twice && !goes[$10] && orphaned() ? "detach" : verdicts[n]), $0
   }

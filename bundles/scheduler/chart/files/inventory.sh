@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What the delete hook reads from the cluster: the release's marker, other releases, and the objects to judge.
+# What the delete hook reads from the cluster: the release's marker, other releases, and the objects to decide on.
 # The Job sets CLUSTER_WIDE and MAKES_SECRETS, DEPENDENTS to the resources that the operator may create, and HOLDERS to
 # the cluster-scoped ones that hold data.
 
@@ -38,7 +38,7 @@ OTHER_READERS=pods,daemonsets.apps,jobs.batch,cronjobs.batch
 read_marker() {
   tolerant get configmap "$MARKER" -n "$NAMESPACE" -o 'jsonpath={.metadata.creationTimestamp}{"\n"}{.metadata.annotations.dunnage\.dev/keys}{"\n"}{.data.watch}{"\n"}{.data.manages}{"\n"}{.data.volumes}{"\n"}{.data.older}{"\n"}{.data.stranded}{"\n"}{.data.elsewhere}{"\n"}{.data.resources}{.data.operands}' >marker
   if [ ! -s marker ]; then do_nothing "The release was never fully installed, so nothing was made under it."; fi
-  { read -r BORN && read -r KEYS && read -r WATCH && read -r MANAGES && read -r VOLUMES && read -r OLDER && read -r STRANDED && read -r ELSEWHERE; } <marker
+  { read -r INSTALLED_AT && read -r KEYS && read -r WATCH && read -r MANAGES && read -r VOLUMES && read -r OLDER && read -r STRANDED && read -r ELSEWHERE; } <marker
   awk 'NR > 8 && NF == 3' marker >operands
   awk 'NR > 8 && NF == 7' marker >declared
   # Adds whose each CRD is. Under one that came with this release (`new`), no resource can be older than the release.
@@ -46,7 +46,7 @@ read_marker() {
     ownership=foreign
     if [ "$policy" != skip ]; then
       tolerant get crd "$crd" -o 'jsonpath={.metadata.creationTimestamp}{"\n"}{.metadata.labels.dunnage\.dev/package}{"\n"}{.metadata.labels}' >found
-      ownership=$(awk -v package="$PACKAGE" -v began="${BEGAN:-$BORN}" '
+      ownership=$(awk -v package="$PACKAGE" -v began="${BEGAN:-$INSTALLED_AT}" '
         NR == 1 { made = $0 } NR == 2 { ours = $0 == package } END { print (!ours ? "foreign" : made >= began ? "new" : "ours") }' found)
       # An operator under OLM has no marker, but OLM labels its CRDs.
       if grep -q '"operators\.coreos\.com/' found; then
@@ -214,7 +214,7 @@ take_inventory() {
   list_resources >inventory
   if [ "$1" != resources ]; then list_operands >>inventory; fi
   if [ "$1" = all ]; then add_dependents; fi
-  awk -v born="$BORN" -v older="$OLDER" -v volumes="$VOLUMES" -v stranded="$STRANDED" -v elsewhere="$ELSEWHERE" \
+  awk -v installed_at="$INSTALLED_AT" -v older="$OLDER" -v volumes="$VOLUMES" -v stranded="$STRANDED" -v elsewhere="$ELSEWHERE" \
     -v undoing="$UNDOING" -v keys="$KEYS" -v package="$PACKAGE" -v release="$RELEASE" -v home="$NAMESPACE" \
     -v me="$NAMESPACE/$RELEASE" -f /hook/plan.awk resources others unreadable inventory >plan
 }

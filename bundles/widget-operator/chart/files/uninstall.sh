@@ -108,16 +108,16 @@ refuse_if_unsafe() {
       "$(show stranded)" "Choose to delete or to keep them:" "$(setting stranded delete)" "$(setting stranded keep)"
   fi
   if grep -q '^claim ' plan; then
-    refuse "These volume claims would go with what owns them:" "$(show claim)" \
+    refuse "These PersistentVolumeClaims would be deleted with what owns them:" "$(show claim)" \
       "Choose to keep or to delete them:" "$(setting volumes keep)" "$(setting volumes delete)"
   fi
   if grep -q '^holder ' plan; then
-    refuse "These would go, with all that they hold, with the resources that own them:" "$(show holder)" \
-      "To keep them, remove their ownerReferences, or use \`dunnage uninstall\`. To let them go, delete their owners yourself."
+    refuse "These would be deleted, with all that they hold, along with the custom resources that own them:" "$(show holder)" \
+      "To keep them, remove their ownerReferences, or use \`dunnage uninstall\`. To have them deleted, delete their owners yourself."
   fi
   if grep -q '^unseen ' plan; then
-    refuse "These hold data, and have owners that this hook may not read, so they might go with the release's resources:" \
-      "$(show unseen)" "Use \`dunnage uninstall\`, which sees that far. Or accept that they go, if they do:" "$(setting volumes delete)"
+    refuse "These hold data, and have owners that this hook may not read, so they might be deleted with the release's custom resources:" \
+      "$(show unseen)" "Use \`dunnage uninstall\`, which sees that far. Or accept that they may be deleted:" "$(setting volumes delete)"
   fi
   awk '$1 == "take" && $2 == "resources" && $14 != "-"' plan >finalized
   since=$(date +%s)
@@ -159,7 +159,7 @@ detach_kept() {
   sleep 3
   take_inventory all
   if grep -q '^detach ' plan; then
-    refuse "These are to stay, and the operator keeps making them dependents of what goes:" "$(show detach)" \
+    refuse "These are to be kept, and the operator keeps making them dependents of what is deleted:" "$(show detach)" \
       "Use \`dunnage uninstall\`, or delete their owners without them:" "  kubectl delete RESOURCE NAME -n NAMESPACE --cascade=orphan"
   fi
 }

@@ -88,7 +88,7 @@ async fn add_extension(cluster: &Cluster, inventory: &mut Inventory, object: &Va
     let (meta, extension) = (Meta::of(object), Extension::of(object));
     let labels = Labels::from([
         (format!("{V1}/owner-kind"), "ClusterExtension".into()),
-        (format!("{V1}/owner-name"), meta.id.name.clone()),
+        (format!("{V1}/owner-name"), meta.id.name.to_string()),
     ]);
     let selector = json::selector(&labels);
     inventory.installed_at = Some(meta.created);

@@ -39,9 +39,10 @@ pub fn rules(deployment: &OlmDeployment<'_>) -> (Vec<Value>, Vec<Value>) {
     for id in &ids {
         let plural = kinds::guess_plural(&id.kind);
         let rules = if kinds::is_cluster_scoped(id.group(), &id.kind) { &mut cluster } else { &mut own };
-        for rule in
-            [Rule::new(id.group(), &[&plural], &collection), Rule::new(id.group(), &[&plural], &member).named(&id.name)]
-        {
+        for rule in [
+            Rule::new(id.group(), &[&plural], &collection),
+            Rule::new(id.group(), &[&plural], &member).named(id.name.as_str()),
+        ] {
             rules.extend((!rules.contains(&rule)).then_some(rule));
         }
     }
