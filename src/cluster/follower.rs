@@ -22,7 +22,7 @@ use super::{
     client::{LANE_WINDOW, Lane},
     concurrently,
     discovery::collection_path,
-    listing::{Item, Listed},
+    listed::{Item, Listed},
     query,
 };
 use crate::object::{api_kind::Kind, meta::Meta};

@@ -7,13 +7,18 @@ use http::Method;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{ApiError, Cluster, Follower, Reply, absent_as_none, concurrently, discovery::collection_path, query};
+use super::{
+    ApiError, Cluster, Follower, Reply, absent_as_none, concurrently,
+    discovery::collection_path,
+    listed::{Item, Listed},
+    query,
+};
 use crate::object::{
     api_kind::Kind,
     kinds,
     kinds::ObjectId,
     listing::{BlindSpot, Hidden, Listing},
-    meta::{Meta, Wire},
+    meta::Meta,
 };
 
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -25,18 +30,6 @@ struct Page<T> {
     items: Option<Vec<T>>,
     #[serde(default)]
     metadata: Value,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Item {
-    pub metadata: Wire,
-}
-
-#[derive(Default)]
-pub(super) struct Listed {
-    pub objects: Vec<Arc<Meta>>,
-    /// The API version and the resourceVersion from which a watch would go on.
-    pub position: Option<(String, String)>,
 }
 
 /// Which kinds of a listing are listed, and which are taken from a watch.

@@ -7,6 +7,7 @@ mod discovery;
 mod error;
 mod follower;
 mod kubeconfig;
+mod listed;
 mod listing;
 mod lock;
 mod memory_file;
