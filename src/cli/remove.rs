@@ -220,7 +220,7 @@ impl Restore {
         if !self.connection.dry_run {
             interruption::advise("The restore may be unfinished. To finish it, run the same command again.");
         }
-        let results = restore::restore(&session, &backup, self.connection.dry_run).await?;
+        let results = restore::restore(&session, &mut backup, self.connection.dry_run).await?;
         let word = |outcome| if self.connection.dry_run && outcome == "restored" { "would restore" } else { outcome };
         let rows: Vec<_> = results
             .iter()

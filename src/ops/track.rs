@@ -125,14 +125,16 @@ pub async fn outlast_deleted_policy() {
     tokio::time::sleep(RELOAD).await;
 }
 
-/// Ends the tracking. The stamps stay.
-pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
+/// Ends the tracking, and gives the objects that it deleted. The stamps stay.
+pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<Value>> {
+    let mut deleted = Vec::new();
     for id in ids(cluster, release).into_iter().flatten() {
         if let Some(live) = cluster.get(&id).await? {
             absent_as_none(cluster.delete(&id, live.uid(), false).await)?;
+            deleted.push(live);
         }
     }
-    Ok(())
+    Ok(deleted)
 }
 
 /// Those that the release made, and that a rollback may bring back. One that it only borrowed goes on to serve others.

@@ -68,11 +68,18 @@ impl<'a> Uninstall<'a> {
     pub async fn run(mut self) -> Result<Report> {
         self.removal.plan.refuse_open_questions()?;
         let lock = lock(self.session, &self.removal.plan.inventory.release).await?;
-        lock.during(unless_interrupted(Box::pin(async {
-            // The question, or the lock, may have taken long.
-            self.removal.look().await?;
-            self.removal.run().await
-        })))
+        lock.during(Box::pin(async {
+            let report = unless_interrupted(Box::pin(async {
+                // The question, or the lock, may have taken long.
+                self.removal.look().await?;
+                self.removal.run().await
+            }))
+            .await;
+            if let Err(error) = self.removal.end_drain().await {
+                self.session.warn(format!("other uninstalls will take this release for gone: {error:#}"));
+            }
+            report
+        }))
         .await
     }
 

@@ -17,7 +17,12 @@ fn no_group_of_values_that_is_null_breaks_a_template() {
         values.as_object().unwrap().iter().filter(|(_, value)| value.as_object().is_some_and(|it| !it.is_empty()));
     let (images, others): (Vec<_>, Vec<_>) = groups.partition(|(_, value)| value.get("repository").is_some());
     assert!(others.len() > 8 && !images.is_empty());
-    let names = others.into_iter().map(|(name, _)| name.as_str());
+    // These say what is kept, so they must not fall back to deleting.
+    let guards = ["crds", "uninstall"];
+    for name in guards {
+        workspace.run(&format!("helm template a out/chart --set {name}=null")).refuses(&format!("`{name}` is null"));
+    }
+    let names = others.into_iter().map(|(name, _)| name.as_str()).filter(|name| !guards.contains(name));
     for name in names.chain(["serviceAccount.create", "metrics.service", "metrics.serviceMonitor"]) {
         assert!(has(&workspace.template(&format!("a out/chart --set {name}=null")), "Deployment"), "{name}");
     }

@@ -82,6 +82,8 @@ fn an_upgrade_that_names_no_chart_keeps_the_installed_one() {
         sandbox.ok("dunnage upgrade top -n @ --yes --chart top");
         sandbox.ok(change);
         assert_eq!(sandbox.get("-n @ configmap/top")["metadata"]["labels"]["a"], "b");
+        sandbox.write("top/charts/sub/templates/a.yaml", config_map("@", "renamed", ""));
+        sandbox.run(change).refuses("no longer gives ConfigMap");
         sandbox.write("top/templates/a.yaml", config_map("@", "edited", ""));
         sandbox.run(change).refuses("templates/a.yaml has changed");
         assert_eq!(sandbox.uid("-n @ configmap/sub"), uid);

@@ -69,6 +69,9 @@ fn what_the_operator_made_goes_on_proof_and_copies_and_forgeries_stay() {
     sandbox.ok("kubectl delete -n @ secret/token");
     sandbox.ok(&format!("dunnage restore {}", report["backup"].as_str().unwrap()));
     assert_eq!(stamp(&sandbox.get("-n @ secret/token")), stamp(&token));
+    sandbox.ok("kubectl delete -n @ secret/token");
+    sandbox.ok(&format!("dunnage restore {} --no-release", report["backup"].as_str().unwrap()));
+    assert_eq!(stamp(&sandbox.get("-n @ secret/token")), stamp(&token));
     assert!(stamp(&create(&sandbox, AS_OPERATOR, &secret("again", ""))).is_some());
     sandbox.ok("helm uninstall a -n @");
     let output = sandbox.run(UNINSTALL).exits(4).reports("Secret", "again", "removed", "created it");

@@ -57,6 +57,8 @@ fn unpack(history: &[Record], folder: &Path) -> Result<Chart> {
     if record.chart()["values"].is_object() {
         files.replace("values.yaml", record.chart()["values"].to_string());
     }
+    // Helm applies it to a folder, and did not to the archive that the record may be of.
+    files.retain(|path| path != ".helmignore");
     for (path, content) in files.iter() {
         let file = folder.join(path);
         let written =

@@ -54,6 +54,23 @@ pub struct Setting<'a> {
     pub earlier: &'a [Part],
 }
 
+/// A chart that was not named must be the installed one. Its folder may have been edited, or a post-renderer used.
+fn ensure_renders(installed: &[Value], rendering: &Rendering, chart: &Chart) -> Result<()> {
+    let ids: Vec<_> = rendering.objects.iter().map(ObjectId::of).collect();
+    let rendered: std::collections::HashSet<_> = ids.iter().map(ObjectId::key).collect();
+    // A Job's name often has the revision in it.
+    let lasting = installed.iter().filter(|object| ![kinds::CRD, "Job"].contains(&object.kind())).map(ObjectId::of);
+    let lacking: Vec<_> = lasting.filter(|id| !rendered.contains(&id.key())).collect();
+    anyhow::ensure!(
+        lacking.is_empty(),
+        "with the release's own values, {} no longer gives {}, so it is not what was installed. Name the spec with -f, \
+         or the chart with --chart",
+        chart.name(),
+        kinds::some_of(&lacking)
+    );
+    Ok(())
+}
+
 impl Part {
     /// Changes nothing.
     pub async fn prepare(
@@ -134,6 +151,10 @@ impl Part {
             further.push("--is-upgrade".into());
         }
         let trial = Trial { cluster: setting.cluster, helm: &self.helm, release: &self.release, chart, further };
+        if let Some(record) = current(&self.history).filter(|_| request.package.is_none()) {
+            let as_installed = Layers { carried: carried_over(record, previous), ..Layers::default() };
+            ensure_renders(previous, &trial.render(&as_installed).await?.0, chart)?;
+        }
         let takes_any_name = !chart.folder.join("values.schema.json").is_file();
         let is_worth_reading = is_main && (takes_any_name || !self.values.carried.is_blank());
         let given =

@@ -49,7 +49,7 @@ impl<S: Site> Removal<S> {
         self.delete(&controllers).await?;
         // A reconciliation that had begun may have put a finalizer back.
         self.change(&controllers, patches::detach).await?;
-        if !self.await_gone(&controllers).await {
+        if !self.await_gone(&controllers).await? {
             let cause = controllers.iter().find_map(|controller| self.failures.get(&controller.uid));
             let names = some_of(controllers.iter().map(|controller| &controller.id));
             bail!("the {names} is still there: {}", cause.map_or("a finalizer holds it", String::as_str));

@@ -3,7 +3,7 @@
 use std::{
     cell::Cell,
     collections::{BTreeMap, HashSet},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
@@ -41,13 +41,18 @@ impl<S: Site> Removal<S> {
     /// Says whether all have gone.
     pub(super) async fn delete_and_wait(&mut self, objects: &[Meta]) -> Result<bool> {
         self.delete(objects).await?;
-        Ok(self.await_gone(objects).await)
+        self.await_gone(objects).await
+    }
+
+    async fn safeguard(&mut self) -> Result<()> {
+        self.back_up().await.context("the uninstall stopped, because what appeared meanwhile cannot be saved")?;
+        self.owners_of_kept.extend(self.protect_kept().await?);
+        Ok(())
     }
 
     /// Asks for each deletion. A refusal is noted for the report, and the rest goes on.
     pub(super) async fn delete(&mut self, objects: &[Meta]) -> Result<()> {
-        self.back_up().await.context("the uninstall stopped, because what appeared meanwhile cannot be saved")?;
-        self.owners_of_kept.extend(self.protect_kept().await?);
+        self.safeguard().await?;
         // Deleting a volume's object before its provisioner does could leave the storage behind.
         let reclaimed = self.plan.deleted().filter(|entry| entry.evidence.rule == Rule::BoundVolume);
         let reclaimed: HashSet<_> = reclaimed.map(|entry| entry.uid.clone()).collect();
@@ -181,18 +186,19 @@ impl<S: Site> Removal<S> {
     }
 
     /// Waits for as long as there is progress. Says whether all have gone.
-    pub(super) async fn await_gone(&mut self, objects: &[Meta]) -> bool {
+    pub(super) async fn await_gone(&mut self, objects: &[Meta]) -> Result<bool> {
         let Pace { timeout, quiet } = self.site.pace();
         let mut left: Vec<_> = objects.iter().filter(|it| !self.failures.contains_key(&it.uid)).cloned().collect();
         let none_refused = left.len() == objects.len();
         let (mut deadline, mut may_strip) = (ProgressDeadline::new(timeout), self.strips_finalizers);
+        let mut next_look = Instant::now() + quiet;
         loop {
             let failure;
             (left, failure) = self.still_there(&left).await;
             let progress = Progress::Counted { done: objects.len() - left.len(), total: objects.len() };
             self.site.tell(progress, &waiting_message(&left, failure.as_ref()));
             if left.is_empty() {
-                return none_refused;
+                return Ok(none_refused);
             }
             let is_stalled = deadline.stalled_for() >= quiet;
             let is_hopeless = is_stalled && !self.operator_runs();
@@ -203,7 +209,14 @@ impl<S: Site> Removal<S> {
                 deadline = ProgressDeadline::new(timeout);
             } else if !is_in_time {
                 self.given_up.extend(left.into_iter().map(|object| object.uid));
-                return false;
+                return Ok(false);
+            }
+            // A finalizer may make a last snapshot, which garbage collection would take once its owner is gone.
+            if self.is_draining && Instant::now() >= next_look {
+                let began = Instant::now();
+                self.look().await?;
+                self.safeguard().await?;
+                next_look = Instant::now() + (began.elapsed() * 2).max(quiet);
             }
         }
     }

@@ -46,6 +46,8 @@ pub struct Removal<S> {
     owners_of_kept: HashSet<String>,
     /// How many other releases watched the same resources when the plan was made.
     overlapping: usize,
+    /// From when the release is marked as leaving, until its custom resources are gone or that mark is.
+    is_draining: bool,
 }
 
 /// A slip in `--exclude` would delete what it was to spare. What `--include` names may be gone by now.
@@ -86,6 +88,7 @@ impl<S: Site> Removal<S> {
             snapshot,
             strips_finalizers,
             backup: None,
+            is_draining: false,
             failures: HashMap::new(),
             given_up: HashSet::new(),
             owners_of_kept: HashSet::new(),

@@ -54,17 +54,19 @@ impl<S: Site> Removal<S> {
 
     async fn remove(&mut self, runs_installer: bool) -> Result<Report> {
         self.pause_controllers().await?;
+        self.is_draining = true;
         self.set_state(State::Leaving).await?;
         let drained = self.drain().await;
         if !matches!(drained, Ok(true)) {
             // The operator stays, because only it can finish what holds them.
-            self.set_state(State::Active).await?;
+            self.end_drain().await?;
             drained?;
             self.look().await?;
             let mut report = self.report();
             report.warnings.push("resources are stuck, so the rest was left as it is".into());
             return Ok(report);
         }
+        self.is_draining = false;
         self.remove_release(runs_installer).await?;
         self.sweep(Stage::Leftover, Duration::ZERO).await?;
         self.hand_over_crds().await?;
@@ -77,6 +79,15 @@ impl<S: Site> Removal<S> {
             _ => self.site.forget(&self.plan.inventory.release).await?,
         }
         Ok(report)
+    }
+
+    /// For a run that stops in the drain. The operator still runs, so other uninstalls must leave it what it watches.
+    pub async fn end_drain(&mut self) -> Result<()> {
+        if self.is_draining {
+            self.set_state(State::Active).await?;
+            self.is_draining = false;
+        }
+        Ok(())
     }
 
     /// Two uninstalls at once must not each leave what both watch to the other. Each has marked itself before it looks,

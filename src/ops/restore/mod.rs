@@ -6,13 +6,13 @@ mod recreate;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use self::recreate::Recreation;
-use super::{backup, restored::Restored, revert};
+use super::{backup, restored::Restored, revert, track};
 use crate::{
-    cluster::{Cluster, Session},
+    cluster::{ApiError, Cluster, Session, concurrently},
     installer,
     object::{
         gitops,
@@ -21,6 +21,7 @@ use crate::{
         kinds::{ObjectId, key, some_of},
         meta::Meta,
         release::ReleaseId,
+        tracking,
     },
     stored::backup::StoredBackup,
 };
@@ -106,13 +107,42 @@ async fn successors(cluster: &Cluster, backup: &StoredBackup) -> Vec<ReleaseId> 
     successors
 }
 
-pub async fn restore(session: &Session, backup: &StoredBackup, dry_run: bool) -> Result<Vec<Restored>> {
+pub async fn restore(session: &Session, backup: &mut StoredBackup, dry_run: bool) -> Result<Vec<Restored>> {
     session.name_the_cluster();
     if !backup.replaced_by.is_empty() {
         return revert::revert(session, backup, dry_run).await;
     }
     ensure_namespaces(&session.cluster, backup).await?;
+    if !dry_run {
+        suspend_tracking(session, backup).await?;
+    }
     Recreation::new(session, backup, dry_run).run().await
+}
+
+/// A policy in force would take the stamps off as forgeries, and a later uninstall would pass those objects over. So it
+/// is deleted, and joins the backup, to come back in its turn.
+async fn suspend_tracking(session: &Session, backup: &mut StoredBackup) -> Result<()> {
+    let (cluster, release) = (&session.cluster, backup.release());
+    let saved = backup.crds.iter().chain(&backup.installed).chain(&backup.items).map(Meta::of);
+    let stamped: Vec<_> = saved.filter(|object| tracking::is_stamped(object, &release)).collect();
+    let replies = concurrently(stamped.iter().map(|object| cluster.get(&object.id))).await;
+    if replies.iter().all(|reply| matches!(reply, Ok(Some(_)))) {
+        return Ok(());
+    }
+    let cause = "nothing was restored, because the release's tracking policy must be created anew";
+    let stopped = match track::stop(cluster, &release).await {
+        Err(error) if error.downcast_ref().is_some_and(ApiError::is_forbidden) => {
+            session.warn("you may not pause the release's tracking, so what is restored loses its stamp if that is on");
+            return Ok(());
+        }
+        stopped => stopped.context(cause)?,
+    };
+    for list in [&mut backup.installed, &mut backup.items] {
+        list.retain(|saved| stopped.iter().all(|live| ObjectId::of(live).key() != ObjectId::of(saved).key()));
+    }
+    backup.items.extend(stopped);
+    track::outlast_deleted_policy().await;
+    Ok(())
 }
 
 /// One that the backup lacks may have had quotas and policies that a bare one would not.

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::{
@@ -21,7 +21,6 @@ use crate::{
         kinds,
         kinds::ObjectId,
         meta::{Meta, Owner},
-        tracking,
         webhook::{ClientConfig, Configuration},
     },
     ops::{restored::Restored, track},
@@ -47,9 +46,6 @@ impl<'a> Recreation<'a> {
         let (mut pending, mut results) = order::saved(self.backup);
         let (mut operators, mut unowned) = (Vec::new(), Vec::new());
         self.find_surviving_owners(&pending).await?;
-        if !self.dry_run && pending.iter().any(|saved| saved.turn == Turn::Tracking) {
-            self.suspend_tracking(&pending).await?;
-        }
         while !pending.is_empty() {
             let wave = order::next_wave(&mut pending);
             let mut created = Vec::new();
@@ -72,21 +68,6 @@ impl<'a> Recreation<'a> {
             self.session.warn(format!("the release is back, but {error:#}"));
         }
         Ok(results)
-    }
-
-    /// A policy in force would take the stamps off as forgeries, and a later uninstall would pass those objects over.
-    /// One that an interrupted uninstall has left is deleted here, and comes back from the backup in its turn.
-    async fn suspend_tracking(&self, pending: &[Saved<'_>]) -> Result<()> {
-        let (cluster, release) = (&self.session.cluster, self.backup.release());
-        let stamped = pending.iter().filter(|saved| tracking::is_stamped(&saved.meta, &release));
-        let replies = concurrently(stamped.map(|saved| cluster.get(&saved.meta.id))).await;
-        if replies.iter().all(|reply| matches!(reply, Ok(Some(_)))) {
-            return Ok(());
-        }
-        let remedy = "nothing was restored, because the release's tracking policy must be created anew";
-        track::stop(cluster, &release).await.context(remedy)?;
-        track::outlast_deleted_policy().await;
-        Ok(())
     }
 
     async fn give_owners_back(&self, saved: &Value, meta: Meta) {

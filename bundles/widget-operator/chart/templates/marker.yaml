@@ -1,5 +1,10 @@
 {{- /* Tells other releases, and the uninstall, what this release uses. The hook reads its settings from here, so
 that kubectl can change them when Helm, after a failed uninstall, no longer upgrades. */}}
+{{- range list "crds" "uninstall" }}
+{{- if kindIs "invalid" (index $.Values .) }}
+{{- fail (printf "The value `%s` is null, as a key with nothing under it is. That would drop its settings, which say what is kept: remove the key." .) }}
+{{- end }}
+{{- end }}
 {{- include "widget-operator.resolveCrds" . }}
 {{- $uses := list }}
 {{- $manages := list }}
