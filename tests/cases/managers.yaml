@@ -184,6 +184,18 @@ expect:
   Secret ops/token: "suspect: kubectl-annotate"
   Service kube-system/probe: "suspect: injector"
 ---
+name: what the operator made in the release's first second is a suspect once someone has annotated it
+objects:
+  - apiVersion: v1
+    kind: Secret
+    metadata:
+      name: token
+      namespace: ops
+      creationTimestamp: "2026-01-02T00:00:00Z"
+      managedFields: [{manager: widget-operator, fieldsV1: {"f:data": {}}}, {manager: kubectl-annotate, fieldsV1: {"f:metadata": {}}}]
+expect:
+  Secret ops/token: "suspect: kubectl-annotate"
+---
 name: what the operator only changed is not its own
 objects:
   - apiVersion: v1

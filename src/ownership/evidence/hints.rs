@@ -36,7 +36,9 @@ pub fn field_manager(facts: &Facts, object: &Meta) -> Option<Evidence> {
     {
         return None;
     }
-    if facts.is_old(object) || facts.is_old_for_certain(object) {
+    // Within the release's first second only the resourceVersion dates an object, and another's write has replaced that.
+    let is_undated = trust == Trust::Certain && !others.is_empty();
+    if facts.is_old_for_certain(object) || (facts.is_old(object) && !is_undated) {
         let is_plain = trust == Trust::Certain && others.is_empty() && object.owners.is_empty();
         let reason = format!("written by `{manager}`, but older than the release (see --include)");
         return Rule::FieldManager
