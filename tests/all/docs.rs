@@ -50,6 +50,7 @@ impl Step {
     pub fn exits(&self, workspace: &Workspace, code: i32) {
         // Tests share the cluster, so the namespace, the API group and the package carry the tag.
         let tagged = self.script.replace(" -n ", " -n @-").replace("widget/hello", "widgets.@.test/hello");
+        let tagged = tagged.replace("Secret/", "Secret/@-");
         let output = shell(workspace, &workspace.fill(&tagged)).exits(code);
         let untagged = [("@.test", "example.com"), ("-@-", "-widget-operator-"), ("@-", ""), ("@", "widget-operator")];
         let printed = untagged.iter().fold(format!("{}{}", output.stdout, output.stderr), |text, (ours, theirs)| {
