@@ -14,7 +14,10 @@ mod version_labels;
 pub mod wait;
 
 use self::diff::Difference;
-pub use self::{findings::Findings, intent::Intent};
+pub use self::{
+    findings::Findings,
+    intent::{Intent, Previous},
+};
 use crate::cluster::Cluster;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -54,12 +54,7 @@ impl Intent<'_> {
                 Err(cause) => findings.error(format!("{}: {cause}", ObjectId::of(object))),
             }
         }
-        // Helm also deletes what has become a hook.
-        let is_dropped = |old: &&Value| {
-            let stays = |new: &Value| !is_hook(new) && ObjectId::of(new).key() == ObjectId::of(old).key();
-            old.kind() != kinds::CRD && !self.objects.iter().any(stays)
-        };
-        for id in self.previous.iter().filter(is_dropped).map(ObjectId::of) {
+        for id in self.dropped() {
             match cluster.get(&id).await {
                 Ok(Some(live)) => differences.extend(self.check_dropped(dependents, &live, findings).await),
                 Ok(None) => {}

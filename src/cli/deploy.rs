@@ -13,8 +13,7 @@ use super::{
 use crate::{
     change::Preview,
     cluster::Session,
-    installer::Catalog,
-    installer::{Location, Package, Request, helm::Helm},
+    installer::{Catalog, Location, Package, Request},
     model::Model,
     ops::{
         deploy::{Change, Changed},
@@ -191,9 +190,7 @@ impl Arguments {
     }
 
     async fn run(self, context: &Context, verb: Verb, reset_values: bool) -> Result<Exit> {
-        // Helm is looked for while the cluster answers. If it is needed and missing, that is said then.
-        let (session, _) = futures::join!(self.connection.open(context), Helm::find());
-        let session = session?;
+        let session = self.connection.open(context).await?;
         let names_package = verb == Verb::Install || self.chart.location().is_some() || self.spec.is_there(context);
         let named = names_package.then(|| Named::read(&self.spec, &self.chart, context)).transpose()?;
         let request = Request {

@@ -149,7 +149,7 @@ impl Watch {
         let mut changed = HashMap::new();
         for event in serde_json::Deserializer::from_slice(events).into_iter() {
             let Event { change, object } = event?;
-            let object = object.metadata.into_meta(&self.api_version, &self.kind);
+            let object = object.metadata.of_kind(&self.api_version, &self.kind);
             changed.insert(object.uid.clone(), (change != Change::Deleted).then(|| Arc::new(object)));
         }
         if !changed.is_empty() {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::object::meta::{Meta, Wire};
+use crate::object::meta::Meta;
 
 #[derive(Deserialize)]
 pub struct Item {
-    pub metadata: Wire,
+    pub metadata: Meta,
 }
 
 #[derive(Default)]

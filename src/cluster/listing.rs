@@ -129,7 +129,7 @@ impl Cluster {
             let path = collection_path(kind, version, namespace);
             let previous = RefCell::new(Arc::<Meta>::default());
             let keep = |item: Item| {
-                let mut object = item.metadata.into_meta(&api_version, &kind.name);
+                let mut object = item.metadata.of_kind(&api_version, &kind.name);
                 object.share_labels_with(&previous.borrow());
                 previous.replace(Arc::new(object));
                 previous.borrow().clone()

@@ -42,6 +42,8 @@ use crate::object::{json::Json, kinds, kinds::ObjectId};
 
 /// Requests in flight at once: enough to hide latency, and few enough for a busy API server.
 const CONCURRENCY: usize = 12;
+/// Up to this many objects of a kind are read by name, since a list may be long, or forbidden.
+pub const MOST_BY_NAME: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Cluster {

@@ -43,6 +43,10 @@ fn refusal(code: http::StatusCode, status: &Value, sent: Option<&Value>) -> Stri
     if let Some(cause) = Failure(status).causes().first().filter(|cause| !message.contains(cause.message())) {
         message = format!("{message}: {}", cause.message());
     }
+    // Most runs meet no other refusal. This one quotes no value, and the patterns are slow to compile.
+    if code == http::StatusCode::NOT_FOUND && sent.is_none() {
+        return message;
+    }
     let message = redact::message(&message);
     let Some(secret) = sent.filter(|object| object.kind() == "Secret") else { return message };
     let message = redact::denial(&message, secret);

@@ -17,7 +17,9 @@ use super::{
     release::ReleaseId,
 };
 
-#[derive(Clone, Debug, Default)]
+/// It is read from `metadata`, which lacks the API version and the kind: [`Meta::of_kind`] adds those.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "Wire")]
 pub struct Meta {
     pub id: ObjectId,
     pub generate_name: Option<Box<str>>,
@@ -88,7 +90,7 @@ impl From<BTreeMap<String, IgnoredAny>> for Fields {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Wire {
+struct Wire {
     name: CompactString,
     generate_name: Option<Box<str>>,
     namespace: Option<CompactString>,
@@ -103,32 +105,28 @@ pub struct Wire {
     managed_fields: Vec<Manager>,
 }
 
-impl Wire {
-    pub fn into_meta(self, api_version: &str, kind: &str) -> Meta {
+impl From<Wire> for Meta {
+    fn from(wire: Wire) -> Self {
         let (managers, mut status_managers): (Vec<_>, Vec<_>) =
-            self.managed_fields.into_iter().partition(|manager| manager.subresource == Subresource::None);
+            wire.managed_fields.into_iter().partition(|manager| manager.subresource == Subresource::None);
         status_managers.retain(|manager| manager.subresource == Subresource::Status);
         // Others can be large, and kubectl's holds a copy of a Secret's data.
         let has_meaning = |(key, _): &(String, String)| {
             ["helm.sh/", "dunnage.dev/", key::ARGO_TRACKING].iter().any(|part| key.contains(part))
         };
-        Meta {
-            id: ObjectId {
-                api_version: api_version.into(),
-                kind: kind.into(),
-                namespace: self.namespace.filter(|namespace| !namespace.is_empty()),
-                name: self.name,
-            },
-            generate_name: self.generate_name,
-            uid: self.uid,
-            created: self.creation_timestamp.unwrap_or_default(),
-            version: self.resource_version.parse().ok(),
-            deleting: self.deletion_timestamp.is_some(),
-            deleting_since: self.deletion_timestamp.map(Box::new),
-            labels: pairs(self.labels.into_iter()),
-            annotations: pairs(self.annotations.into_iter().filter(has_meaning)),
-            owners: exact(self.owner_references),
-            finalizers: exact(self.finalizers),
+        let namespace = wire.namespace.filter(|namespace| !namespace.is_empty());
+        Self {
+            id: ObjectId { namespace, name: wire.name, ..ObjectId::default() },
+            generate_name: wire.generate_name,
+            uid: wire.uid,
+            created: wire.creation_timestamp.unwrap_or_default(),
+            version: wire.resource_version.parse().ok(),
+            deleting: wire.deletion_timestamp.is_some(),
+            deleting_since: wire.deletion_timestamp.map(Box::new),
+            labels: pairs(wire.labels.into_iter()),
+            annotations: pairs(wire.annotations.into_iter().filter(has_meaning)),
+            owners: exact(wire.owner_references),
+            finalizers: exact(wire.finalizers),
             managers: exact(managers),
             status_managers: exact(status_managers),
         }
@@ -168,7 +166,12 @@ impl Meta {
             MapDeserializer::new(metadata.entries().filter(is_plain).map(|(key, value)| (key.as_str(), value)));
         let wire = Wire::deserialize(fields).unwrap_or_default();
         let wire = Wire { labels: metadata["labels"].labels(), annotations: metadata["annotations"].labels(), ..wire };
-        wire.into_meta(object["apiVersion"].text(), object.kind())
+        Self::from(wire).of_kind(object["apiVersion"].text(), object.kind())
+    }
+
+    pub fn of_kind(mut self, api_version: &str, kind: &str) -> Self {
+        (self.id.api_version, self.id.kind) = (api_version.into(), kind.into());
+        self
     }
 
     /// Neighbours in a list, such as the pods of one workload, often have the same labels.

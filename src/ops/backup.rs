@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::state;
 use crate::{
-    cluster::{Cluster, Reply, Session, concurrently},
+    cluster::{Cluster, MOST_BY_NAME, Reply, Session, concurrently},
     object::{json::Json, kinds, kinds::ObjectId, meta::Meta, release::ReleaseId},
     stored::backup::{Origin, StoredBackup},
 };
@@ -24,9 +24,6 @@ pub async fn origin(cluster: &Cluster) -> Origin {
     };
     Origin { server: cluster.server.clone(), uid }
 }
-
-/// Up to this many objects of a kind and namespace are read by name, since a list may be long, or forbidden.
-const BY_NAME: usize = 16;
 
 /// What an uninstall is about to delete.
 #[derive(Default)]
@@ -50,7 +47,7 @@ async fn read(cluster: &Cluster, objects: &[&Meta], crds: &[&str]) -> Result<Vec
     }
     let read_group = async |((group, kind, namespace), ids): (&(&str, &str, Option<&str>), &Vec<&ObjectId>)| {
         let is_custom = cluster.kind(group, kind).is_some_and(|kind| crds.contains(&kind.resource().as_str()));
-        if is_custom || (ids.len() > BY_NAME && *kind != kinds::CRD) {
+        if is_custom || (ids.len() > MOST_BY_NAME && *kind != kinds::CRD) {
             return cluster.list_as(group, kind, *namespace, None, pick).await;
         }
         let replies = concurrently(ids.iter().map(|id| cluster.get(id))).await;

@@ -37,7 +37,7 @@ pub async fn installed(cluster: &Cluster, release: &ReleaseId, via: Option<Via>)
     })
 }
 
-/// A stored plan is the fuller account, unless the release was installed again since.
+/// A stored plan knows more, unless the release was installed again since.
 fn resumed(stored: Option<Found>, installer: &'static dyn Installer, mut inventory: Inventory) -> Found {
     let is_current = |stored: &Found| {
         inventory.identity.is_empty() || stored.plan.entries.iter().any(|entry| inventory.identity.contains(&entry.uid))

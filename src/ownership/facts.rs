@@ -212,7 +212,7 @@ impl<'a> Facts<'a> {
 
     /// The release's CRD that defines this kind.
     pub fn crd_of(&self, group: &str, kind: &str) -> Option<&'a CrdUse> {
-        self.inventory.crd(self.snapshot.resource(group, kind)?)
+        self.snapshot.crd_of(self.inventory, group, kind)
     }
 
     pub fn live_crd<'s>(&'s self, name: &'s str) -> Lookup<&'s Meta> {

@@ -4,6 +4,7 @@
 //! snapshot give the verdict. `docs/removal.md` has the rules, and `tests/cases` a case for each.
 
 mod choices;
+mod conventions;
 mod evidence;
 mod facts;
 mod field_managers;
@@ -26,10 +27,9 @@ mod verdict;
 
 pub use self::{
     choices::{Before, Choices, CrdDecision, Decision, GitOps},
+    conventions::{Conventions, OwnerLabels},
     field_managers::{is_human as is_tool, made_by_program, of as writers_of},
-    inventory::{
-        ChartValues, Conventions, CrdUse, Declaration, Dispute, Inventory, LearntManagers, OwnerLabels, Shipped, Source,
-    },
+    inventory::{ChartValues, CrdUse, Declaration, Dispute, Inventory, LearntManagers, Shipped, Source},
     job::Job,
     learn::learn,
     object_name::ObjectName,

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::object::{
     kinds::ObjectId,
-    meta::{Meta, Owner},
+    meta::Meta,
     rbac::{Account, Grant},
     workload::{Workload, last_step},
 };
@@ -93,13 +93,12 @@ fn is_same_operator(inventory: &Inventory, reconciled: &[&str], workload: &Workl
 
 fn is_ours(inventory: &Inventory, snapshot: &Snapshot, object: &Meta, workload: &Workload) -> bool {
     // An operator may run its own image as an operand.
-    let is_resource =
-        |owner: &Owner| snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some());
+    let is_operand = object.owners.iter().any(|owner| snapshot.is_resource_of(inventory, owner));
     let is_taken_over = inventory.conventions.annotates
         && object.written_by_helm()
         && object.release().is_some_and(|release| !inventory.is_release(&release));
     let has_our_account = inventory.accounts.contains(&workload.account) && workload.account.name != "default";
-    object.owners.iter().any(is_resource) || (!is_taken_over && (inventory.ships(&object.id) || has_our_account))
+    is_operand || (!is_taken_over && (inventory.ships(&object.id) || has_our_account))
 }
 
 /// A mirror puts a project before an image's path, or keeps only its last step.

@@ -172,6 +172,11 @@ impl Plan {
         remnant.shipped.into_iter().for_each(|shipped| self.inventory.ship(shipped.id, shipped.source, shipped.keep));
     }
 
+    /// What the release shipped, and what has an entry.
+    pub fn named(&self) -> impl Iterator<Item = &ObjectId> {
+        self.inventory.shipped.iter().map(|it| &it.id).chain(self.entries.iter().map(|entry| &entry.id))
+    }
+
     pub fn deleted(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|entry| entry.is_deleted())
     }

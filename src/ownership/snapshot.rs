@@ -7,7 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{inventory::Inventory, usage::Usage};
+use super::{
+    inventory::{CrdUse, Inventory},
+    usage::Usage,
+};
 use crate::object::{
     kinds::ObjectId,
     listing::{BlindSpot, Hidden, Listing, Lookup},
@@ -199,13 +202,20 @@ impl Snapshot {
         tracking::is_stamped(object, release) && self.tracking(release).is_some_and(is_guarded)
     }
 
+    /// The release's CRD that defines this kind.
+    pub fn crd_of<'a>(&self, inventory: &'a Inventory, group: &str, kind: &str) -> Option<&'a CrdUse> {
+        inventory.crd(self.resource(group, kind)?)
+    }
+
+    pub fn is_resource_of(&self, inventory: &Inventory, owner: &Owner) -> bool {
+        self.crd_of(inventory, owner.group(), &owner.kind).is_some()
+    }
+
     /// Whether the CRD has a mark that only its creation for the release leaves.
     pub fn shows_maker(&self, inventory: &Inventory, crd: &Meta) -> bool {
-        let is_resource =
-            |owner: &Owner| self.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some());
         crd.is_created_for(&inventory.release)
             || self.vouches_for_stamp(&inventory.release, crd)
-            || (!crd.owners.is_empty() && crd.owners.iter().all(is_resource))
+            || (!crd.owners.is_empty() && crd.owners.iter().all(|owner| self.is_resource_of(inventory, owner)))
     }
 
     /// Whether every object of the resource in this namespace was seen, or with `None` every one in the cluster.

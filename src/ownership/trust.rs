@@ -1,6 +1,6 @@
 //! How sure it is that a field manager is the release's operator and nobody else.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
     field_managers,
@@ -20,7 +20,8 @@ pub enum Trust {
 
 /// For each field manager in the cluster that may be the operator's.
 pub fn by_manager<'a>(inventory: &Inventory, snapshot: &'a Snapshot) -> HashMap<&'a str, Trust> {
-    let names: BTreeSet<_> = snapshot.objects().flat_map(field_managers::of).collect();
+    // Collecting into a `BTreeSet` would first hold every repetition.
+    let names: HashSet<_> = snapshot.objects().flat_map(field_managers::of).collect();
     let programs = names.into_iter().filter(|name| !field_managers::is_human(name));
     programs.filter_map(|name| Some((name, trust(inventory, snapshot, name)?))).collect()
 }

@@ -4,11 +4,11 @@ use std::{fs, process::Command};
 
 use anyhow::{Result, ensure};
 use dunnage::Spec;
-use serde_json::Value;
 
 use crate::{
     kubernetes_schemas,
     process::{self, Run, root},
+    spec_reference,
 };
 
 pub fn run(check: bool) -> Result<()> {
@@ -36,7 +36,7 @@ pub fn run(check: bool) -> Result<()> {
         ("examples/widget-operator/dunnage.yaml", format!("{note}{}", widget_operator::spec().to_yaml()?)),
         ("docs/commands.md", printed(&["manual"])?),
         ("docs/rules.md", printed(&["check", "--rules"])?),
-        ("docs/spec.md", spec_reference(&serde_json::from_str(&schema)?)),
+        ("docs/spec.md", spec_reference::text(&serde_json::from_str(&schema)?)),
         ("dunnage.schema.json", schema),
     ];
     for (path, text) in texts {
@@ -56,61 +56,4 @@ fn update(path: &str, text: &str, check: bool) -> Result<String> {
     }
     fs::write(root().join(path), text)?;
     Ok(String::new())
-}
-
-/// A table for the spec, and one for each of its own types.
-fn spec_reference(schema: &Value) -> String {
-    let mut text = String::from(
-        "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. The builder has a method for each field.\n",
-    );
-    let definitions = schema["definitions"].as_object().into_iter().flatten().filter(|(name, _)| !name.contains('.'));
-    for (name, definition) in
-        [("dunnage.yaml", schema)].into_iter().chain(definitions.map(|(name, definition)| (name.as_str(), definition)))
-    {
-        let about =
-            |node: &Value| node["description"].as_str().unwrap_or_default().replace('\n', " ").replace('|', "\\|");
-        text += &format!("\n## {name}\n\n{}\n", about(definition));
-        if let Some(fields) = definition["properties"].as_object() {
-            text += "\n| Field | Type | Meaning |\n|---|---|---|\n";
-            for (field, node) in fields {
-                let required =
-                    definition["required"].as_array().is_some_and(|names| names.iter().any(|name| name == field));
-                text += &format!(
-                    "| `{field}` | {}{} | {} |\n",
-                    type_of(node),
-                    if required { ", required" } else { "" },
-                    about(node)
-                );
-            }
-        }
-        let choices = definition["oneOf"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|choice| format!("- `{}`: {}\n", choice["const"].as_str().unwrap_or_default(), about(choice)));
-        let words = definition["enum"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .map(|word| format!("- `{}`\n", word.as_str().unwrap_or_default()));
-        text.extend(
-            Some(choices.chain(words).collect::<String>())
-                .filter(|list| !list.is_empty())
-                .map(|list| format!("\n{list}")),
-        );
-    }
-    text
-}
-
-fn type_of(node: &Value) -> String {
-    let reference = [node, &node["allOf"][0], &node["anyOf"][0]]
-        .into_iter()
-        .find_map(|node| node["$ref"].as_str()?.rsplit('/').next());
-    match (reference, node["type"].as_str().or(node["type"][0].as_str())) {
-        (Some(name), _) if name.contains('.') => format!("Kubernetes {}", name.rsplit('.').next().unwrap_or(name)),
-        (Some(name), _) => format!("[{name}](#{})", name.to_lowercase()),
-        (_, Some("array")) => format!("list of {}", type_of(&node["items"])),
-        (_, Some("object") | None) => "map".into(),
-        (_, Some(other)) => other.into(),
-    }
 }

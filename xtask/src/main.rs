@@ -8,6 +8,7 @@ mod images;
 mod kubernetes_schemas;
 mod process;
 mod real_operators;
+mod spec_reference;
 mod test;
 mod tools;
 

@@ -19,28 +19,33 @@ const OLDEST: Version = Version::new(3, 17, 0);
 #[derive(Clone)]
 pub struct Helm {
     program: OsString,
-    pub major: u64,
     stdin: String,
 }
 
 impl Helm {
-    /// It is asked for its version once a process.
+    /// One whose version is known to do.
     pub async fn find() -> Result<Self> {
-        static FOUND: tokio::sync::OnceCell<Helm> = tokio::sync::OnceCell::const_new();
-        FOUND.get_or_try_init(Self::probe).await.cloned()
+        Self::major().await.map(|_| Self::unchecked())
     }
 
-    async fn probe() -> Result<Self> {
+    /// For work that changes nothing, and need not wait for [`find`](Self::find).
+    pub(super) fn unchecked() -> Self {
+        Self { program: std::env::var_os(PROGRAM_VARIABLE).unwrap_or("helm".into()), stdin: String::new() }
+    }
+
+    /// Its major version, for which it is asked once a process.
+    pub(super) async fn major() -> Result<u64> {
+        static MAJOR: tokio::sync::OnceCell<u64> = tokio::sync::OnceCell::const_new();
+        MAJOR.get_or_try_init(Self::probe).await.copied()
+    }
+
+    async fn probe() -> Result<u64> {
         let driver = std::env::var("HELM_DRIVER").unwrap_or_default();
         ensure!(
             ["", "secret", "secrets"].contains(&driver.as_str()),
             "dunnage reads releases from Secrets only, and HELM_DRIVER is {driver}: unset it"
         );
-        let helm = Self {
-            program: std::env::var_os(PROGRAM_VARIABLE).unwrap_or("helm".into()),
-            major: 0,
-            stdin: String::new(),
-        };
+        let helm = Self::unchecked();
         let printed = helm.run(["version", "--short"]).await?;
         let remedy = format!("install Helm {OLDEST} or later, or name it in {PROGRAM_VARIABLE}");
         let version =
@@ -48,7 +53,7 @@ impl Helm {
         let version =
             version.ok_or_else(|| anyhow!("{} does not tell its version: {remedy}", helm.program.display()))?;
         ensure!((version.major, version.minor) >= (OLDEST.major, OLDEST.minor), "Helm {version} is too old: {remedy}");
-        Ok(Self { major: version.major, ..helm })
+        Ok(version.major)
     }
 
     /// A Helm that reads this text wherever an argument names the file `-`. So it is never on a disk.

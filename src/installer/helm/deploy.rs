@@ -39,7 +39,12 @@ impl<'a> HelmDeployment<'a> {
     pub async fn prepare(session: &'a Session, request: Request<'a>) -> Result<Self> {
         let remedy = "add --via olm, or remove the catalog's flags";
         ensure!(request.catalog == Catalog::default(), "Helm reads no catalog: {remedy}");
-        Helm::find().await?;
+        let (helm, deployment) = futures::join!(Helm::find(), Self::checked(session, request));
+        // A Helm that is missing or too old is the cause of whatever else failed.
+        helm.and(deployment)
+    }
+
+    async fn checked(session: &'a Session, request: Request<'a>) -> Result<Self> {
         let charts = match request.package {
             Some(package) => Charts::of(package).await?,
             None => installed_chart::read(&session.cluster, &request.release).await?,

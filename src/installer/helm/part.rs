@@ -16,7 +16,9 @@ use super::{
     values::{Layers, carried_over},
 };
 use crate::{
-    change::{CrdPolicy, Intent, Preview, crds, crds::CrdChange, older_crds, others, stranding, wait::Waiter},
+    change::{
+        CrdPolicy, Intent, Preview, Previous, crds, crds::CrdChange, older_crds, others, stranding, wait::Waiter,
+    },
     cluster::{Access, Cluster, Session, absent_as_none},
     installer::contract::Request,
     object::{
@@ -85,7 +87,7 @@ impl Part {
         let mut part = Self {
             companion_of: Some(request.release.name.clone()).filter(|_| release != request.release),
             folder: chart.folder.clone(),
-            helm: Helm::find().await?,
+            helm: Helm::unchecked(),
             values: Layers::default(),
             objects: Vec::new(),
             crds: Vec::new(),
@@ -235,7 +237,7 @@ impl Part {
             release: &self.release,
             is_upgrade: self.is_upgrade(),
             objects: &self.objects,
-            previous,
+            previous: Previous::of(previous),
             crds,
             new_namespaces,
         };
@@ -268,14 +270,15 @@ impl Part {
         let verb = if self.is_upgrade() { "Upgrading" } else { "Installing" };
         session.say(format!("{verb} the Helm release {}", self.release));
         let (helm, values) = self.values.pass_to(&self.helm);
+        let command = self.command(&session.cluster.access, Helm::major().await?);
         tokio::select! {
-            printed = helm.run([self.command(&session.cluster.access), values].concat()) => drop(printed?),
+            printed = helm.run([command, values].concat()) => drop(printed?),
             error = waiter.hook_failure(&hooks) => return Err(error),
         }
         if no_wait { Ok(()) } else { waiter.until_ready(&objects).await }
     }
 
-    fn command(&self, access: &Access) -> Vec<OsString> {
+    fn command(&self, access: &Access, helm_major: u64) -> Vec<OsString> {
         let mut labels = format!("--labels={BEGUN_BY_US}={}", self.next_revision());
         if let Some(main) = &self.companion_of {
             labels += &format!(",{}={main}", key::COMPANION_OF);
@@ -284,7 +287,7 @@ impl Part {
         arguments.extend([self.folder.clone().into(), "--skip-crds".into(), labels.into()]);
         match current(&self.history) {
             // The diff showed these fields changing, and Helm 3 would overwrite them too.
-            Some(record) if self.helm.major >= 4 && record.was_applied_server_side() => {
+            Some(record) if helm_major >= 4 && record.was_applied_server_side() => {
                 arguments.extend(["--reset-values".into(), "--force-conflicts".into()])
             }
             Some(_) => arguments.push("--reset-values".into()),

@@ -9,7 +9,7 @@ use super::{
     record::{Record, Section, refuse_if_pending},
 };
 use crate::{
-    change::{Intent, Preview, dependents, others, stranding, wait::Waiter},
+    change::{Intent, Preview, Previous, dependents, others, stranding, wait::Waiter},
     cluster::{Cluster, Session},
     object::{
         json::{Json, merge},
@@ -52,7 +52,7 @@ impl<'a> Rollback<'a> {
             release,
             is_upgrade: true,
             objects: &objects,
-            previous: &previous,
+            previous: Previous::of(&previous),
             crds: Vec::new(),
             new_namespaces: Default::default(),
         };
@@ -159,7 +159,8 @@ pub async fn apply(
     let waiter = Waiter::new(session, &ids).await;
     let mut arguments = Helm::on("rollback", release, &cluster.access);
     arguments.push(revision.to_string().into());
-    arguments.extend((helm.major >= 4 && target.was_applied_server_side()).then(|| "--force-conflicts".into()));
+    arguments
+        .extend((Helm::major().await? >= 4 && target.was_applied_server_side()).then(|| "--force-conflicts".into()));
     let rolled_back = helm.run(arguments).await;
     for mut record in Record::history(cluster, release).await? {
         let whole = [original, newest].into_iter().find(|whole| whole.revision() == record.revision());

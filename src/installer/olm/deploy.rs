@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::watch;
 use crate::{
-    change::{CrdPolicy, Findings, Intent, Preview, crds::CrdChange, diff::Difference, others},
+    change::{CrdPolicy, Findings, Intent, Preview, Previous, crds::CrdChange, diff::Difference, others},
     cluster::Session,
     installer::contract::{Deployment, Package, Request},
     model::{Mode, Model},
@@ -152,7 +152,7 @@ impl<'a> OlmDeployment<'a> {
             release,
             is_upgrade: !previous.is_empty(),
             objects: &objects,
-            previous: &previous,
+            previous: Previous::of(&previous),
             crds: Vec::new(),
             new_namespaces,
         };

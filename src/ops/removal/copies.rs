@@ -5,12 +5,9 @@ use std::{cell::RefCell, collections::HashMap, sync::Arc};
 use serde_json::Value;
 
 use crate::{
-    cluster::{Cluster, Reply, concurrently},
+    cluster::{Cluster, MOST_BY_NAME, Reply, concurrently},
     object::{json::Json, meta::Meta},
 };
-
-/// Up to this many are read by name, and more by a list.
-const BY_NAME: usize = 16;
 
 #[derive(Default)]
 pub struct Copies {
@@ -35,7 +32,7 @@ impl Copies {
             self.texts.borrow().get(&object.uid).is_some_and(|(version, _)| Some(*version) == object.version)
         };
         let (current, mut changed): (Vec<_>, Vec<_>) = listed.iter().partition(is_current);
-        if current.is_empty() || changed.len() > BY_NAME {
+        if current.is_empty() || changed.len() > MOST_BY_NAME {
             return cluster.list_as(first.id.group(), &first.id.kind, None, None, keep).await.map(drop);
         }
         for object in current {

@@ -4,11 +4,14 @@ mod controllers;
 mod copies;
 mod delete;
 pub mod details;
+mod safeguard;
 mod site;
 mod steps;
 mod survey;
+mod sweep;
 #[cfg(test)]
 mod tests;
+mod wait;
 
 use std::{
     collections::{HashMap, HashSet},

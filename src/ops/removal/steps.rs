@@ -3,7 +3,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -20,8 +20,6 @@ use crate::{
 
 /// An operator that makes a default resource again and again must not keep the drain going.
 const DRAIN_ROUNDS: usize = 3;
-/// A few late objects are a dying operator's last writes. In more rounds than this, something keeps making them.
-const LATE_ROUNDS: usize = 2;
 
 impl<S: Site> Removal<S> {
     /// Call it under the release's lock.
@@ -147,7 +145,7 @@ impl<S: Site> Removal<S> {
     fn drain_batches(&self) -> BTreeMap<i64, Vec<Meta>> {
         let mut batches = BTreeMap::<_, Vec<_>>::new();
         for object in self.pending(|entry, _| entry.stage == Stage::Resource) {
-            let order = match self.snapshot.resource_of(&object.id).and_then(|crd| self.plan.inventory.crd(crd)) {
+            let order = match self.snapshot.crd_of(&self.plan.inventory, object.id.group(), &object.id.kind) {
                 Some(crd) => i64::from(crd.order),
                 // An operand's finalizer may be the operator's too.
                 None if object.finalizers.iter().any(|name| !name.contains("kubernetes.io/")) => i64::MAX,
@@ -196,63 +194,6 @@ impl<S: Site> Removal<S> {
         });
         let spared = self.present().into_iter().filter(|entry| !entry.is_deleted()).map(|entry| entry.id.clone());
         Mandate { allowed: allowed.into_iter().map(|object| object.id).collect(), spared: spared.collect() }
-    }
-
-    /// Removes all up to a stage, until looks that are `quiet` apart find nothing.
-    async fn sweep(&mut self, through: Stage, quiet: Duration) -> Result<()> {
-        let pace = self.site.pace();
-        // By UID, since a name may be generated anew each time.
-        let known: HashSet<_> = self.plan.entries.iter().map(|entry| entry.uid.clone()).collect();
-        let (mut empty_since, mut first_late, mut late_rounds) = (None::<Instant>, None::<Instant>, 0);
-        loop {
-            let batch = self.sweep_batch(through);
-            if batch.is_empty() {
-                let waited = empty_since.get_or_insert_with(Instant::now).elapsed();
-                if waited >= quiet {
-                    return Ok(());
-                }
-                tokio::time::sleep(quiet - waited).await;
-                // The verdict rests on this look.
-                self.site.stop_following(&self.plan);
-            } else {
-                let has_late = batch.iter().any(|object| !known.contains(&object.uid));
-                late_rounds += usize::from(has_late);
-                let is_over = has_late && first_late.get_or_insert_with(Instant::now).elapsed() >= pace.timeout;
-                if is_over && late_rounds > LATE_ROUNDS {
-                    self.failures.extend(batch.iter().map(|object| (object.uid.clone(), ownership::why_back(object))));
-                    return Ok(());
-                }
-                self.announce("Removing", &batch);
-                self.delete_and_wait(&batch).await?;
-                empty_since = None;
-                if has_late {
-                    tokio::time::sleep(pace.quiet / 4).await;
-                }
-            }
-            self.look().await?;
-        }
-    }
-
-    fn sweep_batch(&self, through: Stage) -> Vec<Meta> {
-        let is_open = |uid: &String| !self.failures.contains_key(uid) && !self.given_up.contains(uid);
-        let open =
-            self.pending(|entry, object| entry.stage <= through && is_open(&entry.uid) && !self.waits_for_crd(object));
-        let (mut crds, others): (Vec<_>, Vec<_>) = open.into_iter().partition(|object| object.id.kind == kinds::CRD);
-        if !others.is_empty() {
-            return others;
-        }
-        // A CRD takes its resources along, so it is deleted only after a look that shows none.
-        crds.retain(|crd| self.snapshot.resources_of(&crd.id.name).next().is_none());
-        crds
-    }
-
-    /// The installer makes these again for as long as a CRD of the operator exists.
-    fn waits_for_crd(&self, object: &Meta) -> bool {
-        let is_crd = |uid: &str| self.snapshot.seen(uid).is_some_and(|owner| owner.id.kind == kinds::CRD);
-        let comes_last =
-            self.plan.inventory.conventions.deleted_after_crds.contains(&(object.id.group(), &object.id.kind));
-        object.owners.iter().any(|owner| is_crd(&owner.uid))
-            || (comes_last && self.plan.deleted().any(|entry| is_crd(&entry.uid)))
     }
 
     /// A kept CRD must not go on naming this release: the upgrades of one that stays would not reach it, and the

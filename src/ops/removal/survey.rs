@@ -44,10 +44,6 @@ pub fn hide(snapshot: &mut Snapshot, (group, kind): (&str, &str), namespace: Opt
     }
 }
 
-fn named(plan: &Plan) -> impl Iterator<Item = &ObjectId> {
-    plan.inventory.shipped.iter().map(|it| &it.id).chain(plan.entries.iter().map(|entry| &entry.id))
-}
-
 impl<'a> Surveyor<'a> {
     pub fn new(cluster: &'a Cluster) -> Self {
         Self {
@@ -68,7 +64,7 @@ impl<'a> Surveyor<'a> {
     pub async fn look(&mut self, plan: &Plan) -> Result<Snapshot> {
         let (inventory, namespaces) = (&plan.inventory, plan.inventory.namespaces());
         // A watch may lag behind our own writes, and a CRD is deleted on the strength of an empty list.
-        let related: HashSet<_> = named(plan).map(|id| (id.group(), id.kind.as_str())).collect();
+        let related: HashSet<_> = plan.named().map(|id| (id.group(), id.kind.as_str())).collect();
         let is_related =
             |kind: &Kind| related.contains(&(&kind.group, &kind.name)) || inventory.crd(&kind.resource()).is_some();
         let mut snapshot = Snapshot::new(self.cluster.list_or_follow(&namespaces, &self.follower, &is_related).await?);
@@ -84,7 +80,7 @@ impl<'a> Surveyor<'a> {
     /// One may be allowed to get what one may not list.
     async fn ask_by_name(&self, snapshot: &mut Snapshot, plan: &Plan) {
         let unseen: BTreeSet<_> =
-            named(plan).filter(|id| !snapshot.sees(id.group(), &id.kind, id.namespace())).collect();
+            plan.named().filter(|id| !snapshot.sees(id.group(), &id.kind, id.namespace())).collect();
         for (id, reply) in unseen.iter().zip(concurrently(unseen.iter().map(|id| self.cluster.get(id))).await) {
             match reply {
                 Ok(Some(object)) => snapshot.add(Meta::of(&object)),
@@ -105,17 +101,18 @@ impl<'a> Surveyor<'a> {
     ) {
         let mut requests = Vec::new();
         for (group, kind, selector) in kinds.iter().copied() {
-            if snapshot.sees(group, kind, None) {
-                requests.push((group, kind, None, selector, snapshot.of_kind(group, kind)));
-            } else {
+            let listed = snapshot.of_kind(group, kind);
+            if !snapshot.sees(group, kind, None) {
                 requests.extend(namespaces.iter().map(|place| (group, kind, Some(place.as_str()), selector, vec![])));
+            } else if !listed.is_empty() {
+                requests.push((group, kind, None, selector, listed));
             }
         }
         // Each object is dropped as it is read, since these lists can be large.
         let shared = RefCell::new(|object: &Value| add(snapshot, object));
         let add = |object: &Value| shared.borrow_mut()(object);
         let lists = requests.iter().map(|(group, kind, place, selector, listed)| async move {
-            if place.is_none() && (selector.is_none() || listed.is_empty()) {
+            if place.is_none() && selector.is_none() {
                 return self.copies.read(self.cluster, listed, add).await;
             }
             self.cluster.list_as(group, kind, *place, *selector, |object| add(&object)).await.map(drop)
@@ -187,9 +184,7 @@ impl<'a> Surveyor<'a> {
     async fn read_bare_pods(&self, snapshot: &mut Snapshot, inventory: &Inventory) {
         let claims = snapshot.objects().filter(|object| object.id.kind == kinds::CLAIM);
         let with_claims: BTreeSet<_> = claims.map(|claim| claim.id.namespace()).collect();
-        let is_ours = |owner: &Owner| {
-            snapshot.resource(owner.group(), &owner.kind).is_some_and(|crd| inventory.crd(crd).is_some())
-        };
+        let is_ours = |owner: &Owner| snapshot.is_resource_of(inventory, owner);
         let pods = snapshot.objects().filter(|pod| {
             pod.id.is("", "Pod") && with_claims.contains(&pod.id.namespace()) && pod.owners.iter().any(is_ours)
         });

@@ -6,9 +6,10 @@ use crate::{
         meta::Meta,
     },
     ownership::{
+        conventions::OwnerLabels,
         facts::Facts,
         field_managers,
-        inventory::{OwnerLabels, Source},
+        inventory::Source,
         plan::{Evidence, Relation},
         rule::Rule,
     },

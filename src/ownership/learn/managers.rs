@@ -13,10 +13,10 @@ use crate::{
 
 pub fn learn(inventory: &mut Inventory, snapshot: &Snapshot) {
     for object in snapshot.objects() {
-        if let Some(crd) = snapshot.resource_of(&object.id).filter(|crd| inventory.crd(crd).is_some()) {
+        if let Some(crd) = snapshot.crd_of(inventory, object.id.group(), &object.id.kind).map(|crd| crd.name.clone()) {
             inventory.resource_namespaces.insert(object.id.namespace().map(str::to_owned));
             let names = status_writers(object);
-            if !names.is_empty() && reconciles(&inventory.grants, crd, object.id.namespace()) == Reconciles::Yes {
+            if !names.is_empty() && reconciles(&inventory.grants, &crd, object.id.namespace()) == Reconciles::Yes {
                 inventory.learnt_managers.status.extend(names);
             }
         }
@@ -35,8 +35,8 @@ fn status_writers(resource: &Meta) -> Vec<String> {
 /// The only writer of an object that one of the release's custom resources owns.
 fn maker_of_operand(inventory: &Inventory, snapshot: &Snapshot, object: &Meta) -> Option<String> {
     let is_resource = |owner: &Owner| {
-        let crd = snapshot.resource(owner.group(), &owner.kind).filter(|crd| inventory.crd(crd).is_some());
-        crd.is_some_and(|crd| reconciles(&inventory.grants, crd, object.id.namespace()) != Reconciles::No)
+        let crd = snapshot.crd_of(inventory, owner.group(), &owner.kind);
+        crd.is_some_and(|crd| reconciles(&inventory.grants, &crd.name, object.id.namespace()) != Reconciles::No)
     };
     let name = field_managers::of(object).next().filter(|_| !object.owners.is_empty())?;
     let is_it = !inventory.learnt_managers.operands.contains(name)

@@ -1,4 +1,4 @@
-//! What the live cluster adds to a release's own account of itself.
+//! What the live cluster adds to a release's inventory.
 
 mod crds;
 mod managers;

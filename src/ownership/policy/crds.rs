@@ -74,8 +74,7 @@ fn not_ours(facts: &Facts, crd: &Meta, used: &CrdUse) -> Option<String> {
     if !is_annotated && !came_with_package {
         return Some("nothing shows that only this release needs it (see --crds)".into());
     }
-    let has_keep_policy = crd.asks_to_be_kept() || facts.shipped(&crd.id).any(|shipped| shipped.keep);
-    (has_keep_policy && !choices.include_kept).then(|| format!("{} (see --crds)", keep_policy(facts, crd)))
+    keep_policy(facts, crd).map(|policy| format!("{policy} (see --crds)"))
 }
 
 fn still_needed(facts: &Facts, crd: &Meta) -> Option<String> {

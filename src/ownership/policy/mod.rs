@@ -32,11 +32,15 @@ fn elsewhere(facts: &Facts) -> Option<Decision> {
     facts.choices.elsewhere.or(facts.inventory.values.elsewhere)
 }
 
-/// What on an object asks for it to be kept.
-fn keep_policy(facts: &Facts, object: &Meta) -> &'static str {
+/// What on an object asks for it to be kept, unless --include-kept overrules that.
+fn keep_policy(facts: &Facts, object: &Meta) -> Option<&'static str> {
+    let asks = object.asks_to_be_kept() || facts.shipped(&object.id).any(|shipped| shipped.keep);
+    if !asks || facts.choices.include_kept {
+        return None;
+    }
     match facts.inventory.conventions.applies && !object.asks_to_be_kept() {
-        true => "it tells Argo CD or Flux not to delete it",
-        false => "it has helm.sh/resource-policy: keep",
+        true => Some("it tells Argo CD or Flux not to delete it"),
+        false => Some("it has helm.sh/resource-policy: keep"),
     }
 }
 
@@ -84,7 +88,7 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Actio
         Relation::Resource if crd.is_some_and(|crd| resources::is_bystander(facts, object, crd)) => return None,
         _ => {}
     }
-    if let Some(rule) = claim_to_stay(facts, object, evidence) {
+    if let Some(rule) = reason_to_keep(facts, object, evidence) {
         return Some(keep(rule));
     }
     let action = match crd {
@@ -97,16 +101,16 @@ pub fn decide(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<Actio
     Some(age::objection(facts, object, evidence, crd).unwrap_or(action))
 }
 
-/// The user's word settles every doubt, but not another's claim, nor what a namespace holds.
+/// The user's word settles every doubt, but not that another holds it, nor what a namespace holds.
 fn included(facts: &Facts, object: &Meta, evidence: &Evidence) -> Action {
-    match anothers_claim(facts, object, evidence) {
-        Some(claim) => keep(claim),
+    match held_by_another(facts, object, evidence) {
+        Some(holder) => keep(holder),
         None if object.id.is("", "Namespace") => data::decide(facts, object, evidence),
         None => Action::Delete,
     }
 }
 
-fn anothers_claim(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
+fn held_by_another(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
     let ignores_owners = evidence.relation == Relation::Installed && facts.inventory.conventions.annotates;
     let owner = facts.staying_owner(object).filter(|_| !ignores_owners);
     facts
@@ -115,17 +119,15 @@ fn anothers_claim(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<S
 }
 
 /// Why an object of any kind stays, whatever else is known of it.
-fn claim_to_stay(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
-    if let Some(claim) = anothers_claim(facts, object, evidence) {
-        return Some(claim);
+fn reason_to_keep(facts: &Facts, object: &Meta, evidence: &Evidence) -> Option<String> {
+    if let Some(holder) = held_by_another(facts, object, evidence) {
+        return Some(holder);
     }
     if let Some(volume) = facts.keys.get(&object.id) {
         return Some(format!("pods read it beside {volume}, and the data may need it (see --volumes)"));
     }
-    let has_keep_policy = object.asks_to_be_kept() || facts.shipped(&object.id).any(|shipped| shipped.keep);
     let is_from_failed_install = facts.choices.is_undoing() && !facts.is_old_for_certain(object);
-    if has_keep_policy && !facts.choices.include_kept && !is_from_failed_install {
-        return Some(format!("{} (see --include-kept)", keep_policy(facts, object)));
-    }
-    None
+    keep_policy(facts, object)
+        .filter(|_| !is_from_failed_install)
+        .map(|policy| format!("{policy} (see --include-kept)"))
 }

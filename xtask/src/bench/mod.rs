@@ -6,6 +6,7 @@ mod generate;
 mod growth;
 mod install;
 mod releases;
+mod tracking;
 mod traffic;
 mod uninstall;
 
@@ -70,13 +71,17 @@ struct Bench {
     scale: usize,
 }
 
+type Measurement = fn(&Bench) -> Result<()>;
+
 pub fn run(options: &Options) -> Result<()> {
     process::build(&[])?;
     process::command(process::cargo_path()).args(["build", "--release"]).run()?;
     let folder = tempfile::tempdir()?;
     let mut bench = Bench { cluster: None, folder: folder.path().into(), scale: options.scale };
     let wants = |row| options.rows.is_empty() || options.rows.contains(&row);
-    wants(Row::Growth).then(|| bench.growth()).transpose()?;
+    if wants(Row::Growth) {
+        bench.growth()?;
+    }
     println!("\n| Work | dunnage | Peer | Peer's cost | Peer's time / dunnage's |\n|---|---|---|---|---|");
     if wants(Row::Generate) {
         let corpus = std::env::var_os("DUNNAGE_CORPUS")
@@ -85,15 +90,21 @@ pub fn run(options: &Options) -> Result<()> {
             &options.manifests.clone().or(corpus).context("name prometheus-operator's bundle.yaml with --manifests")?,
         )?;
     }
-    if [Row::Install, Row::Tracking, Row::Uninstall, Row::Hook, Row::Releases, Row::Sweep].into_iter().any(wants) {
-        bench.cluster = Some(Cluster::for_tests(&Choice::for_many_kinds())?);
+    let on_a_cluster: [(Row, Measurement); 6] = [
+        (Row::Install, Bench::install),
+        (Row::Tracking, Bench::tracking),
+        (Row::Uninstall, Bench::uninstall),
+        (Row::Hook, Bench::hook),
+        (Row::Releases, Bench::releases),
+        (Row::Sweep, Bench::sweep),
+    ];
+    for (_, measure) in on_a_cluster.into_iter().filter(|(row, _)| wants(*row)) {
+        if bench.cluster.is_none() {
+            bench.cluster = Some(Cluster::for_tests(&Choice::for_many_kinds())?);
+        }
+        measure(&bench)?;
     }
-    wants(Row::Install).then(|| bench.install()).transpose()?;
-    wants(Row::Tracking).then(|| bench.tracking()).transpose()?;
-    wants(Row::Uninstall).then(|| bench.uninstall()).transpose()?;
-    wants(Row::Hook).then(|| bench.hook()).transpose()?;
-    wants(Row::Releases).then(|| bench.releases()).transpose()?;
-    wants(Row::Sweep).then(|| bench.sweep()).transpose().map(drop)
+    Ok(())
 }
 
 fn print(work: &str, ours: Cost, peer: Option<(&str, Cost)>) {

@@ -15,6 +15,8 @@ pub struct Traffic {
     /// Of one kind that no release has anything to do with.
     pub unrelated_lists: f64,
     pub rejected: f64,
+    /// Spent in the admission plugin that runs tracking policies, on creates.
+    pub seconds_in_policies: f64,
 }
 
 impl fmt::Display for Traffic {
@@ -31,11 +33,13 @@ impl Bench {
             lines.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
         };
         let is_unrelated = |line: &str| line.contains(r#"resource="runtimeclasses""#) && line.contains(r#""LIST""#);
+        let is_policy = |line: &str| line.contains(r#"name="MutatingAdmissionPolicy",operation="CREATE""#);
         Ok(Traffic {
             requests: sum("apiserver_request_total{", &|_| true),
             bytes: sum("apiserver_response_sizes_sum{", &|line| !line.contains("/metrics")),
             unrelated_lists: sum("apiserver_request_total{", &is_unrelated),
             rejected: sum("apiserver_flowcontrol_rejected_requests_total{", &|_| true),
+            seconds_in_policies: sum("apiserver_admission_controller_admission_duration_seconds_sum{", &is_policy),
         })
     }
 
@@ -46,6 +50,7 @@ impl Bench {
             bytes: after.bytes - before.bytes,
             unrelated_lists: after.unrelated_lists - before.unrelated_lists,
             rejected: after.rejected - before.rejected,
+            seconds_in_policies: after.seconds_in_policies - before.seconds_in_policies,
         };
         Ok(Cost { traffic: Some(traffic), ..cost })
     }

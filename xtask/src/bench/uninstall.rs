@@ -56,7 +56,7 @@ impl Bench {
     pub(super) fn uninstall(&self) -> Result<()> {
         let (count, ours) = (1200 * self.scale, || self.measure("dunnage uninstall a -n drain --yes", 0));
         let [bare, full] = self.beside_bare_delete(count, &ours)?;
-        print(&format!("`uninstall` with {count} resources",), full, Some((BARE, bare)));
+        print(&format!("`uninstall` with {count} resources"), full, Some((BARE, bare)));
         print("`uninstall` with no resource", self.drain(0, &ours)?, None);
         Ok(())
     }

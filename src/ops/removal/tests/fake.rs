@@ -167,7 +167,7 @@ impl Site for &FakeCluster {
             scope: None,
         });
         seen().filter(|object| object.kind() != "Job").for_each(|object| details::add(&mut snapshot, object));
-        let named = plan.inventory.shipped.iter().map(|it| &it.id).chain(plan.entries.iter().map(|entry| &entry.id));
+        let named = plan.named();
         snapshot.unreadable.extend(named.filter(|id| self.is_hidden(id)).cloned());
         snapshot
             .shipped_by_others
