@@ -181,6 +181,30 @@ fn what_generators_of_crds_get_wrong_is_named_with_its_cause() {
 }
 
 #[test]
+fn nested_repeats_multiply_as_in_go_where_a_count_of_zero_hides_what_it_holds() {
+    let workspace = Workspace::new();
+    let check = |pattern: &str| {
+        write_crd(&workspace, "crd.json", &format!("{{type: string, pattern: '{pattern}'}}"));
+        workspace.run("dunnage check crd.json")
+    };
+    for pattern in ["((a{100}){0}){100}", "((a{100}){0,0}b){1000}", "(a{100}){10}", "(a{100})b{100}"] {
+        check(pattern).ok();
+    }
+    for pattern in [
+        "((a{100}){0,}){100}",
+        "((a{100}){0,1}){100}",
+        "((a{100}){100}){0}",
+        "((a{100}){0}b){1001}",
+        "((a{100})b{0}){100}",
+        "((a{100})(b){0}){100}",
+        "((a{100})|b){100}",
+        "((a{100})){100}",
+    ] {
+        check(pattern).exits(1).says("more than 1000 times");
+    }
+}
+
+#[test]
 fn a_change_that_only_loosens_passes_and_its_reverse_does_not() {
     let workspace = Workspace::new();
     let fuel = |names: &[&str]| {

@@ -35,7 +35,7 @@ struct Reader<'a> {
     out: String,
     /// `most` of each enclosing group.
     groups: Vec<u64>,
-    /// The highest count of copies in this group: Go limits the product of nested repeats.
+    /// The highest count of copies in this group, before `last`: Go limits the product of nested repeats.
     most: u64,
     /// The count of copies in what a repeat here would apply to.
     last: Option<u64>,
@@ -75,7 +75,13 @@ impl<'a> Reader<'a> {
         Some(before)
     }
 
+    /// Until now a repeat could have changed its count, and `{0}` could have lowered it.
+    fn settle_last(&mut self) {
+        self.most = self.most.max(self.last.take().unwrap_or(1));
+    }
+
     fn atom(&mut self, text: &str) {
+        self.settle_last();
         self.out += text;
         self.last = Some(1);
     }
@@ -86,11 +92,14 @@ impl<'a> Reader<'a> {
             '{' => self.counted_repeat()?,
             '(' => self.group()?,
             ')' => {
+                self.settle_last();
                 self.out.push(')');
-                self.last = Some(self.most);
-                self.most = self.most.max(self.groups.pop().unwrap_or(1));
+                self.last = Some(std::mem::replace(&mut self.most, self.groups.pop().unwrap_or(1)));
             }
-            '|' => (self.out, self.last) = (std::mem::take(&mut self.out) + "|", None),
+            '|' => {
+                self.settle_last();
+                self.out.push('|');
+            }
             '.' | '^' | '$' => self.atom(&letter.to_string()),
             '[' => self.class()?,
             '\\' if self.skip("Q") => {
@@ -128,7 +137,7 @@ impl<'a> Reader<'a> {
         let number = |text: &str| text.parse::<u64>().ok().filter(|number| number.to_string() == text);
         let highest = self.rest.split_once('}').and_then(|(counts, _)| match counts.split_once(',') {
             None => number(counts),
-            Some((low, "")) => number(low),
+            Some((low, "")) => number(low).map(|low| low.max(1)),
             Some((low, high)) => number(low).and(number(high)),
         });
         let Some(highest) = highest else {
@@ -161,8 +170,8 @@ impl<'a> Reader<'a> {
             }
         }
         self.out += &format!("(?{flags}:");
+        self.settle_last();
         self.groups.push(std::mem::replace(&mut self.most, 1));
-        self.last = None;
         Ok(())
     }
 
