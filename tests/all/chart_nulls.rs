@@ -51,3 +51,19 @@ fn null_removes_zero_counts_and_empty_is_unset() {
         assert_eq!(find(&rendered, "PodDisruptionBudget", "")["spec"][field], amount);
     }
 }
+
+#[test]
+fn an_empty_tag_of_a_hooks_image_means_the_one_that_the_chart_ships() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    workspace.package("out", "");
+    let images = |flags: &str| {
+        let objects = workspace.template(&format!("a out/chart {flags}"));
+        let pod = &find(&objects, "Job", "uninstall")["spec"]["template"]["spec"];
+        ["initContainers", "containers"].map(|list| pod[list][0]["image"].as_str().unwrap().to_owned())
+    };
+    let with_tags = |tag: &str| images(&format!("--set hooks.shellImage.tag={tag},hooks.kubectlImage.tag={tag}"));
+    for tag in ["null", ""] {
+        assert_eq!(with_tags(tag), images(""));
+    }
+    assert!(with_tags("mine").iter().all(|image| image.ends_with(":mine")));
+}

@@ -221,6 +221,7 @@ impl Chart<'_> {
             })).collect::<Vec<_>>(),
             "operands": uninstall::operand_lines(writer),
             "uninstall": uninstall::context(writer)?,
+            "hook_tags": values::hook_tags(),
             "operator_image": writer.image("$.Values.image", model.operator_image()),
             "operator_pull_secrets": writer.yaml(pull_secrets, 0)?,
             "has_admission_webhooks": !webhooks::admission_names(model).is_empty(),

@@ -102,12 +102,12 @@ spec:
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
-          image: {{ include "[[ chart ]].text" (include "[[ chart ]].image" (list $root $settings.shellImage)) }}
+          image: {{ include "[[ chart ]].text" (include "[[ chart ]].image" (list $root $settings.shellImage "[[ hook_tags.shell ]]")) }}
           command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
           {{- include "[[ chart ]].scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
       containers:
         - name: kubectl
-          image: {{ include "[[ chart ]].text" (include "[[ chart ]].image" (list $root $settings.kubectlImage)) }}
+          image: {{ include "[[ chart ]].text" (include "[[ chart ]].image" (list $root $settings.kubectlImage "[[ hook_tags.kubectl ]]")) }}
           command: [/tools/sh, /hook/{{ first .files }}]
           env:
             {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "[[ package ]]" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}

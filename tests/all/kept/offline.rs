@@ -39,6 +39,8 @@ fn their_values_render_as_before_and_their_switches_work() {
     assert_eq!(policy(&render("crds.keep=false"), "widgets"), Value::Null);
     assert_eq!(policy(&render("crds.keep=false"), "gears"), "keep");
     assert_eq!(policy(&render("crds.keep=false,dunnage.uninstall.enabled=true"), "widgets"), "keep");
+    let hook = |more: &str| find(&render(&format!("dunnage.uninstall.enabled=true{more}")), "Job", "uninstall").clone();
+    assert_eq!(hook(",dunnage.hooks.shellImage.tag=,dunnage.hooks.kubectlImage.tag="), hook(""));
     assert!(render("dunnage.crds.policy=skip").iter().all(|object| object["kind"] != CRD));
     assert!(render("replicas=1").iter().all(|object| object["metadata"]["annotations"]["helm.sh/hook"].is_null()));
     workspace.ok("helm template a out/chart --set crds.enabled=true -s templates/crds.yaml").says("9007199254740993");

@@ -84,6 +84,7 @@ fn add_library(library: &mut Files, writer: Writer, base: &BaseChart, sources: &
         "modes": model.modes,
         "crd_table": writer.plain_yaml(&table, 0)?,
         "sources": writer.plain_yaml(&json!(sources), 0)?,
+        "hook_tags": values::hook_tags(),
         "operator_image": r#""""#,
         "operator_pull_secrets": "",
         "has_admission_webhooks": false,

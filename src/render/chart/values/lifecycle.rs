@@ -1,16 +1,21 @@
 //! The values that steer a chart's CRDs, its uninstall and the pods of its hooks.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     super::setting::Setting,
     shapes::{image, resources, text_map},
 };
-use crate::{model::Model, object::json::object};
+use crate::{model::Model, object::{image::Image, json::object}};
 
 const SHELL_IMAGE: &str = "docker.io/library/busybox:1.37.0-musl";
 const KUBECTL_IMAGE: &str = "registry.k8s.io/kubectl:v1.34.3";
 pub const HOOK_IMAGES: [&str; 2] = [SHELL_IMAGE, KUBECTL_IMAGE];
+
+/// What an empty tag means for each of the hooks' images.
+pub fn hook_tags() -> Value {
+    json!({"shell": Image::parse(SHELL_IMAGE).tag, "kubectl": Image::parse(KUBECTL_IMAGE).tag})
+}
 
 pub fn crd_policy(model: &Model) -> Vec<Setting> {
     let policies = ["auto", "adopt", "skip"];

@@ -7,7 +7,7 @@ mod workload;
 use serde_json::{Value, json};
 
 pub use self::{
-    lifecycle::HOOK_IMAGES,
+    lifecycle::{HOOK_IMAGES, hook_tags},
     workload::{POD_SETTINGS, is_liftable},
 };
 use self::{
