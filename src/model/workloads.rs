@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::{Crd, Resolver, placeholder, resources, resources::CONTAINER_LISTS, typing::Expected};
+use super::{Crd, Resolver, placeholder, placeholder::Part, resources, resources::CONTAINER_LISTS, typing::Expected};
 use crate::{
     input::Located,
     object::{
@@ -120,6 +120,21 @@ impl Workload {
     }
 }
 
+/// Whether the name of its ServiceAccount is made of itself, directly or through other workloads' accounts.
+fn has_circular_account(start: &Workload, all: &[Workload]) -> bool {
+    let (mut open, mut seen) = (vec![start], BTreeSet::new());
+    while let Some(workload) = open.pop() {
+        for part in placeholder::parts(workload.given_account().unwrap_or_default()) {
+            if let Part::ServiceAccount(name) = part
+                && seen.insert(name)
+            {
+                open.extend(all.iter().find(|other| other.spec.name == name));
+            }
+        }
+    }
+    seen.contains(start.spec.name.as_str())
+}
+
 impl Resolver<'_> {
     /// `has_choice` says whether the operator can be in more than one install mode.
     pub(super) fn workloads(&mut self, crds: &[Crd], has_choice: bool) -> Vec<Workload> {
@@ -156,7 +171,25 @@ impl Resolver<'_> {
             workloads.push(Workload { spec, main, watch_variable, metrics_port, switches, roles, place });
         }
         workloads.iter().take(1).for_each(|operator| self.check_operator_image(operator));
+        self.settle_shared_accounts(&mut workloads);
         workloads
+    }
+
+    /// Leaves no circle, even in a model with problems, so that a renderer can follow these names to their end.
+    fn settle_shared_accounts(&mut self, workloads: &mut [Workload]) {
+        for index in 0..workloads.len() {
+            let workload = &workloads[index];
+            if !has_circular_account(workload, workloads) {
+                continue;
+            }
+            // Its own account is what a workload has anyway.
+            if workload.given_account() != Some(&Part::ServiceAccount(&workload.spec.name).source()) {
+                let cause = format!("the name of the ServiceAccount of `{}` depends on itself", workload.spec.name);
+                let remedy = "Remove this, or name the account of a workload that has its own.";
+                self.problems.error(workload.place.at("pod/serviceAccountName"), cause, remedy);
+            }
+            workloads[index].spec.pod.take_key("serviceAccountName");
+        }
     }
 
     fn check_presence(&mut self, entry: &spec::Workload, index: usize, place: &Place) {

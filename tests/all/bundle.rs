@@ -5,7 +5,10 @@ mod values;
 
 use serde_json::{Value, json};
 
-use crate::support::{Workspace, documents, items, yaml};
+use crate::{
+    chart_values::{self, write_spec},
+    support::{Workspace, documents, find, items, yaml},
+};
 
 fn csv(workspace: &Workspace, folder: &str) -> Value {
     yaml(&workspace.read(&format!("{folder}/bundle/manifests/widget-operator.clusterserviceversion.yaml")))
@@ -95,4 +98,26 @@ fn each_version_joins_the_catalog_under_one_head() {
     assert!(workspace.read("c/catalog/catalog.yaml").contains("It loses data."));
     workspace.spec("d", "{version: 0.4.0, olm: {previousCatalog: b/catalog/catalog.yaml, replaces: 0.1.0}}");
     workspace.run("dunnage generate -f d.yaml").refuses("would have 2 heads");
+}
+
+#[test]
+fn a_workload_runs_as_the_account_that_it_names_in_every_kind_of_package() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    let run_as = |manager: &str, agent: &str| {
+        let account = |name: &str| format!("serviceAccountName: '${{dunnage.serviceAccount.{name}}}'");
+        let agent = format!("{{name: agent, pod: {{{}, containers: [{{name: a, image: a}}]}}}}", account(agent));
+        let manager = format!("{{name: manager, pod: {{{}, containers: [{{name: a, image: a}}]}}}}", account(manager));
+        write_spec(&workspace, &format!("{{targets: [helm, olm, manifests], workloads: [{manager}, {agent}]}}"));
+        workspace.run("dunnage generate")
+    };
+    run_as("manager", "manager").ok();
+    let account = |deployment: &Value| deployment["spec"]["template"]["spec"]["serviceAccountName"].clone();
+    for objects in [workspace.template("a dist/chart"), documents(&workspace.read("dist/manifests/install.yaml"))] {
+        find(&objects, "ServiceAccount", "a-manager");
+        assert_eq!(["manager", "agent"].map(|name| account(find(&objects, "Deployment", name))), ["a-manager"; 2]);
+    }
+    let install = chart_values::csv(&workspace)["spec"]["install"]["spec"].take();
+    assert_eq!(items(&install["deployments"]).iter().map(account).collect::<Vec<_>>(), ["a-manager"; 2]);
+    assert_eq!(install["permissions"], json!([{"serviceAccountName": "a-manager", "rules": []}]));
+    run_as("agent", "manager").refuses("ServiceAccount of `manager` depends on itself");
 }

@@ -36,8 +36,8 @@ pub fn deployment_name(model: &Model, workload: &Workload) -> String {
 }
 
 fn account(model: &Model, workload: &Workload) -> String {
-    let given = workload.given_account().filter(|name| !name.contains("${dunnage.serviceAccount"));
-    given.map_or(format!("{}-{}", model.spec.name, workload.spec.name), |name| fill_text(model, name))
+    let generated = format!("{}-{}", model.spec.name, workload.spec.name);
+    workload.given_account().map_or(generated, |name| fill_text(model, name))
 }
 
 /// The namespace's placeholder is dropped: [`fill`] reports that.

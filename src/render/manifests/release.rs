@@ -88,27 +88,22 @@ impl<'a> Release<'a> {
 
     /// With no placeholder left.
     pub fn fill_text(&self, text: &str) -> String {
-        self.fill_names(&self.defaults.fill_values_in(text), self.model.workloads.len())
-    }
-
-    /// One workload can run as another's account. `hops` ends a circle of them.
-    fn fill_names(&self, text: &str, hops: usize) -> String {
         let account = |name: &str| {
             let workload = self.model.workloads.iter().find(|workload| workload.spec.name == name)?;
-            Some(self.fill_names(&self.defaults.fill_values_in(&self.account(workload)), hops.checked_sub(1)?))
+            Some(self.fill_text(&self.account(workload)))
         };
         let fill = |part: Part| match part {
             Part::Text(text) => text.to_owned(),
             Part::Namespace => self.namespace.clone(),
             Part::Release => self.model.spec.name.clone(),
             Part::Fullname => self.fullname(),
-            Part::Cut(cut) => cut.apply(&self.fill_names(&cut.stem().source(), hops)),
+            Part::Cut(cut) => cut.apply(&self.fill_text(&cut.stem().source())),
             Part::Clustername => self.clustername(),
             Part::ServiceAccount(name) => account(name).unwrap_or_else(|| self.name(name)),
             // `fill_values_in` has left no other that the model accepts.
             _ => String::new(),
         };
-        placeholder::parts(text).into_iter().map(fill).collect()
+        placeholder::parts(&self.defaults.fill_values_in(text)).into_iter().map(fill).collect()
     }
 
     pub fn fill(&self, object: &mut Value) {
