@@ -26,6 +26,8 @@ fn skipping_an_entry_that_leads_on_from_a_lower_one_is_refused() {
     workspace.spec("dunnage", &third("replaces: 0.2.0, skips: [0.2.0]"));
     workspace.run("dunnage generate").refuses("would strand widget-operator.v0.1.0");
     workspace.package("three", &third("skips: [0.2.0]"));
+    workspace.package("named", &third("skips: [widget-operator.v0.2.0]"));
+    assert_eq!(workspace.read("named/catalog/catalog.yaml"), workspace.read("three/catalog/catalog.yaml"));
 }
 
 #[test]

@@ -38,9 +38,12 @@ fn members<'a>(model: &Model, channel: &str, entries: &'a [Value]) -> Vec<(Versi
 /// The bundle that this version replaces in a channel: the one given, or the next lower that it does not skip.
 pub fn replaced(model: &Model, channel: &str, entries: &[Value]) -> Option<String> {
     let (spec, own) = (&model.spec, Version::parse(&model.spec.version).ok()?);
+    let is_skipped = |version: &Version, name: &str| {
+        spec.olm.skips.iter().any(|given| *given == version.to_string() || given == name)
+    };
     let lower = members(model, channel, entries)
         .into_iter()
-        .rfind(|(version, _)| *version < own && !spec.olm.skips.contains(&version.to_string()));
+        .rfind(|(version, name)| *version < own && !is_skipped(version, name));
     spec.olm.replaces.as_ref().map(|version| edge(&spec.name, version)).or(lower.map(|(_, name)| name.to_owned()))
 }
 
