@@ -59,6 +59,11 @@ pub fn unpack_chart(bytes: &[u8]) -> Result<Files> {
     Ok(files.folder(folders.find(|folder| !folder.contains('/')).context("it has no Chart.yaml")?))
 }
 
+pub fn chart_metadata(chart: &Files) -> Result<Value> {
+    let text = String::from_utf8_lossy(chart.get("Chart.yaml").unwrap_or_default());
+    yaml::parse(&text, "Chart.yaml")?.pop().context("its Chart.yaml is empty")
+}
+
 pub struct PackedChart {
     /// `Chart.yaml`.
     pub metadata: Value,
@@ -76,9 +81,7 @@ impl PackedChart {
             .map(|number| files.folder(&format!("chart-crds-{number}")))
             .take_while(|chart| chart.get("Chart.yaml").is_some());
         let pack = |chart: Files| {
-            let metadata = yaml::parse(str::from_utf8(chart.get("Chart.yaml").unwrap_or_default())?, "Chart.yaml")?
-                .pop()
-                .context("Chart.yaml is empty")?;
+            let metadata = chart_metadata(&chart)?;
             Ok(Self {
                 bytes: digest::gzip(&tar(&chart, &format!("{}/", ChartMetadata(&metadata).name()), false)?)?,
                 metadata,
@@ -91,13 +94,13 @@ impl PackedChart {
         ChartMetadata(&self.metadata).name()
     }
 
-    /// As Helm tags it. An author's own chart may have a `v` before its version.
-    pub fn tag(&self) -> String {
-        crate::model::placeholder::version_tag(ChartMetadata(&self.metadata).version().unwrap_or_default())
+    /// An author's own chart may have a `v` before it.
+    pub fn version(&self) -> &str {
+        ChartMetadata(&self.metadata).version().unwrap_or_default()
     }
 
     pub fn file_name(&self) -> String {
-        format!("{}-{}.tgz", self.name(), ChartMetadata(&self.metadata).version().unwrap_or_default())
+        format!("{}-{}.tgz", self.name(), self.version())
     }
 
     /// By content, so that another version of the compressor makes no difference.

@@ -9,7 +9,7 @@ use crate::{
     check::{change, change::Impact},
     files::Files,
     model::Model,
-    object::{chart::ChartMetadata, json::Json, yaml},
+    object::{chart::ChartMetadata, json::Json},
     render::chart::COMPANIONS,
 };
 
@@ -129,8 +129,7 @@ async fn chart_crds(name: &str, version: &str, published: &impl Published) -> Re
 
 /// A chart's CRD charts, in order.
 pub async fn companions(chart: &Files, version: &str, published: &impl Published) -> Result<Vec<Files>> {
-    let metadata = String::from_utf8_lossy(chart.get("Chart.yaml").unwrap_or_default());
-    let (metadata, mut charts) = (yaml::parse(&metadata, "Chart.yaml")?.pop().unwrap_or_default(), Vec::new());
+    let (metadata, mut charts) = (archive::chart_metadata(chart)?, Vec::new());
     for name in ChartMetadata(&metadata).annotations()[COMPANIONS].text().split_terminator(',') {
         charts.push(published.chart(name, version).await?.ok_or_else(|| anyhow!("its CRD chart {name} is missing"))?);
     }

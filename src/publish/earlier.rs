@@ -7,9 +7,9 @@ use super::{
     Access, breaking,
     breaking::Published,
     destination::{Destination, has_credentials},
-    oci::Repositories,
     parse_version,
     registry::Registry,
+    repositories::Repositories,
 };
 use crate::{Target, files::Files};
 

@@ -6,13 +6,16 @@ use serde_json::{Value, json};
 use super::archive;
 use crate::{
     files::Files,
-    object::{digest, json::Labels},
+    object::{digest, json::{Json, Labels, merge}},
 };
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub const INDEX: &str = "application/vnd.oci.image.index.v1+json";
-pub const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
+const CONFIG: &str = "application/vnd.oci.image.config.v1+json";
 pub const LAYER: &str = "application/vnd.oci.image.layer.v1.tar+gzip";
+pub const CHART_CONFIG: &str = "application/vnd.cncf.helm.config.v1+json";
+pub const CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
+pub const PROVENANCE: &str = "application/vnd.cncf.helm.chart.provenance.v1.prov";
 
 #[derive(Clone)]
 pub struct Blob {
@@ -54,7 +57,6 @@ impl Image {
 
     /// Files and labels on top of a base's configuration and layers.
     pub fn on(mut config: Value, base: &[Value], files: &Files, labels: &Labels) -> Result<Self> {
-        use crate::object::json::{Json, merge};
         let plain = archive::tar(files, "", true)?;
         merge(&mut config, &json!({"config": {"Labels": labels}, "rootfs": {"type": "layers"}}));
         config["rootfs"].push_to("diff_ids", digest_of(&plain).into());

@@ -114,7 +114,7 @@ fn version_of(entry: &Value) -> Option<semver::Version> {
 fn metadata_of(archive: &[u8]) -> Result<Value> {
     let chart = archive::unpack_chart(archive)?;
     let text = String::from_utf8_lossy(chart.get("Chart.yaml").unwrap_or_default());
-    let all = yaml::parse(&text, "Chart.yaml")?.pop().unwrap_or_default();
+    let all = archive::chart_metadata(&chart)?;
     let known = all.entries().filter(|(key, _)| CHART_FIELDS.split(' ').any(|field| field == *key));
     let mut metadata = object(known.map(|(key, value)| (key, value.clone())));
     let root = Node::parse(&text).context("its Chart.yaml is empty")?;

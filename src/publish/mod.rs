@@ -20,6 +20,7 @@ mod pin;
 mod reference;
 mod registry;
 mod reply;
+mod repositories;
 mod shipped_crds;
 mod signing;
 mod transport;
@@ -90,7 +91,7 @@ pub async fn publish(mut model: Model, options: &Options, progress: &dyn Fn(&str
         if model.spec.chart.base.is_some() && model.spec.has_target(crate::Target::Helm) {
             progress("The chart's images stay as its own values.yaml has them: only the other packages are pinned");
         }
-        oci::pin_images(&mut model, &registry::Registry::new(destination, options.access())?).await?;
+        pin::pin_images(&mut model, &registry::Registry::new(destination, options.access())?).await?;
     }
     match destination {
         Destination::Registry(path) => oci::publish(&model, path, options, progress).await,

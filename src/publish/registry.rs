@@ -35,6 +35,8 @@ const READ_BACK_WAITS: [u64; 4] = [0, 250, 1000, 3000];
 
 pub struct Registry {
     transport: Transport,
+    /// The repositories, as `HOST/PATH`, that read as empty without a request.
+    assumed_absent: BTreeSet<String>,
 }
 
 pub struct Manifest {
@@ -52,11 +54,14 @@ impl Registry {
             Destination::Registry(path) => Plain::Host(path.split('/').next().unwrap_or_default().into()),
             Destination::Folder(_) => Plain::All,
         };
-        Ok(Self { transport: Transport::new(plain, access.ca_file)? })
+        Ok(Self { transport: Transport::new(plain, access.ca_file)?, assumed_absent: BTreeSet::new() })
     }
 
     async fn read(&self, image: &Reference, method: Method, url: Url, accept: Option<&str>) -> Result<Option<Reply>> {
-        match self.transport.send(image, &Request { method, url, content: None, accept, pushes: false }).await? {
+        if self.assumed_absent.contains(&image.name()) {
+            return Ok(None);
+        }
+        match self.transport.send(image, &Request { method, accept, ..Request::get(url) }).await? {
             reply if reply.status.is_success() => Ok(Some(reply)),
             reply if reply.is_absent() => Ok(None),
             reply => Err(self.transport.refusal(image, &reply)),
@@ -81,20 +86,33 @@ impl Registry {
         self.transport.url(image, &format!("blobs/{digest}"))
     }
 
-    /// Some registries deny a repository that does not exist, just as they deny one that is hidden. An upload creates it,
-    /// and after that its answers can be believed. A denial is never taken for "nothing there".
-    pub async fn create_if_denied(&self, image: &Reference) -> Result<()> {
-        let request = Request {
-            method: Method::GET,
-            url: self.manifest_url(image)?,
-            content: None,
-            accept: Some(&ACCEPTED.join(", ")),
-            pushes: false,
-        };
-        if self.transport.send(image, &request).await?.is_denied() {
-            self.upload(image, b"{}").await?;
-            self.transport.forget_tokens();
-        }
+    /// Some registries deny a repository that does not exist, just as they deny one that is hidden.
+    pub async fn denies(&self, repository: &Reference) -> Result<bool> {
+        let accepted = ACCEPTED.join(", ");
+        let request = Request { accept: Some(&accepted), ..Request::get(self.manifest_url(repository)?) };
+        Ok(self.transport.send(repository, &request).await?.is_denied())
+    }
+
+    /// By an upload. After that its answers can be believed, so no push rests on taking a denial for "nothing there".
+    pub async fn create(&self, repository: &Reference) -> Result<()> {
+        self.upload(repository, b"{}").await?;
+        self.transport.forget_tokens();
+        Ok(())
+    }
+
+    /// For a dry run, which may not create it, or even ask for the right to: on Quay, that request creates it. Fails
+    /// if the registry does not know us, since that explains the denial, and a real run would fail too.
+    pub async fn assume_absent(&mut self, repository: &Reference) -> Result<()> {
+        let (transport, host) = (&self.transport, repository.host());
+        ensure!(
+            transport.has_login(host)?,
+            "{host} denies access to {}, and there are no credentials for it. Run `docker login {host}` or \
+             `helm registry login {host}`",
+            repository.repository()
+        );
+        let greeting = transport.send(repository, &Request::get(transport.root(repository)?)).await?;
+        ensure!(greeting.status.is_success(), transport.refusal(repository, &greeting));
+        self.assumed_absent.insert(repository.name());
         Ok(())
     }
 
@@ -134,12 +152,15 @@ impl Registry {
 
     /// All of a repository's. A registry may cut a page short and give no link, so this asks until nothing new comes.
     pub async fn tags(&self, repository: &Reference) -> Result<BTreeSet<String>> {
+        if self.assumed_absent.contains(&repository.name()) {
+            return Ok(BTreeSet::new());
+        }
         let first = self.transport.url(repository, &format!("tags/list?n={TAGS_A_PAGE}"))?;
         let (mut tags, mut url, mut may_be_whole) = (BTreeSet::new(), first.clone(), false);
         for _ in 0..MOST_PAGES {
             let reply = self
                 .transport
-                .send(repository, &Request { method: Method::GET, url, content: None, accept: None, pushes: false })
+                .send(repository, &Request::get(url))
                 .await?;
             // One that pages by tokens of its own refuses to go on from a tag.
             if (tags.is_empty() && reply.is_absent())

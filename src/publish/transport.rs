@@ -55,6 +55,12 @@ pub struct Request<'a> {
     pub pushes: bool,
 }
 
+impl Request<'_> {
+    pub fn get(url: Url) -> Self {
+        Self { method: Method::GET, url, content: None, accept: None, pushes: false }
+    }
+}
+
 impl Transport {
     pub fn new(plain: Plain, ca_file: Option<&Path>) -> Result<Self> {
         #[expect(deprecated, reason = "ring is the provider that kube brings")]
@@ -86,6 +92,15 @@ impl Transport {
         url.parse().with_context(|| format!("`{}` is not a registry's host", image.host()))
     }
 
+    /// Where a registry answers whoever it knows, whatever their rights.
+    pub fn root(&self, image: &Reference) -> Result<Url> {
+        Ok(self.url(image, "")?.join("/v2/")?)
+    }
+
+    pub fn has_login(&self, host: &str) -> Result<bool> {
+        Ok(self.login(host)?.is_some())
+    }
+
     fn login(&self, host: &str) -> Result<Option<Login>> {
         if self.plain == Plain::All {
             return Ok(None);
@@ -98,7 +113,7 @@ impl Transport {
 
     /// Any answer, also a refusal.
     pub async fn send(&self, image: &Reference, request: &Request<'_>) -> Result<Reply> {
-        let (key, base) = ((image.name(), request.pushes), self.url(image, "")?.join("/v2/")?);
+        let (key, base) = ((image.name(), request.pushes), self.root(image)?);
         let asks_who = |reply: &Reply| reply.status == StatusCode::UNAUTHORIZED && reply.url.origin() == base.origin();
         let log_in = async |challenge: Reply| {
             let outcome = self.authorize(image, request.pushes, challenge).await?;

@@ -141,11 +141,32 @@ fn as_quay_denies_a_repository_until_it_exists_and_links_short_pages_of_tags() {
         }
         None => request.forward(upstream),
     });
-    scene.publish(&format!("{host}/team"), "", "--dry-run").refuses("check that the repository exists");
+    let dry_run = scene.publish(&format!("{host}/team"), "", "--dry-run").ok().says("assumes that it does not exist");
+    assert_eq!(dry_run.stdout.matches("would publish").count(), 3);
     assert_eq!(scene.workspace.ok(&format!("crane catalog {}", scene.registry.host)).stdout, "");
+    let published = scene.publish(&format!("{host}/first"), "targets: [helm]", "").ok();
+    let foretold = scene.publish(&format!("{host}/second"), "targets: [helm]", "--dry-run").ok();
+    assert_eq!(foretold.stdout.split_whitespace().last(), published.stdout.split_whitespace().last());
     scene.assert_usable(&host);
     let narrower = "{version: 0.3.0, crds: {'0': {definition: {spec: {versions: {'0': {schema: {openAPIV3Schema: {required: [status]}}}}}}, samples: []}}}";
-    scene.publish(&format!("{host}/team"), narrower, "").refuses("breaking changes");
+    for flags in ["", "--dry-run"] {
+        scene.publish(&format!("{host}/team"), narrower, flags).refuses("breaking changes").never_says("assumes");
+    }
+}
+
+#[test]
+fn a_dry_run_does_not_take_a_failed_login_for_a_new_repository() {
+    let Some(scene) = Scene::new() else { return };
+    let by_token = scene.front(|request, _| demand_token(request, "token").unwrap_or_else(|| challenge(request)));
+    let by_password = scene.front(|_, _| Message::reply(401, "").with("www-authenticate", r#"Basic realm="a""#));
+    for host in [by_token, by_password] {
+        let dry_run = |logins| {
+            scene.workspace.write(".home/config.json", json!({"auths": logins}).to_string());
+            scene.publish(&format!("{host}/team"), "", "--dry-run").never_says("assumes")
+        };
+        dry_run(json!({&host: {"auth": "dXNlcjp3cm9uZw=="}})).refuses("denies access");
+        dry_run(json!({})).refuses("there are no credentials");
+    }
 }
 
 #[test]
