@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::{
     archive,
     breaking::lower_versions,
+    catalog_rules::{NEVER_CHANGES, refuse_new_deprecations, refuse_unpublished_history},
     descriptor::ManifestContent,
     parse_version,
     reference::{Reference, reference},
@@ -103,27 +104,20 @@ impl Earlier {
     /// Whether it holds this version already. What publishing would lose, or could not add, is refused.
     pub fn holds(&self, model: &Model, bundle: &str, wants_base: bool) -> Result<bool> {
         let (package, own) = (&model.spec.name, bundle::csv_name(&model.spec.name, &model.spec.version));
-        let (tag, find) = (&self.tag, |name: &str| catalog::find(&self.entries, BUNDLE, package, name));
-        let Some(entry) = find(&own) else {
+        let tag = &self.tag;
+        let Some(entry) = catalog::find(&self.entries, BUNDLE, package, &own) else {
             ensure!(
                 wants_base || !self.has_base,
                 "{tag} is built on an opm image, and would lose it: add --catalog-base"
             );
-            let bundles = model.previous_catalog.iter().map(Entry).filter(|entry| entry.is(BUNDLE, package));
-            let mut names = bundles.map(Entry::name);
-            if let Some(name) = names.find(|name| *name != own && find(name).is_none()) {
-                bail!("olm.previousCatalog has {name}, and {tag} does not: publish that version first");
-            }
+            refuse_unpublished_history(model, &self.entries, tag)?;
             return Ok(false);
         };
         // One registry may have several names.
         let digest = |image| crate::object::image::Image::parse(image).digest;
         ensure!(digest(entry.image()) == digest(bundle), refuse_change(&format!("{own} in {tag}")));
-        let later = "a published version's catalog never changes, so";
-        ensure!(self.has_base || !wants_base, "{later} --catalog-base must wait for the next `version`");
-        let deprecated = catalog::find_deprecations(&self.entries, package).len();
-        let wanted = catalog::deprecations(model, &self.entries).map_or(0, |all| Entry(&all).deprecations().len());
-        ensure!(wanted == deprecated, "{later} a new entry of olm.deprecations must wait for the next `version`");
+        ensure!(self.has_base || !wants_base, "{NEVER_CHANGES}, so --catalog-base must wait for the next `version`");
+        refuse_new_deprecations(model, &self.entries)?;
         Ok(true)
     }
 }

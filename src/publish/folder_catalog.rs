@@ -1,9 +1,8 @@
 //! The catalog of a folder's bundles, as `index.yaml` is that of its charts.
 
 use anyhow::{Result, bail};
-use serde_json::Value;
 
-use super::parse_version;
+use super::{catalog_rules::{refuse_new_deprecations, refuse_unpublished_history}, parse_version};
 use crate::{
     model::Model,
     object::{
@@ -33,14 +32,12 @@ pub fn with_version(
     if !earlier.iter().all(|entry| Entry(entry).schema().is_some()) {
         bail!("{file} is not a file-based catalog, and would be replaced: move it away");
     }
-    let holds = |name: &str| catalog::find(&earlier, BUNDLE, package, name).is_some();
     let own = bundle::csv_name(package, &model.spec.version);
-    if present.is_some() && holds(&own) {
+    if present.is_some() && catalog::find(&earlier, BUNDLE, package, &own).is_some() {
+        refuse_new_deprecations(model, &earlier)?;
         return Ok(None);
     }
-    if let Some(name) = bundles(&model.previous_catalog, package).find(|name| *name != own && !holds(name)) {
-        bail!("olm.previousCatalog has {name}, and {file} does not: publish that version first");
-    }
+    refuse_unpublished_history(model, &earlier, &file)?;
     let mut others = versions.iter().filter_map(|name| parse_version(name)).map(|version| version.to_string());
     if earlier.is_empty() && others.any(|version| version != model.spec.version) {
         progress(&format!(
@@ -51,8 +48,4 @@ pub fn with_version(
     }
     let entries = catalog::build(model, &bundle::manifests(model)?, model.spec.olm.bundle_image.as_deref(), &earlier)?;
     yaml::write_stream(&entries).map(Some)
-}
-
-fn bundles<'a>(entries: &'a [Value], package: &'a str) -> impl Iterator<Item = &'a str> {
-    entries.iter().map(Entry).filter(|entry| entry.is(BUNDLE, package)).map(Entry::name)
 }

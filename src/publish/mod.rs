@@ -5,6 +5,7 @@ mod archive;
 mod breaking;
 mod catalog_history;
 mod catalog_image;
+mod catalog_rules;
 mod credentials;
 mod descriptor;
 mod destination;

@@ -139,3 +139,17 @@ fn a_password_in_an_address_is_neither_printed_nor_published() {
         workspace.run(&format!("dunnage publish {flags}")).refuses("holds a user or a password").never_says("sesame");
     }
 }
+
+#[test]
+fn a_deprecation_that_a_published_version_would_drop_is_refused() {
+    let workspace = Workspace::new();
+    publish(&workspace, "0.1.0").ok();
+    let deprecate = |version: &str| {
+        workspace.spec("dunnage", &format!("{{version: {version}, olm: {{deprecations: {{0.1.0: It loses data.}}}}}}"));
+        workspace.run("dunnage publish --to pages")
+    };
+    deprecate("0.1.0").refuses("must wait for the next `version`");
+    deprecate("0.2.0").ok();
+    deprecate("0.2.0").ok().never_says("published  ");
+    assert!(workspace.read("pages/catalog/widget-operator/catalog.yaml").contains("It loses data."));
+}
