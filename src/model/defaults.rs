@@ -148,7 +148,7 @@ impl<'a> Defaults<'a> {
         })
     }
 
-    pub fn rules_that_are_on(self, rules: &[Rule]) -> Vec<Rule> {
+    fn rules_that_are_on(self, rules: &[Rule]) -> Vec<Rule> {
         let on = rules.iter().filter(|rule| self.is_on(rule.when.as_deref()));
         on.map(|rule| Rule { when: None, ..rule.clone() }).collect()
     }

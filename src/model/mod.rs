@@ -1,4 +1,4 @@
-//! The spec resolved once: files read, defaults filled, references checked. Both renderers read only this.
+//! The spec resolved once: files read, defaults filled, references checked. The renderers read only this.
 //! `render::resolve` gives one that each target can also express.
 
 mod bundle;
@@ -56,7 +56,7 @@ pub struct Model {
     /// In the order of draining.
     pub crds: Vec<Crd>,
     pub operands: Vec<Operand>,
-    /// Of either target. The first is the operator, which both have.
+    /// Of any target. The first is the operator, which every target has.
     pub workloads: Vec<Workload>,
     /// The chart's.
     pub webhooks: Vec<Webhook>,
@@ -156,7 +156,7 @@ impl Model {
 
     /// Whether a webhook of the bundle converts this CRD. OLM then replaces the CRD's own conversion.
     pub fn bundle_converts(&self, crd: &Crd) -> bool {
-        self.bundle_webhooks.iter().any(|webhook| webhook.crds.iter().any(|name| name == crd.name()))
+        self.bundle_webhooks.iter().any(|webhook| webhook.converts(crd))
     }
 
     pub fn objects_for(&self, target: spec::Target) -> impl Iterator<Item = &Object> {

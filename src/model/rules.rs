@@ -40,7 +40,7 @@ impl Resolver<'_> {
         }
     }
 
-    /// A Role silently grants nothing on a cluster-scoped kind, so such rules move.
+    /// Checks the rules, and adds those of the role files and of the Lease.
     pub(super) fn settle_rules(
         &mut self,
         workload: &mut spec::Workload,
@@ -59,40 +59,42 @@ impl Resolver<'_> {
             // controller-gen writes a ClusterRole for whatever has no namespace, so it says nothing of the reach.
             if role.object.kind() == "Role" { &mut workload.own_rules } else { &mut workload.rules }.extend(rules);
         }
-        let cluster_scoped = |group: &str, resource: &str| {
-            let plural = resource.split('/').next().unwrap_or(resource);
-            kinds::is_cluster_scoped_resource(group, plural)
-                || crds.iter().any(|crd| crd.group() == group && crd.plural() == plural && !crd.namespaced())
-        };
-        for rule in std::mem::take(&mut workload.rules) {
-            if !rule.non_resource_urls.is_empty() {
-                workload.cluster_rules.push(rule);
-            } else if workload.keep_rule_scope
-                || !rule
-                    .api_groups
-                    .iter()
-                    .any(|group| rule.resources.iter().any(|resource| cluster_scoped(group, resource)))
-            {
-                workload.rules.push(rule);
-            } else {
-                for group in &rule.api_groups {
-                    let (cluster, namespaced) =
-                        rule.resources.iter().cloned().partition(|resource| cluster_scoped(group, resource));
-                    for (resources, rules) in
-                        [(cluster, &mut workload.cluster_rules), (namespaced, &mut workload.rules)]
-                    {
-                        let part = Rule { api_groups: vec![group.clone()], resources, ..rule.clone() };
-                        rules.extend(Some(part).filter(|part| !part.resources.is_empty()));
-                    }
-                }
-            }
-        }
+        move_cluster_rules(workload, crds);
         if let Some(lease) = &workload.leader_lease {
             // A create request has no name yet, so it cannot be limited to one.
             workload.own_rules.push(Rule::new("coordination.k8s.io", &["leases"], &["create"]));
             workload
                 .own_rules
                 .push(Rule::new("coordination.k8s.io", &["leases"], &["get", "update", "patch"]).named(lease));
+        }
+    }
+}
+
+/// A Role silently grants nothing on a cluster-scoped kind, so such rules move to `clusterRules`.
+fn move_cluster_rules(workload: &mut spec::Workload, crds: &[Crd]) {
+    let is_cluster_scoped = |group: &str, resource: &str| {
+        let plural = resource.split('/').next().unwrap_or(resource);
+        kinds::is_cluster_scoped_resource(group, plural)
+            || crds.iter().any(|crd| crd.group() == group && crd.plural() == plural && !crd.namespaced())
+    };
+    for rule in std::mem::take(&mut workload.rules) {
+        if !rule.non_resource_urls.is_empty() {
+            workload.cluster_rules.push(rule);
+            continue;
+        }
+        let has_any = |group: &String| rule.resources.iter().any(|resource| is_cluster_scoped(group, resource));
+        if workload.keep_rule_scope || !rule.api_groups.iter().any(has_any) {
+            workload.rules.push(rule);
+            continue;
+        }
+        for group in &rule.api_groups {
+            let (cluster, namespaced): (Vec<_>, Vec<_>) =
+                rule.resources.iter().cloned().partition(|resource| is_cluster_scoped(group, resource));
+            for (resources, rules) in [(cluster, &mut workload.cluster_rules), (namespaced, &mut workload.rules)] {
+                if !resources.is_empty() {
+                    rules.push(Rule { api_groups: vec![group.clone()], resources, ..rule.clone() });
+                }
+            }
         }
     }
 }

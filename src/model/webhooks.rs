@@ -38,6 +38,12 @@ pub struct Webhook {
     pub place: Place,
 }
 
+impl Webhook {
+    pub fn converts(&self, crd: &Crd) -> bool {
+        self.crds.iter().any(|name| name == crd.name())
+    }
+}
+
 impl Resolver<'_> {
     pub(super) fn webhooks(&mut self, crds: &[Crd]) -> Vec<Webhook> {
         let spec = self.spec;

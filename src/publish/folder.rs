@@ -10,6 +10,7 @@ use super::{
     breaking,
     breaking::Published,
     folder_catalog, folder_graph,
+    folder_graph::ANNOTATIONS,
     image::digest_of,
     index,
     index::Index,
@@ -23,9 +24,6 @@ use crate::{
     object::{chart::ChartMetadata, digest, manifests::KUSTOMIZATION, yaml},
     render::bundle,
 };
-
-/// Written last, so a bundle that has it is whole.
-const ANNOTATIONS: &str = "metadata/annotations.yaml";
 
 /// The folder, and what this run adds to it.
 struct Repository<'a> {

@@ -19,6 +19,8 @@ use crate::{
 };
 
 pub const SETTINGS: &str = "ci.yaml";
+/// Written last, so a bundle that has it is whole.
+pub const ANNOTATIONS: &str = "metadata/annotations.yaml";
 
 /// For a package that has no `ci.yaml` yet.
 pub fn first_settings(model: &Model) -> String {
@@ -37,7 +39,7 @@ fn read(folder: &Path) -> Result<Option<Published>> {
         yaml::parse(&String::from_utf8_lossy(bytes), &folder.join(path).display().to_string())
     };
     let is_wanted =
-        |(path, _): &(&str, &[u8])| path.contains(".clusterserviceversion.") || *path == "metadata/annotations.yaml";
+        |(path, _): &(&str, &[u8])| path.contains(".clusterserviceversion.") || *path == ANNOTATIONS;
     let documents = files.iter().filter(is_wanted).map(parse).collect::<Result<Vec<_>>>()?.concat();
     let key = format!("{ANNOTATION}channels.v1");
     let channels = documents.iter().flat_map(|document| document["annotations"][&key].text().split(','));

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Fault, Node};
 use crate::{
+    model::placeholder,
     object::{
         json::{Json, child_pointer},
         names,
@@ -46,7 +47,7 @@ pub fn check(crd: &Value, faults: &mut Vec<Fault>) {
             let is_label = field == "labels";
             let is_key = names::is_qualified_name(key) || (!is_label && names::is_qualified_name(&key.to_lowercase()));
             // A placeholder stands for what only a release knows.
-            let is_open = |text: &str| text.contains("${dunnage.");
+            let is_open = placeholder::occurs_in;
             node.require(is_key || is_open(key), "", &format!("`{key}` is not a key such as example.com/name"));
             node.require(value.is_string() || value.is_null(), "", "this takes text: put it in quotes");
             let is_value = !is_label || names::is_label_value(value.text()) || is_open(value.text());

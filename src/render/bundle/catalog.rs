@@ -217,7 +217,6 @@ fn bundle(model: &Model, manifests: &[Manifest], repository: Option<&str>) -> Re
     let mut related: Vec<_> = Csv(csv).related_images().iter().map(|image| image.0.clone()).collect();
     if let Some(image) = &image {
         related.push(json!({"name": "", "image": image}));
-
         properties.push(property("olm.csv.metadata", csv_metadata(csv)));
     } else {
         for manifest in manifests {

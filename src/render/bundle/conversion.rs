@@ -1,4 +1,4 @@
-//! Both packages ship the same CRDs, so a CRD that one of them converts needs converting in the other too.
+//! Every kind of package ships the same CRDs, so a CRD that one of them converts needs converting in the others too.
 
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn check(model: &Model, crd: &Crd, problems: &mut Problems) {
-    let converts = |webhook: &&Webhook| webhook.crds.iter().any(|name| name == crd.name());
+    let converts = |webhook: &&Webhook| webhook.converts(crd);
     let (view, client) = (crd.view(), crd.view().conversion().client());
     let (webhook, package, target) =
         match (model.webhooks.iter().find(converts), model.bundle_webhooks.iter().find(converts)) {

@@ -111,9 +111,9 @@ pub fn fault_in_webhook_rule(rule: &serde_json::Value) -> Option<&'static str> {
 }
 
 fn check_objects(model: &Model, problems: &mut Problems) {
+    let remedy = "Give it `target: helm` if the bundle works without it, or set `targets: [helm]`.";
     for workload in model.workloads.iter().filter(|workload| workload.is_for(Target::Olm)) {
         if workload.spec.kind != WorkloadKind::Deployment {
-            let remedy = "Give it `target: helm` if the bundle works without it, or set `targets: [helm]`.";
             problems.error(workload.place.at("kind"), format!("a bundle cannot hold a {}", workload.kind()), remedy);
         }
         if !workload.spec.annotations.is_empty() {
@@ -125,11 +125,9 @@ fn check_objects(model: &Model, problems: &mut Problems) {
         }
     }
     for (index, _) in model.hooks.iter().enumerate().filter(|(_, hook)| hook.target != Some(Target::Helm)) {
-        let remedy = "Give it `target: helm` if the bundle works without it, or set `targets: [helm]`.";
         problems.error(model.place(format!("hooks/{index}")), "a bundle cannot hold a hook or any other Job", remedy);
     }
     for extra in model.objects_for(Target::Olm) {
-        let remedy = "Give it `target: helm` if the bundle works without it, or set `targets: [helm]`.";
         if !KINDS[2..].contains(&extra.object.kind()) {
             problems.error(
                 extra.place.clone(),

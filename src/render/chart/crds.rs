@@ -10,9 +10,10 @@ use super::literal::{Writer, compact_json, quoted};
 use crate::{
     model::{Crd, Model},
     object::{
+        certificate::INJECT_CA,
         digest,
         json::{Json, merge},
-        kinds::key,
+        kinds::{CRD_SYNC_OPTIONS, key},
     },
 };
 
@@ -44,7 +45,7 @@ fn drop_descriptions(schema: &mut Value) {
 }
 
 fn converter<'a>(model: &'a Model, crd: &Crd) -> Option<&'a crate::model::Webhook> {
-    model.webhooks.iter().find(|webhook| webhook.crds.iter().any(|name| name == crd.name()))
+    model.webhooks.iter().find(|webhook| webhook.converts(crd))
 }
 
 /// The CRD's `spec` but for its conversion, which may hold placeholders.
@@ -95,7 +96,8 @@ pub fn layout(model: &Model, data_files: &[String]) -> Result<Layout> {
     Ok(if charts.len() == 1 { Layout::Subchart { size: CRD_BUDGET - room } } else { Layout::Companions(charts) })
 }
 
-pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result<Value> {
+pub fn context(writer: Writer, crd: &Crd, inline: bool) -> Result<Value> {
+    let model = writer.model;
     let mut metadata = json!({"labels": {}, "annotations": {}});
     merge(&mut metadata, &crd.definition["metadata"]);
     let ours = json!({
@@ -103,7 +105,7 @@ pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result
         "annotations": {
             key::VERSION: model.spec.version,
             key::RESOURCE_POLICY: "keep",
-            "argocd.argoproj.io/sync-options": "ServerSideApply=true,Prune=false,Delete=false",
+            key::ARGO_SYNC_OPTIONS: CRD_SYNC_OPTIONS,
         },
     });
     merge(&mut metadata, &ours);
@@ -114,7 +116,7 @@ pub fn context(writer: Writer, model: &Model, crd: &Crd, inline: bool) -> Result
     let converter = converter(model, crd);
     if converter.is_some() {
         // The certificate is the chart's.
-        metadata["annotations"].take_key("cert-manager.io/inject-ca-from");
+        metadata["annotations"].take_key(INJECT_CA);
     }
     let conversion = json!({"conversion": crd.definition["spec"].get("conversion").filter(|_| converter.is_none())});
     let schema = if inline {

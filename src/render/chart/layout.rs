@@ -110,7 +110,7 @@ impl Chart<'_> {
             add(format!("rbac/{}", workload["name"].text()), "rbac", "w", workload.clone())?;
         }
         for (crd, _) in self.shipped() {
-            add(format!("crds/{}", crd.name()), "crd", "crd", crds::context(writer, model, crd, self.inline)?)?;
+            add(format!("crds/{}", crd.name()), "crd", "crd", crds::context(writer, crd, self.inline)?)?;
         }
         if !self.crds_only {
             for account in &model.spec.accounts {

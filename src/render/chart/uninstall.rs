@@ -67,7 +67,7 @@ fn makes_secrets(model: &Model) -> bool {
 /// The groups and plurals of what the operator may create where it watches, and so may have its resources own.
 fn dependents(writer: Writer) -> Vec<(String, String, Condition)> {
     let model = writer.model;
-    // These are judged in another role, or are not worth keeping.
+    // The hook lists these for other reasons, or they are not worth keeping.
     const OTHERS: [&str; 4] = ["persistentvolumeclaims", "pods", "events", "leases"];
     let is_plain = |group: &str, plural: &str| {
         [plural].into_iter().chain(Some(group).filter(|group| !group.is_empty())).all(names::is_dns_name)
@@ -98,7 +98,7 @@ fn dependents(writer: Writer) -> Vec<(String, String, Condition)> {
     found.into_iter().map(|((group, plural), conditions)| (group, plural, Condition::any(conditions))).collect()
 }
 
-/// To see which data garbage collection would take along, and to cut it loose.
+/// To see which data garbage collection would take along, and to remove its owner references.
 fn data_rules(model: &Model) -> Vec<Rule> {
     let data: &[&str] =
         if makes_secrets(model) { &["persistentvolumeclaims", "secrets"] } else { &["persistentvolumeclaims"] };

@@ -30,7 +30,7 @@ pub fn served_by<'a>(release: &Release<'a>, workload: &Workload) -> Vec<&'a Webh
 }
 
 pub fn converter<'a>(release: &Release<'a>, crd: &Crd) -> Option<&'a Webhook> {
-    release.model.manifests_webhooks.iter().find(|webhook| webhook.crds.iter().any(|name| name == crd.name()))
+    release.model.manifests_webhooks.iter().find(|webhook| webhook.converts(crd))
 }
 
 fn injection(release: &Release) -> Value {

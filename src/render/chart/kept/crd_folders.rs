@@ -28,12 +28,12 @@ pub fn take(
     read: &ReadChart,
 ) -> Result<Vec<Value>> {
     let manifests = manifests(members, &read.files)?;
-    let stays = base.leave_crd_folders || are_needed_early(&manifests, members, read) || !fit(&manifests, read)?;
+    let is_left_to_helm = base.leave_crd_folders || are_needed_early(&manifests, members, read) || !fit(&manifests, read)?;
     let mut sources = Vec::new();
     for Manifest { member, path, content, objects } in &manifests {
         let whole = format!("{}{path}", member.folder);
         let mut source = json!({"fromFolder": true});
-        if stays {
+        if is_left_to_helm {
             let crds = objects.iter().filter(|object| object.kind() == kinds::CRD);
             let row = |crd: &Value| json!({"name": crd.name(), "kind": Crd(crd).kind(), "scope": Crd(crd).scope()});
             source["crds"] = crds.map(row).collect();

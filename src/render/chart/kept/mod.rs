@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The subchart, and so the key of our values.
-pub const LIBRARY: &str = "dunnage";
+const LIBRARY: &str = "dunnage";
 /// Helm renders a folder's templates in reverse order, so this comes after the chart's own.
 pub const ADDITIONS: &str = "templates/0-dunnage.yaml";
 
@@ -44,9 +44,10 @@ pub fn render(model: &Model, base: &BaseChart, read: &ReadChart) -> Result<Files
     sources.extend(crd_folders::take(&mut chart, &mut library, &members, base, read)?);
     let settings = values::of_kept_chart(model);
     add_library(&mut library, Writer { chart: &helpers, model }, base, &sources)?;
-    library.add("values.yaml", setting::values_yaml(&settings)?)?;
+    let defaults = setting::values_yaml(&settings)?;
+    library.add("values.yaml", defaults.as_str())?;
     library.add("values.schema.json", format!("{:#}\n", setting::schema(&settings)))?;
-    describe_values(&mut chart, &setting::values_yaml(&settings)?, &members[0], read)?;
+    describe_values(&mut chart, &defaults, &members[0], read)?;
     schema::admit(&mut chart, LIBRARY)?;
     declare_library(&mut chart, &members[0], &model.spec.version)?;
     chart.add(ADDITIONS, format!("{{{{- include \"{helpers}.additions\" . }}}}\n"))?;
