@@ -2,7 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::{catalog_rules::{refuse_new_deprecations, refuse_unpublished_history}, parse_version};
+use super::{
+    catalog_rules::{refuse_new_deprecations, refuse_unpublished_history},
+    parse_version,
+};
 use crate::{
     model::Model,
     object::{

@@ -38,8 +38,7 @@ fn read(folder: &Path) -> Result<Option<Published>> {
     let parse = |(path, bytes): (&str, &[u8])| {
         yaml::parse(&String::from_utf8_lossy(bytes), &folder.join(path).display().to_string())
     };
-    let is_wanted =
-        |(path, _): &(&str, &[u8])| path.contains(".clusterserviceversion.") || *path == ANNOTATIONS;
+    let is_wanted = |(path, _): &(&str, &[u8])| path.contains(".clusterserviceversion.") || *path == ANNOTATIONS;
     let documents = files.iter().filter(is_wanted).map(parse).collect::<Result<Vec<_>>>()?.concat();
     let key = format!("{ANNOTATION}channels.v1");
     let channels = documents.iter().flat_map(|document| document["annotations"][&key].text().split(','));

@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 use super::archive;
 use crate::{
     files::Files,
-    object::{digest, json::{Json, Labels, merge}},
+    object::{
+        digest,
+        json::{Json, Labels, merge},
+    },
 };
 
 pub const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";

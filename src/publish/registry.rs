@@ -158,10 +158,7 @@ impl Registry {
         let first = self.transport.url(repository, &format!("tags/list?n={TAGS_A_PAGE}"))?;
         let (mut tags, mut url, mut may_be_whole) = (BTreeSet::new(), first.clone(), false);
         for _ in 0..MOST_PAGES {
-            let reply = self
-                .transport
-                .send(repository, &Request::get(url))
-                .await?;
+            let reply = self.transport.send(repository, &Request::get(url)).await?;
             // One that pages by tokens of its own refuses to go on from a tag.
             if (tags.is_empty() && reply.is_absent())
                 || (may_be_whole && matches!(reply.status.as_u16(), 400 | 404 | 405))

@@ -28,7 +28,8 @@ pub fn take(
     read: &ReadChart,
 ) -> Result<Vec<Value>> {
     let manifests = manifests(members, &read.files)?;
-    let is_left_to_helm = base.leave_crd_folders || are_needed_early(&manifests, members, read) || !fit(&manifests, read)?;
+    let is_left_to_helm =
+        base.leave_crd_folders || are_needed_early(&manifests, members, read) || !fit(&manifests, read)?;
     let mut sources = Vec::new();
     for Manifest { member, path, content, objects } in &manifests {
         let whole = format!("{}{path}", member.folder);

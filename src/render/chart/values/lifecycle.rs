@@ -6,7 +6,10 @@ use super::{
     super::setting::Setting,
     shapes::{image, resources, text_map},
 };
-use crate::{model::Model, object::{image::Image, json::object}};
+use crate::{
+    model::Model,
+    object::{image::Image, json::object},
+};
 
 const SHELL_IMAGE: &str = "docker.io/library/busybox:1.37.0-musl";
 const KUBECTL_IMAGE: &str = "registry.k8s.io/kubectl:v1.34.3";
