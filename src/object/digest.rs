@@ -18,11 +18,15 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
     Ok(encoder.finish()?)
 }
 
-/// What [`gzip`] would give at most, in a part of its time.
-pub fn gzip_size_bound(bytes: &[u8]) -> Result<usize> {
+/// In a part of the time of [`gzip`]. That nearly always gives less, but deflate does not promise it.
+pub fn quick_gzip_size(bytes: &[u8]) -> Result<usize> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes)?;
     Ok(encoder.finish()?.len())
+}
+
+pub fn base64_size(bytes: usize) -> usize {
+    bytes.div_ceil(3) * 4
 }
 
 pub fn gunzip(packed: &[u8]) -> Result<Vec<u8>> {

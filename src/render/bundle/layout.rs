@@ -19,12 +19,14 @@ use crate::{
 
 /// OLM unpacks a bundle into one ConfigMap.
 pub const BUNDLE_LIMIT: usize = 1 << 20;
+/// A quick compression is no bound on a thorough one, so it is believed only this far from the limit.
+const CLEARLY_FITS: usize = BUNDLE_LIMIT / 100 * 95;
 
 const SCORECARD_IMAGE: &str = "quay.io/operator-framework/scorecard-test:v1.42.0";
 
 /// What a file takes of [`BUNDLE_LIMIT`]: gzip, then base64.
 pub fn stored_size(content: &[u8]) -> Result<usize> {
-    Ok(digest::gzip(content)?.len().div_ceil(3) * 4)
+    Ok(digest::base64_size(digest::gzip(content)?.len()))
 }
 
 /// The labels of the bundle's image, which are also its annotations.
@@ -84,7 +86,7 @@ fn check_size(manifests: &Files) -> Result<()> {
     let contents: Vec<_> = manifests.iter().map(|(_, content)| content).collect();
     let total = |size: fn(&[u8]) -> Result<usize>| contents.par_iter().map(|it| size(it)).sum::<Result<usize>>();
     if 2 * contents.iter().map(|content| content.len()).sum::<usize>() <= BUNDLE_LIMIT
-        || total(|content| Ok(digest::gzip_size_bound(content)?.div_ceil(3) * 4))? <= BUNDLE_LIMIT
+        || total(|content| digest::quick_gzip_size(content).map(digest::base64_size))? <= CLEARLY_FITS
     {
         return Ok(());
     }

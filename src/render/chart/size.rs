@@ -10,7 +10,7 @@ use crate::{files::Files, object::digest};
 /// and `crds` the compressed size of CRDs that are not in it.
 pub fn check(files: &Files, rendered: &str, crds: usize) -> Result<()> {
     let stored = || files.iter().filter(|(path, _)| !path.starts_with("charts/"));
-    let uncompressed = stored().map(|(_, content)| content.len().div_ceil(3) * 4).sum::<usize>() + rendered.len();
+    let uncompressed = stored().map(|(_, content)| digest::base64_size(content.len())).sum::<usize>() + rendered.len();
     if uncompressed + crds <= RECORD_LIMIT {
         return Ok(());
     }
