@@ -96,12 +96,12 @@ spec:
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
-          image: {{ include "ml-platform.text" (include "ml-platform.image" (list $root $settings.shellImage)) }}
+          image: {{ include "ml-platform.text" (include "ml-platform.image" (list $root $settings.shellImage "1.37.0-musl")) }}
           command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
           {{- include "ml-platform.scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
       containers:
         - name: kubectl
-          image: {{ include "ml-platform.text" (include "ml-platform.image" (list $root $settings.kubectlImage)) }}
+          image: {{ include "ml-platform.text" (include "ml-platform.image" (list $root $settings.kubectlImage "v1.34.3")) }}
           command: [/tools/sh, /hook/{{ first .files }}]
           env:
             {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "ml-platform" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}

@@ -96,12 +96,12 @@ spec:
       initContainers:
         # The kubectl image has no shell, so BusyBox lends it one.
         - name: shell
-          image: {{ include "batch-scheduler.text" (include "batch-scheduler.image" (list $root $settings.shellImage)) }}
+          image: {{ include "batch-scheduler.text" (include "batch-scheduler.image" (list $root $settings.shellImage "1.37.0-musl")) }}
           command: [/bin/sh, -c, "cp /bin/busybox /tools/ && /tools/busybox --install -s /tools"]
           {{- include "batch-scheduler.scriptContainer" (list $settings $settings.shellImage) | nindent 10 }}
       containers:
         - name: kubectl
-          image: {{ include "batch-scheduler.text" (include "batch-scheduler.image" (list $root $settings.kubectlImage)) }}
+          image: {{ include "batch-scheduler.text" (include "batch-scheduler.image" (list $root $settings.kubectlImage "v1.34.3")) }}
           command: [/tools/sh, /hook/{{ first .files }}]
           env:
             {{- $env := dict "HOME" "/tmp" "HOOK" $name "RELEASE" $root.Release.Name "NAMESPACE" $root.Release.Namespace "PACKAGE" "batch-scheduler" "PATIENCE" (ternary 90 $settings.patienceSeconds (kindIs "invalid" $settings.patienceSeconds)) }}
