@@ -2,7 +2,9 @@
 
 mod bundle;
 pub mod change;
+mod chart;
 mod choices;
+mod earlier_crds;
 pub mod names;
 mod objects;
 mod olm_install;
@@ -11,6 +13,7 @@ pub mod package;
 mod permissions;
 pub mod rules;
 pub mod secrets;
+mod spec;
 pub mod upgrade;
 mod words;
 

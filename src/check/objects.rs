@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Findings, definition, resource::Validator, rules, words};
+use super::{Findings, definition, names, resource::Validator, rules, words};
 use crate::{
     input::Located,
     object::{
@@ -13,7 +13,7 @@ use crate::{
         crd::Crd,
         json::{Json, child_pointer, dotted},
         kinds,
-        kinds::{Definitions, ObjectId, key},
+        kinds::{Definitions, key},
         pod::{Container, Pod, Workload},
         quantity,
         roles::{Accounts, Binding},
@@ -36,19 +36,25 @@ pub fn check(objects: &[Located], findings: &mut Findings) {
             findings.add(rules::REMOVED_API, object, place.at("apiVersion"), cause);
         }
         check_workload(object, place, findings);
-        let (events, policy) = (object.annotation(key::HOOK), object.annotation(key::HOOK_DELETE_POLICY));
-        if !events.is_empty()
-            && !events.starts_with("test")
-            && !policy.contains("hook-succeeded")
-            && Object(object).spec()["ttlSecondsAfterFinished"].is_null()
-        {
-            findings.add(
-                rules::HOOK_DEBRIS,
-                object,
-                place.at("metadata/annotations"),
-                "this hook outlives an uninstall",
-            );
-        }
+        check_hook(object, place, findings);
+    }
+}
+
+/// For the objects of manifests or a chart, which reach the API server as they are.
+pub fn check_applied(objects: &[Located], findings: &mut Findings) {
+    check(objects, findings);
+    check_sizes(objects, findings);
+    check_watch(objects, findings);
+    for Located { object, place } in objects {
+        names::check(object, place, findings);
+    }
+}
+
+fn check_hook(object: &Value, place: &Place, findings: &mut Findings) {
+    let is_deleted = object.annotation(key::HOOK_DELETE_POLICY).contains("hook-succeeded")
+        || !Object(object).spec()["ttlSecondsAfterFinished"].is_null();
+    if kinds::is_hook(object) && !object.annotation(key::HOOK).starts_with("test") && !is_deleted {
+        findings.add(rules::HOOK_DEBRIS, object, place.at("metadata/annotations"), "this hook outlives an uninstall");
     }
 }
 
@@ -69,8 +75,8 @@ fn check_crd(crd: &Value, place: &Place, findings: &mut Findings) {
     }
 }
 
-/// For manifests, which people pass to `kubectl apply`.
-pub fn check_sizes(objects: &[Located], findings: &mut Findings) {
+/// A client-side `kubectl apply` copies the whole object into an annotation.
+fn check_sizes(objects: &[Located], findings: &mut Findings) {
     for Located { object, place } in objects.iter().filter(|located| located.object.kind() == kinds::CRD) {
         let size = object.to_string().len();
         if size > ANNOTATION_LIMIT && !object.annotation(key::ARGO_SYNC_OPTIONS).contains("ServerSideApply=true") {
@@ -112,7 +118,7 @@ pub fn check_workload(object: &Value, place: &Place, findings: &mut Findings) {
     for (pointer, container) in pod.located_containers() {
         check_limits(object, container, pod_place.at(format!("{pointer}/resources")), findings);
     }
-    if kinds::WORKLOADS.contains(&object.kind()) && object.annotation(key::HOOK).is_empty() {
+    if kinds::WORKLOADS.contains(&object.kind()) && !kinds::is_hook(object) {
         check_immutable_labels(object, place, findings);
     }
 }
@@ -154,7 +160,7 @@ fn check_immutable_labels(object: &Value, place: &Place, findings: &mut Findings
 }
 
 /// An empty watch variable means every namespace, which Roles cannot serve.
-pub fn check_watch(objects: &[Located], findings: &mut Findings) {
+fn check_watch(objects: &[Located], findings: &mut Findings) {
     // `None` stands for a group of ServiceAccounts.
     let bound_by = |kind: &str| -> BTreeSet<_> {
         let bindings = objects.iter().filter(|located| located.object.kind() == kind);
@@ -178,34 +184,11 @@ pub fn check_watch(objects: &[Located], findings: &mut Findings) {
     }
 }
 
-/// `other` is the same chart under another name, in another namespace.
-pub fn check_chart(templated: &[Located], folder_crds: &[Located], other: &[Value], findings: &mut Findings) {
-    let others: BTreeSet<_> = other.iter().map(ObjectId::of).collect();
-    let crds = Definitions::among(templated.iter().chain(folder_crds).map(|located| &located.object));
-    for Located { object, place } in templated {
-        let id = ObjectId::of(object);
-        let is_cluster_scoped = kinds::is_cluster_scoped(id.group(), &id.kind)
-            || crds.of(object).is_some_and(|crd| Crd(crd).is_cluster_scoped());
-        if id.kind == kinds::CRD {
-            if object.annotation(key::RESOURCE_POLICY) != "keep" && object.annotation(key::HOOK).is_empty() {
-                findings.add(
-                    rules::CRD_DELETED,
-                    object,
-                    place.clone(),
-                    "an uninstall takes it, with all its resources",
-                );
-            }
-        // An APIService must be named for its API.
-        } else if is_cluster_scoped && others.contains(&id) && id.kind != "APIService" {
-            findings.add(
-                rules::NAME_COLLISION,
-                object,
-                place.at("metadata/name"),
-                "a second release would have one of this name too",
-            );
-        }
-    }
-    for Located { object, place } in folder_crds {
-        findings.add(rules::CRD_NEVER_UPGRADED, object, place.clone(), "it is under crds/");
+/// For a cluster-scoped object whose name is the same in every release.
+pub fn report_fixed_name(object: &Value, place: &Place, findings: &mut Findings) {
+    // An APIService must be named for its API.
+    if object.kind() != "APIService" {
+        let message = "a second release would have one of this name too";
+        findings.add(rules::NAME_COLLISION, object, place.at("metadata/name"), message);
     }
 }
