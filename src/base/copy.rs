@@ -1,4 +1,4 @@
-//! A base chart's files. Helm packs them, so that `.helmignore`, links and archived subcharts mean what they mean to it.
+//! A base chart's files. Helm packs them, so `.helmignore`, links and archived subcharts mean what they mean to it.
 
 use std::{collections::BTreeSet, ffi::OsString, path::Path};
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use crate::{
-    files::{Files, scratch::Scratch},
+    files::{Files, INDEX, scratch::Scratch},
     installer::{
         Location,
         helm::{Helm, chart::Charts},
@@ -14,8 +14,6 @@ use crate::{
     object::{chart::ChartMetadata, json::Json, yaml},
     spec::{API_VERSION, Spec},
 };
-
-const OUTPUT_MARK: &str = ".dunnage-files";
 
 pub struct Copy {
     pub files: Files,
@@ -65,9 +63,9 @@ impl Copy {
     }
 }
 
-/// Whether `generate` wrote a folder above it. Helm may ignore the mark itself.
+/// Whether `generate` wrote a folder above it. Helm may ignore the index itself.
 fn is_output(chart: &Path, path: &str) -> bool {
-    path.match_indices('/').any(|(end, _)| chart.join(&path[..end]).join(OUTPUT_MARK).is_file())
+    path.match_indices('/').any(|(end, _)| chart.join(&path[..end]).join(INDEX).is_file())
 }
 
 /// The spec may be inside the chart's folder.

@@ -28,6 +28,7 @@ use crate::{
         json::Json,
         kinds,
         kinds::{ObjectId, key},
+        rbac::PolicyRule,
     },
     render,
     spec::{BaseChart, ReadChart, Rule, Spec},
@@ -74,15 +75,19 @@ async fn read_chart(spec: &Spec, base: &BaseChart) -> Result<(Reading, ReadChart
     let sources = rendering.sources.iter().skip(rendering.folder_crds.len());
     let crds: Vec<_> = sources.zip(&rendering.objects).filter(|(_, object)| object.kind() == kinds::CRD).collect();
     let roles = rendering.objects.iter().filter(|object| object.kind().ends_with("Role") && !kinds::is_hook(object));
-    let rules = roles.flat_map(|role| role["rules"].list());
     let chart = ReadChart {
         crd_templates: crds.iter().map(|(source, _)| (*source).clone()).collect(),
         has_keep_policy: crds.iter().any(|(_, crd)| !crd.annotation(key::RESOURCE_POLICY).is_empty()),
         rendered_size: digest::gzip(rendering.text.as_bytes())?.len(),
-        rules: rules.filter_map(|rule| serde_json::from_value::<Rule>(rule.clone().without_blanks()).ok()).collect(),
+        rules: roles.flat_map(PolicyRule::all_of).map(as_spec_rule).collect(),
         groups: rendering.objects.iter().map(|object| ObjectId::of(object).group().to_owned()).collect(),
         files: copy.files,
         defaults: copy.defaults,
     };
     Ok((reading, chart))
+}
+
+fn as_spec_rule(rule: PolicyRule) -> Rule {
+    let PolicyRule { api_groups, resources, resource_names, non_resource_urls, verbs } = rule;
+    Rule { api_groups, resources, resource_names, non_resource_urls, verbs, ..Rule::default() }
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::{
     import::Reading,
     object::{
-        json::{Json, merge, object},
+        json::{Json, merge},
         kinds::some_of,
     },
     problem::{Problems, suggest},
@@ -69,7 +69,7 @@ fn refuse_own_parts(spec: &Spec, problems: &mut Problems) {
 fn check_watch_values(spec: &Spec, base: &BaseChart, chart: &ReadChart, problems: &mut Problems) {
     let Some(watch) = &base.watch else { return };
     let mut values = chart.defaults.clone();
-    merge(&mut values, &object(base.values.entries().map(|(key, value)| (key, value.clone()))));
+    merge(&mut values, &base.values);
     let is_used = |name: &str| {
         let usage = format!(".Values.{name}");
         let ends_there = |rest: &str| !rest.starts_with(|c: char| c.is_alphanumeric() || c == '_');

@@ -66,7 +66,7 @@ impl Conditions {
         conditions
     }
 
-    pub fn as_upgrade(&self) -> Self {
+    fn as_upgrade(&self) -> Self {
         Self { is_upgrade: true, ..self.clone() }
     }
 }
@@ -127,8 +127,7 @@ impl Renderer {
             };
             let mut own = Vec::new();
             for crd in rendering.folder_crds.iter().map(Crd) {
-                let served = crd.versions().into_iter().filter(|version| version.0["served"] == true);
-                own.extend(served.map(|version| format!("{}/{}/{}", crd.group(), version.name(), crd.kind())));
+                own.extend(crd.served_versions().map(|version| format!("{}/{version}/{}", crd.group(), crd.kind())));
             }
             self.usual = conditions.with_apis(&own);
             return needed;

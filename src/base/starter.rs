@@ -1,9 +1,6 @@
 //! `import --keep-chart`: the first spec over an author's chart.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -55,7 +52,8 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     starter.advise(&copy.defaults);
     let mut files = Files::default();
     spec["chart"]["base"]["path"] = if Path::new(reference).is_dir() {
-        json!(paths::with_slashes(&paths::relative(&resolved(out)?, &folder.canonicalize()?)))
+        let (existing, rest) = paths::split_at_folder(out)?;
+        json!(paths::with_slashes(&paths::relative(&existing.join(rest), &folder.canonicalize()?)))
     } else {
         files.add_folder(UNPACKED, Files::read_top(folder, |_| true)?);
         starter.note(Need::Changed, format!("The chart is unpacked into {UNPACKED}/, for you to edit."));
@@ -64,13 +62,6 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     spec["chart"]["base"] = spec["chart"]["base"].take().without_blanks();
     files.add("dunnage.yaml", serde_json::from_value::<Spec>(spec)?.to_yaml()?)?;
     Imported::new(files, starter.notes)
-}
-
-/// The folder need not exist yet.
-fn resolved(folder: &Path) -> Result<PathBuf> {
-    let folder = std::path::absolute(folder)?;
-    let existing = folder.ancestors().find(|ancestor| ancestor.exists()).context("the folder has no root")?;
-    Ok(existing.canonicalize()?.join(folder.strip_prefix(existing)?))
 }
 
 /// As Helm reads the flags: a chart that has no values of its own prints them.
@@ -94,6 +85,13 @@ fn chart_only(reading: &Reading) -> Vec<String> {
         _ => object.clone(),
     };
     Vec::from_iter(reading.lacking.iter().map(entry).collect::<BTreeSet<_>>())
+}
+
+/// Without places and remedies, which are those of a spec that the author has not written.
+fn causes(error: &anyhow::Error) -> String {
+    let Some(invalid) = error.downcast_ref::<InvalidSpec>() else { return format!("{error:#}") };
+    let errors = invalid.findings().into_iter().filter(|finding| finding.severity == Severity::Error);
+    Vec::from_iter(errors.map(|finding| finding.cause).collect::<BTreeSet<_>>()).join("; ")
 }
 
 fn count_crds(rendering: &Rendering) -> usize {
@@ -178,22 +176,12 @@ impl Starter {
         }
         if let Some(obstacle) = obstacle {
             generate(spec).context("the chart cannot be kept")?;
-            let obstacle = match obstacle.downcast_ref::<InvalidSpec>() {
-                Some(invalid) => Vec::from_iter(
-                    invalid
-                        .findings()
-                        .into_iter()
-                        .filter(|it| it.severity == Severity::Error)
-                        .map(|it| it.cause)
-                        .collect::<BTreeSet<_>>(),
-                )
-                .join("; "),
-                None => format!("{obstacle:#}"),
-            };
-            self.note(
-                Need::Decide,
-                format!("The spec is for Helm only, because {obstacle}. To get a bundle, change that in the chart or in `chart.base.values`, and remove `targets`."),
+            let what = format!(
+                "The spec is for Helm only, because {}. To get a bundle, change that in the chart or in \
+                 `chart.base.values`, and remove `targets`.",
+                causes(&obstacle)
             );
+            self.note(Need::Decide, what);
         }
         for (object, cause) in &reading.lacking {
             let what = format!("The spec is for Helm only, because {cause}. These are under `chartOnly`: {outcome}.");

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{
     Findings, objects,
     olm_install::Part,
-    operatorhub::{self, OPENSHIFT_VERSIONS, Submission},
+    operatorhub::{self, Submission},
     rules, secrets, words,
 };
 use crate::{
@@ -65,7 +65,7 @@ pub fn check(bundle: &Bundle, findings: &mut Findings) -> Result<()> {
         let submission = Submission {
             manifests: bundle.objects.iter().map(|located| &located.object).collect(),
             package: bundle.annotation("package"),
-            openshift_versions: bundle.raw_annotation(OPENSHIFT_VERSIONS).and_then(Value::as_str),
+            openshift_versions: bundle.raw_annotation(olm::OPENSHIFT_VERSIONS).and_then(Value::as_str),
         };
         operatorhub::check(&submission, &place.at("spec"), findings);
     }

@@ -84,7 +84,7 @@ const CHOICES: &[(&str, &str)] = &[
 /// Maps whose keys are the author's, and what the API server ignores.
 const FREE_FORM: [&str; 4] = ["metadata", "data", "stringData", "status"];
 
-/// An object of any kind. Only those of Kubernetes are judged.
+/// An object of any kind. Only those of Kubernetes are checked.
 pub fn check_object(object: &Value, place: &Place, findings: &mut Findings) {
     let group = kinds::group_of(Object(object).api_version());
     if resources::is_builtin_group(group) && object.kind() != kinds::CRD {

@@ -21,7 +21,6 @@ use crate::{
     problem::Place,
 };
 
-const VERSION_LABELS: [&str; 3] = ["app.kubernetes.io/version", "helm.sh/chart", "chart"];
 const ANNOTATION_LIMIT: usize = 256 * 1024;
 
 pub fn check(objects: &[Located], findings: &mut Findings) {
@@ -151,7 +150,7 @@ fn check_immutable_labels(object: &Value, place: &Place, findings: &mut Findings
     for (pointer, labels) in fields {
         for (label, value) in labels.entries() {
             // Some charts put only their name in `chart`.
-            if VERSION_LABELS.contains(&label.as_str()) && (label != "chart" || value.text().contains('.')) {
+            if key::VERSION_LABELS.contains(&label.as_str()) && (label != "chart" || value.text().contains('.')) {
                 let message = format!("{label} is in an immutable field");
                 findings.add(rules::VERSION_IN_SELECTOR, object, place.at(child_pointer(&pointer, label)), message);
             }

@@ -4,11 +4,15 @@ use serde_json::Value;
 
 use super::{Findings, rules};
 use crate::{
-    object::{csv::Csv, json::Json, names},
+    object::{
+        csv::{Csv, Icon},
+        json::Json,
+        names,
+        olm::OPENSHIFT_VERSIONS,
+    },
     problem::Place,
 };
 
-pub const OPENSHIFT_VERSIONS: &str = "com.redhat.openshift.versions";
 const ICON_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/svg+xml"];
 /// The pipeline compares no later OpenShift 4 with `minKubeVersion`.
 const LAST_COMPARED_MINOR: u64 = 17;
@@ -39,7 +43,8 @@ fn listing_faults(csv: Csv) -> Vec<&'static str> {
         !list.list().is_empty()
             && list.list().iter().all(|entry| !entry["name"].is_blank() && is_valid(entry[field].text()))
     };
-    let has_icon = matches!(csv.icons()[..], [icon] if icon.base64().is_some() && icon.media_type().is_some_and(|kind| ICON_TYPES.contains(&kind)));
+    let is_shown = |icon: Icon| icon.base64().and(icon.media_type()).is_some_and(|kind| ICON_TYPES.contains(&kind));
+    let has_icon = matches!(csv.icons()[..], [icon] if is_shown(icon));
     let demands = [
         (has_letters(csv.display_name(), 3), "it needs a display name of 3 characters or more (listing.displayName)"),
         (has_letters(csv.description(), 20), "it needs a description of 20 characters or more (listing.about)"),
@@ -95,6 +100,11 @@ fn version_fault(submission: &Submission) -> Option<String> {
     };
     let compared = if range.starts_with('=') { lowest.min(LAST_COMPARED_MINOR) } else { lowest };
     let kubernetes = semver::Version::new(1, compared.min(LAST_COMPARED_MINOR) + 13, 0);
-    (compared <= LAST_COMPARED_MINOR && kubernetes < least)
-        .then(|| format!("OpenShift 4.{compared} counts as Kubernetes {kubernetes}, below the minKubeVersion {least} (listing.openshiftVersions)"))
+    if compared > LAST_COMPARED_MINOR || kubernetes >= least {
+        return None;
+    }
+    Some(format!(
+        "OpenShift 4.{compared} counts as Kubernetes {kubernetes}, below the minKubeVersion {least} \
+         (listing.openshiftVersions)"
+    ))
 }

@@ -11,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail, ensure};
 
+pub(crate) use self::index::INDEX;
 use crate::object::{json::Json, names};
 
 /// Generated files, by `/`-separated relative path.

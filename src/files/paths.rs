@@ -34,6 +34,13 @@ pub fn relative(from: &Path, to: &Path) -> PathBuf {
     if way.as_os_str().is_empty() { ".".into() } else { way }
 }
 
+/// The nearest folder that exists, without links, and the rest of the path.
+pub fn split_at_folder(path: &Path) -> Result<(PathBuf, PathBuf)> {
+    let path = std::path::absolute(path)?;
+    let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
+    Ok((folder.canonicalize()?, path.strip_prefix(folder)?.to_owned()))
+}
+
 /// As every system reads it.
 pub fn with_slashes(path: &Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")

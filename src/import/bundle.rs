@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, escape_placeholders, workload};
+use super::{Draft, Identity, Imported, Need, escape_placeholders, shapes, workload};
 use crate::{
     input::Bundle,
     model::{Mode, placeholder, placeholder::NAMESPACE},
@@ -19,7 +19,7 @@ use crate::{
 };
 
 pub fn import(bundle: &Bundle, identity: &Identity) -> Result<Imported> {
-    super::check_shapes(&bundle.objects)?;
+    shapes::check(&bundle.objects)?;
     let mut draft = Draft { is_of_bundle: true, ..Draft::default() };
     let mut csv = bundle.csv().clone();
     ensure!(Object(&csv).spec().is_object(), "{}: the ClusterServiceVersion has no spec", bundle.objects[0].place);
@@ -80,8 +80,9 @@ impl Draft {
     }
 
     fn note_dropped_fields(&mut self, csv: &Value) {
-        let carried = "apiservicedefinitions cleanup customresourcedefinitions description displayName icon install installModes keywords links \
-                   maintainers minKubeVersion provider relatedImages replaces skips version webhookdefinitions";
+        let carried = "apiservicedefinitions cleanup customresourcedefinitions description displayName icon install \
+             installModes keywords links maintainers minKubeVersion provider relatedImages replaces skips version \
+             webhookdefinitions";
         for (field, _) in Object(csv)
             .spec()
             .entries()
@@ -90,7 +91,10 @@ impl Draft {
             self.note(Need::Changed, format!("The CSV's spec.{field} is not carried over."), None);
         }
         if !Csv(csv).api_services().clone().without_blanks().is_blank() {
-            self.decide("The CSV's apiservicedefinitions are not carried over, so the package lacks its aggregated API: add an APIService, its Service and its certificate under `objects`, for Helm only.");
+            self.decide(
+                "The CSV's apiservicedefinitions are not carried over, so the package lacks its aggregated API: add \
+                 an APIService, its Service and its certificate under `objects`, for Helm only.",
+            );
         }
     }
 
@@ -100,7 +104,7 @@ impl Draft {
         let variable = deployments
             .iter()
             .filter_map(workload::watch_variable)
-            .find(|entry| entry.0.to_string().contains("olm.targetNamespaces"));
+            .find(|entry| entry.0.to_string().contains(olm::TARGETS));
         let watches_own = deployments.iter().filter_map(workload::watch_variable).any(Variable::reads_own_namespace);
         let all = claimed.contains(&Mode::AllNamespaces);
         let (level, all) = match variable {
@@ -125,7 +129,10 @@ impl Draft {
         };
         for mode in Mode::ALL.into_iter().filter(|mode| claimed.contains(mode) != kept.contains(mode)) {
             let change = if kept.contains(&mode) { "now claims" } else { "no longer claims" };
-            self.decide(format!("The spec {change} {mode}, because {cause}. Set `watch` to what the operator can do, and run `dunnage test`."));
+            self.decide(format!(
+                "The spec {change} {mode}, because {cause}. Set `watch` to what the operator can do, and run `dunnage \
+                 test`."
+            ));
         }
         variable
     }
@@ -166,7 +173,10 @@ impl Draft {
         let mut targets = rules_of(&csv.permissions(), service_account).into_iter().flat_map(PolicyRule::targets);
         if targets.any(|(group, resource)| self.is_cluster_scoped(group, resource)) {
             workload["keepRuleScope"] = json!(true);
-            self.decide("Some `rules` are on cluster-scoped kinds, where a Role grants nothing. `keepRuleScope` leaves them so; remove it to grant them cluster-wide.");
+            self.decide(
+                "Some `rules` are on cluster-scoped kinds, where a Role grants nothing. `keepRuleScope` leaves them \
+                 so; remove it to grant them cluster-wide.",
+            );
         }
     }
 

@@ -22,6 +22,11 @@ use crate::{
     render,
 };
 
+const CHART_ADDITIONS: &str = "The chart adds a marker ConfigMap and hooks. Every object gets the labels \
+    app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also \
+    gets component. Pods that read a ConfigMap or Secret of the chart get the annotation checksum/values, so that a \
+    change restarts them. A workload without an update strategy gets an empty rollingUpdate, which means the same.";
+
 impl Draft {
     /// Writes the files, and proves that they generate.
     pub(super) fn finish(mut self) -> Result<Imported> {
@@ -32,8 +37,11 @@ impl Draft {
         self.set_aside_samples()?;
         self.add_objects()?;
         self.spec["chart"] = json!({"aggregateRoles": false});
-        self.note(Need::Changed, "The chart adds a marker ConfigMap and hooks. Every object gets the labels app.kubernetes.io/name, instance, version and managed-by, and helm.sh/chart, where it lacks them; a workload also gets component. Pods that read a ConfigMap or Secret of the chart get the annotation checksum/values, so that a change restarts them. A workload without an update strategy gets an empty rollingUpdate, which means the same.", None);
-        self.decide("Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` finds it.");
+        self.note(Need::Changed, CHART_ADDITIONS, None);
+        self.decide(
+            "Declare under `operands` what the operator creates, so that an uninstall removes it. `dunnage test` \
+             finds it.",
+        );
         let scratch = crate::files::scratch::Scratch::new()?;
         self.files.write_new(scratch.path(), false)?;
         self.pass_newer_fields(scratch.path())?;
@@ -52,7 +60,10 @@ impl Draft {
     fn pass_newer_fields(&mut self, folder: &Path) -> Result<()> {
         let (_, mut problems) = Model::from_spec(&self.to_spec(folder)?)?;
         for field in problems.take_newer_fields() {
-            self.decide(format!("Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; remove it if it is a typo."));
+            self.decide(format!(
+                "Kubernetes, as dunnage knows it, has no field `{field}`. It is passed through by `newerFields`; \
+                 remove it if it is a typo."
+            ));
             self.spec.push_to("newerFields", json!(field));
         }
         Ok(())
@@ -107,18 +118,7 @@ impl Draft {
             if let Some(listing) = self.crd_listings.remove(crd.name()) {
                 entry["listing"] = listing.into();
             }
-            let (samples, others): (Vec<_>, _) =
-                std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(&crd, sample));
-            let fits = |sample: &Value| {
-                let validator = Validator::for_object(&crd, sample);
-                if let Some(gap) = validator.gap() {
-                    let note = format!("The values of its samples were not checked, because {gap}.");
-                    self.note(Need::Decide, note, Some(&stub(crd.kind(), crd.name())));
-                }
-                !sample.name().is_empty() && validator.faults(sample).is_empty()
-            };
-            let (fit, unfit): (Vec<_>, Vec<_>) = samples.into_iter().partition(fits);
-            self.samples = [others, unfit].concat();
+            let fit = self.take_samples_of(&crd);
             if !fit.is_empty() {
                 entry["samples"] = json!([format!("samples/{stem}.yaml")]);
                 self.files.add(format!("samples/{stem}.yaml"), yaml::write_stream(&fit)?)?;
@@ -131,9 +131,29 @@ impl Draft {
                 "CRDs get dunnage's package label, and annotations that keep Helm and Argo CD from deleting them.",
                 &crd,
             );
-            self.decide("Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where that is wanted.");
+            self.decide(
+                "Each CRD has `onUninstall: block`, so no uninstall deletes a resource. Change it to `delete` where \
+                 that is wanted.",
+            );
         }
         Ok(())
+    }
+
+    /// Those that do not fit it stay among the draft's samples.
+    fn take_samples_of(&mut self, crd: &Value) -> Vec<Value> {
+        let (samples, others): (Vec<_>, _) =
+            std::mem::take(&mut self.samples).into_iter().partition(|sample| kinds::defines(crd, sample));
+        let fits = |sample: &Value| {
+            let validator = Validator::for_object(crd, sample);
+            if let Some(gap) = validator.gap() {
+                let note = format!("The values of its samples were not checked, because {gap}.");
+                self.note(Need::Decide, note, Some(crd));
+            }
+            !sample.name().is_empty() && validator.faults(sample).is_empty()
+        };
+        let (fit, unfit): (Vec<_>, Vec<_>) = samples.into_iter().partition(fits);
+        self.samples = [others, unfit].concat();
+        fit
     }
 
     /// Helm never upgrades a hook's object in place: it deletes it first, and a CRD takes its resources along.
@@ -170,7 +190,7 @@ impl Draft {
         let mut groups = BTreeMap::<_, Vec<Value>>::new();
         for (mut object, target) in std::mem::take(&mut self.objects) {
             let stem = match object.kind() {
-                _ if !object.annotation(kinds::key::HOOK).is_empty() => "hooks",
+                _ if kinds::is_hook(&object) => "hooks",
                 kind if kinds::WEBHOOK_CONFIGURATIONS.contains(&kind) => "webhooks",
                 "Role" | "ClusterRole" | "ServiceAccount" => "rbac",
                 _ if rbac::is_binding(&object) => "rbac",

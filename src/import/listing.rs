@@ -11,7 +11,7 @@ use crate::{
         common::Object,
         csv::{Csv, Property},
         json::{Json, merge, object},
-        kinds, names,
+        kinds, names, olm,
     },
     render::bundle::{
         range,
@@ -31,7 +31,7 @@ const ACCOUNTED_FOR: [&str; 11] = [
     "createdAt",
     "operators.operatorframework.io/builder",
     "operators.operatorframework.io/project_layout",
-    crate::object::olm::FOOTPRINT,
+    olm::FOOTPRINT,
 ];
 
 impl Draft {
@@ -48,7 +48,7 @@ impl Draft {
             "keywords": view.keywords(),
             "categories": self.known_words(csv, "categories", &CATEGORIES),
             "capabilities": self.known_words(csv, "capabilities", &CAPABILITIES).first(),
-            "openshiftVersions": bundle.raw_annotation("com.redhat.openshift.versions"),
+            "openshiftVersions": bundle.raw_annotation(olm::OPENSHIFT_VERSIONS),
         });
         let description = csv.annotation("description").trim();
         merge(&mut self.spec, &json!({"description": description, "listing": listing.without_blanks()}));

@@ -40,37 +40,43 @@ impl Draft {
             entry["name"] = json!(self.webhook_name(entry["name"].text(), entry["type"].text()));
             self.spec.push_to("webhooks", entry);
         }
+        let pods: Vec<_> = self.view().workloads().into_iter().map(WorkloadEntry::pod).collect();
+        let mut serving = self.view().workloads();
+        serving.retain(|workload| servers.iter().any(|server| server.workload == workload.name()));
+        let secrets = self.certificate_secrets(&serving, objects);
+        let is_replaced = |index: &usize| is_made_by_olm(&objects[*index], &servers, &secrets, &pods);
+        let indexes: Vec<_> = (0..objects.len()).filter(is_replaced).collect();
+
+        let mut notes: Vec<_> =
+            serving.iter().flat_map(|one| self.certificate_notes(*one, &secrets, objects)).collect();
+        for object in indexes.iter().map(|index| &objects[*index]) {
+            if pods.iter().any(|pod| is_told(*pod, object.name())) {
+                let what =
+                    "An argument or a variable names these, and a bundle has OLM's in their place, under other names.";
+                notes.push((what.to_owned(), stub(object.kind(), object.name())));
+            }
+        }
+        for (what, about) in notes {
+            self.note_on_bundle(Need::Decide, what, Some(&about));
+        }
+        indexes
+    }
+
+    /// The names of the Secrets from which these workloads read their webhooks' certificates.
+    fn certificate_secrets<'a>(&self, serving: &[WorkloadEntry<'a>], objects: &[Value]) -> Vec<&'a str> {
         let clients = || objects.iter().chain(&self.crds);
         let issued: Vec<_> = objects.iter().filter(|object| certificate::serves_any(object, clients())).collect();
-        let workloads = self.view().workloads();
-        let serving = || workloads.iter().filter(|one| servers.iter().any(|server| server.workload == one.name()));
-        let is_issued = |secret: &str| issued.iter().any(|one| Certificate(one).secret() == secret);
-        let mut replaced: Vec<_> = serving().filter_map(|workload| secret_at_olms_path(workload.pod())).collect();
-        replaced.extend(serving().flat_map(|workload| workload.pod().secrets()).filter(|secret| is_issued(secret)));
-        let is_read = |secret: &str| workloads.iter().any(|workload| workload.pod().secrets().any(|one| one == secret));
-        let is_replaced = |object: &Value| match object.kind() {
-            "Secret" => replaced.contains(&object.name()),
-            "Service" => serves_only(object, &servers),
-            _ if certificate::is_certificate(object) => {
-                replaced.contains(&Certificate(object).secret()) || !is_read(Certificate(object).secret())
-            }
-            _ => is_configuration(object) || certificate::is_of_cert_manager(object),
-        };
-        let indexes: Vec<_> = (0..objects.len()).filter(|index| is_replaced(&objects[*index])).collect();
-        let is_told_of = |object: &&Value| workloads.iter().any(|workload| is_told(workload.pod(), object.name()));
-        let told_of: Vec<_> = indexes.iter().map(|index| &objects[*index]).filter(is_told_of).collect();
-        let is_given = |secret: &str| {
-            objects.iter().any(|object| {
-                let is_filled = kinds::SECRET_FIELDS.iter().any(|field| !object[field].is_blank());
-                (kinds::is_secret(object) && object.name() == secret && is_filled)
-                    || (certificate::is_certificate(object) && Certificate(object).secret() == secret)
-            })
-        };
-        let is_served = |pod: Pod| pod.secrets().any(|secret| replaced.contains(&secret) && is_given(secret));
-        let with_other_keys = serving().filter(|workload| mounts_other_keys(workload.pod(), &replaced));
-        let with_other_keys = Vec::from_iter(with_other_keys.map(|it| stub(it.kind(), it.object_name().text())));
-        let on_their_own = serving().filter(|workload| !is_served(workload.pod()));
-        for name in on_their_own.map(|workload| workload.object_name().text().to_owned()).collect::<Vec<_>>() {
+        let is_issued = |secret: &&str| issued.iter().any(|one| Certificate(one).secret() == *secret);
+        let of_pod = |pod: Pod<'a>| secret_at_olms_path(pod).into_iter().chain(pod.secrets().filter(is_issued));
+        serving.iter().map(|workload| workload.pod()).flat_map(of_pod).collect()
+    }
+
+    /// Why OLM's certificate may not do for a workload, each with what the note is about.
+    fn certificate_notes(&self, workload: WorkloadEntry, secrets: &[&str], objects: &[Value]) -> Vec<(String, Value)> {
+        let about = stub(workload.kind(), workload.object_name().text());
+        let mut notes = Vec::new();
+        let is_given = |secret: &str| secrets.contains(&secret) && objects.iter().any(|object| fills(object, secret));
+        if !workload.pod().secrets().any(is_given) {
             let remedy = if self.is_kept {
                 "set it in `chart.base.values`"
             } else {
@@ -79,21 +85,17 @@ impl Draft {
             let what = format!(
                 "These seem to make their own webhook certificate. In a bundle they must use OLM's, at \
                  {CERTIFICATE_FOLDER}/tls.* or /apiserver.local.config/certificates/apiserver.*, and leave the webhook \
-                 configurations to OLM. If a flag or a variable tells them so, {remedy}; otherwise set `targets: [helm]`."
+                 configurations to OLM. If a flag or a variable tells them so, {remedy}; otherwise set \
+                 `targets: [helm]`."
             );
-            self.note_on_bundle(Need::Decide, what, Some(&stub("Deployment", &name)));
+            notes.push((what, about.clone()));
         }
-        for object in told_of {
-            let what =
-                "An argument or a variable names these, and a bundle has OLM's in their place, under other names.";
-            self.note_on_bundle(Need::Decide, what, Some(object));
-        }
-        for about in with_other_keys {
+        if mounts_other_keys(workload.pod(), secrets) {
             let what = "These mount a key of the webhook's Secret, such as ca.crt, that OLM's does not have. In a \
                         bundle they get only tls.crt and tls.key.";
-            self.note_on_bundle(Need::Decide, what, Some(&about));
+            notes.push((what.to_owned(), about));
         }
-        indexes
+        notes
     }
 
     /// One for each webhook. `None` unless OLM can serve them all.
@@ -147,6 +149,26 @@ impl Draft {
         let entry = json!({"workload": workload.name(), "port": port, "path": path, "target": Target::Olm});
         Some(Server { workload: workload.name().to_owned(), service: name.to_owned(), service_port, entry })
     }
+}
+
+/// Whether OLM makes its like. `secrets` hold the webhooks' certificates, and `pods` are all the package's.
+fn is_made_by_olm(object: &Value, servers: &[Server], secrets: &[&str], pods: &[Pod]) -> bool {
+    match object.kind() {
+        "Secret" => secrets.contains(&object.name()),
+        "Service" => serves_only(object, servers),
+        _ if certificate::is_certificate(object) => {
+            let secret = Certificate(object).secret();
+            secrets.contains(&secret) || !pods.iter().any(|pod| pod.secrets().any(|read| read == secret))
+        }
+        _ => is_configuration(object) || certificate::is_of_cert_manager(object),
+    }
+}
+
+/// Whether it is the Secret of this name with its data, or has cert-manager make that.
+fn fills(object: &Value, secret: &str) -> bool {
+    let has_data = kinds::SECRET_FIELDS.iter().any(|field| !object[field].is_blank());
+    (kinds::is_secret(object) && object.name() == secret && has_data)
+        || (certificate::is_certificate(object) && Certificate(object).secret() == secret)
 }
 
 /// Whether each port of this Service is a webhook's.

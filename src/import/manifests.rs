@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, access, escape_placeholders, namespace, stub, workload};
+use super::{Draft, Identity, Imported, Need, access, escape_placeholders, namespace, shapes, stub, workload};
 use crate::{
     input::Located,
     model::placeholder::NAMESPACE,
@@ -24,7 +24,7 @@ use crate::{
 const REGENERATED: [&str; 3] = ["helm.sh/chart", key::MANAGED_BY, "app.kubernetes.io/version"];
 
 pub fn import(objects: Vec<Located>, identity: &Identity) -> Result<Imported> {
-    super::check_shapes(&objects)?;
+    shapes::check(&objects)?;
     let mut objects: Vec<_> = objects.into_iter().map(|located| located.object).collect();
     let mut draft = Draft::default();
     for marker in objects.extract_if(.., |object| Object(object).label(kinds::key::MARKER).is_some()) {
@@ -63,7 +63,7 @@ fn guess_identity(objects: &[Value]) -> (Option<&str>, Option<&str>) {
 }
 
 impl Draft {
-    pub(super) fn relocate(&mut self, objects: &mut Vec<Value>, home: &str) {
+    fn relocate(&mut self, objects: &mut Vec<Value>, home: &str) {
         self.note(Need::Changed, format!("What was in the namespace {home} goes to the release's."), None);
         for namespace in objects.extract_if(.., |object| object.kind() == "Namespace" && object.name() == home) {
             self.changed("The package no longer holds its own namespace: use --create-namespace.", &namespace);
@@ -113,7 +113,8 @@ impl Draft {
         }
         ensure!(
             !workloads.is_empty(),
-            "the input has no Deployment, DaemonSet or StatefulSet of apps/v1 with matchLabels, so nothing would run: add the operator's manifest"
+            "the input has no Deployment, DaemonSet or StatefulSet of apps/v1 with matchLabels, so nothing would run: \
+             add the operator's manifest"
         );
         let grants = |workload: &Value| access::grants_of(&objects, Workload(workload).pod().service_account());
         let watched_kinds =
@@ -189,7 +190,10 @@ impl Draft {
         });
         let mode = if all { "AllNamespaces" } else { "OwnNamespace" };
         let rules = if self.is_kept { "" } else { ", move its roles to `rules`," };
-        self.decide(format!("The spec claims only {mode}, because {evidence}. If the operator can do more, widen `watch`{rules} and run `dunnage test`."));
+        self.decide(format!(
+            "The spec claims only {mode}, because {evidence}. If the operator can do more, widen `watch`{rules} and \
+             run `dunnage test`."
+        ));
         wired
     }
 }

@@ -20,6 +20,7 @@ mod notes;
 mod random;
 mod reading;
 mod secrets;
+mod shapes;
 mod targets;
 mod variants;
 mod version;
@@ -42,18 +43,13 @@ pub use self::{
 use crate::{
     Target,
     files::Files,
-    input::Located,
     model::placeholder,
     object::{
         apis,
-        common::Object,
-        json::{Json, strip_server_fields, visit_texts},
-        kinds,
-        kinds::ObjectId,
-        names, olm,
+        json::{Json, visit_texts},
+        kinds::{self, ObjectId},
+        names,
     },
-    problem::{Place, Problems},
-    spec::{schema, shape},
 };
 
 /// What the author says, where the input does not.
@@ -102,53 +98,17 @@ pub struct Draft {
     withheld: Vec<secrets::Withheld>,
 }
 
-/// Refuses what Kubernetes would refuse, while its place in the input is still known.
-fn check_shapes(objects: &[Located]) -> Result<()> {
-    let (mut problems, mut schemas) = (Problems::default(), BTreeMap::new());
-    let mut check = |object: &Value, place: &Place| {
-        let id = ObjectId::of(object);
-        let schema = schemas
-            .entry((id.api_version.clone(), id.kind.clone()))
-            .or_insert_with(|| schema::builtin_schema(&id.api_version, &id.kind));
-        let mut object = object.clone();
-        if !Object(&object).metadata().is_object() {
-            return problems.error(place.at("metadata"), "the object has no metadata", "Give it a name.");
-        }
-        strip_server_fields(&mut object);
-        match schema.as_ref().filter(|_| id.kind != kinds::CRD) {
-            Some(schema) => shape::check(&mut object, schema, place, &[], &mut problems),
-            None if id.kind == kinds::CRD && id.api_version == kinds::CRD_API => {
-                let faults = crate::check::definition::faults(&object);
-                faults.into_iter().filter(|fault| fault.is_certain).for_each(|fault| {
-                    problems.error(
-                        place.at(&fault.pointer),
-                        fault.cause,
-                        "The API server would refuse this CRD: fix it.",
-                    )
-                });
-            }
-            None => {}
-        }
-    };
-    for Located { object, place } in objects {
-        check(object, place);
-        for (index, deployment) in olm::deployments(object, None).iter().enumerate() {
-            check(deployment, &place.at(format!("spec/install/spec/deployments/{index}")));
-        }
-    }
-    // These become notes later.
-    problems.take_newer_fields();
-    problems.finish().map(drop)
+/// The pointers of the parts of an object that can hold a placeholder. A CRD's schemas cannot.
+fn parts_with_placeholders(object: &Value) -> &'static [&'static str] {
+    if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] }
 }
 
 /// An input's text stays text in the spec.
 fn escape_placeholders(object: &mut Value) {
-    let parts: &[&str] = if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] };
-    for pointer in parts {
-        object
-            .pointer_mut(pointer)
-            .into_iter()
-            .for_each(|part| visit_texts(part, "", &mut |text, _| *text = placeholder::escape(text)));
+    for pointer in parts_with_placeholders(object) {
+        if let Some(part) = object.pointer_mut(pointer) {
+            visit_texts(part, "", &mut |text, _| *text = placeholder::escape(text));
+        }
     }
 }
 
@@ -175,9 +135,8 @@ impl Draft {
     }
 
     fn identify(&mut self, identity: &Identity, name: Option<&str>, version: Option<&str>) {
-        let found = name
-            .map(|name| names::file_stem(name).replace('.', "-"))
-            .filter(|name| names::is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase()));
+        let found =
+            name.map(|name| names::file_stem(name).replace('.', "-")).filter(|name| names::is_label_from_letter(name));
         let version = identity.package_version.as_deref().or(version
             .map(|version| version.trim_start_matches('v'))
             .filter(|version| semver::Version::parse(version).is_ok()));

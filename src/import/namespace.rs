@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use regex::{NoExpand, Regex};
 use serde_json::Value;
 
+use super::parts_with_placeholders;
 use crate::{
     model::placeholder::NAMESPACE,
     object::{
@@ -55,44 +56,37 @@ pub fn rewrite(object: &mut Value, home: &str) -> bool {
         take_namespace(object);
     }
     let original = object.clone();
-    let name = regex::escape(home);
-    let within = [
-        (format!(r"\.{name}\.svc\b"), format!(".{NAMESPACE}.svc")),
-        (format!("system:serviceaccount:{name}:"), format!("system:serviceaccount:{NAMESPACE}:")),
-    ];
-    let within: Vec<_> = within
-        .into_iter()
-        .filter_map(|(pattern, replacement)| Some((Regex::new(&pattern).ok()?, replacement)))
-        .collect();
-    let parts: &[&str] = if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] };
-    for part in parts {
+    let host = Regex::new(&format!(r"\.{}\.svc\b", regex::escape(home))).expect("the name is escaped");
+    for part in parts_with_placeholders(object) {
         let Some(value) = object.pointer_mut(part) else { continue };
         visit_texts(value, part, &mut |text, pointer| {
-            let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
-
-            if text == home && names_a_namespace(&original, pointer) {
-                *text = NAMESPACE.into();
-            } else if let Some(flag) = text.strip_suffix(&format!("={home}")).filter(|flag| is_namespace_flag(flag)) {
-                *text = format!("{flag}={NAMESPACE}");
-            } else if let Some(name) =
-                text.strip_prefix(&format!("{home}/")).filter(|_| field.contains("inject-ca-from"))
-            {
-                *text = format!("{NAMESPACE}/{name}");
-            } else if *text == format!("system:serviceaccounts:{home}") {
-                *text = format!("system:serviceaccounts:{NAMESPACE}");
-            } else if let Some(service) =
-                text.strip_suffix(&format!(".{home}")).filter(|_| parent.ends_with("/dnsNames"))
-            {
-                *text = format!("{service}.{NAMESPACE}");
-            } else {
-                within.iter().for_each(|(pattern, replacement)| {
-                    *text = pattern.replace_all(text, NoExpand(replacement)).into_owned()
-                });
-            }
+            *text = whole_reference(text, pointer, &original, home).unwrap_or_else(|| {
+                host.replace_all(text, NoExpand(&format!(".{NAMESPACE}.svc")))
+                    .replace(&format!("system:serviceaccount:{home}:"), &format!("system:serviceaccount:{NAMESPACE}:"))
+            });
         });
     }
     keep_exemption(object, &original, home);
     *object != original
+}
+
+/// The text with the release's namespace, if all of it is one reference to `home`.
+fn whole_reference(text: &str, pointer: &str, object: &Value, home: &str) -> Option<String> {
+    let (parent, field) = pointer.rsplit_once('/').unwrap_or_default();
+    if text == home && names_a_namespace(object, pointer) {
+        return Some(NAMESPACE.into());
+    }
+    if let Some(flag) = text.strip_suffix(&format!("={home}")).filter(|flag| is_namespace_flag(flag)) {
+        return Some(format!("{flag}={NAMESPACE}"));
+    }
+    if let Some(name) = text.strip_prefix(&format!("{home}/")).filter(|_| field.contains("inject-ca-from")) {
+        return Some(format!("{NAMESPACE}/{name}"));
+    }
+    if text == format!("system:serviceaccounts:{home}") {
+        return Some(format!("system:serviceaccounts:{NAMESPACE}"));
+    }
+    let service = text.strip_suffix(&format!(".{home}")).filter(|_| parent.ends_with("/dnsNames"))?;
+    Some(format!("{service}.{NAMESPACE}"))
 }
 
 fn is_namespace_flag(flag: &str) -> bool {

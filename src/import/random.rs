@@ -12,8 +12,8 @@ use crate::{
     object::json::{Json, unescape_step},
 };
 
-pub(super) const FROZEN: &str = "These have a name, a label or a number that differs at each rendering. One rendering is now \
-                      fixed in the spec: replace it.";
+pub(super) const FROZEN: &str = "These have a name, a label or a number that differs at each rendering. One \
+    rendering is now fixed in the spec: replace it.";
 
 /// The part of `text` that differs from `other`, widened to whole words.
 fn differing<'a>(text: &'a str, other: &str) -> (&'a str, &'a str, &'a str) {

@@ -229,8 +229,9 @@ impl Draft {
     }
 
     pub(super) fn note_withheld(&mut self, about: &Value) {
-        let what = "These held secret data, or a certificate that goes with it. It is left out, and required `values` take \
-                    its place: the chart does not render without them. To upgrade a release, give what it has today.";
+        let what = "These held secret data, or a certificate that goes with it. It is left out, and required `values` \
+                    take its place: the chart does not render without them. To upgrade a release, give what it has \
+                    today.";
         self.note(Need::Decide, what, Some(about));
     }
 }

@@ -8,11 +8,10 @@ use crate::{
     object::{
         image::Image,
         json::{Json, child_pointer, visit_texts},
+        kinds::key::VERSION_LABELS,
         pod::Variable,
     },
 };
-
-const VERSION_LABELS: [&str; 3] = ["app.kubernetes.io/version", "helm.sh/chart", "chart"];
 
 /// Replaces `version` where it is not a part of a longer number.
 pub(super) fn with_placeholder(text: &str, version: &str) -> String {
@@ -57,22 +56,20 @@ impl Draft {
         let follow = |text: &mut String| *text = with_placeholder(text, &version);
         let labels: Vec<_> = VERSION_LABELS.into_iter().filter(|label| !self.selects_by(label)).collect();
         let variables = self.version_variables(&version);
-        self.rewrite_texts(
-            "Their labels, variables and flags that held the version now follow it.",
-            |text, pointer| {
-                let is_label = labels.iter().any(|label| pointer.ends_with(&child_pointer("abels", label)));
-                let is_flag = text.split_once('=').is_some_and(|(flag, value)| {
-                    flag.starts_with('-') && flag.ends_with("version") && value.trim_start_matches('v') == version
-                });
-                if is_label || is_flag {
-                    follow(text);
-                }
-            },
-        );
+        let now_follow = "Their labels, variables and flags that held the version now follow it.";
+        self.rewrite_texts(now_follow, |text, pointer| {
+            let is_label = labels.iter().any(|label| pointer.ends_with(&child_pointer("abels", label)));
+            let is_flag = text.split_once('=').is_some_and(|(flag, value)| {
+                flag.starts_with('-') && flag.ends_with("version") && value.trim_start_matches('v') == version
+            });
+            if is_label || is_flag {
+                follow(text);
+            }
+        });
         for (pointer, about) in variables {
             if let Some(Value::String(text)) = self.spec.pointer_mut(&pointer) {
                 follow(text);
-                self.changed("Their labels, variables and flags that held the version now follow it.", &about);
+                self.changed(now_follow, &about);
             }
         }
         let what = format!("These still say {version}. Where that means the operator's version, write {VERSION}.");

@@ -8,7 +8,7 @@ use crate::{
     object::{
         common::Object,
         json::Json,
-        kinds, names,
+        kinds, names, olm,
         pod::{Container, Pod, Resources, Variable, Workload},
         quantity,
     },
@@ -20,9 +20,9 @@ const LEAST_LIMITS: [(&str, &str); 2] = [("cpu", "1"), ("memory", "1Gi")];
 const HEADROOM: i128 = 4;
 
 /// A variable that tells an operator what to watch.
-pub fn is_watch_variable(variable: Variable) -> bool {
+fn is_watch_variable(variable: Variable) -> bool {
     let name = variable.name();
-    variable.field_path().is_some_and(|path| path.contains("olm.targetNamespaces"))
+    variable.field_path().is_some_and(|path| path.contains(olm::TARGETS))
         || (name.contains("WATCH") && (name.ends_with("NAMESPACE") || name.ends_with("NAMESPACES")))
 }
 
@@ -36,7 +36,7 @@ pub fn can_be_one(object: &Value) -> bool {
     kinds::WORKLOADS.contains(&object.kind())
         && Object(object).api_version() == "apps/v1"
         && !Object(object).has_namespace_field()
-        && object.annotation(kinds::key::HOOK).is_empty()
+        && !kinds::is_hook(object)
         && workload.match_expressions().is_blank()
         && !workload.match_labels().is_blank()
         && workload.pod().0.is_object()
@@ -70,8 +70,8 @@ impl Draft {
                     container["resources"]["limits"][resource] = json!(limit);
                     let danger = if resource == "memory" { "killed" } else { "slowed" };
                     let what = format!(
-                        "A container that requests {resource} without a limit now has the limit {limit}. It is {danger} \
-                         if it needs more: set what it needs."
+                        "A container that requests {resource} without a limit now has the limit {limit}. It is \
+                         {danger} if it needs more: set what it needs."
                     );
                     self.note(Need::Decide, what, Some(&about));
                 }

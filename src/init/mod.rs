@@ -152,9 +152,7 @@ fn package_name(folder: &Path, options: &Options, krate: Option<&str>) -> Result
             .file_name()
             .map(|name| names::file_stem(&name.to_string_lossy()).replace('.', "-"))
     };
-    let is_name = |name: &String| {
-        names::is_dns_label(name) && name.len() <= 40 && name.starts_with(|c: char| c.is_ascii_lowercase())
-    };
+    let is_name = |name: &String| names::is_label_from_letter(name) && name.len() <= 40;
     ensure!(
         options.name.as_ref().is_none_or(is_name),
         "--name takes up to 40 lower-case letters, digits and dashes, starting with a letter"

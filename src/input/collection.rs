@@ -8,6 +8,7 @@ use semver::Version;
 use super::document;
 use crate::{
     Target,
+    files::INDEX,
     object::{chart::ChartMetadata, json::Json, kinds::some_of, limits::Allowance, manifests, yaml},
 };
 
@@ -30,7 +31,7 @@ pub struct Collection {
     published: Vec<Release>,
 }
 
-fn is_bundle(folder: &Path) -> bool {
+pub(super) fn is_bundle(folder: &Path) -> bool {
     folder.join("manifests").is_dir() && folder.join("metadata").is_dir()
 }
 
@@ -76,7 +77,7 @@ fn generated(folder: &Path) -> Result<Vec<Member>> {
         members.push(Member { target: Target::Manifests, path: folder.join("manifests") });
     }
     // In anyone else's folder, the other files would go unchecked without a word.
-    if !members.is_empty() && !folder.join(".dunnage-files").is_file() && !names_in(folder)?.iter().all(is_ours) {
+    if !members.is_empty() && !folder.join(INDEX).is_file() && !names_in(folder)?.iter().all(is_ours) {
         members.clear();
     }
     Ok(members)

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use self::collection::{Collection, is_manifests};
+use self::collection::{Collection, is_bundle, is_manifests};
 use crate::{
     object::{
         catalog::Entry,
@@ -84,7 +84,8 @@ fn objects_under(folder: &Path, allowance: &Allowance) -> Result<Vec<Located>> {
         if is(&["kustomization.yaml", "kustomization.yml", "Chart.yaml"], path.file_name()) {
             let home = path.parent().unwrap_or(folder).display();
             bail!(
-                "{} is not a manifest: name the chart {home} itself, or pipe in `kubectl kustomize {home}` and name `-`",
+                "{} is not a manifest: name the chart {home} itself, or pipe in `kubectl kustomize {home}` and name \
+                 `-`",
                 path.display()
             );
         }
@@ -105,30 +106,46 @@ fn document(path: &Path, allowance: &Allowance) -> Result<Option<Located>> {
         .map(|object| Located { object, place: Place::new(&source, 0, "") }))
 }
 
+/// Its kustomization adds nothing to these files, and `crds.yaml` repeats a part of them.
+fn generated_manifests(folder: &Path, allowance: &Allowance) -> Result<Vec<Located>> {
+    let mut objects = Vec::new();
+    for file in [manifests::INSTALL, manifests::RESOURCES].map(|file| folder.join(file)) {
+        if file.exists() {
+            objects.extend(objects_of_file(&file, allowance)?);
+        }
+    }
+    Ok(objects)
+}
+
+fn is_chart(reference: &str) -> bool {
+    Path::new(reference).join("Chart.yaml").is_file()
+        || reference.starts_with("oci://")
+        || reference.ends_with(".tgz")
+        || reference.ends_with(".tar.gz")
+}
+
+fn is_spec(text: &str, name: &str) -> Result<bool> {
+    // Large manifests are not parsed twice.
+    if !text.contains("dunnage/v") {
+        return Ok(false);
+    }
+    Ok(yaml::parse(text, name)?.first().is_some_and(|first| Object(first).api_version().starts_with("dunnage/")))
+}
+
 impl Input {
     /// `-` is stdin.
     pub fn read(reference: &str) -> Result<Self> {
         let (path, allowance) = (Path::new(reference), &Allowance::default());
-        let mut objects = if reference == "-" {
+        let objects = if reference == "-" {
             objects_in("stdin".into(), yaml::read_stdin()?, allowance)?
         } else if path.join("dunnage.yaml").is_file() {
             return Ok(Self::Spec(path.join("dunnage.yaml")));
-        } else if path.join("Chart.yaml").is_file()
-            || reference.starts_with("oci://")
-            || reference.ends_with(".tgz")
-            || reference.ends_with(".tar.gz")
-        {
+        } else if is_chart(reference) {
             return Ok(Self::Chart(reference.into()));
-        } else if path.join("manifests").is_dir() && path.join("metadata").is_dir() {
+        } else if is_bundle(path) {
             objects_under(&path.join("manifests"), allowance)?
         } else if is_manifests(path) {
-            let files = [manifests::INSTALL, manifests::RESOURCES].map(|file| path.join(file));
-            files
-                .iter()
-                .filter(|file| file.exists())
-                .map(|file| objects_of_file(file, allowance))
-                .collect::<Result<Vec<_>>>()?
-                .concat()
+            generated_manifests(path, allowance)?
         } else if let Some(collection) = Collection::open(path)? {
             let members = collection.newest().into_iter().map(|member| member.path.display());
             bail!("{reference} is a folder of packages: name one of them, such as {}", some_of(members));
@@ -136,11 +153,7 @@ impl Input {
             objects_under(path, allowance)?
         } else {
             let text = yaml::read_text(path)?;
-            if text.contains("dunnage/v")
-                && yaml::parse(&text, reference)?
-                    .first()
-                    .is_some_and(|first| Object(first).api_version().starts_with("dunnage/"))
-            {
+            if is_spec(&text, reference)? {
                 return Ok(Self::Spec(path.into()));
             }
             objects_in(reference.into(), text, allowance)?
@@ -149,8 +162,13 @@ impl Input {
             !objects.is_empty(),
             "{reference} holds no Kubernetes object: name manifests, a chart, a bundle or a spec"
         );
+        Self::of_objects(objects, path, allowance)
+    }
+
+    /// They are a bundle if one is a ClusterServiceVersion.
+    fn of_objects(mut objects: Vec<Located>, path: &Path, allowance: &Allowance) -> Result<Self> {
         objects.sort_by_key(|located| located.object.kind() != CSV);
-        if objects[0].object.kind() != CSV {
+        if objects.first().is_none_or(|first| first.object.kind() != CSV) {
             return Ok(Self::Manifests(objects));
         }
         if let Some(second) = objects.get(1).filter(|second| second.object.kind() == CSV) {
@@ -174,7 +192,7 @@ impl Bundle {
         let annotations = document(&folder.join("annotations.yaml"), allowance)?;
         if let Some(Located { object, place }) = &annotations
             && let Some((key, _)) = object["annotations"].entries().find(|(key, value)| {
-                [ANNOTATION, "com.redhat.openshift.versions"].iter().any(|ours| key.starts_with(ours))
+                [ANNOTATION, olm::OPENSHIFT_VERSIONS].iter().any(|ours| key.starts_with(ours))
                     && (value.is_number() || value.is_boolean())
             })
         {
@@ -206,6 +224,6 @@ impl Bundle {
     pub fn reads_targets(&self) -> bool {
         olm::pods(self.csv())
             .map(|pod| pod.0.to_string())
-            .any(|pod| pod.contains("olm.targetNamespaces") || pod.contains(r#""fieldPath":"metadata.annotations""#))
+            .any(|pod| pod.contains(olm::TARGETS) || pod.contains(r#""fieldPath":"metadata.annotations""#))
     }
 }

@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use crate::files::paths::split_at_folder;
+
 pub struct Revision {
     /// Of the work tree.
     top: PathBuf,
@@ -26,13 +28,6 @@ fn run(command: &mut Command) -> Result<String> {
     let complaint = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{}", complaint.lines().next().unwrap_or_default().trim_start_matches("fatal: "));
     Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\n', '\r']).to_owned())
-}
-
-/// The nearest folder that exists, without links, and the rest of the path.
-fn split_at_folder(path: &Path) -> Result<(PathBuf, PathBuf)> {
-    let path = std::path::absolute(path)?;
-    let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(&path);
-    Ok((folder.canonicalize()?, path.strip_prefix(folder)?.to_owned()))
 }
 
 impl Revision {

@@ -26,6 +26,8 @@ pub mod key {
     pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
     pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
     pub const INSTANCE: &str = "app.kubernetes.io/instance";
+    /// Charts put their version in these.
+    pub const VERSION_LABELS: [&str; 3] = ["app.kubernetes.io/version", "helm.sh/chart", "chart"];
     pub const HOOK: &str = "helm.sh/hook";
     pub const HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
     pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";

@@ -11,6 +11,8 @@ use super::{
 
 /// How the keys of a bundle's own annotations begin.
 pub const ANNOTATION: &str = "operators.operatorframework.io.bundle.";
+/// Among a bundle's own annotations: the versions of OpenShift that list it.
+pub const OPENSHIFT_VERSIONS: &str = "com.redhat.openshift.versions";
 pub const GROUP: &str = "operators.coreos.com";
 pub const API: &str = "operators.coreos.com/v1alpha1";
 pub const CSV: &str = "ClusterServiceVersion";

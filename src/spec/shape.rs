@@ -1,7 +1,7 @@
 //! Checks input against the schemas of our types and Kubernetes's. A general validator could tell neither a typo
 //! from a field newer than this build, nor leave a document that the later checks can still read.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::schema::{in_words, resolve, type_of, types};
 use crate::{
@@ -50,45 +50,47 @@ impl Checker<'_> {
         }
         let in_kubernetes = in_kubernetes || (schema.is_struct() && !schema.is_closed());
         match value {
-            Value::Array(items) => {
-                for (index, item) in items.iter_mut().enumerate() {
-                    if !self.fits(item, schema.items(), &format!("{pointer}/{index}"), in_kubernetes) {
-                        // A stand-in keeps the positions of the later items, which their messages name.
-                        let is_text = Schema(resolve(schema.items(), self.root).0).declared_type() == "string";
-                        *item = if is_text { json!("") } else { json!({}) };
-                    }
-                }
-            }
-            Value::Object(entries) => {
-                let mut misspelt = Vec::new();
-                entries.retain(|key, item| {
-                    let pointer = child_pointer(pointer, key);
-                    match schema.property(key) {
-                        Some(_) if item.is_null() => false,
-                        Some(field) => self.fits(item, field.0, &pointer, in_kubernetes),
-                        None if schema.is_struct() => self.unknown_survives(key, schema, &pointer, &mut misspelt),
-                        // The API server reads a null label or annotation as empty.
-                        None if item.is_null()
-                            && Schema(schema.additional_properties()).declared_type() == "string" =>
-                        {
-                            *item = json!("");
-                            true
-                        }
-                        None => self.fits(item, schema.additional_properties(), &pointer, in_kubernetes),
-                    }
-                });
-                for field in misspelt {
-                    self.problems.silence(self.place.at(child_pointer(pointer, &field)));
-                }
-                for field in schema.required().into_iter().filter(|field| !entries.contains_key(*field)) {
-                    let place = self.place.at(child_pointer(pointer, field));
-                    self.problems.error(place.clone(), format!("`{field}` is missing"), "Add it.");
-                    self.problems.silence(place);
-                }
-            }
+            Value::Array(items) => self.check_items(items, schema, pointer, in_kubernetes),
+            Value::Object(entries) => self.check_fields(entries, schema, pointer, in_kubernetes),
             _ => {}
         }
         true
+    }
+
+    fn check_items(&mut self, items: &mut [Value], schema: Schema, pointer: &str, in_kubernetes: bool) {
+        for (index, item) in items.iter_mut().enumerate() {
+            if !self.fits(item, schema.items(), &format!("{pointer}/{index}"), in_kubernetes) {
+                // A stand-in keeps the positions of the later items, which their messages name.
+                let is_text = Schema(resolve(schema.items(), self.root).0).declared_type() == "string";
+                *item = if is_text { json!("") } else { json!({}) };
+            }
+        }
+    }
+
+    fn check_fields(&mut self, entries: &mut Map<String, Value>, schema: Schema, pointer: &str, in_kubernetes: bool) {
+        let mut misspelt = Vec::new();
+        entries.retain(|key, item| {
+            let pointer = child_pointer(pointer, key);
+            match schema.property(key) {
+                Some(_) if item.is_null() => false,
+                Some(field) => self.fits(item, field.0, &pointer, in_kubernetes),
+                None if schema.is_struct() => self.unknown_survives(key, schema, &pointer, &mut misspelt),
+                // The API server reads a null label or annotation as empty.
+                None if item.is_null() && Schema(schema.additional_properties()).declared_type() == "string" => {
+                    *item = json!("");
+                    true
+                }
+                None => self.fits(item, schema.additional_properties(), &pointer, in_kubernetes),
+            }
+        });
+        for field in misspelt {
+            self.problems.silence(self.place.at(child_pointer(pointer, &field)));
+        }
+        for field in schema.required().into_iter().filter(|field| !entries.contains_key(*field)) {
+            let place = self.place.at(child_pointer(pointer, field));
+            self.problems.error(place.clone(), format!("`{field}` is missing"), "Add it.");
+            self.problems.silence(place);
+        }
     }
 
     fn unknown_survives(&mut self, key: &str, schema: Schema, pointer: &str, misspelt: &mut Vec<String>) -> bool {

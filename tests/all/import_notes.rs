@@ -43,7 +43,7 @@ fn a_charts_names_stay_and_what_no_placeholder_can_say_is_listed() {
 }
 
 #[test]
-fn manifests_keep_their_later_twin_and_their_exemptions_and_list_the_old_namespace() {
+fn manifests_keep_the_later_of_two_copies_and_their_exemptions_and_list_the_old_namespace() {
     let Some(mut workspace) = Workspace::with_helm() else { return };
     workspace.tag = "kube-system".into();
     let deployment = |script: &str| {
