@@ -28,10 +28,7 @@ pub async fn check(intent: &Intent<'_>, cluster: &Cluster, findings: &mut Findin
         let is_unchanged = intent
             .previous_of(&id)
             .is_some_and(|old| kinds::pod_template(old) == template && replicas(old) >= replicas(object));
-        template.is_some()
-            && !intent.is_in_new_namespace(&id)
-            && !object.annotation(key::HOOK).starts_with("test")
-            && !is_unchanged
+        template.is_some() && !intent.is_in_new_namespace(&id) && !kinds::is_test_hook(object) && !is_unchanged
     };
     let owners: Vec<_> = intent.objects.iter().filter(is_tried).collect();
     let admit = async |owner: &&Value| cluster.create(&pod_of(intent, cluster, owner).await, true).await;

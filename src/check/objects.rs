@@ -52,7 +52,7 @@ pub fn check_applied(objects: &[Located], findings: &mut Findings) {
 fn check_hook(object: &Value, place: &Place, findings: &mut Findings) {
     let is_deleted = object.annotation(key::HOOK_DELETE_POLICY).contains("hook-succeeded")
         || !Object(object).spec()["ttlSecondsAfterFinished"].is_null();
-    if kinds::is_hook(object) && !object.annotation(key::HOOK).starts_with("test") && !is_deleted {
+    if kinds::is_hook(object) && !kinds::is_test_hook(object) && !is_deleted {
         findings.add(rules::HOOK_DEBRIS, object, place.at("metadata/annotations"), "this hook outlives an uninstall");
     }
 }

@@ -12,7 +12,6 @@ use crate::{
         common::Object,
         json::Json,
         kinds,
-        kinds::key,
         roles::{Accounts, Binding, Subject},
     },
     render::bundle::{lift, rules::KINDS},
@@ -50,7 +49,7 @@ impl Draft {
         for (index, object) in objects.iter().enumerate() {
             let obstacle = obstacle(object, &roles);
             let is_replaced = replaced.contains(&index);
-            if is_replaced || object.annotation(key::HOOK).starts_with("test") {
+            if is_replaced || kinds::is_test_hook(object) {
                 // The bundle misses nothing.
             } else if ACCESSORIES.contains(&object.kind()) {
                 self.changed("These have `target: helm`, since no bundle can hold them.", object);

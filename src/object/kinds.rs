@@ -148,6 +148,11 @@ pub fn is_hook(object: &Value) -> bool {
     !object.annotation(key::HOOK).is_empty()
 }
 
+/// Whether only `helm test` runs it. Helm 2 had `test-success` and `test-failure`.
+pub fn is_test_hook(object: &Value) -> bool {
+    object.annotation(key::HOOK).split(',').all(|event| event.trim().starts_with("test"))
+}
+
 /// Whether `object` is a resource of `crd`.
 pub fn defines(crd: &Value, object: &Value) -> bool {
     let crd = Crd(crd);

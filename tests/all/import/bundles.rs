@@ -65,3 +65,16 @@ fn what_a_bundle_would_lack_is_named_and_one_edit_gives_the_bundle() {
     workspace.ok("dunnage check new/dist/bundle");
     find(&workspace.template("a new/dist/chart"), "DaemonSet", "agent");
 }
+
+#[test]
+fn only_a_hook_that_nothing_but_a_test_runs_is_left_out_unasked() {
+    let workspace = Workspace::new();
+    for (name, events, is_only_test) in [("test", "test", true), ("both", "test, post-install", false)] {
+        let hook = charts::config_map("@", "hook", &format!("annotations: {{helm.sh/hook: '{events}'}}"));
+        let notes = import_with(&workspace, name, OLMS_PATH, &[&hook]);
+        assert_eq!(notes.contains("OLM runs no hooks"), !is_only_test, "{notes}");
+        assert_eq!(workspace.path(&format!("{name}/dist/bundle")).exists(), is_only_test);
+        let findings = workspace.run("dunnage check all.yaml").stdout;
+        assert_eq!(findings.contains("hook-debris"), !is_only_test, "{findings}");
+    }
+}
