@@ -6,6 +6,7 @@ mod copy;
 mod parts;
 mod questions;
 mod rendering;
+mod secret_values;
 mod starter;
 
 use std::sync::Arc;

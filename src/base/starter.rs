@@ -3,10 +3,9 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{copy::Copy, rendering::Renderer};
+use super::{copy::Copy, rendering::Renderer, secret_values};
 use crate::{
     files::{Files, paths, scratch::Scratch},
     import::{IF_BUNDLED, Identity, Imported, Need, Note, Reading},
@@ -16,7 +15,7 @@ use crate::{
     },
     object::{
         chart::{ChartMetadata, leaves_of},
-        json::{Json, merge, object, visit_texts},
+        json::{Json, merge, object},
         kinds,
         kinds::some_of,
         release::ReleaseId,
@@ -28,7 +27,6 @@ use crate::{
 
 /// Where a chart that is not a folder is unpacked, beside the spec.
 const UNPACKED: &str = "chart";
-const NOT_A_SECRET: &str = "not-a-secret";
 
 /// `out` is the folder that the spec is for.
 pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Identity) -> Result<Imported> {
@@ -39,7 +37,7 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     let mut starter = Starter { renderer, values, notes: Vec::new() };
     let name = ChartMetadata(&copy.metadata).name();
     let rendering = starter.switch_crds_on(name, &copy.defaults).await?;
-    starter.forget_secrets(&rendering);
+    starter.notes.extend(secret_values::withhold(&mut starter.values, &rendering.objects));
     let (reading, _) = starter.renderer.read(&starter.values).await?;
     let mut spec = json!({
         "apiVersion": API_VERSION,
@@ -139,27 +137,6 @@ impl Starter {
             "the chart gives no object: turn its operator on with --set or --values"
         );
         Ok(rendering)
-    }
-
-    /// The spec is committed, so what the given values put into a Secret must not be in it.
-    fn forget_secrets(&mut self, rendering: &Rendering) {
-        let secrets = rendering.objects.iter().filter(|object| kinds::is_secret(object));
-        let entries = secrets.flat_map(|secret| kinds::SECRET_FIELDS.iter().flat_map(|field| secret[field].entries()));
-        let decoded = |text: &str| BASE64_STANDARD.decode(text).map(|it| String::from_utf8_lossy(&it).into_owned());
-        let data: Vec<_> = entries
-            .flat_map(|(_, entry)| [entry.text().to_owned(), decoded(entry.text()).unwrap_or_default()])
-            .collect();
-        let mut replaced = Vec::new();
-        visit_texts(&mut self.values, "", &mut |text, pointer| {
-            if !text.is_empty() && data.iter().any(|held| held == text || (text.len() >= 6 && held.contains(&*text))) {
-                *text = NOT_A_SECRET.into();
-                replaced.push(crate::object::json::dotted(pointer));
-            }
-        });
-        if !replaced.is_empty() {
-            let what = format!("These values end up in a Secret, so the spec has `{NOT_A_SECRET}` for them.");
-            self.notes.push(Note { kind: Need::Changed, what, objects: replaced });
-        }
     }
 
     /// Fails unless the spec gives a chart, and takes the bundle from its targets unless it gives a whole one.

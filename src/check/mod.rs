@@ -27,8 +27,10 @@ use crate::{
     problem::Place,
 };
 
-/// With a rule's name after it: an object's annotation that allows the rule for that object.
-pub const ALLOW: &str = "dunnage.dev/allow-";
+/// The reason for which an annotation of the object allows the rule.
+pub fn allowance<'a>(object: &'a Value, rule: &Rule) -> Option<&'a str> {
+    Some(object.annotation(&format!("dunnage.dev/allow-{}", rule.name))).filter(|reason| !reason.trim().is_empty())
+}
 
 #[derive(Serialize)]
 pub struct Finding {
@@ -55,9 +57,7 @@ pub struct Findings {
 
 impl Findings {
     fn add(&mut self, rule: &Rule, object: &Value, place: Place, message: impl Into<String>) {
-        let allowed = Some(object.annotation(&format!("{ALLOW}{}", rule.name)))
-            .filter(|reason| !reason.is_empty())
-            .or(self.allow.get(rule.name).map(String::as_str));
+        let allowed = allowance(object, rule).or(self.allow.get(rule.name).map(String::as_str));
         let (file, line) = place.file_and_line().map(|(file, line)| (file.to_owned(), line)).unzip();
         self.list.push(Finding {
             rule: rule.name,

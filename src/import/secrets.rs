@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Draft, Need, stub};
 use crate::{
-    check::{rules::LITERAL_SECRET, secrets::holds_private_key},
+    check::{allowance, rules::LITERAL_SECRET, secrets::holds_private_key},
     model::{placeholder, placeholder::Part},
     object::{
         json::{Json, dotted, visit_texts},
@@ -44,7 +44,7 @@ pub(super) fn visit_settings(object: &mut Value, visit: &mut impl FnMut(&mut Str
 }
 
 fn is_public(object: &Value) -> bool {
-    !object.annotation(&format!("{}{}", crate::check::ALLOW, LITERAL_SECRET.name)).is_empty()
+    allowance(object, LITERAL_SECRET).is_some()
 }
 
 /// The API server skips line ends in base64.

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::{csv, import, import_objects, operator_with};
 use crate::{
     import_notes::noted,
-    support::{Workspace, charts, documents, find},
+    support::{Workspace, charts, documents, find, yaml},
 };
 
 #[test]
@@ -95,4 +95,27 @@ fn what_kubernetes_would_refuse_and_what_is_added_or_dropped_is_named() {
     let outdated = charts::deployment("a", 1, "true", "").replace("apps/v1", "extensions/v1beta1");
     workspace.write("outdated.yaml", format!("---\n{outdated}"));
     workspace.run("dunnage import outdated.yaml").refuses("Deployment a: Kubernetes 1.16").says("apps/v1 replaces it");
+}
+
+#[test]
+fn a_number_that_a_kept_chart_puts_in_a_secret_stays_out_of_the_spec() {
+    let Some(workspace) = Workspace::with_helm() else { return };
+    let secret = "{apiVersion: v1, kind: Secret, metadata: {name: a}, data: {a: {{ toString .Values.pin | b64enc }} }, \
+                  stringData: {b: 'user:{{ .Values.long }}', c: '{{ int64 .Values.whole }}', d: '{{ .Values.port }}'}}";
+    let workload = charts::deployment("a", 1, "true", "");
+    charts::chart(&workspace, "op", &[("templates/a.yaml", &workload), ("templates/b.yaml", secret)]);
+    workspace.ok("dunnage import op --keep-chart --out kept --set pin=837492,long=83749201,whole=92837465,port=5432");
+    let values = yaml(&workspace.read("kept/dunnage.yaml"))["chart"]["base"]["values"].take();
+    assert_eq!(values, json!({"pin": 1, "long": 1, "whole": 1, "port": 5432}));
+}
+
+#[test]
+fn a_blank_reason_makes_no_secret_public() {
+    let workspace = Workspace::new();
+    let secret = charts::secret("token", "annotations: {dunnage.dev/allow-literal-secret: ' '}").replace('@', "a");
+    let notes = import_objects(&workspace, "new", &[&operator_with(""), &secret]);
+    assert_eq!(*noted(&notes, "held secret data"), json!(["Secret token"]));
+    workspace.write("secret.yaml", format!("---\n{secret}"));
+    workspace.spec("spec", "objects: [{file: secret.yaml, target: helm}]");
+    workspace.run("dunnage check spec.yaml --strict").refuses("literal-secret").says("0 allowed");
 }
