@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use self::grants::Grant;
+use self::{grants::Grant, surface::Selector};
 pub use self::{surface::Surface, values::ChartInterface};
 use super::{Findings, rules};
 use crate::{
@@ -73,8 +73,14 @@ fn changed_selectors(old: &Surface, new: &Surface, findings: &mut Findings) {
         None => json::selector(&selector["matchLabels"].labels()),
     };
     for after in &new.selectors {
-        let before = old.selectors.iter().find(|before| before.workload == after.workload);
-        if let Some(before) = before.filter(|before| before.selector != after.selector) {
+        // Workloads in different namespaces, or for different targets, can share a name.
+        let earlier: Vec<_> = old.selectors.iter().filter(|before| before.workload == after.workload).collect();
+        let is_kept = |before: &Selector| {
+            new.selectors.iter().any(|it| it.workload == before.workload && it.selector == before.selector)
+        };
+        if earlier.iter().all(|before| before.selector != after.selector)
+            && let Some(before) = earlier.iter().find(|before| !is_kept(before))
+        {
             let message =
                 format!("its selector changes from {} to {}", shown(&before.selector), shown(&after.selector));
             findings.add(rules::CHANGED_SELECTOR, &after.owner, after.place.clone(), message);

@@ -171,3 +171,21 @@ fn charts_that_dunnage_did_not_write_are_compared_too() {
         .says("may now use the ClusterRole cluster-admin in the whole cluster")
         .says("3 errors");
 }
+
+#[test]
+fn workloads_of_one_name_are_each_compared_with_their_own_earlier_self() {
+    let workspace = Workspace::new();
+    let write = |file: &str, labels: &[&str]| {
+        let workload = |(index, label): (usize, &&str)| {
+            let placed = format!("metadata: {{name: a, namespace: n{index}}}");
+            let workload = charts::deployment("a", 1, "true", "").replace("metadata: {name: a}", &placed);
+            format!("---\n{}\n", workload.replace("run: a", &format!("run: {label}")))
+        };
+        workspace.write(file, labels.iter().enumerate().map(workload).collect::<String>());
+    };
+    write("old.yaml", &["one", "two"]);
+    write("more.yaml", &["one", "two", "three"]);
+    write("changed.yaml", &["one", "other"]);
+    workspace.ok("dunnage check more.yaml --against old.yaml");
+    workspace.run("dunnage check changed.yaml --against old.yaml").refuses("from run=two to run=other").says("1 error");
+}
