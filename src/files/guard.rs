@@ -11,13 +11,15 @@ use super::{
     Files,
     index::{Index, fingerprint},
 };
-use crate::object::yaml;
+use crate::object::{manifests, yaml};
 
 /// The files that say whose output this is, and where in them.
 const PACKAGE_NAMES: [(&str, &str); 2] = [
     ("chart/Chart.yaml", "/name"),
     ("bundle/metadata/annotations.yaml", "/annotations/operators.operatorframework.io.bundle.package.v1"),
 ];
+/// This one says so in its heading.
+const MANIFESTS: &str = "manifests/install.yaml";
 
 /// `present` has what the folder holds at the paths of `wanted` and of `earlier`.
 pub fn check(folder: &Path, wanted: &Files, earlier: &Index, present: &BTreeMap<&str, Vec<u8>>) -> Result<()> {
@@ -64,10 +66,12 @@ pub fn check(folder: &Path, wanted: &Files, earlier: &Index, present: &BTreeMap<
 
 /// The file that names the package, and that name.
 fn package_of<'a>(content_of: impl Fn(&str) -> Option<&'a [u8]>) -> Option<(&'static str, String)> {
-    PACKAGE_NAMES.into_iter().find_map(|(path, pointer)| {
-        let documents = yaml::parse(str::from_utf8(content_of(path)?).ok()?, path).ok()?;
+    let text_of = |path| str::from_utf8(content_of(path)?).ok();
+    let in_field = PACKAGE_NAMES.into_iter().find_map(|(path, pointer)| {
+        let documents = yaml::parse(text_of(path)?, path).ok()?;
         Some((path, documents.first()?.pointer(pointer)?.as_str()?.to_owned()))
-    })
+    });
+    in_field.or_else(|| Some((MANIFESTS, manifests::identity(text_of(MANIFESTS)?)?.0.to_owned())))
 }
 
 /// A line for each path.

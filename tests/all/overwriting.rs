@@ -45,7 +45,12 @@ fn a_checkout_with_crlf_is_no_edit_and_a_merge_conflict_is_named() {
 
 #[test]
 fn another_packages_output_stays() {
-    for (target, folder, other_target) in [("helm", "chart", "olm"), ("olm", "bundle", "helm")] {
+    for (target, folder, other_target) in [
+        ("helm", "chart", "olm"),
+        ("olm", "bundle", "helm"),
+        ("manifests", "manifests", "helm"),
+        ("helm", "chart", "manifests"),
+    ] {
         let workspace = Workspace::new();
         workspace.package("out", &format!("targets: [{target}]"));
         workspace.spec("other", &format!("{{name: other, targets: [{other_target}]}}"));
