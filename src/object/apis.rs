@@ -1,4 +1,7 @@
 //! Which API versions each version of Kubernetes serves by default. A version of Kubernetes is its minor number.
+//!
+//! The numbers are those of `zz_generated.prerelease-lifecycle.go` in `k8s.io/api`, or where that comes first, of the
+//! release whose `k8s.io/api` no longer has the type.
 
 use std::collections::BTreeSet;
 
@@ -31,6 +34,7 @@ const STABLE: &[(&str, &str, u64)] = &[
     ("autoscaling/v2", "HorizontalPodAutoscaler", 0),
     ("batch/v1", "CronJob Job", 0),
     ("certificates.k8s.io/v1", "CertificateSigningRequest", 0),
+    ("certificates.k8s.io/v1", "ClusterTrustBundle PodCertificateRequest", 37),
     ("coordination.k8s.io/v1", "Lease", 0),
     ("discovery.k8s.io/v1", "EndpointSlice", 0),
     ("events.k8s.io/v1", "Event", 0),
@@ -41,9 +45,11 @@ const STABLE: &[(&str, &str, u64)] = &[
     ("policy/v1", "PodDisruptionBudget", 0),
     ("rbac.authorization.k8s.io/v1", "ClusterRole ClusterRoleBinding Role RoleBinding", 0),
     ("resource.k8s.io/v1", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice", 34),
+    ("resource.k8s.io/v1", "DeviceTaintRule", 37),
     ("scheduling.k8s.io/v1", "PriorityClass", 0),
     ("storage.k8s.io/v1", "CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttachment", 0),
     ("storage.k8s.io/v1", "VolumeAttributesClass", 34),
+    ("storagemigration.k8s.io/v1", "StorageVersionMigration", 37),
 ];
 
 /// Each API version with its kinds, and the first Kubernetes without them.
@@ -80,6 +86,26 @@ const REMOVED: &[(&str, &str, u64)] = &[
     ("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema PriorityLevelConfiguration", 32),
 ];
 
+/// As [`REMOVED`], for those that a cluster served only if its admin switched them on.
+const REMOVED_OPTIONAL: &[(&str, &str, u64)] = &[
+    ("settings.k8s.io/v1alpha1", "PodPreset", 20),
+    ("admissionregistration.k8s.io/v1alpha1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 32),
+    ("admissionregistration.k8s.io/v1beta1", "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding", 34),
+    ("authentication.k8s.io/v1alpha1", "SelfSubjectReview", 32),
+    ("authentication.k8s.io/v1beta1", "SelfSubjectReview", 33),
+    ("certificates.k8s.io/v1alpha1", "PodCertificateRequest", 35),
+    ("certificates.k8s.io/v1alpha1", "ClusterTrustBundle", 37),
+    ("networking.k8s.io/v1alpha1", "ClusterCIDR", 29),
+    ("networking.k8s.io/v1alpha1", "IPAddress ServiceCIDR", 33),
+    ("networking.k8s.io/v1beta1", "IPAddress ServiceCIDR", 37),
+    ("resource.k8s.io/v1alpha1", "ResourceClaim ResourceClaimTemplate", 27),
+    ("resource.k8s.io/v1alpha2", "ResourceClaim ResourceClaimTemplate ResourceSlice", 31),
+    ("resource.k8s.io/v1alpha3", "DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice", 34),
+    ("storage.k8s.io/v1alpha1", "VolumeAttributesClass", 35),
+    ("storage.k8s.io/v1beta1", "VolumeAttributesClass", 37),
+    ("storagemigration.k8s.io/v1alpha1", "StorageVersionMigration", 35),
+];
+
 /// Each API version, and each again with a kind after it, as a cluster tells them to a chart.
 pub fn served_by(kubernetes: u64) -> BTreeSet<String> {
     let stable = STABLE.iter().filter(|(_, _, added)| *added <= kubernetes);
@@ -111,12 +137,43 @@ pub fn was_ever_served(api: &str) -> bool {
 pub fn removal_of(object: &Value) -> Option<String> {
     let (api, kind) = (Object(object).api_version(), object.kind());
     let has_kind = |kinds: &str| kinds.split_whitespace().any(|known| known == kind);
-    let is_beta = |known: &str| known == api;
-    // The alpha of a kind went no later than its beta.
-    let is_alpha = |known: &str| api.contains("alpha") && kinds::group_of(known) == kinds::group_of(api);
-    let (_, _, removed) =
-        REMOVED.iter().find(|(known, kinds, _)| (is_beta(known) || is_alpha(known)) && has_kind(kinds))?;
+    let of_kind = || REMOVED.iter().chain(REMOVED_OPTIONAL).filter(|(_, kinds, _)| has_kind(kinds));
+    let gone = if let Some((_, _, removed)) = of_kind().find(|(known, ..)| *known == api) {
+        format!("Kubernetes 1.{removed} and later do not serve")
+    } else if api.contains("alpha") && of_kind().any(|(known, ..)| kinds::group_of(known) == kinds::group_of(api)) {
+        // Most of the oldest alphas have no number on record.
+        "Kubernetes no longer serves".to_owned()
+    } else {
+        return None;
+    };
     let successor = STABLE.iter().rfind(|(_, kinds, _)| has_kind(kinds));
     let instead = successor.map_or("nothing replaces it".to_owned(), |(stable, ..)| format!("{stable} replaces it"));
-    Some(format!("Kubernetes 1.{removed} and later do not serve {api} {kind}, and {instead}"))
+    Some(format!("{gone} {api} {kind}, and {instead}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_api_is_served_from_the_version_that_added_it_until_the_one_that_removed_it() {
+        for (api, first) in [
+            ("flowcontrol.apiserver.k8s.io/v1", 29),
+            ("admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy", 30),
+            ("resource.k8s.io/v1", 34),
+            ("admissionregistration.k8s.io/v1/MutatingAdmissionPolicy", 36),
+            ("certificates.k8s.io/v1/ClusterTrustBundle", 37),
+        ] {
+            assert_eq!([first - 1, first].map(|minor| served_by(minor).contains(api)), [false, true], "{api}");
+        }
+        let flow_control = "flowcontrol.apiserver.k8s.io/v1beta3";
+        assert_eq!([31, 32].map(|minor| served_by(minor).contains(flow_control)), [true, false]);
+    }
+
+    #[test]
+    fn an_api_that_was_off_by_default_was_never_served() {
+        let policy = "admissionregistration.k8s.io/v1beta1/ValidatingAdmissionPolicy";
+        assert!(!served_by(29).contains(policy) && !was_ever_served(policy));
+        assert!(is_prerelease("storagemigration.k8s.io/v1alpha1"));
+    }
 }

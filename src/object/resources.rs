@@ -29,6 +29,7 @@ const RESOURCES: &[(&str, &str)] = &[
     ("discovery.k8s.io", "endpointslices"),
     ("events.k8s.io", "events"),
     ("flowcontrol.apiserver.k8s.io", "flowschemas prioritylevelconfigurations"),
+    ("internal.apiserver.k8s.io", "storageversions"),
     ("networking.k8s.io", "ingressclasses ingresses ipaddresses networkpolicies servicecidrs"),
     ("node.k8s.io", "runtimeclasses"),
     ("policy", "poddisruptionbudgets podsecuritypolicies"),
@@ -39,6 +40,7 @@ const RESOURCES: &[(&str, &str)] = &[
         "storage.k8s.io",
         "csidrivers csinodes csistoragecapacities storageclasses volumeattachments volumeattributesclasses",
     ),
+    ("storagemigration.k8s.io", "storageversionmigrations"),
     ("extensions", "daemonsets deployments ingresses networkpolicies podsecuritypolicies replicasets"),
 ];
 

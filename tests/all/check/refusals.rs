@@ -16,12 +16,20 @@ fn a_removed_api_version_is_an_error_that_names_its_successor() {
         ("autoscaling/v2beta2", "HorizontalPodAutoscaler", "autoscaling/v2 replaces it"),
         ("extensions/v1beta1", "Ingress", "networking.k8s.io/v1 replaces it"),
         ("flowcontrol.apiserver.k8s.io/v1beta3", "FlowSchema", "Kubernetes 1.32 and later"),
+        ("admissionregistration.k8s.io/v1beta1", "ValidatingAdmissionPolicy", "Kubernetes 1.34 and later"),
+        ("resource.k8s.io/v1alpha3", "DeviceClass", "resource.k8s.io/v1 replaces it"),
+        ("rbac.authorization.k8s.io/v1alpha1", "Role", "no longer serves rbac.authorization.k8s.io/v1alpha1 Role"),
     ] {
         workspace.write("a.yaml", object(api, kind, "a"));
         assert_eq!(rules(&workspace.run("dunnage check a.yaml -o json").refuses(words)), "removed-api");
     }
-    workspace
-        .write("a.yaml", object("policy/v1", "PodDisruptionBudget", "a") + &object("a.test/v1beta1", "Ingress", "a"));
+    let served = [
+        ("policy/v1", "PodDisruptionBudget"),
+        ("a.test/v1beta1", "Ingress"),
+        ("admissionregistration.k8s.io/v1beta1", "MutatingAdmissionPolicy"),
+        ("resource.k8s.io/v1beta1", "DeviceClass"),
+    ];
+    workspace.write("a.yaml", served.map(|(api, kind)| object(api, kind, "a")).concat());
     assert_eq!(rules(&workspace.ok("dunnage check a.yaml -o json")), "");
 
     workspace.write("a.yaml", object("policy/v1beta1", "PodDisruptionBudget", "a"));
