@@ -31,23 +31,24 @@ struct Limit {
 
 #[derive(Clone, Copy)]
 enum Form {
-    Any,
+    /// What the API server asks of every name, since that is a step of a URL.
+    PathStep,
     Subdomain,
     Label,
     /// A label that starts with a letter.
     Host,
+    Port,
     LabelValue,
 }
 
 impl Form {
     /// What it allows, if that is not this text.
     fn refusal(self, text: &str) -> Option<&'static str> {
-        let is_label = |text: &str| {
-            let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-            !text.is_empty() && text.chars().all(is_allowed) && !text.starts_with('-') && !text.ends_with('-')
-        };
+        let is_label = names::has_label_form;
         let (fits, allowed) = match self {
-            Self::Any => (true, ""),
+            Self::PathStep => {
+                (!text.contains(['/', '%']) && ![".", ".."].contains(&text), "characters other than `/` and `%`")
+            }
             Self::Subdomain => {
                 (text.split('.').all(is_label), "lower-case letters and digits, with `-` or `.` between")
             }
@@ -56,26 +57,35 @@ impl Form {
                 is_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
                 "lower-case letters and digits, with `-` between and a letter first",
             ),
+            Self::Port => (
+                is_label(text) && text.contains(|c: char| c.is_ascii_lowercase()) && !text.contains("--"),
+                "lower-case letters and digits, with one `-` between and at least one letter",
+            ),
             Self::LabelValue => (names::is_label_value(text), "letters and digits, with `-`, `_` or `.` between"),
         };
         (!fits).then_some(allowed)
     }
 }
 
-/// `None` for a kind that takes any name.
+/// `None` for a CRD, which has a rule of its own.
 fn limit_on_name(object: &Value) -> Option<Limit> {
+    let any = ("an object's name", usize::MAX, Form::PathStep);
     let (what, length, form) = match (kinds::group_of(Object(object).api_version()), object.kind()) {
-        (kinds::RBAC | "certificates.k8s.io" | "policy", _) | (_, "Event" | "IPAddress" | "APIService") => return None,
-        // It has a rule of its own.
         (_, kinds::CRD) => return None,
-        (group, _) if group.ends_with("openshift.io") => return None,
+        (kinds::RBAC | "apiregistration.k8s.io" | "certificates.k8s.io" | "policy", _) => any,
+        ("", "Event") | ("networking.k8s.io", "IPAddress") => any,
+        (group, _) if group.ends_with("openshift.io") => any,
+        // Kubernetes 1.36 allows a digit first, and the earlier ones that dunnage supports do not.
         ("", "Service") => ("a Service's name", 63, Form::Host),
         ("", "Namespace") => ("a Namespace's name", 63, Form::Label),
-        ("batch", "Job") => ("a Job's name, which becomes a label,", 63, Form::Subdomain),
+        ("batch", "Job") if Object(object).spec()["manualSelector"] != true => {
+            ("a Job's name, which becomes a label,", 63, Form::Subdomain)
+        }
         ("batch", "CronJob") => ("a CronJob's name", 52, Form::Subdomain),
         // The API server takes 63, and then refuses every pod.
         ("apps", "StatefulSet") => ("a StatefulSet's name, which becomes a label with a hash,", 52, Form::Label),
-        ("storage.k8s.io", "CSIDriver") => ("a CSIDriver's name", 63, Form::Any),
+        // The API server takes 253, and then refuses every volume that names the driver.
+        ("storage.k8s.io", "CSIDriver") => ("a CSIDriver's name", 63, Form::Subdomain),
         _ => ("an object's name", 253, Form::Subdomain),
     };
     Some(Limit { what, length, form })
@@ -92,23 +102,23 @@ fn limited_texts(object: &Value) -> Vec<(String, &str, Limit)> {
         let labels = object.pointer(&pointer).into_iter().flat_map(Json::entries);
         texts.extend(labels.map(|(key, value)| (child_pointer(&pointer, key), value.text(), label)));
     }
-    let mut add_names = |list: String, what: &'static str, length: usize| {
+    let mut add_names = |list: String, what: &'static str, length: usize, form: Form| {
         for (index, item) in object.pointer(&list).map_or(&[][..], Json::list).iter().enumerate() {
-            let limit = Limit { what, length, form: Form::Label };
+            let limit = Limit { what, length, form };
             let name = item["name"].as_str().filter(|name| !name.is_empty());
             texts.extend(name.map(|name| (format!("{list}/{index}/name"), name, limit)));
         }
     };
     if Object(object).api_version() == "v1" && object.kind() == "Service" {
-        add_names("/spec/ports".to_owned(), "the name of a Service's port", 63);
+        add_names("/spec/ports".to_owned(), "the name of a Service's port", 63, Form::Label);
     }
     if let Some((template, pod)) = template.zip(Pod::of(object)) {
-        add_names(format!("{template}/spec/volumes"), "a volume's name", 63);
+        add_names(format!("{template}/spec/volumes"), "a volume's name", 63, Form::Label);
         for list in ["initContainers", "containers"] {
-            add_names(format!("{template}/spec/{list}"), "a container's name", 63);
+            add_names(format!("{template}/spec/{list}"), "a container's name", 63, Form::Label);
         }
         for (container, _) in pod.located_containers() {
-            add_names(format!("{template}/spec/{container}/ports"), "the name of a container's port", 15);
+            add_names(format!("{template}/spec/{container}/ports"), "the name of a container's port", 15, Form::Port);
         }
     }
     texts

@@ -3,9 +3,14 @@
 /// Helm refuses a longer name for a release.
 pub const LONGEST_RELEASE: usize = 53;
 
-pub fn is_dns_label(name: &str) -> bool {
+/// Lower-case letters and digits with dashes between, at any length.
+pub fn has_label_form(name: &str) -> bool {
     let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    (1..=63).contains(&name.len()) && name.chars().all(allowed) && !name.starts_with('-') && !name.ends_with('-')
+    !name.is_empty() && name.chars().all(allowed) && !name.starts_with('-') && !name.ends_with('-')
+}
+
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && has_label_form(name)
 }
 
 /// The form of a package's name, and of a Service's.
@@ -13,8 +18,9 @@ pub fn is_label_from_letter(name: &str) -> bool {
     is_dns_label(name) && name.starts_with(|c: char| c.is_ascii_lowercase())
 }
 
+/// Unlike DNS, Kubernetes limits only the whole, and not each label.
 pub fn is_dns_name(name: &str) -> bool {
-    name.len() <= 253 && name.split('.').all(is_dns_label)
+    name.len() <= 253 && name.split('.').all(has_label_form)
 }
 
 pub fn is_label_value(value: &str) -> bool {

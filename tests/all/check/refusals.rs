@@ -1,7 +1,11 @@
 //! What the API server would refuse: removed API versions, and names.
 
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
 use super::rules;
-use crate::support::{Workspace, charts};
+use crate::support::{Helm, Sandbox, Workspace, charts, items};
 
 fn object(api: &str, kind: &str, name: &str) -> String {
     format!("---\n{{apiVersion: {api}, kind: {kind}, metadata: {{name: '{name}'}}}}\n")
@@ -52,6 +56,7 @@ fn each_kind_has_its_own_limit_on_names() {
         ("batch/v1", "Job", 63),
         ("batch/v1", "CronJob", 52),
         ("apps/v1", "StatefulSet", 52),
+        ("storage.k8s.io/v1", "CSIDriver", 63),
         ("v1", "ConfigMap", 253),
     ] {
         assert_eq!(
@@ -68,6 +73,74 @@ fn each_kind_has_its_own_limit_on_names() {
         &workload.replace("name: main,", "name: main, ports: [{name: webhook-listener, containerPort: 1}],")
     ));
     assert!(check(&workload.replace("run: a", &format!("run: {}", "a".repeat(64)))));
+}
+
+/// Makes an object that has the name at one place.
+type Maker = Box<dyn Fn(&str) -> Value>;
+
+fn makers() -> Vec<Maker> {
+    fn whole(api: &str, kind: &str, name: &str, spec: Value) -> Value {
+        json!({"apiVersion": api, "kind": kind, "metadata": {"name": name}, "spec": spec})
+    }
+    fn pod(container: &str, port: &str, volume: &str) -> Value {
+        let container = json!({"name": container, "image": "a", "ports": [{"name": port, "containerPort": 1}]});
+        json!({"restartPolicy": "Never", "containers": [container], "volumes": [{"name": volume, "emptyDir": {}}]})
+    }
+    let template = || json!({"metadata": {"labels": {"a": "b"}}, "spec": pod("a", "a", "a")});
+    let mut makers: Vec<Maker> = vec![
+        Box::new(|name| whole("v1", "Service", name, json!({"ports": [{"port": 1}]}))),
+        Box::new(|name| whole("v1", "Service", "a", json!({"ports": [{"name": name, "port": 1}]}))),
+        Box::new(|name| whole("v1", "Pod", name, pod("a", "a", "a"))),
+        Box::new(|name| whole("v1", "Pod", "a", pod(name, "a", "a"))),
+        Box::new(|name| whole("v1", "Pod", "a", pod("a", name, "a"))),
+        Box::new(|name| whole("v1", "Pod", "a", pod("a", "a", name))),
+        Box::new(
+            |name| json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "labels": {"a": name}}}),
+        ),
+        Box::new(move |name| whole("batch/v1", "Job", name, json!({"template": template()}))),
+        Box::new(move |name| {
+            let spec = json!({"manualSelector": true, "selector": {"matchLabels": {"a": "b"}}, "template": template()});
+            whole("batch/v1", "Job", name, spec)
+        }),
+        Box::new(move |name| {
+            let spec = json!({"schedule": "0 0 * * *", "jobTemplate": {"spec": {"template": template()}}});
+            whole("batch/v1", "CronJob", name, spec)
+        }),
+    ];
+    for (api, kind) in [
+        ("v1", "Namespace"),
+        ("v1", "ConfigMap"),
+        ("v1", "ServiceAccount"),
+        ("policy/v1", "PodDisruptionBudget"),
+        ("rbac.authorization.k8s.io/v1", "ClusterRole"),
+        ("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration"),
+    ] {
+        makers.push(Box::new(move |name| whole(api, kind, name, json!({}))));
+    }
+    makers
+}
+
+#[test]
+fn check_refuses_the_names_that_the_api_server_does() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let forms = ["a.b", "1a", "12", "Ab", "a:b", "a_b", "a--b", "a-", "a%b", "a/b"].map(str::to_owned);
+    let names = [&forms[..], &[15, 16, 52, 53, 63, 64, 253, 254].map(|length| "a".repeat(length))].concat();
+    for (number, make) in makers().iter().enumerate() {
+        // Both name the file of an object that they refuse.
+        for (index, name) in names.iter().enumerate() {
+            sandbox.write_exactly(&format!("{number}/name-{index}.json"), make(name).to_string());
+        }
+        let refused_in = |text: &str| -> BTreeSet<_> {
+            let named = names.iter().enumerate().filter(|(index, _)| text.contains(&format!("/name-{index}.json")));
+            named.map(|(_, name)| name).collect()
+        };
+        let server = sandbox.run(&format!("kubectl create -n @ --dry-run=server --validate=false -f {number}")).stderr;
+        let report = sandbox.run(&format!("dunnage check {number} -o json")).json();
+        let found = items(&report["findings"]).iter().filter(|finding| finding["rule"] == "invalid-name");
+        let files: String = found.map(|finding| finding["file"].to_string()).collect();
+        assert_eq!(refused_in(&files), refused_in(&server), "{}\n{server}", make("NAME"));
+        assert!((1..names.len()).contains(&refused_in(&server).len()), "{server}");
+    }
 }
 
 #[test]

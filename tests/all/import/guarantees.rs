@@ -119,3 +119,11 @@ fn a_blank_reason_makes_no_secret_public() {
     workspace.spec("spec", "objects: [{file: secret.yaml, target: helm}]");
     workspace.run("dunnage check spec.yaml --strict").refuses("literal-secret").says("0 allowed");
 }
+
+#[test]
+fn a_deployment_may_have_a_name_that_is_too_long_for_a_dns_label() {
+    let (workspace, name) = (Workspace::new(), "d".repeat(70));
+    let workload = charts::deployment("a", 1, "true", "").replace("{name: a}", &format!("{{name: {name}}}"));
+    import_objects(&workspace, "new", &[&workload]);
+    assert_eq!(yaml(&workspace.read("new/dunnage.yaml"))["workloads"][0]["objectName"], name);
+}
