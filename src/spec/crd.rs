@@ -110,7 +110,7 @@ impl Crd {
         self
     }
 
-    /// Adds an example resource.
+    /// Adds an example resource, or the path of a file of them.
     #[must_use]
     #[track_caller]
     pub fn sample(mut self, resource: impl Serialize) -> Self {

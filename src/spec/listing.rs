@@ -16,7 +16,7 @@ pub struct Listing {
     pub(crate) display_name: Option<String>,
     /// The long description, in Markdown.
     pub(crate) about: Option<String>,
-    /// Who publishes it. The first maintainer or the display name, unless given.
+    /// Who publishes it. Unless given, the maintainer who is first by name, or else the display name.
     pub(crate) provider: Option<String>,
     /// A PNG, JPEG, GIF or SVG file.
     pub(crate) icon: Option<PathBuf>,

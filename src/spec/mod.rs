@@ -98,7 +98,8 @@ pub struct Spec {
     /// Admission and conversion webhooks.
     pub(crate) webhooks: Vec<Webhook>,
     /// The author's own chart values: by name, a JSON Schema with a `default`, or with `required: true` for one
-    /// that whoever installs must give. Any string in a pod or an object can use one as `${dunnage.values.NAME}`.
+    /// that whoever installs must give. A string in a pod or an object can use one as `${dunnage.values.NAME}`, except
+    /// in a workload's `resources` and `imagePullPolicy`, which are chart values already.
     pub(crate) values: serde_json::Map<String, Value>,
     /// Further Kubernetes objects.
     pub(crate) objects: Vec<Object>,
@@ -190,7 +191,8 @@ impl Spec {
         self
     }
 
-    /// How the hubs present the package. What it leaves out stays as it was, such as from [`from_cargo`](Self::from_cargo).
+    /// How the hubs present the package. What it leaves out stays as it was, such as from
+    /// [`from_cargo`](Self::from_cargo).
     #[must_use]
     #[track_caller]
     pub fn listing(mut self, listing: Listing) -> Self {

@@ -16,7 +16,8 @@ pub struct Olm {
     pub(crate) channels: Vec<String>,
     /// The default channel. Unless given, the first of `channels`; a pre-release or another channel leaves it as it is.
     pub(crate) default_channel: Option<String>,
-    /// The version that this one replaces, or a CSV's full name. The channel's next lower version, unless given.
+    /// The version that this one replaces, or a CSV's full name. Unless given, the channel's next lower version that
+    /// is not in `skips`.
     pub(crate) replaces: Option<String>,
     /// Versions that upgrade straight to this one, and are never installed on the way.
     pub(crate) skips: Vec<String>,

@@ -31,8 +31,8 @@ pub struct Workload {
     pub(crate) replicas: Option<u32>,
     /// Leaves the number of pods out of the object, so that an upgrade does not undo what an autoscaler has set.
     pub(crate) omit_replicas: bool,
-    /// Granted wherever the release watches, and in its own namespace. Those on cluster-scoped kinds are moved to
-    /// `clusterRules`.
+    /// Granted wherever the release watches, and in its own namespace. Those on paths, and on the cluster-scoped kinds
+    /// of Kubernetes and of the package, are moved to `clusterRules`.
     pub(crate) rules: Vec<Rule>,
     /// Granted in the release's own namespace only.
     pub(crate) own_rules: Vec<Rule>,
@@ -229,7 +229,8 @@ impl Workload {
 pub struct Account {
     /// Its name, the same in every release.
     pub(crate) name: String,
-    /// Granted wherever the release watches, and in its own namespace.
+    /// Granted wherever the release watches, and in its own namespace. Unlike a workload's, those on cluster-scoped
+    /// kinds are not moved: write them in `clusterRules`.
     pub(crate) rules: Vec<Rule>,
     /// Granted in the whole cluster.
     pub(crate) cluster_rules: Vec<Rule>,

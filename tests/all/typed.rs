@@ -374,3 +374,14 @@ fn a_named_object_is_not_deleted_for_a_workload_that_never_ran() {
     let slip = spec.operand(kind!(Secret).name("key").workload("agnet"));
     assert_eq!(errors(&slip)[0].remedy, "Did you mean `agent`?");
 }
+
+#[test]
+fn a_sample_can_be_the_path_of_a_file() {
+    let workspace = Workspace::new();
+    let sample =
+        serde_json::json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "from-file"}});
+    workspace.write_exactly("sample.json", sample.to_string());
+    let crd = Crd::file(crate::support::project("templates/init/crd.yaml")).sample("sample.json");
+    let files = package().relative_to(workspace.path("")).crd(crd).workload(manager()).render().unwrap();
+    assert!(files.iter().any(|(_, content)| String::from_utf8_lossy(content).contains("from-file")));
+}

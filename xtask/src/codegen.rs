@@ -61,7 +61,7 @@ fn update(path: &str, text: &str, check: bool) -> Result<String> {
 /// A table for the spec, and one for each of its own types.
 fn spec_reference(schema: &Value) -> String {
     let mut text = String::from(
-        "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. The builder has a method for each field.\n",
+        "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. The builder can set each field.\n",
     );
     let definitions = schema["definitions"].as_object().into_iter().flatten().filter(|(name, _)| !name.contains('.'));
     for (name, definition) in
@@ -110,7 +110,8 @@ fn type_of(node: &Value) -> String {
         (Some(name), _) if name.contains('.') => format!("Kubernetes {}", name.rsplit('.').next().unwrap_or(name)),
         (Some(name), _) => format!("[{name}](#{})", name.to_lowercase()),
         (_, Some("array")) => format!("list of {}", type_of(&node["items"])),
-        (_, Some("object") | None) => "map".into(),
+        (_, Some("object")) => "map".into(),
+        (_, None) => "any".into(),
         (_, Some(other)) => other.into(),
     }
 }
