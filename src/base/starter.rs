@@ -1,15 +1,11 @@
 //! `import --keep-chart`: the first spec over an author's chart.
 
-use std::{
-    collections::BTreeSet,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use super::{copy::Copy, rendering::Renderer};
+use super::{copy::Copy, rendering::Renderer, secret_values};
 use crate::{
     files::{Files, paths, scratch::Scratch},
     import::{IF_BUNDLED, Identity, Imported, Need, Note, Reading},
@@ -19,7 +15,7 @@ use crate::{
     },
     object::{
         chart::{ChartMetadata, leaves_of},
-        json::{Json, merge, object, visit_texts},
+        json::{Json, merge, object},
         kinds,
         kinds::some_of,
         release::ReleaseId,
@@ -31,7 +27,6 @@ use crate::{
 
 /// Where a chart that is not a folder is unpacked, beside the spec.
 const UNPACKED: &str = "chart";
-const NOT_A_SECRET: &str = "not-a-secret";
 
 /// `out` is the folder that the spec is for.
 pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Identity) -> Result<Imported> {
@@ -42,7 +37,7 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     let mut starter = Starter { renderer, values, notes: Vec::new() };
     let name = ChartMetadata(&copy.metadata).name();
     let rendering = starter.switch_crds_on(name, &copy.defaults).await?;
-    starter.forget_secrets(&rendering);
+    starter.notes.extend(secret_values::withhold(&mut starter.values, &rendering.objects));
     let (reading, _) = starter.renderer.read(&starter.values).await?;
     let mut spec = json!({
         "apiVersion": API_VERSION,
@@ -55,7 +50,8 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     starter.advise(&copy.defaults);
     let mut files = Files::default();
     spec["chart"]["base"]["path"] = if Path::new(reference).is_dir() {
-        json!(paths::with_slashes(&paths::relative(&resolved(out)?, &folder.canonicalize()?)))
+        let (existing, rest) = paths::split_at_folder(out)?;
+        json!(paths::with_slashes(&paths::relative(&existing.join(rest), &folder.canonicalize()?)))
     } else {
         files.add_folder(UNPACKED, Files::read_top(folder, |_| true)?);
         starter.note(Need::Changed, format!("The chart is unpacked into {UNPACKED}/, for you to edit."));
@@ -64,13 +60,6 @@ pub async fn import(reference: &str, out: &Path, values: &Values, identity: &Ide
     spec["chart"]["base"] = spec["chart"]["base"].take().without_blanks();
     files.add("dunnage.yaml", serde_json::from_value::<Spec>(spec)?.to_yaml()?)?;
     Imported::new(files, starter.notes)
-}
-
-/// The folder need not exist yet.
-fn resolved(folder: &Path) -> Result<PathBuf> {
-    let folder = std::path::absolute(folder)?;
-    let existing = folder.ancestors().find(|ancestor| ancestor.exists()).context("the folder has no root")?;
-    Ok(existing.canonicalize()?.join(folder.strip_prefix(existing)?))
 }
 
 /// As Helm reads the flags: a chart that has no values of its own prints them.
@@ -94,6 +83,13 @@ fn chart_only(reading: &Reading) -> Vec<String> {
         _ => object.clone(),
     };
     Vec::from_iter(reading.lacking.iter().map(entry).collect::<BTreeSet<_>>())
+}
+
+/// Without places and remedies, which are those of a spec that the author has not written.
+fn causes(error: &anyhow::Error) -> String {
+    let Some(invalid) = error.downcast_ref::<InvalidSpec>() else { return format!("{error:#}") };
+    let errors = invalid.findings().into_iter().filter(|finding| finding.severity == Severity::Error);
+    Vec::from_iter(errors.map(|finding| finding.cause).collect::<BTreeSet<_>>()).join("; ")
 }
 
 fn count_crds(rendering: &Rendering) -> usize {
@@ -143,27 +139,6 @@ impl Starter {
         Ok(rendering)
     }
 
-    /// The spec is committed, so what the given values put into a Secret must not be in it.
-    fn forget_secrets(&mut self, rendering: &Rendering) {
-        let secrets = rendering.objects.iter().filter(|object| kinds::is_secret(object));
-        let entries = secrets.flat_map(|secret| kinds::SECRET_FIELDS.iter().flat_map(|field| secret[field].entries()));
-        let decoded = |text: &str| BASE64_STANDARD.decode(text).map(|it| String::from_utf8_lossy(&it).into_owned());
-        let data: Vec<_> = entries
-            .flat_map(|(_, entry)| [entry.text().to_owned(), decoded(entry.text()).unwrap_or_default()])
-            .collect();
-        let mut replaced = Vec::new();
-        visit_texts(&mut self.values, "", &mut |text, pointer| {
-            if !text.is_empty() && data.iter().any(|held| held == text || (text.len() >= 6 && held.contains(&*text))) {
-                *text = NOT_A_SECRET.into();
-                replaced.push(crate::object::json::dotted(pointer));
-            }
-        });
-        if !replaced.is_empty() {
-            let what = format!("These values end up in a Secret, so the spec has `{NOT_A_SECRET}` for them.");
-            self.notes.push(Note { kind: Need::Changed, what, objects: replaced });
-        }
-    }
-
     /// Fails unless the spec gives a chart, and takes the bundle from its targets unless it gives a whole one.
     fn prove(&mut self, spec: &mut Value, reading: &Reading) -> Result<()> {
         let generate = |spec: &Value| render::all(&super::resolve(&serde_json::from_value(spec.clone())?)?);
@@ -178,22 +153,12 @@ impl Starter {
         }
         if let Some(obstacle) = obstacle {
             generate(spec).context("the chart cannot be kept")?;
-            let obstacle = match obstacle.downcast_ref::<InvalidSpec>() {
-                Some(invalid) => Vec::from_iter(
-                    invalid
-                        .findings()
-                        .into_iter()
-                        .filter(|it| it.severity == Severity::Error)
-                        .map(|it| it.cause)
-                        .collect::<BTreeSet<_>>(),
-                )
-                .join("; "),
-                None => format!("{obstacle:#}"),
-            };
-            self.note(
-                Need::Decide,
-                format!("The spec is for Helm only, because {obstacle}. To get a bundle, change that in the chart or in `chart.base.values`, and remove `targets`."),
+            let what = format!(
+                "The spec is for Helm only, because {}. To get a bundle, change that in the chart or in \
+                 `chart.base.values`, and remove `targets`.",
+                causes(&obstacle)
             );
+            self.note(Need::Decide, what);
         }
         for (object, cause) in &reading.lacking {
             let what = format!("The spec is for Helm only, because {cause}. These are under `chartOnly`: {outcome}.");

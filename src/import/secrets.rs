@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Draft, Need, stub};
 use crate::{
-    check::{rules::LITERAL_SECRET, secrets::holds_private_key},
+    check::{allowance, rules::LITERAL_SECRET, secrets::holds_private_key},
     model::{placeholder, placeholder::Part},
     object::{
         json::{Json, dotted, visit_texts},
@@ -44,7 +44,7 @@ pub(super) fn visit_settings(object: &mut Value, visit: &mut impl FnMut(&mut Str
 }
 
 fn is_public(object: &Value) -> bool {
-    !object.annotation(&format!("{}{}", crate::check::ALLOW, LITERAL_SECRET.name)).is_empty()
+    allowance(object, LITERAL_SECRET).is_some()
 }
 
 /// The API server skips line ends in base64.
@@ -229,8 +229,9 @@ impl Draft {
     }
 
     pub(super) fn note_withheld(&mut self, about: &Value) {
-        let what = "These held secret data, or a certificate that goes with it. It is left out, and required `values` take \
-                    its place: the chart does not render without them. To upgrade a release, give what it has today.";
+        let what = "These held secret data, or a certificate that goes with it. It is left out, and required `values` \
+                    take its place: the chart does not render without them. To upgrade a release, give what it has \
+                    today.";
         self.note(Need::Decide, what, Some(about));
     }
 }

@@ -26,6 +26,8 @@ pub mod key {
     pub const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
     pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
     pub const INSTANCE: &str = "app.kubernetes.io/instance";
+    /// Charts put their version in these.
+    pub const VERSION_LABELS: [&str; 3] = ["app.kubernetes.io/version", "helm.sh/chart", "chart"];
     pub const HOOK: &str = "helm.sh/hook";
     pub const HOOK_DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
     pub const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
@@ -66,9 +68,10 @@ const CLUSTER_SCOPED: &[(&str, &str)] = &[
     ("networking.k8s.io", "IngressClass IPAddress ServiceCIDR"),
     ("node.k8s.io", "RuntimeClass"),
     ("rbac.authorization.k8s.io", "ClusterRole ClusterRoleBinding"),
-    ("resource.k8s.io", "DeviceClass ResourceSlice"),
+    ("resource.k8s.io", "DeviceClass DeviceTaintRule ResourceSlice"),
     ("scheduling.k8s.io", "PriorityClass"),
     ("storage.k8s.io", "StorageClass CSIDriver CSINode VolumeAttachment VolumeAttributesClass"),
+    ("storagemigration.k8s.io", "StorageVersionMigration"),
     ("cert-manager.io", "ClusterIssuer"),
     ("gateway.networking.k8s.io", "GatewayClass"),
     ("console.openshift.io", "ConsoleYAMLSample ConsoleQuickStart ConsoleCLIDownload ConsoleLink ConsolePlugin"),
@@ -144,6 +147,11 @@ pub fn is_secret(object: &Value) -> bool {
 
 pub fn is_hook(object: &Value) -> bool {
     !object.annotation(key::HOOK).is_empty()
+}
+
+/// Whether only `helm test` runs it. Helm 2 had `test-success` and `test-failure`.
+pub fn is_test_hook(object: &Value) -> bool {
+    object.annotation(key::HOOK).split(',').all(|event| event.trim().starts_with("test"))
 }
 
 /// Whether `object` is a resource of `crd`.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 const HEAD: &str =
-    "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. The builder has a method for each field.\n";
+    "# The spec\n\nGenerated from the Rust types by `cargo xtask codegen`. The builder can set each field.\n";
 
 /// A section for the spec, and one for each of its own types.
 pub fn text(schema: &Value) -> String {
@@ -56,7 +56,8 @@ fn type_of(node: &Value) -> String {
         (Some(name), _) if name.contains('.') => format!("Kubernetes {}", name.rsplit('.').next().unwrap_or(name)),
         (Some(name), _) => format!("[{name}](#{})", name.to_lowercase()),
         (_, Some("array")) => format!("list of {}", type_of(&node["items"])),
-        (_, Some("object") | None) => "map".into(),
+        (_, Some("object")) => "map".into(),
+        (_, None) => "any".into(),
         (_, Some(other)) => other.into(),
     }
 }
