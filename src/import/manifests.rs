@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
-use super::{Draft, Identity, Imported, Need, access, escape_placeholders, namespace, shapes, stub, workload};
+use super::{Draft, Identity, Imported, Need, access::Access, escape_placeholders, namespace, shapes, stub, workload};
 use crate::{
     input::Located,
     model::placeholder::NAMESPACE,
@@ -82,8 +82,9 @@ impl Draft {
                 ));
             }
         }
+        let host = namespace::service_host(home);
         for object in objects {
-            if namespace::rewrite(object, home) {
+            if namespace::rewrite(object, home, &host) {
                 self.changed(format!("References to the namespace {home} now name the release's."), object);
             }
             if namespace::is_mentioned(object, home) {
@@ -116,7 +117,8 @@ impl Draft {
             "the input has no Deployment, DaemonSet or StatefulSet of apps/v1 with matchLabels, so nothing would run: \
              add the operator's manifest"
         );
-        let grants = |workload: &Value| access::grants_of(&objects, Workload(workload).pod().service_account());
+        let access = Access::among(&objects);
+        let grants = |workload: &Value| access.grants_of(Workload(workload).pod().service_account());
         let watched_kinds =
             |grants: &[Grant]| self.crds.iter().filter(|crd| grants.iter().any(|grant| watches(grant, crd))).count();
         // The operator is the one that watches most of the CRDs, and may do most.

@@ -1,6 +1,6 @@
 //! Manifests name the namespace that they were written for. Where that is a reference, it becomes the release's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regex::{NoExpand, Regex};
 use serde_json::Value;
@@ -23,7 +23,8 @@ pub fn home(objects: &[Value]) -> Option<String> {
     if let Some(namespace) = most_common(workloads().filter_map(|workload| Object(workload).namespace()).collect()) {
         return Some(namespace);
     }
-    let service_accounts: Vec<_> = workloads().map(|workload| Workload(workload).pod().service_account()).collect();
+    let service_accounts: BTreeSet<_> =
+        workloads().map(|workload| Workload(workload).pod().service_account()).collect();
     let (mut expected, mut of_groups) = (Vec::new(), Vec::new());
     for binding in objects {
         for subject in Binding(binding).subjects() {
@@ -48,15 +49,19 @@ fn most_common(names: Vec<&str>) -> Option<String> {
     names.into_iter().rev().max_by_key(|name| counts[name]).map(str::to_owned)
 }
 
-/// Says whether it changed more than the object's own namespace.
-pub fn rewrite(object: &mut Value, home: &str) -> bool {
+/// What follows a Service's name in its host name.
+pub fn service_host(home: &str) -> Regex {
+    Regex::new(&format!(r"\.{}\.svc\b", regex::escape(home))).expect("the name is escaped")
+}
+
+/// Says whether it changed more than the object's own namespace. `host` is the [`service_host`] of `home`.
+pub fn rewrite(object: &mut Value, home: &str, host: &Regex) -> bool {
     // Kubernetes has this Role in kube-system alone, wherever the operator is.
     let is_pinned = Binding(object).role_name() == "extension-apiserver-authentication-reader";
     if Object(object).namespace() == Some(home) && !is_pinned {
         take_namespace(object);
     }
     let original = object.clone();
-    let host = Regex::new(&format!(r"\.{}\.svc\b", regex::escape(home))).expect("the name is escaped");
     for part in parts_with_placeholders(object) {
         let Some(value) = object.pointer_mut(part) else { continue };
         visit_texts(value, part, &mut |text, pointer| {

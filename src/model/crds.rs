@@ -1,5 +1,7 @@
 //! CRDs and their samples.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{Resolver, placeholder, validation};
@@ -9,7 +11,7 @@ use crate::{
         crd,
         json::{Json, strip_server_fields},
         kinds,
-        kinds::{CRD, CRD_API},
+        kinds::{CRD, CRD_API, Definitions},
         names,
     },
     problem::{Place, suggest},
@@ -56,15 +58,18 @@ impl Crd {
 }
 
 /// Whether a kind is cluster-scoped, as far as Kubernetes and the package's own CRDs say.
-pub fn is_cluster_scoped(crds: &[Crd], api_version: &str, kind: &str) -> bool {
-    let group = kinds::group_of(api_version);
-    kinds::is_cluster_scoped(group, kind)
-        || crds.iter().any(|crd| crd.group() == group && crd.kind() == kind && !crd.namespaced())
+pub fn is_cluster_scoped(crds: &Definitions, api_version: &str, kind: &str) -> bool {
+    kinds::is_cluster_scoped(kinds::group_of(api_version), kind)
+        || crds.of_kind(api_version, kind).is_some_and(|crd| crd::Crd(crd).is_cluster_scoped())
+}
+
+pub fn definitions(crds: &[Crd]) -> Definitions<'_> {
+    Definitions::among(crds.iter().map(|crd| &crd.definition))
 }
 
 impl Resolver<'_> {
     pub(super) fn crds(&mut self) -> Vec<Crd> {
-        let mut crds: Vec<Crd> = Vec::new();
+        let (mut crds, mut listed) = (Vec::<Crd>::new(), HashSet::new());
         for (index, entry) in self.spec.crds.iter().enumerate() {
             let entry_place = self.at(format!("crds/{index}"));
             if entry.name.is_some() {
@@ -78,7 +83,7 @@ impl Resolver<'_> {
                 self.file_or_inline(entry.file.as_deref(), ("definition", &entry.definition), &entry_place)
             {
                 let Some(crd) = self.crd(entry, definition, place, is_sound) else { continue };
-                if crds.iter().any(|earlier| earlier.name() == crd.name()) {
+                if !listed.insert(crd.name().to_owned()) {
                     self.problems.error(
                         crd.place.clone(),
                         format!("the CRD {} is listed twice", crd.name()),

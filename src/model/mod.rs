@@ -40,7 +40,7 @@ use self::{
 };
 pub use crate::object::install_mode::Mode;
 use crate::{
-    object::{json::Labels, limits::Allowance},
+    object::{json::Labels, kinds::Definitions, limits::Allowance},
     problem::{Place, Problems},
     spec,
     spec::Spec,
@@ -101,11 +101,11 @@ impl Model {
         resolver.check_accounts();
         let webhooks = resolver.webhooks(&crds);
         let mut model = Self {
-            operands: resolver.operands(&crds),
+            operands: resolver.operands(&crds::definitions(&crds)),
             webhooks: webhooks.iter().filter(|webhook| spec::Target::Helm.holds(webhook.target)).cloned().collect(),
             bundle_webhooks: Vec::new(),
             manifests_webhooks: Vec::new(),
-            objects: resolver.objects(&crds),
+            objects: resolver.objects(&crds::definitions(&crds)),
             hooks: resolver.hooks(),
             chart_files: resolver.chart_files(),
             icon: resolver.icon(),
@@ -157,6 +157,11 @@ impl Model {
     /// Whether a webhook of the bundle converts this CRD. OLM then replaces the CRD's own conversion.
     pub fn bundle_converts(&self, crd: &Crd) -> bool {
         self.bundle_webhooks.iter().any(|webhook| webhook.converts(crd))
+    }
+
+    /// An index of the CRDs by their kinds.
+    pub fn definitions(&self) -> Definitions<'_> {
+        crds::definitions(&self.crds)
     }
 
     pub fn objects_for(&self, target: spec::Target) -> impl Iterator<Item = &Object> {

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder, resources, typing::Expected};
+use super::{Resolver, crds::is_cluster_scoped, placeholder, resources, typing::Expected};
 use crate::{
     object::{
         common,
+        crd::Crd,
         json::{Json, strip_server_fields},
         kinds,
-        kinds::ObjectId,
+        kinds::{Definitions, ObjectId},
     },
     problem::Place,
     spec::{Target, schema, shape},
@@ -29,7 +30,7 @@ pub struct Object {
 type Schemas = BTreeMap<(String, String), Option<Value>>;
 
 impl Resolver<'_> {
-    pub(super) fn objects(&mut self, crds: &[Crd]) -> Vec<Object> {
+    pub(super) fn objects(&mut self, crds: &Definitions) -> Vec<Object> {
         let mut objects: Vec<Object> = Vec::new();
         let mut schemas = Schemas::new();
         let mut listed = BTreeMap::<_, Vec<Option<Target>>>::new();
@@ -73,7 +74,14 @@ impl Resolver<'_> {
         objects
     }
 
-    fn settle_object(&mut self, object: &mut Value, id: &ObjectId, place: &Place, schemas: &mut Schemas, crds: &[Crd]) {
+    fn settle_object(
+        &mut self,
+        object: &mut Value,
+        id: &ObjectId,
+        place: &Place,
+        schemas: &mut Schemas,
+        crds: &Definitions,
+    ) {
         strip_server_fields(object);
         let schema = schemas
             .entry((id.api_version.to_string(), id.kind.to_string()))
@@ -104,8 +112,8 @@ impl Resolver<'_> {
                 resources::fill_limits(pod);
             }
         }
-        let own = crds.iter().find(|crd| kinds::defines(&crd.definition, object));
-        let own = own.and_then(|crd| crd.view().version(id.api_version.rsplit('/').next()?));
+        let own = crds.of_kind(&id.api_version, &id.kind);
+        let own = own.and_then(|crd| Crd(crd).version(id.api_version.rsplit('/').next()?));
         let schema = schema.as_ref().or(own.map(|version| version.schema().0));
         self.type_placeholders(object, Expected::of(schema.unwrap_or(&Value::Null)), place);
     }

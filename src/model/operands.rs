@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Crd, Resolver, crds::is_cluster_scoped, placeholder};
+use super::{Resolver, crds::is_cluster_scoped, placeholder};
 use crate::{
-    object::{json::Labels, kinds, names},
+    object::{crd::Crd, json::Labels, kinds, names},
     problem::{Place, suggest},
     spec,
 };
@@ -28,7 +28,7 @@ pub enum OperandScope {
 }
 
 impl Resolver<'_> {
-    pub(super) fn operands(&mut self, crds: &[Crd]) -> Vec<Operand> {
+    pub(super) fn operands(&mut self, crds: &kinds::Definitions) -> Vec<Operand> {
         let mut operands = Vec::new();
         for (index, entry) in self.spec.operands.iter().enumerate() {
             let place = self.at(format!("operands/{index}"));
@@ -39,10 +39,7 @@ impl Resolver<'_> {
                 self.problems.error(place.at("workload"), format!("there is no workload `{name}`"), remedy);
             }
             let group = kinds::group_of(&entry.api_version);
-            let own = crds
-                .iter()
-                .find(|crd| crd.group() == group && crd.kind() == entry.kind)
-                .map(|crd| crd.plural().to_owned());
+            let own = crds.of_kind(&entry.api_version, &entry.kind).map(|crd| Crd(crd).plural().to_owned());
             let plural = entry.resource.clone().or(own).unwrap_or_else(|| kinds::guess_plural(&entry.kind));
             if !names::is_dns_label(&plural) || !(group.is_empty() || names::is_dns_name(group)) {
                 let cause = format!("`{} {}` is not a kind", entry.api_version, entry.kind);

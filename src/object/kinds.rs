@@ -173,8 +173,13 @@ impl<'a> Definitions<'a> {
         Self(by_kind)
     }
 
-    pub fn of(&self, object: &'a Value) -> Option<&'a Value> {
-        self.0.get(&(group_of(Object(object).api_version()), object.kind())).copied()
+    pub fn of<'s>(&'s self, object: &'s Value) -> Option<&'s Value> {
+        self.of_kind(Object(object).api_version(), object.kind())
+    }
+
+    pub fn of_kind<'s>(&'s self, api_version: &'s str, kind: &'s str) -> Option<&'s Value> {
+        let by_kind: &'s HashMap<(&'s str, &'s str), &'s Value> = &self.0;
+        by_kind.get(&(group_of(api_version), kind)).copied()
     }
 }
 

@@ -247,10 +247,13 @@ fn v0_installs_upgrades_and_removes_what_olm_leaves() {
     let listed = &sandbox.ok("dunnage list -n @ -o json").json()["releases"][0];
     assert_eq!((&listed["via"], &listed["version"]), (&json!("olm"), &json!("0.2.0")));
     sandbox.ok("dunnage status a -n @").says("1 resource");
+    sandbox.apply("{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: later, namespace: @}}");
     sandbox
         .ok("dunnage uninstall a -n @ --yes -o json")
         .reports("ClusterRole", &sandbox.fill("@-reader"), "removed", "bundle")
+        .reports("OperatorGroup", "later", "kept", "not created with the Subscription")
         .reports("ConfigMap", "widget-one", "removed", "");
+    sandbox.ok("kubectl delete -n @ operatorgroup/later");
     sandbox.assert_as_before(&before, &[]);
 }
 

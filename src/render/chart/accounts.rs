@@ -1,5 +1,7 @@
 //! ServiceAccounts and their rules. One in `objects` that a workload runs as has the values of a generated one.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -10,25 +12,42 @@ use crate::{
     spec::{Account, Rule, Target},
 };
 
-/// The workload whose values are those of this object: the first that runs as it.
-pub fn owner<'a>(model: &'a Model, extra: &Object) -> Option<&'a Workload> {
-    let (account, name) = (&extra.object, extra.object.name());
-    let is_candidate = account.kind() == "ServiceAccount"
-        && !common::Object(account).has_namespace_field()
-        && account.annotation(key::HOOK).is_empty()
-        && !placeholder::parts(name).iter().any(|part| matches!(part, Part::ServiceAccount(_)));
-    model.chart_workloads().find(|workload| is_candidate && workload.given_account() == Some(name))
+/// By the name of a ServiceAccount in `objects`: the workload whose values it has, which is the first that runs as it.
+pub struct Owners<'a>(HashMap<&'a str, &'a Workload>);
+
+impl<'a> Owners<'a> {
+    pub fn of(model: &'a Model) -> Self {
+        let accounts = model.objects_for(Target::Helm).filter(|extra| can_have_values(&extra.object));
+        let names: HashSet<_> = accounts.map(|extra| extra.object.name()).collect();
+        let mut owners = HashMap::new();
+        for workload in model.chart_workloads() {
+            if let Some(name) = workload.given_account().filter(|name| names.contains(name)) {
+                owners.entry(name).or_insert(workload);
+            }
+        }
+        Self(owners)
+    }
 }
 
-fn owner_by_name<'a>(model: &'a Model, name: &str) -> Option<&'a Workload> {
-    // Most names are nobody's, and this spares them the search.
-    model.chart_workloads().find(|workload| workload.given_account() == Some(name))?;
-    model.objects_for(Target::Helm).filter(|extra| extra.object.name() == name).find_map(|extra| owner(model, extra))
+fn can_have_values(account: &Value) -> bool {
+    account.kind() == "ServiceAccount"
+        && !common::Object(account).has_namespace_field()
+        && account.annotation(key::HOOK).is_empty()
+        && !placeholder::parts(account.name()).iter().any(|part| matches!(part, Part::ServiceAccount(_)))
+}
+
+/// The workload whose values are those of this object.
+pub fn owner<'a>(writer: Writer<'a>, extra: &Object) -> Option<&'a Workload> {
+    owner_by_name(writer, extra.object.name()).filter(|_| can_have_values(&extra.object))
+}
+
+fn owner_by_name<'a>(writer: Writer<'a>, name: &str) -> Option<&'a Workload> {
+    writer.index.accounts.0.get(name).copied()
 }
 
 /// Whether the workload has the values `serviceAccount`.
-pub fn has_settings(model: &Model, workload: &Workload) -> bool {
-    let is_own = |name| owner_by_name(model, name).is_some_and(|owner| owner.spec.name == workload.spec.name);
+pub fn has_settings(writer: Writer, workload: &Workload) -> bool {
+    let is_own = |name| owner_by_name(writer, name).is_some_and(|owner| owner.spec.name == workload.spec.name);
     workload.given_account().is_none_or(is_own)
 }
 
@@ -38,32 +57,32 @@ pub fn settings_of(writer: Writer, workload: &Workload) -> String {
 }
 
 /// A reference to a ServiceAccount of the release's namespace, which follows the name that the user gives it.
-pub fn reference(model: &Model, name: &str) -> String {
-    owner_by_name(model, name).map_or(name.to_owned(), |owner| Part::ServiceAccount(&owner.spec.name).source())
+pub fn reference(writer: Writer, name: &str) -> String {
+    owner_by_name(writer, name).map_or(name.to_owned(), |owner| Part::ServiceAccount(&owner.spec.name).source())
 }
 
 /// The expression of the account's name, if the author named one.
 pub fn given(writer: Writer, workload: &Workload) -> Option<String> {
     let name = workload.given_account()?;
-    Some(if has_settings(writer.model, workload) {
+    Some(if has_settings(writer, workload) {
         format!("{}.name | default {}", settings_of(writer, workload), writer.expression(name))
     } else {
-        writer.expression(&reference(writer.model, name))
+        writer.expression(&reference(writer, name))
     })
 }
 
-pub fn follow_in_pod(model: &Model, pod: &mut Value) {
+pub fn follow_in_pod(writer: Writer, pod: &mut Value) {
     if let Some(name) = Pod(pod).service_account_name() {
-        pod["serviceAccountName"] = reference(model, name).into();
+        pod["serviceAccountName"] = reference(writer, name).into();
     }
 }
 
 /// `is_at_home` says whether the binding is in the release's namespace.
-pub fn follow_in_binding(model: &Model, binding: &mut Value, is_at_home: bool) {
+pub fn follow_in_binding(writer: Writer, binding: &mut Value, is_at_home: bool) {
     for subject in binding.list_mut("subjects") {
         let view = Subject(subject);
         if view.kind() == "ServiceAccount" && view.namespace().map_or(is_at_home, |it| it == placeholder::NAMESPACE) {
-            subject["name"] = reference(model, view.name()).into();
+            subject["name"] = reference(writer, view.name()).into();
         }
     }
 }

@@ -1,12 +1,14 @@
 //! One chart's files.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{
-    COMPANIONS, accounts, crds, crds::SUBCHART, literal::Writer, objects, pods, setting, uninstall, values, webhooks,
-    workload,
+    COMPANIONS, accounts, crds, crds::SUBCHART, index::Index, literal::Writer, objects, pods, setting, uninstall,
+    values, webhooks, workload,
 };
 use crate::{
     files::Files,
@@ -36,7 +38,8 @@ pub struct Chart<'a> {
 
 impl Chart<'_> {
     pub fn render(&self, templates: &Templates) -> Result<Files> {
-        let (model, writer) = (self.model, Writer { chart: &self.name, model: self.model });
+        let model = self.model;
+        let writer = Writer { chart: &self.name, model, index: &Index::of(model) };
         let mut settings = values::standard(writer, self.crds_only);
         settings.extend(values::authors(model));
         let mut files = Files::default();
@@ -67,10 +70,10 @@ impl Chart<'_> {
     /// The marker lists the objects of the other templates.
     fn add_inventory(&self, files: &mut Files, templates: &Templates) -> Result<()> {
         const PATH: &str = "templates/_inventory.tpl";
+        let of_crds: HashSet<_> = self.crds.iter().map(|(crd, _)| format!("crds/{}.yaml", crd.name())).collect();
         let is_listed = |path: &&str| {
             let name = path.rsplit('/').next().unwrap_or(path);
-            let is_crd = self.crds.iter().any(|(crd, _)| *path == format!("crds/{}.yaml", crd.name()));
-            !is_crd && !name.starts_with('_') && !name.ends_with("NOTES.txt") && *path != "marker.yaml"
+            !of_crds.contains(*path) && !name.starts_with('_') && !name.ends_with("NOTES.txt") && *path != "marker.yaml"
         };
         let paths = files.iter().filter_map(|(path, _)| path.strip_prefix("templates/")).filter(is_listed);
         let paths: Vec<_> = paths.map(|path| json!(path).to_string()).collect();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{condition::Condition, splice};
+use super::{condition::Condition, index::Index, splice};
 use crate::{
     model::{Model, placeholder, placeholder::Part},
     object::{
@@ -21,6 +21,7 @@ const NO_VALUE: &str = "<no value>";
 pub struct Writer<'a> {
     pub chart: &'a str,
     pub model: &'a Model,
+    pub index: &'a Index<'a>,
 }
 
 /// A string that Go and YAML both read as `text`.

@@ -5,6 +5,7 @@ mod accounts;
 mod condition;
 mod configuration;
 mod crds;
+mod index;
 pub mod kept;
 mod layout;
 mod literal;
@@ -25,7 +26,7 @@ use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use self::{crds::Layout, layout::Chart, literal::Writer};
+use self::{crds::Layout, index::Index, layout::Chart, literal::Writer};
 pub use self::{crds::RECORD_LIMIT, objects::secrets_beside_volumes, values::HOOK_IMAGES};
 use crate::{
     files::Files,
@@ -58,7 +59,7 @@ pub fn check_expressible(model: &Model, problems: &mut Problems) {
     if model.spec.chart.base.is_some() {
         return;
     }
-    let standard = values::standard(Writer { chart: &model.spec.name, model }, false);
+    let standard = values::standard(Writer { chart: &model.spec.name, model, index: &Index::of(model) }, false);
     for name in model.spec.values.keys() {
         let top = name.split('.').next().unwrap_or(name);
         if standard.iter().any(|setting| setting.name == top) {

@@ -50,9 +50,9 @@ fn job_name(writer: Writer, name: &str, job: &Value) -> String {
     let parts = placeholder::parts_within(&body).into_iter().filter(changes_with_chart);
     let mut more: BTreeSet<_> = parts.filter_map(|part| writer.operand(part)).collect();
     more.insert(format!(r#"(include "{}.imageSettings" $)"#, writer.chart));
-    let account = accounts::reference(model, Pod::of(job).map(Pod::service_account).unwrap_or_default());
+    let account = accounts::reference(writer, Pod::of(job).map(Pod::service_account).unwrap_or_default());
     if let Some(Part::ServiceAccount(workload)) = placeholder::whole(&account) {
-        let owner = model.chart_workloads().filter(|it| it.spec.name == workload && accounts::has_settings(model, it));
+        let owner = model.chart_workloads().filter(|it| it.spec.name == workload && accounts::has_settings(writer, it));
         more.extend(owner.map(|owner| format!(r#"({}.name | default "")"#, accounts::settings_of(writer, owner))));
     }
     let more = Vec::from_iter(more).join(" ");
@@ -75,19 +75,19 @@ fn restart_on_change(writer: Writer, object: &mut Value) {
 
 /// The object, changed to follow the values that every chart has.
 fn following_values(writer: Writer, extra: &Object) -> Value {
-    let (model, mut object) = (writer.model, extra.object.clone());
+    let mut object = extra.object.clone();
     let is_at_home = extra.namespaced && !common::Object(&object).has_namespace_field();
     if is_at_home {
         restart_on_change(writer, &mut object);
     }
     if let Some(pod) = kinds::pod_mut(&mut object) {
         if is_at_home {
-            accounts::follow_in_pod(model, pod);
+            accounts::follow_in_pod(writer, pod);
         }
         pods::follow_global_values(writer, pod);
     }
     if is_rbac(&object) {
-        accounts::follow_in_binding(model, &mut object, is_at_home);
+        accounts::follow_in_binding(writer, &mut object, is_at_home);
     }
     if kinds::WEBHOOK_CONFIGURATIONS.contains(&object.kind()) {
         for webhook in object.list_mut("webhooks").iter_mut().filter(|it| placeholder::controls(it).is_empty()) {
@@ -99,7 +99,6 @@ fn following_values(writer: Writer, extra: &Object) -> Value {
 }
 
 pub fn context(writer: Writer, extra: &Object, beside_volumes: &BTreeSet<&str>) -> Result<Value> {
-    let model = writer.model;
     let mut body = following_values(writer, extra);
     let head = json!({"apiVersion": body.take_key("apiVersion"), "kind": body.take_key("kind")});
     let mut metadata = body.take_key("metadata");
@@ -108,7 +107,7 @@ pub fn context(writer: Writer, extra: &Object, beside_volumes: &BTreeSet<&str>) 
     if matches!(head.kind(), kinds::CLAIM | "Namespace") {
         annotations.entry(key::RESOURCE_POLICY.into()).or_insert("keep".into());
     }
-    let own_kind = model.crds.iter().any(|crd| kinds::defines(&crd.definition, &extra.object));
+    let own_kind = writer.index.crds.of(&extra.object).is_some();
     // A revision that has it as a hook, or lacks it, would have a rollback delete it with all that it owns.
     let outlives_helm = own_kind || (kinds::is_secret(&extra.object) && beside_volumes.contains(extra.object.name()));
     if outlives_helm && !annotations.contains_key(key::RESOURCE_POLICY) && !is_hook {
@@ -125,7 +124,7 @@ pub fn context(writer: Writer, extra: &Object, beside_volumes: &BTreeSet<&str>) 
     if is_rbac(&head) && !is_hook {
         conditions.push(Condition::of(".Values.rbac.create"));
     }
-    if let Some(owner) = accounts::owner(model, extra) {
+    if let Some(owner) = accounts::owner(writer, extra) {
         let settings = accounts::settings_of(writer, owner);
         conditions.push(Condition::of(format!(r#"(ne (toString {settings}.create) "false")"#)));
         annotations += &format!("{settings}.annotations ");

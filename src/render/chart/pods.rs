@@ -70,7 +70,7 @@ pub fn follow_global_values(writer: Writer, pod: &mut Value) {
 
 pub fn hook(writer: Writer, hook: &Hook) -> Result<Value> {
     let mut pod = hook.pod.clone();
-    accounts::follow_in_pod(writer.model, &mut pod);
+    accounts::follow_in_pod(writer, &mut pod);
     let account = pod.take_key("serviceAccountName");
     if pod["restartPolicy"].is_null() {
         pod["restartPolicy"] = json!("Never");

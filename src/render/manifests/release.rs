@@ -19,6 +19,7 @@ pub struct Release<'a> {
     pub(super) defaults: Defaults<'a>,
     pub(super) namespace: String,
     pub(super) watches_all: bool,
+    crds: kinds::Definitions<'a>,
 }
 
 /// A longer name is cut, and ends in a hash that keeps it distinct.
@@ -48,6 +49,7 @@ impl<'a> Release<'a> {
     pub fn of(model: &'a Model) -> Self {
         let settings = &model.spec.manifests;
         Self {
+            crds: model.definitions(),
             model,
             defaults: model.defaults(Target::Manifests),
             namespace: settings
@@ -115,7 +117,7 @@ impl<'a> Release<'a> {
     }
 
     pub(super) fn is_of_own_kind(&self, object: &Value) -> bool {
-        self.model.crds.iter().any(|crd| kinds::defines(&crd.definition, object))
+        self.crds.of(object).is_some()
     }
 
     fn labels(&self) -> Value {

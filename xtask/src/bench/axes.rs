@@ -16,12 +16,14 @@ pub struct Axis {
 const OF_A_SPEC: &[&str] = &["generate --out out", "check"];
 const OF_MANIFESTS: &[&str] = &["check all.yaml", "import all.yaml --out out"];
 
-pub const AXES: [Axis; 11] = [
+pub const AXES: [Axis; 13] = [
     Axis { name: "objects in a spec", count: 800, files: objects_in_spec, commands: OF_A_SPEC },
     Axis { name: "objects in manifests", count: 1500, files: objects_in_manifests, commands: OF_MANIFESTS },
     Axis { name: "findings", count: 300, files: findings, commands: &["check all.yaml"] },
     Axis { name: "workloads in manifests", count: 30, files: findings, commands: &["import all.yaml --out out"] },
     Axis { name: "roles with bindings", count: 500, files: roles, commands: OF_MANIFESTS },
+    Axis { name: "workloads, each with six objects", count: 30, files: applications, commands: OF_MANIFESTS },
+    Axis { name: "CRDs, each with five resources", count: 60, files: crds_with_resources, commands: OF_MANIFESTS },
     Axis { name: "rules of a workload", count: 300, files: rules, commands: OF_A_SPEC },
     Axis { name: "fields of a CRD", count: 2000, files: fields, commands: OF_A_SPEC },
     Axis { name: "CRDs", count: 100, files: crds, commands: OF_A_SPEC },
@@ -102,6 +104,36 @@ fn roles(count: usize) -> Files {
         if kind == "Role" { both } else { both.replace(", namespace: ops}\nr", "}\nr") }
     };
     vec![("all.yaml".into(), operator() + &each(count, bound_role))]
+}
+
+/// Each has a ConfigMap, a Secret, a Service, and a ServiceAccount with a role.
+fn applications(count: usize) -> Files {
+    let application = |number| {
+        let (api, name) = ("rbac.authorization.k8s.io/v1", format!("a{number}"));
+        let reads = format!("envFrom: [{{configMapRef: {{name: {name}}}}}, {{secretRef: {{name: {name}}}}}]");
+        let role = format!("roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: Role, name: {name}}}");
+        let subjects = format!("subjects: [{{kind: ServiceAccount, name: {name}, namespace: ops}}]");
+        [
+            deployment(&name, &format!("{{limits: {{cpu: 1, memory: 1Gi}}}}, {reads}")).replace("manager", &name),
+            object("v1", "ConfigMap", &name, "data: {key: value}"),
+            object("v1", "Secret", &name, "type: Opaque"),
+            object("v1", "Service", &name, &format!("spec: {{selector: {{app: {name}}}, ports: [{{port: 80}}]}}")),
+            object("v1", "ServiceAccount", &name, ""),
+            object(api, "Role", &name, "rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"),
+            object(api, "RoleBinding", &name, &format!("{role}\n{subjects}")),
+        ]
+        .concat()
+    };
+    vec![("all.yaml".into(), each(count, application))]
+}
+
+fn crds_with_resources(count: usize) -> Files {
+    let with_resources = |number| {
+        let api = format!("g{number}.example.com/v1");
+        let resource = |copy| object(&api, "Thing", &format!("t{number}-{copy}"), "spec: {f0: text}");
+        format!("---\n{}{}", crd(number, 1).1, each(5, resource))
+    };
+    vec![("all.yaml".into(), operator() + &each(count, with_resources))]
 }
 
 fn rules(count: usize) -> Files {

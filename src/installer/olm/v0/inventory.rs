@@ -1,6 +1,7 @@
 //! What OLM's objects say that an operator owns. They are read first, because they go with the Subscription.
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use super::views::{OWN_CRDS, Step, Subscription, done_steps};
@@ -13,13 +14,13 @@ use crate::{
         olm,
         release::{ReleaseId, Watched},
     },
-    ownership::{Inventory, Source},
+    ownership::{Dispute, Inventory, Source},
     stored::annotation,
 };
 
-/// An OperatorGroup or CatalogSource made this shortly before the Subscription was made for it.
+/// An OperatorGroup or CatalogSource made within this time of the Subscription was made for it.
 const TOGETHER_SECONDS: i64 = 60;
-/// What comes with OLM itself, however shortly before.
+/// What comes with OLM itself, whenever it was made.
 const OLMS_OWN: [&str; 4] = ["global-operators", "olm-operators", "olm", "openshift-marketplace"];
 
 /// Finds the release by the name of its Subscription, package or CSV. Says whether it is there.
@@ -113,13 +114,43 @@ async fn add_group_and_catalog(
     }
     // What dunnage installed, it also marked.
     let is_marked = |object: &Meta| object.annotation(key::CREATED_FOR).is_some();
+    let is_by_dunnage = subscription.is_some_and(|it| is_marked(&it.meta));
     for object in needed.iter().map(Meta::of) {
-        let lead = inventory.installed_at.map(|at| at.as_second() - object.created.as_second());
-        let came_along = lead.is_some_and(|lead| lead <= TOGETHER_SECONDS)
-            && !OLMS_OWN.contains(&object.id.name.as_str())
-            && !OLMS_OWN.contains(&namespace.as_str());
-        let is_for_it = is_marked(&object) || (came_along && !subscription.is_some_and(|it| is_marked(&it.meta)));
+        let is_for_it = is_marked(&object) || (!is_by_dunnage && came_along(&object, inventory.installed_at));
+        // An older one is kept for its age. A younger one was put in place by someone, perhaps for others too.
+        if !is_for_it && Some(object.created) >= inventory.installed_at {
+            let reason = "it was not created with the Subscription (see --include)".into();
+            inventory.disputed.insert(object.uid, Dispute { reason, is_anothers: true });
+        }
         inventory.ship(object.id, if is_for_it { Source::Installer } else { Source::Bundle }, false);
     }
     Ok(())
+}
+
+fn came_along(object: &Meta, installed_at: Option<Timestamp>) -> bool {
+    installed_at.is_some_and(|at| at.duration_since(object.created).abs().as_secs() <= TOGETHER_SECONDS)
+        && !OLMS_OWN.iter().any(|own| object.id.name == *own || object.id.is_in(own))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_group_came_with_a_subscription_only_within_a_minute_of_it() {
+        for (name, time, expected) in [
+            ("a", "11:58:59", false),
+            ("a", "11:59:00", true),
+            ("a", "12:01:00", true),
+            ("a", "12:01:01", false),
+            ("global-operators", "12:00:01", false),
+        ] {
+            let metadata =
+                json!({"name": name, "namespace": "ops", "creationTimestamp": format!("2026-01-01T{time}Z")});
+            let group = Meta::of(&json!({"metadata": metadata}));
+            assert_eq!(came_along(&group, "2026-01-01T12:00:00Z".parse().ok()), expected, "{name} at {time}");
+        }
+    }
 }

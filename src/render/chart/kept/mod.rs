@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use self::tree::Member;
-use super::{crds, layout::SCRIPTS, literal::Writer, setting, values};
+use super::{crds, index::Index, layout::SCRIPTS, literal::Writer, setting, values};
 use crate::{
     files::Files,
     model::Model,
@@ -43,7 +43,7 @@ pub fn render(model: &Model, base: &BaseChart, read: &ReadChart) -> Result<Files
     let mut sources = crd_templates::wrap(&mut chart, &members, read, &helpers)?;
     sources.extend(crd_folders::take(&mut chart, &mut library, &members, base, read)?);
     let settings = values::of_kept_chart(model);
-    add_library(&mut library, Writer { chart: &helpers, model }, base, &sources)?;
+    add_library(&mut library, Writer { chart: &helpers, model, index: &Index::of(model) }, base, &sources)?;
     let defaults = setting::values_yaml(&settings)?;
     library.add("values.yaml", defaults.as_str())?;
     library.add("values.schema.json", format!("{:#}\n", setting::schema(&settings)))?;

@@ -78,7 +78,8 @@ fn pod_additions() -> [Setting; 3] {
     ]
 }
 
-fn workload(model: &Model, workload: &Workload) -> Vec<Setting> {
+fn workload(writer: Writer, workload: &Workload) -> Vec<Setting> {
+    let model = writer.model;
     let pod = workload.pod_watching(json!({}));
     let main = Container(&pod["containers"][workload.main]);
     let replicated = workload.spec.kind != WorkloadKind::DaemonSet;
@@ -107,7 +108,7 @@ fn workload(model: &Model, workload: &Workload) -> Vec<Setting> {
         settings.push(Setting::like(value, about, or(&pod[field], blank)));
     }
     settings.extend(pod_additions());
-    if accounts::has_settings(model, workload) {
+    if accounts::has_settings(writer, workload) {
         let account = vec![
             Setting::like("create", "Whether to create the service account.", true),
             Setting::like("name", "Its name, if not the chart's own.", ""),
@@ -159,7 +160,7 @@ fn network(writer: Writer, workload: &Workload) -> Vec<Setting> {
 
 pub fn whole_workload(writer: Writer, of: &Workload) -> Vec<Setting> {
     let model = writer.model;
-    let mut settings = workload(model, of);
+    let mut settings = workload(writer, of);
     settings.extend(network(writer, of));
     let main = of.main_container().map(Container::name);
     let others = Pod(&of.spec.pod).all_containers().into_iter().filter(|other| Some(other.name()) != main);
