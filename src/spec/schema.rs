@@ -146,7 +146,7 @@ fn admit_placeholder(schema: &mut Value) {
     }
 }
 
-/// Makes editors agree with [`check`](super::shape::check): typos are flagged, and neither `cpu: 1` nor a placeholder is.
+/// Makes editors agree with `shape::check`: typos are flagged, and neither `cpu: 1` nor a placeholder is.
 pub fn for_editors(mut schema: Value) -> Value {
     for (name, definition) in schema["definitions"].as_object_mut().into_iter().flatten() {
         if name.ends_with(".Quantity") || name.ends_with(".IntOrString") {
