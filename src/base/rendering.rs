@@ -18,7 +18,7 @@ use crate::{
         Values,
         helm::{Helm, chart::Chart, rendering::Rendering},
     },
-    object::{apis, chart::ChartMetadata, crd::Crd, json::Json, kube_range::KubeRange, release::ReleaseId},
+    object::{apis, chart::ChartMetadata, crd::Crd, json::Json, kube_range::KubeRange, release::ReleaseId, yaml},
     spec::Spec,
 };
 
@@ -146,7 +146,7 @@ impl Renderer {
         let (helm, mut arguments) = match given {
             Given::Flags(values) => (self.helm.clone(), values.arguments()),
             Given::Document(values) => {
-                let text = if values.is_blank() { "{}".into() } else { values.to_string() };
+                let text = if values.is_blank() { "{}".into() } else { yaml::as_json(values) };
                 (self.helm.with_stdin(text), vec!["--values=-".into()])
             }
         };

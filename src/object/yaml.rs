@@ -13,7 +13,7 @@ use super::{
 };
 pub use super::{
     yaml_lines::Lines,
-    yaml_writer::{write, write_stream},
+    yaml_writer::{as_json, write, write_stream},
 };
 
 /// For a file that is an input of its own.

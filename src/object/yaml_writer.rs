@@ -29,6 +29,16 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
 }
 
+/// JSON that means the same when it is read as YAML, which refuses some characters and takes others for line breaks.
+pub fn as_json(value: &Value) -> String {
+    // `to_string` goes through a formatter, which is several times slower.
+    let json = serde_json::to_string(value).unwrap_or_default();
+    if is_printable_ascii(&json) || !json.contains(is_odd) {
+        return json;
+    }
+    json.chars().map(|c| if is_odd(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+}
+
 pub fn is_delicate(text: &str, is_key: bool) -> bool {
     let could_be_typed = || {
         text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c))

@@ -15,7 +15,7 @@ use crate::{
         helm::{Helm, Record, chart::Charts, inventory::Revision},
         manifests::ManifestsInstaller,
     },
-    object::{json::Json, release::ReleaseId},
+    object::{json::Json, release::ReleaseId, yaml},
     ownership::{Action, Inventory, Plan, Source},
     stored::{Via, marker, report::StoredReport},
 };
@@ -98,7 +98,7 @@ pub async fn complete_from_chart(
     let mut arguments = Vec::new();
     // The values turn subcharts on and off.
     if let Some(record) = Record::history(cluster, &release).await?.pop().filter(|it| it.values().is_object()) {
-        helm = helm.with_stdin(record.values().to_string());
+        helm = helm.with_stdin(yaml::as_json(record.values()));
         arguments.push("--values=-".into());
     }
     arguments.extend(values.arguments());

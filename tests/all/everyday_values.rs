@@ -1,5 +1,6 @@
 //! Changing a value, day to day: what is carried over, what is misspelt, and which chart is meant.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
 
 use crate::support::{
@@ -87,6 +88,83 @@ fn an_upgrade_that_names_no_chart_keeps_the_installed_one() {
         sandbox.write("top/templates/a.yaml", config_map("@", "edited", ""));
         sandbox.run(change).refuses("templates/a.yaml has changed");
         assert_eq!(sandbox.uid("-n @ configmap/sub"), uid);
+    }
+}
+
+#[test]
+fn an_upgrade_that_names_no_chart_refuses_what_may_need_a_subchart_that_is_off() {
+    for helm in Helm::Three.or_both() {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        let labels = "labels: {a: '{{ .Values.a }}', db: '{{ .Values.db.enabled }}' }";
+        let files = [("templates/a.yaml", &*config_map("@", "top", labels)), ("values.yaml", "db: {enabled: true}")];
+        chart(&sandbox, "top", &files);
+        let dependency = "{name: sub, version: 1.0.0, condition: db.enabled}";
+        sandbox.write(
+            "top/Chart.yaml",
+            format!("{{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{dependency}]}}"),
+        );
+        chart(&sandbox, "top/charts/sub", &[("templates/a.yaml", &config_map("@", "sub", ""))]);
+        sandbox.ok("helm install top top -n @ --set db.enabled=false");
+
+        let upgrade = "dunnage upgrade top -n @ --yes";
+        // The record that this writes is no better than Helm's.
+        sandbox.ok(&format!("{upgrade} --set a=b"));
+        for (flags, value) in [
+            ("--set db.enabled=true", "db.enabled"),
+            ("--set db.enabled=null", "db.enabled"),
+            ("--reset-values", "db.enabled"),
+            ("--set tags.storage=true", "tags.storage"),
+            ("--set sub.host=a", "sub.host"),
+        ] {
+            let cause = format!("the change to {value} may switch on a subchart");
+            sandbox.run(&format!("{upgrade} {flags}")).refuses(&cause).says("--chart REF --version 1.0.0");
+        }
+        assert!(!sandbox.exists("-n @ configmap/sub"));
+        sandbox.ok(&format!("{upgrade} --set db.enabled=true --chart top"));
+        sandbox.uid("-n @ configmap/sub");
+    }
+}
+
+#[test]
+fn values_are_reset_without_a_chart_only_where_the_record_has_its_own_defaults() {
+    for helm in Helm::Four.or_both() {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        let replicas = || sandbox.get("-n @ configmap/settings")["data"]["replicas"].take();
+        let reset = "dunnage upgrade a -n @ --yes --reset-values";
+        write_chart(&sandbox, &["replicas", "team"]);
+        sandbox.ok("helm install a chart -n @ --set replicas=2");
+        sandbox.ok(reset);
+        assert_eq!(replicas(), "1");
+
+        sandbox.ok("dunnage upgrade a -n @ --yes --chart chart --set replicas=3");
+        sandbox.ok("helm upgrade a chart -n @ --reuse-values --set team=mine");
+        sandbox.ok("dunnage upgrade a -n @ --yes --set team=yours");
+        sandbox.run(reset).refuses("needs the chart's own defaults").says("--chart REF --version 1.0.0");
+
+        // Once dunnage has had the chart itself, the record is enough.
+        sandbox.ok("dunnage upgrade a -n @ --yes --chart chart");
+        sandbox.ok("dunnage upgrade a -n @ --yes --set team=true");
+        sandbox.ok(reset);
+        assert_eq!(replicas(), "1");
+    }
+}
+
+#[test]
+fn control_characters_in_a_record_reach_helm_unchanged() {
+    for helm in Helm::Four.or_both() {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        let (escaped, text) = (r#""a\e\x7f\x85\x9f\u2028 b""#, "a\u{1b}\u{7f}\u{85}\u{9f}\u{2028} b");
+        let data =
+            "default: {{ b64enc .Values.default }}, given: {{ b64enc .Values.given }}, count: '{{ .Values.count }}' ";
+        let template = config_map("@", "odd", "").replace("a: b", data);
+        chart(&sandbox, "chart", &[("templates/a.yaml", &template), ("values.yaml", &format!("default: {escaped}"))]);
+        let metadata = format!("{{apiVersion: v2, name: chart, version: 1.0.0, annotations: {{a: {escaped}}}}}");
+        sandbox.write("chart/Chart.yaml", metadata);
+        sandbox.write("mine.yaml", format!("given: {escaped}"));
+        sandbox.ok("helm install a chart -n @ --values mine.yaml");
+        sandbox.ok("dunnage upgrade a -n @ --yes --set count=2");
+        let text = BASE64_STANDARD.encode(text);
+        assert_eq!(sandbox.get("-n @ configmap/odd")["data"], json!({"default": text, "given": text, "count": "2"}));
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Chart {
     pub folder: PathBuf,
     /// `Chart.yaml`.
     pub metadata: Value,
+    /// It was rebuilt from a record of plain Helm's, so the real chart may have subcharts, or other defaults.
+    pub(super) may_be_partial: bool,
 }
 
 /// A chart, with the CRD charts that go before it.
@@ -88,7 +90,8 @@ impl Chart {
         let path = folder.join("Chart.yaml");
         let text = yaml::read_text(&path).with_context(|| format!("{} is not a chart", folder.display()))?;
         super::folder_size::check(&folder)?;
-        Ok(Self { metadata: yaml::parse(&text, &path.display().to_string())?.pop().unwrap_or_default(), folder })
+        let metadata = yaml::parse(&text, &path.display().to_string())?.pop().unwrap_or_default();
+        Ok(Self { folder, metadata, may_be_partial: false })
     }
 
     async fn fetch(location: &Location, scratch: &Path) -> Result<Self> {
@@ -134,6 +137,10 @@ impl Chart {
     pub fn values_prefix(&self) -> Option<&'static str> {
         let is_kept = self.folder.join(crate::render::chart::kept::ADDITIONS).is_file();
         if is_kept { Some("dunnage.") } else { self.is_ours().then_some("") }
+    }
+
+    pub(super) fn has_subcharts(&self) -> bool {
+        std::fs::read_dir(self.folder.join("charts")).is_ok_and(|mut entries| entries.next().is_some())
     }
 
     pub(super) fn companion_names(&self) -> Vec<&str> {

@@ -16,7 +16,7 @@ use crate::{
     cluster::{Cluster, Session},
     files::{Files, scratch::Scratch},
     installer::contract::Location,
-    object::{json::Json, kinds::ObjectId, release::ReleaseId},
+    object::{json::Json, kinds::ObjectId, release::ReleaseId, yaml},
     trace::without_credentials,
 };
 
@@ -27,8 +27,7 @@ pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {
     let history = Record::history(cluster, release).await?;
     let record =
         current(&history).with_context(|| format!("the release {release} has no chart: name one with --chart"))?;
-    let (name, version) = (record.chart_name(), record.chart_version());
-    let remedy = format!("Name its spec with -f, or its chart with --chart REF --version {version}");
+    let (name, remedy) = (record.chart_name(), remedy(record));
     if let Some(location) = source(record) {
         let fetched =
             Charts::fetch(&location).await.and_then(|charts| ensure_same(record, &charts.main).map(|()| charts));
@@ -46,6 +45,10 @@ pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {
     Ok(Charts::new(main, companions, scratch))
 }
 
+pub fn remedy(record: &Record) -> String {
+    format!("Name its spec with -f, or its chart with --chart REF --version {}", record.chart_version())
+}
+
 fn unpack(history: &[Record], folder: &Path) -> Result<Chart> {
     let record = current(history).context("it is not installed")?;
     let (name, version) = (record.chart_name(), record.chart_version());
@@ -53,9 +56,9 @@ fn unpack(history: &[Record], folder: &Path) -> Result<Chart> {
     let mut alike = history.iter().filter(|other| (other.chart_name(), other.chart_version()) == (name, version));
     ensure!(!alike.any(shows_subcharts), "the installed chart {name} has subcharts, which Helm's record leaves out");
     let mut files = recorded_files(record)?;
-    files.replace("Chart.yaml", record.chart()["metadata"].to_string());
+    files.replace("Chart.yaml", yaml::as_json(&record.chart()["metadata"]));
     if record.chart()["values"].is_object() {
-        files.replace("values.yaml", record.chart()["values"].to_string());
+        files.replace("values.yaml", yaml::as_json(&record.chart()["values"]));
     }
     // Helm applies it to a folder, and did not to the archive that the record may be of.
     files.retain(|path| path != ".helmignore");
@@ -65,15 +68,18 @@ fn unpack(history: &[Record], folder: &Path) -> Result<Chart> {
             std::fs::create_dir_all(file.parent().unwrap_or(folder)).and_then(|()| std::fs::write(file, content));
         written.with_context(|| format!("cannot write the installed chart's {path}"))?;
     }
-    Chart::open(folder.to_owned())
+    // A rollback copies the chart of an earlier record.
+    let is_whole = history.iter().any(|other| other.holds_whole_chart() && other.chart() == record.chart());
+    Ok(Chart { may_be_partial: !is_whole, ..Chart::open(folder.to_owned())? })
 }
 
-/// Helm drops a subchart that is switched off from `dependencies`, and not from the lock.
+/// Helm drops a subchart that is switched off from `dependencies`, and not from the lock or from `requirements.yaml`.
 fn shows_subcharts(record: &Record) -> bool {
     let chart = record.chart();
     record.meta().annotation(SOURCE).is_some()
         || !chart["metadata"]["dependencies"].is_blank()
         || !chart["lock"]["dependencies"].is_blank()
+        || chart["files"].list().iter().any(|file| file["name"] == "requirements.yaml")
         || record.sources().any(|source| source.split('/').nth(1) == Some("charts"))
 }
 
@@ -112,9 +118,7 @@ fn source(record: &Record) -> Option<Location> {
 
 /// Notes on the record of `revision` that the chart has subcharts, if it does, and where it came from.
 pub async fn note_source(session: &Session, release: &ReleaseId, revision: u64, charts: &Charts) {
-    let has_subcharts =
-        |chart: &Chart| std::fs::read_dir(chart.folder.join("charts")).is_ok_and(|mut it| it.next().is_some());
-    if !has_subcharts(&charts.main) && !charts.companions.iter().any(has_subcharts) {
+    if !charts.main.has_subcharts() && !charts.companions.iter().any(Chart::has_subcharts) {
         return;
     }
     let is_public = |location: &&Location| {

@@ -17,6 +17,7 @@ pub mod rollback;
 mod summaries;
 mod trial;
 pub mod uninstall;
+mod unnamed_chart;
 mod value_faults;
 mod values;
 

@@ -9,10 +9,10 @@ use super::{
     chart::Chart,
     command::Helm,
     crd_policy, left_crds,
-    record::{BEGUN_BY_US, Record, current, refuse_if_pending},
+    record::{BEGUN_BY_US, Record, WHOLE_CHART, current, refuse_if_pending},
     rendering::Rendering,
     trial::Trial,
-    value_faults,
+    unnamed_chart, value_faults,
     values::{Layers, carried_over},
 };
 use crate::{
@@ -35,6 +35,8 @@ pub struct Part {
     /// The release whose CRDs it holds, if it is a CRD chart.
     companion_of: Option<String>,
     folder: PathBuf,
+    /// Whether Helm's record will hold all of the chart.
+    is_recorded_whole: bool,
     pub history: Vec<Record>,
     helm: Helm,
     values: Layers,
@@ -54,23 +56,6 @@ pub struct Setting<'a> {
     pub earlier: &'a [Part],
 }
 
-/// A chart that was not named must be the installed one. Its folder may have been edited, or a post-renderer used.
-fn ensure_renders(installed: &[Value], rendering: &Rendering, chart: &Chart) -> Result<()> {
-    let ids: Vec<_> = rendering.objects.iter().map(ObjectId::of).collect();
-    let rendered: std::collections::HashSet<_> = ids.iter().map(ObjectId::key).collect();
-    // A Job's name often has the revision in it.
-    let lasting = installed.iter().filter(|object| ![kinds::CRD, "Job"].contains(&object.kind())).map(ObjectId::of);
-    let lacking: Vec<_> = lasting.filter(|id| !rendered.contains(&id.key())).collect();
-    anyhow::ensure!(
-        lacking.is_empty(),
-        "with the release's own values, {} no longer gives {}, so it is not what was installed. Name the spec with -f, \
-         or the chart with --chart",
-        chart.name(),
-        kinds::some_of(&lacking)
-    );
-    Ok(())
-}
-
 impl Part {
     /// Changes nothing.
     pub async fn prepare(
@@ -85,6 +70,7 @@ impl Part {
         let mut part = Self {
             companion_of: Some(request.release.name.clone()).filter(|_| release != request.release),
             folder: chart.folder.clone(),
+            is_recorded_whole: !chart.may_be_partial && !chart.has_subcharts(),
             helm: Helm::find().await?,
             values: Layers::default(),
             objects: Vec::new(),
@@ -153,14 +139,17 @@ impl Part {
         let trial = Trial { cluster: setting.cluster, helm: &self.helm, release: &self.release, chart, further };
         if let Some(record) = current(&self.history).filter(|_| request.package.is_none()) {
             let as_installed = Layers { carried: carried_over(record, previous), ..Layers::default() };
-            ensure_renders(previous, &trial.render(&as_installed).await?.0, chart)?;
+            unnamed_chart::ensure_renders(previous, &trial.render(&as_installed).await?.0, chart)?;
         }
         let takes_any_name = !chart.folder.join("values.schema.json").is_file();
-        let is_worth_reading = is_main && (takes_any_name || !self.values.carried.is_blank());
+        let is_worth_reading = is_main && (takes_any_name || chart.may_be_partial || !self.values.carried.is_blank());
         let given =
             async { if is_worth_reading { self.values.given_alone(&self.helm).await } else { Ok(Value::Null) } };
         let (rendered, given) = futures::join!(trial.render(&self.values), given);
         let ((rendering, fewer_values), given, findings) = (rendered?, given?, &mut preview.findings);
+        if is_main && chart.may_be_partial {
+            self.refuse_what_needs_the_chart(chart, &given, request.reset_values)?;
+        }
         if takes_any_name && !given.is_blank() {
             value_faults::likely_slips(&chart.folder, &given).into_iter().for_each(|slip| findings.warn(slip));
         }
@@ -182,6 +171,18 @@ impl Part {
             ));
         }
         Ok(rendering)
+    }
+
+    fn refuse_what_needs_the_chart(&self, chart: &Chart, given: &Value, resets_values: bool) -> Result<()> {
+        let Some(record) = current(&self.history) else { return Ok(()) };
+        if resets_values {
+            unnamed_chart::ensure_own_defaults(record, &self.history)?;
+        }
+        // A generated chart has no subcharts.
+        if chart.is_ours() {
+            return Ok(());
+        }
+        unnamed_chart::ensure_needs_no_subchart(record, chart, &self.values.carried, given)
     }
 
     async fn check_crds(
@@ -277,6 +278,9 @@ impl Part {
 
     fn command(&self, access: &Access) -> Vec<OsString> {
         let mut labels = format!("--labels={BEGUN_BY_US}={}", self.next_revision());
+        if self.is_recorded_whole {
+            labels += &format!(",{WHOLE_CHART}={}", self.next_revision());
+        }
         if let Some(main) = &self.companion_of {
             labels += &format!(",{}={main}", key::COMPANION_OF);
         }

@@ -25,6 +25,8 @@ use crate::{
 
 /// On a record, with its own revision: dunnage began this one, so its lock tells whether the client still runs.
 pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
+/// On a record, with its own revision, since Helm passes labels on: it holds all of its chart, with its own defaults.
+pub const WHOLE_CHART: &str = "dunnage.dev/whole-chart";
 
 #[derive(Clone)]
 pub struct Record {
@@ -194,6 +196,10 @@ impl Record {
 
     pub fn was_begun_by_us(&self) -> bool {
         self.meta().label(BEGUN_BY_US) == Some(&self.revision().to_string())
+    }
+
+    pub fn holds_whole_chart(&self) -> bool {
+        self.meta().label(WHOLE_CHART) == Some(&self.revision().to_string())
     }
 
     pub fn status(&self) -> &str {

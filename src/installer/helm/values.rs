@@ -10,7 +10,10 @@ use super::{command::Helm, record::Record};
 use crate::{
     files::scratch::Scratch,
     installer::contract::Values,
-    object::json::{Json, child_pointer, unescape_step},
+    object::{
+        json::{Json, child_pointer, unescape_step},
+        yaml,
+    },
     stored::marker::Marker,
 };
 
@@ -27,7 +30,7 @@ impl Layers {
         if self.carried.is_blank() {
             return (helm.clone(), self.given.arguments());
         }
-        (helm.with_stdin(self.carried.to_string()), [vec!["--values=-".into()], self.given.arguments()].concat())
+        (helm.with_stdin(yaml::as_json(&self.carried)), [vec!["--values=-".into()], self.given.arguments()].concat())
     }
 
     /// All in one, without any chart's defaults. Only Helm knows what its flags mean, so it renders a chart that

@@ -9,7 +9,6 @@ use crate::{
     object::{
         json::{Json, Labels},
         yaml_writer,
-        yaml_writer::is_odd,
     },
 };
 
@@ -35,15 +34,8 @@ pub fn verbatim(text: &str) -> String {
 
 /// JSON that survives Helm's reading as YAML.
 pub fn compact_json(value: &Value) -> String {
-    // `to_string` goes through a formatter, which is several times slower.
-    let mut json = serde_json::to_string(value).unwrap_or_default();
-    if json.contains(NO_VALUE) {
-        json = json.replace(NO_VALUE, "\\u003cno value>");
-    }
-    if yaml_writer::is_printable_ascii(&json) || !json.contains(is_odd) {
-        return json;
-    }
-    json.chars().map(|c| if is_odd(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+    let json = yaml_writer::as_json(value);
+    if json.contains(NO_VALUE) { json.replace(NO_VALUE, "\\u003cno value>") } else { json }
 }
 
 impl Writer<'_> {
