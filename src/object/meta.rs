@@ -71,18 +71,39 @@ enum Subresource {
 }
 
 /// Which parts of an object a field manager wrote.
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(from = "BTreeMap<String, IgnoredAny>")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "BTreeMap<String, Option<Part>>")]
 pub struct Fields {
     /// Anything but metadata and status.
     pub content: bool,
     pub status: bool,
+    /// Boxed, since few have any.
+    finalizers: Option<Box<Finalizers>>,
 }
 
-impl From<BTreeMap<String, IgnoredAny>> for Fields {
-    fn from(top: BTreeMap<String, IgnoredAny>) -> Self {
+/// One top-level field of `fieldsV1`.
+#[derive(Deserialize)]
+struct Part {
+    #[serde(rename = "f:finalizers")]
+    finalizers: Option<BTreeMap<String, IgnoredAny>>,
+}
+
+#[derive(Clone, Debug)]
+struct Finalizers(Box<[String]>);
+
+impl From<BTreeMap<String, Option<Part>>> for Fields {
+    fn from(mut top: BTreeMap<String, Option<Part>>) -> Self {
         let content = top.keys().any(|field| !["f:metadata", "f:status"].contains(&field.as_str()));
-        Self { content, status: top.contains_key("f:status") }
+        let keys = top.remove("f:metadata").flatten().and_then(|metadata| metadata.finalizers);
+        let name = |key: String| serde_json::from_str(key.strip_prefix("v:")?).ok();
+        let finalizers = keys.map(|keys| Box::new(Finalizers(keys.into_keys().filter_map(name).collect())));
+        Self { content, status: top.contains_key("f:status"), finalizers }
+    }
+}
+
+impl Fields {
+    pub fn has_finalizer(&self, name: &str) -> bool {
+        self.finalizers.as_ref().is_some_and(|finalizers| finalizers.0.iter().any(|own| own == name))
     }
 }
 

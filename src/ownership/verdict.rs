@@ -77,14 +77,27 @@ pub struct Report {
 
 /// Why an object that was to be deleted is still there, and who is likely to blame.
 pub fn why_stuck(object: &Meta) -> String {
-    let Some(first) = object.finalizers.first() else { return "it is still being deleted".into() };
-    let mut managers = object.status_managers.iter().chain(&object.managers).map(|manager| manager.name.as_str());
-    let controller = match managers.find(|name| !field_managers::is_human(name)) {
-        Some(name) => format!("its controller, probably `{name}`,"),
-        None => format!("the controller of {}", first.split('/').next().unwrap_or(first)),
+    if object.finalizers.is_empty() {
+        return "it is still being deleted".into();
+    }
+    let holders: Vec<_> = object.finalizers.iter().map(|finalizer| blame(object, finalizer)).collect();
+    format!("held by {} (see --strip-finalizers)", holders.join(", and by "))
+}
+
+/// Whoever wrote the rest of the object need not know of this finalizer, so only those who added it are named.
+fn blame(object: &Meta, finalizer: &str) -> String {
+    let managers = object.managers.iter().chain(&object.status_managers);
+    let adders = managers.filter(|manager| manager.fields.has_finalizer(finalizer));
+    let adder = adders.map(|manager| manager.name.as_str()).min_by_key(|name| field_managers::is_human(name));
+    let domain = finalizer.split('/').next().unwrap_or(finalizer);
+    let remover = match adder {
+        Some(tool) if field_managers::is_human(tool) => {
+            format!("`{tool}` added, and which the controller of {domain}, if there is one,")
+        }
+        Some(program) => format!("its controller, probably `{program}`,"),
+        None => format!("the controller of {domain}"),
     };
-    let finalizers = object.finalizers.join(", ");
-    format!("held by the finalizer {finalizers}, which {controller} should remove (see --strip-finalizers)")
+    format!("the finalizer {finalizer}, which {remover} should remove")
 }
 
 /// Why an object is there that was made while the uninstall deleted others like it.
@@ -198,4 +211,31 @@ fn warnings(plan: &Plan, snapshot: &Snapshot) -> Vec<String> {
     let rests_on = |source| format!("the release has no record in the cluster, so this rests on {source}");
     warnings.extend(plan.rests_on.iter().map(rests_on));
     warnings
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_finalizer_is_blamed_on_whoever_added_it() {
+        let manager = |name: &str, finalizer: &str| {
+            let finalizers = json!({".": {}, format!("v:\"{finalizer}\""): {}});
+            json!({"manager": name, "fieldsV1": {"f:metadata": {"f:finalizers": finalizers}, "f:spec": {}}})
+        };
+        let managers =
+            [manager("kubectl-patch", "b.test/y"), manager("helm", "a.test/x"), manager("operator", "a.test/x")];
+        for (finalizers, expected) in [
+            (vec!["a.test/x"], "a.test/x, which its controller, probably `operator`, should remove"),
+            (vec!["b.test/y"], "b.test/y, which `kubectl-patch` added, and which the controller of b.test, if"),
+            (vec!["c.test/z"], "c.test/z, which the controller of c.test should remove"),
+            (vec!["c.test/z", "a.test/x"], "c.test should remove, and by the finalizer a.test/x, which its controller"),
+        ] {
+            let why = why_stuck(&Meta::of(&json!({"metadata": {"finalizers": finalizers, "managedFields": managers}})));
+            assert!(why.contains(expected), "{why}");
+            assert_eq!(why.contains("operator"), finalizers.contains(&"a.test/x"), "{why}");
+        }
+    }
 }
