@@ -36,7 +36,7 @@ fn concern(difference: &Difference) -> Concern {
         "added" => (4, "Add", ""),
         _ if difference.brief.is_empty() && difference.folded.replaces_pods => (2, "Change", "pods are replaced"),
         _ if difference.brief.is_empty() => (5, "Change", "only version labels"),
-        _ if difference.id.kind == kinds::CRD => (1, "Change", "applies to all their resources"),
+        _ if difference.id.kind == kinds::CRD => (1, "Change", "affects their resources"),
         _ => (3, "Change", ""),
     };
     Concern { rank, action, note }

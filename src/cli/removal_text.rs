@@ -16,12 +16,40 @@ const RUN: usize = 8;
 /// The same in a plan that has a summary, which should not scroll far away.
 const SHORT_RUN: usize = 3;
 
-fn heading(action: &Action) -> &'static str {
-    match action {
-        Action::Delete => "Remove",
-        Action::Keep(_) => "Keep",
-        Action::Suspect => "Leave, as suspect",
-        Action::Ask(_) => "Decide",
+/// The parts of a plan, in their order.
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Remove,
+    Keep,
+    Leave,
+    Decide,
+}
+
+impl Section {
+    fn of(action: &Action) -> Self {
+        match action {
+            Action::Delete => Self::Remove,
+            Action::Keep(_) => Self::Keep,
+            Action::Suspect => Self::Leave,
+            Action::Ask(_) => Self::Decide,
+        }
+    }
+
+    fn verb(self) -> &'static str {
+        match self {
+            Self::Remove => "Remove",
+            Self::Keep => "Keep",
+            Self::Leave => "Leave",
+            Self::Decide => "Decide",
+        }
+    }
+
+    fn heading(self, number: usize) -> String {
+        match self {
+            Self::Remove | Self::Keep => format!("{} {}:\n", self.verb(), count(number, "object")),
+            Self::Leave => format!("Leave {} alone, because the evidence is too weak:\n", count(number, "suspect")),
+            Self::Decide => format!("Decide on {}:\n", count(number, "object")),
+        }
     }
 }
 
@@ -39,11 +67,14 @@ fn backup(saving: Saving) -> String {
         text += &format!(" It holds {}{values}, so keep it safe.", count(saving.secrets, "Secret"));
     }
     if saving.volumes > 0 {
-        text += &format!("\nIt cannot hold the contents of {}.", count(saving.volumes, "volume"));
+        text += &format!("\nThe backup cannot hold the contents of {}.", count(saving.volumes, "volume"));
     }
     if saving.finalized > 0 {
-        let resources = count(saving.finalized, "resource");
-        text += &format!("\nIt cannot hold what the finalizers of {resources} destroy outside the cluster.");
+        let resources = count(saving.finalized, "custom resource");
+        text += &format!(
+            "\nFinalizers will run for {resources}. If they delete anything outside the cluster, the backup cannot \
+             bring it back."
+        );
     }
     text + "\n"
 }
@@ -62,24 +93,24 @@ fn settling(report: &Report) -> String {
 fn concern(entry: &Entry) -> Concern {
     let is_hint = entry.evidence.strength() == Strength::Hint;
     let (rank, note) = match entry.action {
-        Action::Ask(_) => (0, "needs a flag, as said below"),
+        Action::Ask(_) => (0, "needs a flag, see below"),
         Action::Delete if kinds::holds_data(&entry.id) => (1, "with all that they hold"),
         Action::Delete if entry.is(Relation::Resource) => (2, "custom resources"),
         Action::Delete if entry.id.kind == kinds::CRD => (3, "for every namespace"),
         Action::Delete if is_hint => (4, "on hints, not on proof"),
         Action::Delete if entry.id.is("", "Secret") && !entry.is(Relation::Record) => (5, ""),
-        Action::Suspect => (6, ""),
+        Action::Suspect => (6, "suspects"),
         Action::Delete => (7, ""),
         Action::Keep(_) => (8, ""),
     };
-    Concern { rank, action: heading(&entry.action), note }
+    Concern { rank, action: Section::of(&entry.action).verb(), note }
 }
 
 /// Each object under its owner.
 pub fn plan(forecast: &Report, present: &[&Entry], skips_hooks: bool) -> String {
     let mut text = summary::by_kind(present.iter().map(|entry| (concern(entry), &entry.id)));
-    for title in ["Remove", "Keep", "Leave, as suspect", "Decide"] {
-        let listed: Vec<_> = present.iter().filter(|entry| heading(&entry.action) == title).collect();
+    for section in [Section::Remove, Section::Keep, Section::Leave, Section::Decide] {
+        let listed: Vec<_> = present.iter().filter(|entry| Section::of(&entry.action) == section).collect();
         let entries: HashMap<_, _> = listed.iter().map(|entry| (entry.uid.as_str(), **entry)).collect();
         let mut children = HashMap::<_, Vec<_>>::new();
         for entry in listed {
@@ -91,7 +122,7 @@ pub fn plan(forecast: &Report, present: &[&Entry], skips_hooks: bool) -> String 
             children.entry(owner).or_default().push(*entry);
         }
         if !entries.is_empty() {
-            text += &format!("{title} {}:\n", count(entries.len(), "object"));
+            text += &section.heading(entries.len());
             Tree { children, is_long: present.len() > SHORT_PLAN }.branch(None, "", &mut text);
         }
     }
@@ -213,4 +244,69 @@ pub fn report(report: &Report) -> String {
         .map(|namespaces| format!(" Only {} could be listed.", namespaces.join(", ")))
         .unwrap_or_default();
     text + &format!("Verdict for {}: {verdict} ({tally}).{scope}\n", report.plan.inventory.release)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{
+        object::kinds::ObjectId,
+        ownership::{Evidence, Plan, Snapshot, Stage},
+    };
+
+    /// `each` objects of each kind, spread over `namespaces`, or cluster-scoped if that is 0.
+    fn entries(kinds: &[String], each: usize, namespaces: usize, like: (Action, Rule, Relation)) -> Vec<Entry> {
+        let (action, rule, relation) = like;
+        let entry = |(number, kind): (usize, &String)| {
+            let namespace = number.checked_rem(namespaces).map(|number| format!("{:n<60}{number}", "team-"));
+            let api_version = if kind.starts_with(['P', 'S']) { "v1" } else { "example.com/v1" };
+            let id = ObjectId::new(api_version, kind, namespace.as_deref(), &format!("object-{number}"));
+            let evidence = Evidence { rule, relation, reason: format!("reason {number}"), is_checked: true };
+            Entry { uid: id.to_string(), id, evidence, action: action.clone(), stage: Stage::Leftover, owner: None }
+        };
+        kinds.iter().flat_map(|kind| std::iter::repeat_n(kind, each)).enumerate().map(entry).collect()
+    }
+
+    #[test]
+    fn the_summary_of_thousands_of_objects_fits_a_screen_and_hides_no_risk() {
+        let many = |stem: &str, number: usize| (0..number).map(|it| format!("{stem}{it:x<50}")).collect::<Vec<_>>();
+        let installed = (Action::Delete, Rule::Annotated, Relation::Installed);
+        let all = [
+            entries(&many("Kept", 30), 10, 1, (Action::Keep("kept".into()), Rule::Annotated, Relation::Installed)),
+            entries(&many("Common", 60), 50, 400, installed.clone()),
+            entries(&many("Doubtful", 30), 3, 7, (Action::Suspect, Rule::FieldManager, Relation::Weak)),
+            entries(&["Secret".into()], 2, 1, installed.clone()),
+            entries(&many("Guessed", 25), 1, 3, (Action::Delete, Rule::FieldManager, Relation::Operand)),
+            entries(&[kinds::CRD.into()], 300, 0, installed.clone()),
+            entries(&many("Custom", 300), 20, 500, (Action::Delete, Rule::DeclaredResource, Relation::Resource)),
+            entries(&[kinds::CLAIM.into()], 1, 1, installed),
+            entries(&many("Open", 20), 2, 9, (Action::Ask("why".into()), Rule::DeclaredResource, Relation::Resource)),
+        ]
+        .concat();
+        let forecast = Report::new(&Plan::default(), &Snapshot::default(), &HashMap::new(), true);
+        let text = plan(&forecast, &all.iter().collect::<Vec<_>>(), false);
+        let (summary, tree) = text.split_once("\n\n").unwrap();
+        assert!(summary.starts_with("9758 objects in all"), "{summary}");
+        assert!(summary.lines().count() <= 20 && summary.lines().all(|line| line.chars().count() <= 100), "{summary}");
+
+        let expected = [
+            ("Decide", "needs a flag", 40),
+            ("PersistentVolumeClaim", "with all that they hold", 1),
+            ("Remove", "custom resources", 6000),
+            ("CustomResourceDefinition", "for every namespace", 300),
+            ("Remove", "on hints", 25),
+            ("Remove", "Secret", 2),
+            ("Leave", "suspects", 90),
+            ("Remove", "", 3000),
+            ("Keep", "", 300),
+        ];
+        let mut rows = summary.lines().skip(1).peekable();
+        for (what, note, objects) in expected {
+            let own = std::iter::from_fn(|| rows.next_if(|row| row.contains(what) && row.contains(note)));
+            let counted: usize = own.map(|row| row.split_whitespace().nth(1).unwrap().parse::<usize>().unwrap()).sum();
+            assert_eq!(counted, objects, "{what}, {note}:\n{summary}");
+        }
+        assert!(tree.contains("Leave 90 suspects alone") && tree.contains("Decide on 40 objects:"));
+        assert_eq!(tree.lines().filter(|line| line.contains(" Custom0")).count(), SHORT_RUN);
+    }
 }
