@@ -93,7 +93,12 @@ impl Connection {
             cluster.default_namespace =
                 namespace(&name).map_err(|remedy| anyhow!("HELM_NAMESPACE is not a namespace's name: {remedy}"))?;
         }
-        Ok(Session { cluster, progress: progress::listener(context.terminal.has_bar()) })
+        let session = Session { cluster, progress: progress::listener(context.terminal.has_bar()) };
+        // A dry run asks no question and makes no change, which is where a real one names it.
+        if self.dry_run {
+            session.name_the_cluster();
+        }
+        Ok(session)
     }
 
     /// The flags that take kubectl or dunnage to the same cluster.

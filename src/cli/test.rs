@@ -45,7 +45,7 @@ pub struct Flags {
     /// An earlier spec or chart to upgrade from
     #[arg(long, value_name = "PATH")]
     from: Option<PathBuf>,
-    /// What installs it [default: helm]
+    /// What installs it: helm, the default, or olm
     #[arg(long, value_name = "INSTALLER")]
     via: Option<Via>,
     /// Install into a new namespace of this name, for an operator that runs in no other [default: a random name]
@@ -81,6 +81,10 @@ flag_values!(Check {
 impl Flags {
     pub fn options(self) -> Result<Options> {
         let Self { modes, checks, from, via, namespace, churn, pod_security, values, opm_image } = self;
+        ensure!(
+            matches!(via, None | Some(Via::Helm | Via::Olm)),
+            "the test installs with Helm or with OLM v0: give --via helm or --via olm"
+        );
         Ok(Options {
             modes,
             checks,

@@ -71,12 +71,20 @@ pub struct Backup {
     pub path: Option<PathBuf>,
     /// By UID: the resourceVersion that is in the file.
     saved: HashMap<String, Option<u64>>,
+    /// Whether this run has told where the file is.
+    is_announced: bool,
 }
 
 impl Backup {
     /// Without a path, it goes to the state folder.
     pub fn new(release: &ReleaseId, path: Option<PathBuf>) -> Self {
-        Self { contents: StoredBackup::new(release), wanted_path: path, path: None, saved: HashMap::new() }
+        Self {
+            contents: StoredBackup::new(release),
+            wanted_path: path,
+            path: None,
+            saved: HashMap::new(),
+            is_announced: false,
+        }
     }
 
     /// Goes on with the file of an interrupted uninstall, so that one file holds all. `uids` are those of its plan.
@@ -103,6 +111,10 @@ impl Backup {
     /// Saves those of these objects that are not saved yet, and the CRDs among `crds` that define them.
     pub async fn add(&mut self, session: &Session, wanted: &Wanted, crds: &[&str]) -> Result<()> {
         let cluster = &session.cluster;
+        if let Some(earlier) = self.path.as_ref().filter(|_| !self.is_announced) {
+            session.say(format!("Continuing the backup in {}", earlier.display()));
+            self.is_announced = true;
+        }
         if wanted.installed.iter().any(|it| it.record_of().is_some() && !self.saved.contains_key(&it.uid)) {
             // A new revision has changed the status of the earlier ones.
             let outdated = self.contents.installed.extract_if(.., |object| Meta::of(object).record_of().is_some());
@@ -198,7 +210,7 @@ impl Backup {
         let free = [path.clone()].into_iter().chain(numbered).find(|candidate| !candidate.exists()).unwrap_or(path);
         file.persist_noclobber(&free).with_context(|| free.display().to_string())?;
         session.say(format!("Saved a backup to {}", free.display()));
-        self.path = Some(free);
+        (self.path, self.is_announced) = (Some(free), true);
         Ok(())
     }
 }

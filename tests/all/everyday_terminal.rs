@@ -23,6 +23,13 @@ fn each_command_offers_only_its_own_formats() {
     assert_eq!(workspace.run("dunnage -o sarif check").json()["version"], "2.1.0");
 }
 
+#[test]
+fn a_test_with_an_installer_that_it_cannot_use_is_refused_before_it_needs_a_cluster() {
+    for via in ["manifests", "olm-v1"] {
+        Workspace::new().run(&format!("dunnage test --via {via}")).refuses("give --via helm or --via olm");
+    }
+}
+
 #[track_caller]
 fn assert_has_line(text: &str, pattern: &str) {
     assert!(regex::Regex::new(&format!("(?m)^{pattern}$")).unwrap().is_match(text), "no {pattern} in\n{text}");
@@ -89,7 +96,13 @@ fn a_long_plan_opens_with_what_is_risky_and_stopping_it_is_no_error() {
     sandbox.apply(&charts::resource("Thing", "@", "held", "finalizers: [@.test/never]"));
 
     let uninstall = "uninstall a -n @ --crds delete --resources delete";
-    let plan = sandbox.ok(&format!("dunnage {uninstall} --dry-run")).says("Helm runs the chart's own hook").stdout;
+    sandbox.ok("dunnage upgrade a -n @ --dry-run").says("Using the context");
+    let plan = sandbox
+        .ok(&format!("dunnage {uninstall} --dry-run"))
+        .says("Using the context")
+        .says("Helm runs the chart's own hook")
+        .says("Finalizers will run for 1 custom resource.")
+        .stdout;
     let lines: Vec<_> = plan.lines().collect();
     assert!(lines[0].ends_with("the riskiest first:") && lines[..20].contains(&""), "{plan}");
     assert!(plan.contains("and 57 more of that kind"), "{plan}");
@@ -109,11 +122,15 @@ fn a_long_plan_opens_with_what_is_risky_and_stopping_it_is_no_error() {
 
     let waiting = Prompt::until(&sandbox, &format!("{uninstall} --yes"), "Waiting for Thing");
     assert!(waiting.shown.contains("] 0/1 "), "{}", waiting.shown);
+    let waiting_shown = waiting.shown.clone();
     let (exit, printed) = waiting.press_for_code("\x03");
     let advice = sandbox.fill("run the same command again. To give it up, run `dunnage recover a -n @`");
     assert!(exit == 130 && printed.contains(&advice) && !printed.contains("error"), "{exit}: {printed}");
     assert!(!sandbox.exists("-n @ lease/dunnage.lock.a"));
-    sandbox.ok(&format!("dunnage {uninstall} --yes --strip-finalizers"));
+    let rerun = sandbox.ok(&format!("dunnage {uninstall} --yes --strip-finalizers -o json"));
+    let backup = rerun.json()["backup"].as_str().unwrap().to_owned();
+    assert!(waiting_shown.contains(&format!("Saved a backup to {backup}")), "{waiting_shown}");
+    rerun.says(&format!("Continuing the backup in {backup}"));
     sandbox.assert_as_before(&before, &[]);
 }
 
