@@ -1,8 +1,8 @@
 //! `init` and `generate`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{
@@ -10,7 +10,11 @@ use super::{
     arguments::{OUTPUT_FOLDER, SpecFile},
     terminal::{count, paint_diff},
 };
-use crate::{Target, init, model::Mode, render};
+use crate::{
+    Files, Target, init,
+    model::{Mode, Model},
+    render,
+};
 
 /// Write a starter spec, or add an xtask to a kube-rs project
 #[derive(clap::Args)]
@@ -86,23 +90,7 @@ impl Generate {
         let model = self.spec.model(context)?;
         let (files, out) = (render::all(&model)?, self.out.display());
         if self.check {
-            // Beside the author's sources, only our own subfolders count.
-            let inside = |path: &std::path::Path| {
-                path.canonicalize()
-                    .ok()
-                    .zip(self.out.canonicalize().ok())
-                    .is_some_and(|(path, out)| path.starts_with(out))
-            };
-            let is_shared = inside(".".as_ref()) || inside(&model.spec.origin.folder.join("."));
-            let diff = if is_shared { files.diff_subfolders(&self.out)? } else { files.diff(&self.out)? };
-            context.terminal.result(&json!({"current": diff.is_empty(), "diff": diff}), || {
-                if diff.is_empty() { format!("{out} is current.\n") } else { paint_diff(&diff) }
-            })?;
-            anyhow::ensure!(
-                diff.is_empty(),
-                "{out} is not what the spec gives: run this without --check, and remove any file that it leaves"
-            );
-            return Ok(Exit::Success);
+            return self.compare(context, &model, &files);
         }
         files.write(&self.out)?;
         let paths: Vec<_> = files.iter().map(|(path, _)| path).collect();
@@ -132,6 +120,25 @@ impl Generate {
         })?;
         // The process ends, and freeing large CRDs node by node would be a tenth of its time.
         std::mem::forget(model);
+        Ok(Exit::Success)
+    }
+
+    fn compare(&self, context: &Context, model: &Model, files: &Files) -> Result<Exit> {
+        let is_inside = |path: &Path| match (path.canonicalize(), self.out.canonicalize()) {
+            (Ok(path), Ok(out)) => path.starts_with(out),
+            _ => false,
+        };
+        // Beside the author's sources, only our own subfolders count.
+        let is_shared = is_inside(".".as_ref()) || is_inside(&model.spec.origin.folder.join("."));
+        let diff = if is_shared { files.diff_subfolders(&self.out)? } else { files.diff(&self.out)? };
+        let out = self.out.display();
+        context.terminal.result(&json!({"current": diff.is_empty(), "diff": diff}), || {
+            if diff.is_empty() { format!("{out} is current.\n") } else { paint_diff(&diff) }
+        })?;
+        ensure!(
+            diff.is_empty(),
+            "{out} is not what the spec gives: run this without --check, and remove any file that it leaves"
+        );
         Ok(Exit::Success)
     }
 }

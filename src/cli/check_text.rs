@@ -9,41 +9,30 @@ use crate::check::{Finding, rules, rules::Severity};
 pub fn text(findings: &[Finding]) -> String {
     let mut text = String::new();
     for rule in rules::ALL {
-        let line = |finding: &Finding| {
-            let (line, path) = (finding.line.unwrap_or(1), &finding.path);
-            let place = match &finding.file {
-                None => format!("spec: {path}"),
-                // One line of Rust builds many fields.
-                Some(file) if file.ends_with(".rs") && !path.is_empty() => format!("{file}:{line}: {path}"),
-                Some(file) => format!("{file}:{line}"),
-            };
-            format!(
-                "  {place}: {}{}{}\n",
-                finding.object,
-                if finding.object.is_empty() { "" } else { ": " },
-                finding.message
-            )
+        let open: Vec<_> = findings.iter().filter(|it| it.rule == rule.name && it.allowed.is_none()).collect();
+        // A flag can raise it above the rule's own.
+        let (style, word) = match open.iter().map(|finding| finding.severity).min() {
+            Some(Severity::Error) => (BAD, "error"),
+            Some(Severity::Warning) => (DOUBTFUL, "warning"),
+            Some(Severity::Note) => (FAINT, "note"),
+            None => continue,
         };
-        let lines: String = findings
-            .iter()
-            .filter(|finding| finding.rule == rule.name && finding.allowed.is_none())
-            .map(line)
-            .collect();
-        let (style, word) = match rule.severity {
-            Severity::Error => (BAD, "error"),
-            Severity::Warning => (DOUBTFUL, "warning"),
-            Severity::Note => (FAINT, "note"),
-        };
-        if !lines.is_empty() {
-            text += &format!(
-                "{} {}\n{lines}  {}\n\n",
-                paint(style, format!("{word}[{}]", rule.name)),
-                rule.about,
-                paint(FAINT, rule.remedy)
-            );
-        }
+        let (title, lines) = (paint(style, format!("{word}[{}]", rule.name)), open.into_iter().map(line));
+        text += &format!("{title} {}\n{}  {}\n\n", rule.about, String::from_iter(lines), paint(FAINT, rule.remedy));
     }
     text
+}
+
+fn line(finding: &Finding) -> String {
+    let (line, path) = (finding.line.unwrap_or(1), &finding.path);
+    let place = match &finding.file {
+        None => format!("spec: {path}"),
+        // One line of Rust builds many fields.
+        Some(file) if file.ends_with(".rs") && !path.is_empty() => format!("{file}:{line}: {path}"),
+        Some(file) => format!("{file}:{line}"),
+    };
+    let colon = if finding.object.is_empty() { "" } else { ": " };
+    format!("  {place}: {}{colon}{}\n", finding.object, finding.message)
 }
 
 pub fn sarif(findings: &[Finding]) -> Value {

@@ -89,6 +89,8 @@ fn each_fault_of_a_spec_or_a_bundle_is_found() {
         .run("dunnage check out/bundle -o json")
         .refuses("SingleNamespace and MultiNamespace and AllNamespaces");
     assert_eq!(rules(&output), "install-mode olm-bundle olm-listing olm-permission-scope");
+    workspace.run("dunnage check out/bundle").says("warning[olm-listing]");
+    workspace.run("dunnage check out/bundle --operatorhub").says("error[olm-listing]");
 }
 
 #[test]
