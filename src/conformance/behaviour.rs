@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use serde_json::Value;
 
 use super::{
     leftovers::Baseline,
@@ -19,7 +20,7 @@ use crate::{
         json::Json,
         kinds,
         kinds::{ObjectId, some_of},
-        meta::Meta,
+        meta::{Meta, Owner},
     },
 };
 
@@ -30,34 +31,15 @@ const POD_CREATION: Duration = Duration::from_secs(15);
 
 impl Stage<'_> {
     pub async fn check_watch(&mut self, samples: &mut Vec<Meta>) -> Result<Ending> {
-        let (watched, home) = (self.watched.clone(), self.release.namespace.clone());
+        let (watched, outside) = (self.watched.clone(), self.outside.clone());
         let ignored = if self.mode == Mode::AllNamespaces {
             Vec::new()
         } else {
-            self.plant(std::slice::from_ref(&self.outside.clone())).await?
+            self.plant(std::slice::from_ref(&outside)).await?
         };
         *samples = self.plant(&watched).await?;
-        let (started, mut deadline) = (Instant::now(), ProgressDeadline::new(self.cluster().access.timeout));
-        let (mut probes, mut probe_done) = (Vec::new(), None);
-        while let Some(sign) = self.first_unreconciled(samples, &watched).await? {
-            // If its own namespace is served and these are not, the cause is plain and need not be waited for.
-            if probes.is_empty() && started.elapsed() > GRACE && !watched.contains(&home) {
-                probes = self.plant(std::slice::from_ref(&home)).await?;
-            }
-            if !probes.is_empty() && self.unreconciled(&probes, &home).await?.is_none() {
-                let is_decided = probe_done.get_or_insert_with(Instant::now).elapsed() > GRACE + started.elapsed() / 2;
-                ensure!(
-                    !is_decided,
-                    "the operator watches only its own namespace: a sample there is reconciled, but {sign}. Make it honour its watch variable, or stop claiming {}",
-                    self.mode
-                );
-            }
-            ensure!(
-                deadline.wait(1).await,
-                "after {} s, {sign}, although the release watches there",
-                self.cluster().access.timeout.as_secs()
-            );
-        }
+        let started = Instant::now();
+        let probes = self.await_watched(samples).await?;
         if !ignored.is_empty() {
             tokio::time::sleep(GRACE.min(started.elapsed() + GRACE / 3)).await;
         }
@@ -80,28 +62,42 @@ impl Stage<'_> {
         )))
     }
 
+    /// Waits until the samples are reconciled. Gives those that it created in the release's namespace meanwhile.
+    async fn await_watched(&mut self, samples: &[Meta]) -> Result<Vec<Meta>> {
+        let (watched, home) = (self.watched.clone(), self.release.namespace.clone());
+        let (started, mut deadline) = (Instant::now(), ProgressDeadline::new(self.cluster().access.timeout));
+        let (mut probes, mut probe_done) = (Vec::new(), None);
+        while let Some(sign) = self.first_unreconciled(samples, &watched).await? {
+            // If its own namespace is served and these are not, the cause is plain and need not be waited for.
+            if probes.is_empty() && started.elapsed() > GRACE && !watched.contains(&home) {
+                probes = self.plant(std::slice::from_ref(&home)).await?;
+            }
+            if !probes.is_empty() && self.unreconciled(&probes, &home).await?.is_none() {
+                let is_decided = probe_done.get_or_insert_with(Instant::now).elapsed() > GRACE + started.elapsed() / 2;
+                ensure!(
+                    !is_decided,
+                    "the operator watches only its own namespace: a sample there is reconciled, but {sign}. Make it \
+                     honour its watch variable, or stop claiming {}",
+                    self.mode
+                );
+            }
+            ensure!(
+                deadline.wait(1).await,
+                "after {} s, {sign}, although the release watches there",
+                self.cluster().access.timeout.as_secs()
+            );
+        }
+        Ok(probes)
+    }
+
     pub async fn check_admission(&self, installed: &Baseline) -> Result<Ending> {
         let mut deadline = ProgressDeadline::new(POD_CREATION);
         loop {
             let made = installed.news(self).await?;
-            let is_refusal = |cause: &&str| {
-                (cause.contains("pods ") && cause.contains("is forbidden: ") && !cause.contains(" cannot "))
-                    || (cause.contains("Pod \"") && cause.contains("is invalid"))
-            };
-            let (events, log) = (self.warnings().await, self.log(1000).await);
-            let refused = events.iter().filter(|event| {
-                event["reason"] == "FailedCreate"
-                    && made.iter().any(|object| event["involvedObject"]["uid"] == object.uid)
-            });
-            let is_lasting = |cause: &&str| !cause.contains("not found");
-            if let Some(cause) = refused
-                .map(|event| event["message"].text())
-                .filter(is_lasting)
-                .chain(log.iter().map(String::as_str).filter(is_refusal))
-                .next()
-            {
+            if let Some(cause) = self.refusal_of_pods(&made).await? {
                 bail!(
-                    "admission rejects the operator's pods; where a request is above the LimitRange's default limit, give the container limits: {cause}"
+                    "admission rejects the operator's pods; where a request is above the LimitRange's default limit, \
+                     give the container limits: {cause}"
                 );
             }
             let mut owners = 0;
@@ -126,11 +122,31 @@ impl Stage<'_> {
         }
     }
 
+    /// From the events of the workloads among `made`, or from the log of an operator that creates pods itself.
+    async fn refusal_of_pods(&self, made: &[Meta]) -> Result<Option<String>> {
+        let is_lasting_failure = |event: &&Value| {
+            event["reason"] == "FailedCreate"
+                && made.iter().any(|object| event["involvedObject"]["uid"] == object.uid)
+                && !event["message"].text().contains("not found")
+        };
+        if let Some(event) = self.warnings().await.iter().find(is_lasting_failure) {
+            return Ok(Some(event["message"].text().into()));
+        }
+        let is_refusal = |line: &String| {
+            (line.contains("pods ") && line.contains("is forbidden: ") && !line.contains(" cannot "))
+                || (line.contains("Pod \"") && line.contains("is invalid"))
+        };
+        Ok(self.log(1000).await?.into_iter().find(is_refusal))
+    }
+
     pub async fn check_rbac(&self) -> Result<Ending> {
         let denial = regex::Regex::new(
             r#"cannot (\w+) resource \\*"([\w./-]+)\\*" in API group \\*"([\w.-]*)\\*"( in the namespace| at the cluster scope)"#,
         )?;
-        let log = self.log(100_000).await;
+        if self.pods().await?.is_empty() {
+            return Ok(Ending::Skipped("the operator has no pod whose log could be read".into()));
+        }
+        let log = self.log(100_000).await?;
         let describe = |found: regex::Captures| {
             format!("{} {}.{}", &found[1], &found[2], &found[3]).trim_end_matches('.').to_owned()
                 + if found[4].contains("cluster") { " cluster-wide" } else { "" }
@@ -164,7 +180,7 @@ impl Stage<'_> {
             if number == total / 2 {
                 // A restart would hide work that the operator has put off.
                 tokio::time::sleep(GRACE / 2).await;
-                for pod in self.pods().await.iter().map(Meta::of) {
+                for pod in self.pods().await?.iter().map(Meta::of) {
                     self.cluster().delete(&pod.id, &pod.uid, false).await?;
                 }
             }
@@ -172,7 +188,7 @@ impl Stage<'_> {
             while self.cluster().delete(&resource.id, &resource.uid, false).await.is_err() && deadline.wait(1).await {}
             churned.push(resource);
         }
-        let workloads: Vec<_> = self.workloads().await.iter().map(ObjectId::of).collect();
+        let workloads: Vec<_> = self.workloads().await?.iter().map(ObjectId::of).collect();
         wait::until_ready(self.suite.session, &workloads).await?;
         self.delete_in_order(&churned).await?;
         tokio::time::sleep(GRACE / 2).await;
@@ -208,27 +224,20 @@ impl Stage<'_> {
         Ok(news)
     }
 
+    /// Whether garbage collection will never take it.
+    fn escapes_collection(&self, object: &Meta) -> bool {
+        let is_namespaced =
+            |owner: &Owner| self.cluster().kind(owner.group(), &owner.kind).is_none_or(|it| it.namespaced);
+        let has_invalid_owner = object.id.namespace.is_none() && object.owners.iter().any(is_namespaced);
+        !object.deleting && object.id.kind != "Endpoints" && (object.owners.is_empty() || has_invalid_owner)
+    }
+
     /// Removes what it finds in the test's namespaces, so that the next check starts clean.
     async fn expect_no_operands(&self, installed: &Baseline, grace: Duration) -> Result<()> {
         let (started, mut deadline) = (Instant::now(), ProgressDeadline::new(self.cluster().access.timeout));
         loop {
             let left = self.operands(installed).await?;
-            let is_invalid = |object: &Meta| {
-                object.id.namespace.is_none()
-                    && object.owners.iter().any(|owner| {
-                        self.cluster()
-                            .kind(kinds::group_of(&owner.api_version), &owner.kind)
-                            .is_none_or(|kind| kind.namespaced)
-                    })
-            };
-            let stray: Vec<_> = left
-                .iter()
-                .filter(|object| {
-                    !object.deleting
-                        && object.id.kind != "Endpoints"
-                        && (object.owners.is_empty() || is_invalid(object))
-                })
-                .collect();
+            let stray: Vec<_> = left.iter().filter(|object| self.escapes_collection(object)).collect();
             if left.is_empty() {
                 return Ok(());
             }

@@ -25,60 +25,47 @@ impl Stage<'_> {
     /// Low default limits, a quota that demands limits, and Pod Security. Gives its level.
     pub async fn set_up_namespaces(&mut self) -> Result<String> {
         for name in self.namespaces() {
-            self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
-            let inside = |kind: &str, spec: Value| {
-                json!({
-                    "apiVersion": "v1",
-                    "kind": kind,
-                    "metadata": {"name": "dunnage-test", "namespace": name},
-                    "spec": spec,
-                })
-            };
-            self.cluster()
-                .create(
-                    &inside(
-                        "LimitRange",
-                        json!({"limits": [{"type": "Container", "default": {"cpu": "50m", "memory": "64Mi"}}]}),
-                    ),
-                    false,
-                )
-                .await?;
-            self.cluster()
-                .create(
-                    &inside(
-                        "ResourceQuota",
-                        json!({"hard": {"limits.cpu": "256", "limits.memory": "512Gi", "pods": "500"}}),
-                    ),
-                    false,
-                )
-                .await?;
+            self.create_namespace(&name).await?;
         }
         for name in self.namespaces() {
-            let mut deadline = ProgressDeadline::new(self.cluster().access.timeout);
-            for (kind, object) in
-                [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ResourceQuota", "dunnage-test")]
-            {
-                let is_there = |found: Value| kind != "ResourceQuota" || !found["status"]["used"].is_null();
-                while !self.cluster().get(&ObjectId::core(kind, &name, object)).await?.is_some_and(is_there)
-                    && deadline.wait(1).await
-                {}
-            }
+            self.await_namespace(&name).await?;
         }
         let given = self.suite.options.pod_security.as_deref();
         for level in given.map_or(vec!["restricted", "baseline", "privileged"], |level| vec![level]) {
+            let label = json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}});
             for name in self.namespaces() {
-                self.cluster()
-                    .patch(
-                        &ObjectId::of_namespace(&name),
-                        &json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": level}}}),
-                    )
-                    .await?;
+                self.cluster().patch(&ObjectId::of_namespace(&name), &label).await?;
             }
             if given.is_some() || self.admits_the_specs_pods().await {
                 return Ok(level.into());
             }
         }
         Ok("privileged".into())
+    }
+
+    async fn create_namespace(&mut self, name: &str) -> Result<()> {
+        self.create(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})).await?;
+        let limits = json!({"limits": [{"type": "Container", "default": {"cpu": "50m", "memory": "64Mi"}}]});
+        let quota = json!({"hard": {"limits.cpu": "256", "limits.memory": "512Gi", "pods": "500"}});
+        for (kind, spec) in [("LimitRange", limits), ("ResourceQuota", quota)] {
+            let metadata = json!({"name": "dunnage-test", "namespace": name});
+            let object = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata, "spec": spec});
+            self.cluster().create(&object, false).await?;
+        }
+        Ok(())
+    }
+
+    /// Until Kubernetes has added what a pod needs, and has counted the quota.
+    async fn await_namespace(&self, name: &str) -> Result<()> {
+        let mut deadline = ProgressDeadline::new(self.cluster().access.timeout);
+        let needed =
+            [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ResourceQuota", "dunnage-test")];
+        for (kind, object) in needed {
+            let id = ObjectId::core(kind, name, object);
+            let is_there = |found: Value| kind != "ResourceQuota" || !found["status"]["used"].is_null();
+            while !self.cluster().get(&id).await?.is_some_and(is_there) && deadline.wait(1).await {}
+        }
+        Ok(())
     }
 
     async fn admits_the_specs_pods(&self) -> bool {

@@ -156,13 +156,10 @@ impl Stage<'_> {
             .await?;
         }
         let ids: Vec<_> = self.suite.model.crds.iter().map(|crd| ObjectId::crd(crd.name())).collect();
-        let crds = crate::cluster::concurrently(ids.iter().map(|id| self.cluster().get(id)))
-            .await
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|crd| Meta::of(&crd))
-            .collect::<Vec<_>>();
+        let mut crds = Vec::new();
+        for id in &ids {
+            crds.extend(self.cluster().get(id).await?.as_ref().map(Meta::of));
+        }
         self.uninstall(&first).await?;
         let left = self.await_gone(&crds, Duration::ZERO).await?;
         ensure!(

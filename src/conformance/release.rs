@@ -10,7 +10,7 @@ use super::{
 use crate::{
     change,
     change::wait,
-    cluster::absent_as_none,
+    cluster::{absent_as_none, concurrently},
     installer,
     installer::{Catalog, Request, Values, helm::Helm},
     model::Mode,
@@ -110,7 +110,7 @@ impl Stage<'_> {
         absent_as_none(self.cluster().patch(&marker::id(release), &consent).await)?;
         for name in [&release.name].into_iter().chain(&plan.inventory.companions) {
             let mut access = self.cluster().access.clone();
-            // The hook's own patience must run out first, so that it can say why.
+            // The hook's own deadline must run out first, so that it can say why.
             access.timeout = access.timeout.max(std::time::Duration::from_secs(300));
             helm.run(Helm::on("uninstall", &ReleaseId::new(&release.namespace, name), &access)).await?;
         }
@@ -158,37 +158,28 @@ impl Stage<'_> {
     }
 
     /// The release's workloads.
-    pub async fn workloads(&self) -> Vec<Value> {
-        let found = find::installed(self.cluster(), &self.release, None).await.ok().flatten();
-        let shipped = found
-            .into_iter()
-            .flat_map(|found| found.plan.inventory.shipped)
-            .filter(|shipped| kinds::WORKLOADS.contains(&shipped.id.kind.as_str()));
-        crate::cluster::concurrently(shipped.map(async |shipped| self.cluster().get(&shipped.id).await))
-            .await
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect()
+    pub async fn workloads(&self) -> Result<Vec<Value>> {
+        let found = find::installed(self.cluster(), &self.release, None).await?;
+        let shipped = found.into_iter().flat_map(|found| found.plan.inventory.shipped).map(|shipped| shipped.id);
+        let ids = shipped.filter(|id| kinds::WORKLOADS.contains(&id.kind.as_str()));
+        let replies = concurrently(ids.map(async |id| self.cluster().get(&id).await)).await;
+        Ok(replies.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?)
     }
 
-    pub async fn pods(&self) -> Vec<Value> {
-        crate::cluster::concurrently(
-            self.workloads().await.iter().map(|workload| wait::pods_of(self.cluster(), workload)),
-        )
-        .await
-        .concat()
+    pub async fn pods(&self) -> Result<Vec<Value>> {
+        let workloads = self.workloads().await?;
+        Ok(concurrently(workloads.iter().map(|workload| wait::pods_of(self.cluster(), workload))).await.concat())
     }
 
-    pub async fn log(&self, lines: usize) -> Vec<String> {
+    pub async fn log(&self, lines: usize) -> Result<Vec<String>> {
         let mut log = Vec::new();
-        for pod in self.pods().await {
+        for pod in self.pods().await? {
             for container in pod["spec"]["containers"].list() {
                 log.extend(
                     self.cluster().log(&pod, container["name"].text(), false, lines).await.lines().map(str::to_owned),
                 );
             }
         }
-        log
+        Ok(log)
     }
 }

@@ -95,21 +95,8 @@ impl<'a> Stage<'a> {
         result.seconds = self.started.elapsed().as_millis() as f64 / 1000.0;
         let outcome = result.result;
         if outcome == Outcome::Failed {
-            (result.logs, result.events) = (
-                self.log(LOG_LINES).await,
-                self.warnings()
-                    .await
-                    .iter()
-                    .map(|event| {
-                        format!(
-                            "{} {}: {}",
-                            event["involvedObject"].kind(),
-                            event["involvedObject"]["name"].text(),
-                            readiness::explain(event)
-                        )
-                    })
-                    .collect(),
-            );
+            result.logs = self.log(LOG_LINES).await.unwrap_or_else(|error| vec![format!("cannot be read: {error:#}")]);
+            result.events = self.warnings().await.iter().map(describe_event).collect();
         }
         self.results.extend((self.wants(check) || outcome == Outcome::Failed).then_some(result));
         outcome == Outcome::Passed
@@ -131,4 +118,9 @@ impl<'a> Stage<'a> {
         .await;
         events.into_iter().flatten().flatten().filter(|event| event["type"] == "Warning").collect()
     }
+}
+
+fn describe_event(event: &Value) -> String {
+    let object = &event["involvedObject"];
+    format!("{} {}: {}", object.kind(), object["name"].text(), readiness::explain(event))
 }
