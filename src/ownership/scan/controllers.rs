@@ -1,21 +1,14 @@
 //! Who could still act on an object. RBAC says who may, and names and field managers whether they are likely to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 
 use super::{
     facts::{Facts, group_of, is_under},
-    installers::Mark,
-    wiring::{BOOTSTRAP_LABEL, Runner, Subject},
+    holders::{Holder, Target},
+    wiring::{BOOTSTRAP_LABEL, Subject},
 };
 use crate::{
-    object::{
-        kinds,
-        kinds::key,
-        listing::Lookup,
-        meta::{Meta, Owner},
-        olm,
-        rbac::{Grant, PolicyRule},
-    },
+    object::{kinds, meta::Meta, rbac::Grant},
     ownership::{
         field_managers,
         reconciles::{Reconciles, reconciles_anywhere, reports_on},
@@ -25,12 +18,6 @@ use crate::{
 
 const READ_OR_WRITE: [&str; 6] = ["get", "list", "watch", "create", "update", "patch"];
 const WRITE: [&str; 2] = ["update", "patch"];
-/// Programs that may write every kind because they install others, and reconcile only kinds that they are tied to.
-const INSTALLERS: [&str; 4] = ["argocd", "helm-controller", "kustomize-controller", "olm"];
-/// Words of an API group or a finalizer that name no operator.
-const EMPTY_WORDS: [&str; 10] =
-    ["com", "org", "net", "dev", "k8s", "kubernetes", "operator", "system", "controller", "finalizer"];
-const PACKAGE_LABELS: [&str; 3] = [key::INSTANCE, "app.kubernetes.io/part-of", "app.kubernetes.io/name"];
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Controller {
@@ -43,21 +30,6 @@ pub enum Controller {
     Gone,
 }
 
-#[derive(Default)]
-struct Rights {
-    /// From roles that someone wrote for it.
-    own: Vec<Grant>,
-    /// From Kubernetes's roles, such as `cluster-admin` and `edit`.
-    built_in: Vec<Grant>,
-}
-
-/// A subject of bindings, with the workloads that run as it.
-struct Holder<'a> {
-    subject: &'a Subject,
-    rights: Rights,
-    workloads: Vec<&'a Runner>,
-}
-
 pub struct Controllers<'a> {
     pub facts: &'a Facts<'a>,
     holders: Vec<Holder<'a>>,
@@ -66,97 +38,15 @@ pub struct Controllers<'a> {
     of_crds: HashMap<&'a str, Controller>,
 }
 
-/// A resource, and what shows who it is meant for.
-struct Target<'a> {
-    group: &'a str,
-    plural: &'a str,
-    /// Such as `keda` of `keda.sh`.
-    words: Vec<&'a str>,
-    managers: BTreeSet<&'a str>,
-}
-
-impl<'a> Target<'a> {
-    fn new(resource: &'a str, domain: &'a str, objects: &[&'a Meta]) -> Self {
-        let (plural, group) = resource.split_once('.').unwrap_or((resource, ""));
-        let words = domain.split(['.', '-', '/']).filter(|word| word.len() > 2 && !EMPTY_WORDS.contains(word));
-        let managers = objects.iter().flat_map(|object| object.managers.iter().chain(&object.status_managers));
-        let managers = managers.map(|manager| manager.name.as_str()).filter(|name| !field_managers::is_human(name));
-        Self { group, plural, words: words.collect(), managers: managers.collect() }
-    }
-
-    fn is_allowed_by(&self, rule: &PolicyRule, verbs: &[&str]) -> bool {
-        verbs.iter().any(|verb| rule.allows(verb, self.group, self.plural))
-    }
-
-    fn is_named_by(&self, rule: &PolicyRule, verbs: &[&str]) -> bool {
-        (rule.names_group(self.group) || rule.resources.iter().any(|given| given == self.plural))
-            && self.is_allowed_by(rule, verbs)
-    }
-
-    fn is_tied_to(&self, Runner { workload, .. }: &Runner) -> bool {
-        let names = || {
-            [workload.id.name.as_str(), &workload.account.namespace]
-                .into_iter()
-                .chain(workload.images.iter().map(String::as_str))
-        };
-        let wrote = |program: &String| self.managers.iter().any(|it| field_managers::is_named_after(program, it));
-        self.words.iter().any(|word| names().any(|name| name.contains(word)))
-            || workload.programs.iter().any(|program| !field_managers::is_generic(program) && wrote(program))
-            || (self.group == olm::GROUP && workload.programs.iter().any(|program| program == "olm"))
-    }
-}
-
-impl Holder<'_> {
-    fn grants(&self) -> impl Iterator<Item = &Grant> {
-        self.rights.own.iter().chain(&self.rights.built_in)
-    }
-
-    fn names(&self, target: &Target, verbs: &[&str]) -> bool {
-        self.rights.own.iter().any(|grant| target.is_named_by(&grant.rule, verbs))
-    }
-
-    fn may(&self, target: &Target, verbs: &[&str]) -> bool {
-        self.grants().any(|grant| target.is_allowed_by(&grant.rule, verbs))
-    }
-
-    fn is_tied_to(&self, target: &Target) -> bool {
-        self.workloads.iter().any(|runner| target.is_tied_to(runner))
-    }
-
-    fn perhaps(&self) -> Option<Controller> {
-        let installs = |runner: &Runner| runner.workload.programs.iter().any(|it| INSTALLERS.contains(&it.as_str()));
-        let runner = self.workloads.iter().find(|runner| !installs(runner))?;
-        Some(Controller::Perhaps(format!("the {} has rights that are broad enough", runner.workload.id)))
-    }
-}
-
 impl<'a> Controllers<'a> {
     pub fn new(facts: &'a Facts<'a>) -> Self {
-        let mut rights = BTreeMap::<_, Rights>::new();
-        for binding in &facts.wiring.bindings {
-            let Some(role) = facts.wiring.roles.get(&binding.role) else { continue };
-            for subject in &binding.subjects {
-                let Rights { own, built_in } = rights.entry(subject).or_default();
-                let grant = |rule: &PolicyRule| Grant { namespace: binding.namespace.clone(), rule: rule.clone() };
-                if role.is_built_in { built_in } else { own }.extend(role.rules.iter().map(grant));
-            }
-        }
-        let holder = |(subject, rights): (&'a Subject, Rights)| {
-            let runs_as = |runner: &&Runner| match subject {
-                Subject::Account(account) => runner.workload.account == *account,
-                Subject::Group(name) if ["system:serviceaccounts", "system:authenticated"].contains(&&**name) => true,
-                _ => subject.namespace().is_some_and(|namespace| runner.workload.id.is_in(namespace)),
-            };
-            Holder { subject, rights, workloads: facts.workloads.iter().copied().filter(runs_as).collect() }
-        };
         let sees = |group, kind| facts.snapshot.sees(group, kind, None);
         let sees_all = facts.sees_workloads(None)
             && ["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"].iter().all(|kind| sees(kinds::RBAC, kind))
             && sees("", "ServiceAccount")
             && sees("apiextensions.k8s.io", kinds::CRD);
-        let holders = rights.into_iter().map(holder).collect();
-        let mut controllers = Self { facts, holders, sees_all, of_crds: HashMap::new() };
-        controllers.of_crds = controllers.judge_crds();
+        let mut controllers = Self { facts, holders: Holder::all(facts), sees_all, of_crds: HashMap::new() };
+        controllers.of_crds = controllers.classify_crds();
         controllers
     }
 
@@ -164,7 +54,7 @@ impl<'a> Controllers<'a> {
         self.of_crds.get(crd.id.name.as_str()).unwrap_or(&Controller::Present)
     }
 
-    fn judge_crds(&self) -> HashMap<&'a str, Controller> {
+    fn classify_crds(&self) -> HashMap<&'a str, Controller> {
         let crds = self.facts.crds.iter().copied().filter(|_| self.sees_all);
         // An operator often has no rights on the kinds of a feature that is turned off.
         let is_reconciled = |crd: &&Meta| {
@@ -190,7 +80,7 @@ impl<'a> Controllers<'a> {
             // A managed control plane runs its controllers as users.
             Subject::User(_) => holder.names(&target, &["watch"]),
             Subject::Group(_) if holder.workloads.is_empty() => reports_on(&holder.rights.own, name),
-            _ => !holder.workloads.is_empty() && (holder.names(&target, verbs) || holder.is_tied_to(&target)),
+            _ => !holder.workloads.is_empty() && (holder.names(&target, verbs) || holder.shows_interest_in(&target)),
         };
         let is_declared =
             facts.snapshot.usages.iter().any(|it| it.state == State::Active && it.uses.iter().any(|used| name == used));
@@ -208,7 +98,10 @@ impl<'a> Controllers<'a> {
             }
             _ => None,
         };
-        able.iter().find_map(idle).or_else(|| could.find_map(|holder| holder.perhaps())).unwrap_or(Controller::Gone)
+        able.iter()
+            .find_map(idle)
+            .or_else(|| could.find_map(|holder| with_broad_rights(holder)))
+            .unwrap_or(Controller::Gone)
     }
 
     /// Who could remove it from the object.
@@ -226,7 +119,7 @@ impl<'a> Controllers<'a> {
         let serves_domain = |holder: &Holder| {
             !holder.workloads.is_empty() && holder.rights.own.iter().any(|it| it.rule.api_groups.iter().any(in_domain))
         };
-        if able.iter().any(|holder| serves_domain(holder) || holder.is_tied_to(&target)) {
+        if able.iter().any(|holder| serves_domain(holder) || holder.shows_interest_in(&target)) {
             return Controller::Present;
         }
         if let Some(crd) = facts.crd_of(object.id.group(), &object.id.kind) {
@@ -237,7 +130,7 @@ impl<'a> Controllers<'a> {
             Subject::User(name) if holder.names(&target, &WRITE) => {
                 Some(Controller::Perhaps(format!("the user {name} has the right, and may be a controller")))
             }
-            _ => holder.perhaps(),
+            _ => with_broad_rights(holder),
         };
         able.iter().find_map(perhaps).unwrap_or(Controller::Gone)
     }
@@ -247,20 +140,6 @@ impl<'a> Controllers<'a> {
         let target = Target::new(&crd.id.name, "", &[]);
         let is_account = |holder: &&Holder| matches!(holder.subject, Subject::Account(_));
         self.holders.iter().filter(is_account).any(|it| it.names(&target, &["watch"]) && it.names(&target, &WRITE))
-    }
-
-    /// Whether something that is still there keeps this object, as far as can be seen. It is then no leftover.
-    pub fn is_maintained(&self, object: &Meta) -> bool {
-        if is_kubernetes_own(object) || self.is_held(object) {
-            return true;
-        }
-        // What an installer says outweighs what only looks alike.
-        Mark::of(object).is_none() && (!self.facts.sees_workloads(None) || self.goes_with_a_workload(object))
-    }
-
-    /// Whether an installer or an owner that is still there has it.
-    pub fn is_held(&self, object: &Meta) -> bool {
-        self.facts.installers.may_hold(object) || object.owners.iter().any(|owner| self.is_live_owner(owner))
     }
 
     /// Among what a deletion would take along: a resource or a CRD of an operator that runs, or such an operator.
@@ -276,33 +155,16 @@ impl<'a> Controllers<'a> {
         };
         objects.iter().copied().find(is_in_use)
     }
-
-    fn is_live_owner(&self, owner: &Owner) -> bool {
-        let has_controller = |crd| matches!(self.of_crd(crd), Controller::Present);
-        !matches!(self.facts.snapshot.owner(owner), Lookup::Absent)
-            && self.facts.crd_of(owner.group(), &owner.kind).is_none_or(has_controller)
-    }
-
-    /// As when kubectl applied both, or the workload wrote it.
-    fn goes_with_a_workload(&self, object: &Meta) -> bool {
-        let workloads = &self.facts.workloads;
-        let package = PACKAGE_LABELS.iter().find_map(|key| Some((key, object.label(key)?)));
-        let shares_label = |runner: &&Runner| {
-            let workload = self.facts.snapshot.seen(&runner.uid);
-            package.zip(workload).is_some_and(|((key, value), workload)| workload.label(key) == Some(value))
-        };
-        let still_runs = |manager: &str| {
-            let mut programs = workloads.iter().flat_map(|runner| &runner.workload.programs);
-            !field_managers::is_generic(manager) && programs.any(|it| field_managers::is_named_after(it, manager))
-        };
-        workloads.iter().any(shares_label)
-            || (field_managers::made_by_program(object) && field_managers::of(object).all(still_runs))
-    }
 }
 
 /// Made by the control plane or its add-on manager, whose controllers are no workloads.
-fn is_kubernetes_own(object: &Meta) -> bool {
+pub fn is_kubernetes_own(object: &Meta) -> bool {
     let labels = [BOOTSTRAP_LABEL, "addonmanager.kubernetes.io/mode"];
     labels.iter().any(|key| object.label(key).is_some())
         || (object.managers.iter().any(|it| it.fields.content) && field_managers::of(object).next().is_none())
+}
+
+fn with_broad_rights(holder: &Holder) -> Option<Controller> {
+    let workload = &holder.possible_controller()?.workload;
+    Some(Controller::Perhaps(format!("the {} has rights that are broad enough", workload.id)))
 }

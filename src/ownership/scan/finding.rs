@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::remedy::Remedy;
 use crate::object::{kinds::ObjectId, meta::Meta};
 
-/// The worst first. That is also the order in which the remedies work, since a dead backend refuses the later ones.
+/// The worst first. A dead backend can refuse the remedies of the later ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rule {
     DeadWebhook,

@@ -1,4 +1,4 @@
-//! What earlier uninstalls left, judged from one snapshot and no inventory. `docs/scan.md` has the rules.
+//! What earlier uninstalls left, as shown by one snapshot and no inventory. `docs/scan.md` has the rules.
 //!
 //! Each rule rests on something being absent, so it gives no finding where that could not be listed.
 
@@ -9,7 +9,9 @@ mod crds;
 mod facts;
 mod finalizers;
 mod finding;
+mod holders;
 mod installers;
+mod maintained;
 mod operators;
 mod output;
 mod releases;

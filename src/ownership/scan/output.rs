@@ -28,11 +28,11 @@ pub fn find(controllers: &Controllers, found: &[Finding]) -> Vec<Finding> {
         return Vec::new();
     }
     let live = facts.crds.iter().filter(|crd| *controllers.of_crd(crd) != Controller::Gone);
-    let still_writing: BTreeSet<_> = live.flat_map(|crd| programs_of(facts, crd)).collect();
+    let still_writing: BTreeSet<_> = live.flat_map(|crd| managers_of(facts, crd)).collect();
     let (mut gone, mut sets) = (BTreeMap::new(), Vec::new());
     for crd in crds.into_values() {
         gone.extend(
-            programs_of(facts, crd).into_iter().filter(|name| !still_writing.contains(name)).map(|name| (name, crd)),
+            managers_of(facts, crd).into_iter().filter(|name| !still_writing.contains(name)).map(|name| (name, crd)),
         );
         let owned = facts.dependents(facts.resources_of(&crd.id.name));
         sets.extend(owned.into_iter().filter(|object| object.id.is("apps", "StatefulSet")).map(|set| (set, crd)));
@@ -51,7 +51,7 @@ pub fn find(controllers: &Controllers, found: &[Finding]) -> Vec<Finding> {
 }
 
 /// The field managers that reported on a CRD's resources, or made what those own. A name that many share says nothing.
-fn programs_of<'a>(facts: &Facts<'a>, crd: &Meta) -> BTreeSet<&'a str> {
+fn managers_of<'a>(facts: &Facts<'a>, crd: &Meta) -> BTreeSet<&'a str> {
     let resources = facts.resources_of(&crd.id.name);
     let reporters = resources
         .iter()
