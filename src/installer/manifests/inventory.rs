@@ -1,6 +1,6 @@
 //! From the names of what was applied to an inventory of the live objects that agree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -42,11 +42,10 @@ impl Sources {
             if let Some(kind) = cluster.kind(id.group(), &id.kind) {
                 id.namespace = kind.namespaced.then(|| id.namespace().unwrap_or(home).into());
             }
-            if !id.name.is_empty() && !ids.iter().any(|earlier| earlier.key() == id.key()) {
-                ids.push(id);
-            }
+            ids.push(id);
         }
-        ids
+        let mut seen = HashSet::new();
+        ids.iter().filter(|id| !id.name.is_empty() && seen.insert(id.key())).cloned().collect()
     }
 }
 
@@ -85,14 +84,18 @@ pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources)
         places.first().filter(|_| sources.controller.is_none() && !places.contains(&&*release.namespace))
     {
         bail!(
-            "the workloads that the release {release} names are in the namespace {other}: check the namespace, or name its objects with --manifests"
+            "the workloads that the release {release} names are in the namespace {other}: check the namespace, or \
+             name its objects with --manifests"
         );
     }
     let expectation = Expectation::new(&release, &ids, &live, sources.controller.as_ref());
     let others = other_controllers(cluster, &ids, &sources).await;
+    let written_ids: Vec<_> = sources.written.iter().map(ObjectId::of).collect();
+    // Of two with one name, the first counts.
+    let in_files: HashMap<_, _> = written_ids.iter().map(ObjectId::key).zip(&sources.written).rev().collect();
     let mut objects = Vec::new();
     for id in &ids {
-        let written = sources.written.iter().find(|object| ObjectId::of(object).key() == id.key());
+        let written = in_files.get(&id.key()).copied();
         let Some(object) = live.get(id) else {
             objects.extend(written.cloned());
             inventory.ship(id.clone(), Source::Manifest, false);
