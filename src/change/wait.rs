@@ -170,7 +170,7 @@ impl<'a> Waiter<'a> {
         for pod in pods_of(cluster, object).await.iter().filter(|pod| !self.earlier_pods.contains(pod.uid())) {
             if let Some(trouble) = readiness::trouble(pod).filter(|_| Object(pod).deleted_at().is_none()) {
                 let log = if trouble.crashed {
-                    cluster.log(pod, trouble.container, false, LOG_LINES).await
+                    cluster.log(pod, trouble.container, LOG_LINES).await.unwrap_or_default()
                 } else {
                     String::new()
                 };

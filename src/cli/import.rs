@@ -71,7 +71,12 @@ fn kubernetes_version(text: &str) -> Result<Version> {
 impl Import {
     pub async fn run(self, context: &Context) -> Result<Exit> {
         let identity = Identity::from(self.identity.clone());
-        let imported = match Input::read(&self.path)? {
+        let input = Input::read(&self.path)?;
+        if matches!(input, Input::Manifests(_) | Input::Bundle(_)) && self.has_chart_flags()? {
+            let flags = "values, --release, --kube-version and --api-versions";
+            context.terminal.warn(format!("{} is not a chart, so {flags} have no effect", self.path));
+        }
+        let imported = match input {
             Input::Spec(path) => bail!("{} is a spec already: name manifests, a chart or a bundle", path.display()),
             Input::Chart(reference) if self.keep_chart => {
                 base::import(&reference, &self.out, &self.values.values()?, &identity).await?
@@ -93,6 +98,11 @@ impl Import {
             )
         })?;
         Ok(Exit::Success)
+    }
+
+    fn has_chart_flags(&self) -> Result<bool> {
+        let chooses_cluster = self.kube_version.is_some() || !self.api_versions.is_empty();
+        Ok(chooses_cluster || self.release.is_some() || !self.values.values()?.arguments().is_empty())
     }
 
     async fn import_chart(&self, reference: &str, identity: &Identity) -> Result<Imported> {

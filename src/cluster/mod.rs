@@ -171,19 +171,18 @@ impl Cluster {
         Ok(self.json(Method::POST, path, Some(("application/json", &review))).await?["status"]["allowed"] == true)
     }
 
-    /// The end of a container's log, or nothing if there is none to read.
-    pub async fn log(&self, pod: &Value, container: &str, previous: bool, lines: usize) -> String {
-        let options =
-            query(&[("container", container), ("previous", &previous.to_string()), ("tailLines", &lines.to_string())]);
+    /// The end of a container's log, which is empty if that has not started or is gone.
+    pub async fn log(&self, pod: &Value, container: &str, lines: usize) -> Reply<String> {
+        let options = query(&[("container", container), ("tailLines", &lines.to_string())]);
         let path = format!(
             "/api/v1/namespaces/{}/pods/{}/log?{options}",
             kinds::namespace_of(pod).unwrap_or_default(),
             pod.name()
         );
-        self.bytes(Method::GET, &path, "*/*", None)
-            .await
-            .map(|log| String::from_utf8_lossy(&log).into_owned())
-            .unwrap_or_default()
+        match self.bytes(Method::GET, &path, "*/*", None).await {
+            Err(error) if matches!(error.code, 400 | 404) => Ok(String::new()),
+            reply => reply.map(|log| String::from_utf8_lossy(&log).into_owned()),
+        }
     }
 }
 

@@ -136,7 +136,8 @@ impl Stage<'_> {
             (line.contains("pods ") && line.contains("is forbidden: ") && !line.contains(" cannot "))
                 || (line.contains("Pod \"") && line.contains("is invalid"))
         };
-        Ok(self.log(1000).await?.into_iter().find(is_refusal))
+        // Without the log, the check finds no pod and is skipped.
+        Ok(self.log(1000).await.unwrap_or_default().into_iter().find(is_refusal))
     }
 
     pub async fn check_rbac(&self) -> Result<Ending> {
@@ -146,7 +147,10 @@ impl Stage<'_> {
         if self.pods().await?.is_empty() {
             return Ok(Ending::Skipped("the operator has no pod whose log could be read".into()));
         }
-        let log = self.log(100_000).await?;
+        let log = match self.log(100_000).await {
+            Ok(log) => log,
+            Err(error) => return Ok(Ending::Skipped(format!("the operator's log cannot be read: {error:#}"))),
+        };
         let describe = |found: regex::Captures| {
             format!("{} {}.{}", &found[1], &found[2], &found[3]).trim_end_matches('.').to_owned()
                 + if found[4].contains("cluster") { " cluster-wide" } else { "" }

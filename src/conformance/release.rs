@@ -175,9 +175,8 @@ impl Stage<'_> {
         let mut log = Vec::new();
         for pod in self.pods().await? {
             for container in pod["spec"]["containers"].list() {
-                log.extend(
-                    self.cluster().log(&pod, container["name"].text(), false, lines).await.lines().map(str::to_owned),
-                );
+                let text = self.cluster().log(&pod, container["name"].text(), lines).await?;
+                log.extend(text.lines().map(str::to_owned));
             }
         }
         Ok(log)

@@ -44,12 +44,7 @@ use crate::{
     Target,
     files::Files,
     model::placeholder,
-    object::{
-        apis,
-        json::{Json, visit_texts},
-        kinds::{self, ObjectId},
-        names,
-    },
+    object::{apis, json::visit_texts, kinds::ObjectId, names},
 };
 
 /// What the author says, where the input does not.
@@ -98,14 +93,9 @@ pub struct Draft {
     withheld: Vec<secrets::Withheld>,
 }
 
-/// The pointers of the parts of an object that can hold a placeholder. A CRD's schemas cannot.
-fn parts_with_placeholders(object: &Value) -> &'static [&'static str] {
-    if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] }
-}
-
 /// An input's text stays text in the spec.
 fn escape_placeholders(object: &mut Value) {
-    for pointer in parts_with_placeholders(object) {
+    for pointer in placeholder::places_in(object) {
         if let Some(part) = object.pointer_mut(pointer) {
             visit_texts(part, "", &mut |text, _| *text = placeholder::escape(text));
         }

@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use regex::{NoExpand, Regex};
 use serde_json::Value;
 
-use super::parts_with_placeholders;
 use crate::{
-    model::placeholder::NAMESPACE,
+    model::{placeholder, placeholder::NAMESPACE},
     object::{
         common::{Object, take_namespace},
         json::{Json, visit_texts},
@@ -62,7 +61,7 @@ pub fn rewrite(object: &mut Value, home: &str, host: &Regex) -> bool {
         take_namespace(object);
     }
     let original = object.clone();
-    for part in parts_with_placeholders(object) {
+    for part in placeholder::places_in(object) {
         let Some(value) = object.pointer_mut(part) else { continue };
         visit_texts(value, part, &mut |text, pointer| {
             *text = whole_reference(text, pointer, &original, home).unwrap_or_else(|| {

@@ -152,7 +152,7 @@ impl Resolver<'_> {
         if !faults.is_empty() {
             return None;
         }
-        for pointer in ["/metadata", "/spec/conversion"] {
+        for pointer in placeholder::places_in(&definition) {
             if let Some(part) = definition.pointer_mut(pointer) {
                 self.check_placeholders(part, &place.at(pointer));
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::object::names::LONGEST_RELEASE;
+use crate::object::{json::Json, kinds, names::LONGEST_RELEASE};
 
 const OPENING: &str = "${dunnage.";
 pub const NAMESPACE: &str = "${dunnage.namespace}";
@@ -149,6 +149,11 @@ pub fn encoded_value(name: &str) -> String {
 /// The version as a tag or a label spells it: neither can hold `+`.
 pub fn version_tag(version: &str) -> String {
     version.replace('+', "_")
+}
+
+/// The pointers of the parts of an object in which placeholders count. In a CRD's schemas they do not.
+pub fn places_in(object: &Value) -> &'static [&'static str] {
+    if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] }
 }
 
 pub fn occurs_in(text: &str) -> bool {

@@ -94,3 +94,13 @@ fn a_bundles_properties_accounts_and_channels_are_carried_or_named() {
     workspace.write(path, workspace.read(path).replace("stable", "4.10"));
     workspace.run("dunnage import out/bundle --out numbered").refuses("annotations.yaml:2").says("put it in quotes");
 }
+
+#[test]
+fn flags_for_a_chart_are_not_passed_over_in_silence() {
+    let workspace = Workspace::new();
+    workspace.write("all.yaml", format!("---\n{}", charts::deployment("a", 1, "true", "")));
+    for flag in ["--set=a=b", "--release=a", "--kube-version=1.30", "--api-versions=a.test/v1"] {
+        workspace.ok(&format!("dunnage import all.yaml --out new --force {flag}")).says("is not a chart");
+    }
+    assert!(!workspace.ok("dunnage import all.yaml --out new --force").stderr.contains("is not a chart"));
+}

@@ -68,7 +68,7 @@ async fn logs(cluster: &Cluster, hooks: &[Value]) -> String {
         let pods = wait::pods_of(cluster, hook).await;
         let Some(pod) = pods.iter().max_by_key(|pod| pod["metadata"]["creationTimestamp"].text()) else { continue };
         for container in Pod::of(pod).map(Pod::containers).unwrap_or_default() {
-            let log = cluster.log(pod, container.name(), false, LOG_LINES).await;
+            let log = cluster.log(pod, container.name(), LOG_LINES).await.unwrap_or_default();
             if !log.is_empty() {
                 text += &format!("\nThe log of the hook {}:", ObjectId::of(hook));
                 text.extend(log.lines().map(|line| format!("\n    {line}")));

@@ -66,13 +66,22 @@ async fn read_live(cluster: &Cluster, ids: &[ObjectId]) -> Result<BTreeMap<Objec
 }
 
 /// Those that run none of the release's workloads.
-async fn other_controllers(cluster: &Cluster, ids: &[ObjectId], sources: &Sources) -> Vec<Controller> {
-    let mut others = Controllers::read(cluster, None).await.seen;
-    others.retain(|other| {
+async fn other_controllers(cluster: &Cluster, ids: &[ObjectId], sources: &Sources) -> Controllers {
+    let mut others = Controllers::read(cluster, None).await;
+    others.seen.retain(|other| {
         sources.controller.as_ref().is_none_or(|own| own.meta.uid != other.meta.uid)
             && !ids.iter().any(|id| is_workload(id) && other.wants(id))
     });
     others
+}
+
+/// Argo CD does not mark CRDs, and an object has only the mark of the last controller that applied it.
+fn why_shared(id: &ObjectId, others: &Controllers) -> Option<String> {
+    if let Some(other) = others.seen.iter().find(|other| other.wants(id)) {
+        return Some(format!("the {} has it too", other.meta.id));
+    }
+    let (_, hidden) = others.hidden.first().filter(|_| id.kind == kinds::CRD)?;
+    Some(format!("{hidden}s could not be listed, so one may have it too"))
 }
 
 pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources) -> Result<Inventory> {
@@ -101,9 +110,7 @@ pub async fn read(cluster: &Cluster, mut inventory: Inventory, sources: Sources)
             inventory.ship(id.clone(), Source::Manifest, false);
             continue;
         };
-        // Argo CD does not mark CRDs, and an object has only the mark of the last controller that applied it.
-        let other = others.iter().find(|other| other.wants(id));
-        let shared = other.map(|it| Dispute { reason: format!("the {} has it too", it.meta.id), is_anothers: true });
+        let shared = why_shared(id, &others).map(|reason| Dispute { reason, is_anothers: true });
         match expectation.dispute(object, written).or(shared) {
             Some(dispute) if is_workload(id) => {
                 bail!(

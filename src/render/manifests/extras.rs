@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{release::Release, webhooks};
 use crate::{
-    model::{Crd, Object, placeholder::NAMESPACE},
+    model::{Crd, Object, placeholder, placeholder::NAMESPACE},
     object::{
         common, digest,
         json::{Json, child_pointer, merge},
@@ -37,7 +37,7 @@ pub fn crds(release: &Release) -> Vec<Value> {
     });
     let definition = |crd: &Crd| {
         let mut definition = crd.definition.clone();
-        for pointer in ["/metadata", "/spec/conversion"] {
+        for pointer in placeholder::places_in(&definition) {
             definition.pointer_mut(pointer).into_iter().for_each(|part| release.defaults.fill_values(part));
         }
         drop_helm_annotations(&mut definition);

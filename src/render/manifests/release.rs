@@ -31,10 +31,9 @@ fn shorten(name: &str, limit: usize) -> String {
     format!("{}-{}", start.trim_matches(['-', '.']), &digest::sha256(name.as_bytes())[..6])
 }
 
-/// Visits the texts in which placeholders count. In a CRD's schemas they do not.
+/// Visits the texts in which placeholders count.
 pub(super) fn visit_templated(object: &mut Value, visit: &mut impl FnMut(&mut String, &str)) {
-    let parts: &[&str] = if object.kind() == kinds::CRD { &["/metadata", "/spec/conversion"] } else { &[""] };
-    for pointer in parts {
+    for pointer in placeholder::places_in(object) {
         if let Some(part) = object.pointer_mut(pointer) {
             visit_texts(part, pointer, visit);
         }

@@ -5,7 +5,12 @@ use serde_json::{Value, json};
 use super::commit;
 use crate::{
     chart_crds::CRD,
-    support::{Helm, Sandbox, argocd::ArgoCd, charts, documents, eventually, given, is_left_to_full_run, next_second},
+    support::{
+        Helm, Sandbox,
+        argocd::ArgoCd,
+        charts, documents, eventually, given, is_left_to_full_run, next_second,
+        proxy::{Answer, Proxy},
+    },
 };
 
 fn patch(sandbox: &Sandbox, what: &str, patch: &Value) {
@@ -99,6 +104,15 @@ fn a_parent_another_cluster_and_a_hidden_application_stop_the_uninstall() {
     sandbox.ok("kubectl apply -f crd.yaml");
     let crd = "{group: apiextensions.k8s.io, version: v1, kind: CustomResourceDefinition, name: widgets.@.test}";
     application(&sandbox, "crds", "https://kubernetes.default.svc", crd);
+    let hide = |request: &str| if request.contains("/applications") { Answer::Status(403) } else { Answer::Forward };
+    let _proxy = Proxy::start(&sandbox, hide);
+    let blind = "--manifests all.yaml --manifests crd.yaml --gitops gone --kubeconfig proxy.kubeconfig";
+    uninstall(&sandbox, &format!("{blind} --crds delete --dry-run -o json")).reports(
+        "CustomResourceDefinition",
+        "widgets",
+        "kept",
+        "one may have it too",
+    );
     uninstall(&sandbox, "--manifests all.yaml --manifests crd.yaml --gitops gone").ok().says("crds has it too");
     sandbox.uid(CRD);
     assert!(!sandbox.exists("-n @ deployment/operator"));
