@@ -26,6 +26,7 @@ use crate::{
     },
 };
 
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/scan");
 const CREATED: &str = "2026-01-01T00:00:00Z";
 const NOW: &str = "2026-02-01T00:00:00Z";
 /// Served even where a case has none, so that they can be hidden.
@@ -57,7 +58,7 @@ struct Case {
 }
 
 fn read(file: &str) -> Vec<Value> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases/scan").join(file);
+    let path = Path::new(FOLDER).join(file);
     yaml::parse(&yaml::read_text(&path).unwrap(), file).unwrap()
 }
 
@@ -74,8 +75,10 @@ fn cases() -> Vec<Case> {
         case.objects = objects;
         case
     };
-    let files = ["backends.yaml", "bindings.yaml", "crds.yaml", "finalizers.yaml", "output.yaml", "releases.yaml"];
-    files.into_iter().flat_map(read).map(complete).collect()
+    let names = std::fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let files: BTreeSet<_> = names.filter(|name| name.ends_with(".yaml") && name != "parts.yaml").collect();
+    assert!(!files.is_empty(), "{FOLDER} has no cases");
+    files.iter().flat_map(|file| read(file)).map(complete).collect()
 }
 
 fn id_of(name: &str, body: &Value) -> ObjectId {
