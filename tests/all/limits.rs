@@ -1,4 +1,8 @@
-//! Input past a limit is refused by that limit's name, within 1 GiB, and leaves nothing behind.
+//! Input past a limit is refused by that limit's name, within 1 GiB, and leaves nothing behind. Streams that
+//! cannot be written or would never end get an error too.
+
+// These need `prlimit` and `/dev/full`.
+#![cfg(target_os = "linux")]
 
 use std::{fs, io::Read, process::Stdio};
 
