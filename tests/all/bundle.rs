@@ -5,9 +5,10 @@ mod values;
 
 use serde_json::{Value, json};
 
-use crate::{
-    chart_values::{self, write_spec},
-    support::{Workspace, documents, find, items, yaml},
+use crate::support::{
+    Workspace, documents, find, items, noise,
+    small_spec::{self, write_spec},
+    yaml,
 };
 
 fn csv(workspace: &Workspace, folder: &str) -> Value {
@@ -38,7 +39,7 @@ fn what_a_bundle_cannot_express_is_an_error_with_a_way_out() {
 #[test]
 fn a_bundle_too_large_for_olm_is_refused() {
     let (workspace, mut random) = (Workspace::new(), fastrand::Rng::with_seed(1));
-    let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(1_100_000).collect();
+    let noise = noise(&mut random, 1_100_000);
     workspace.spec("spec", &format!("{{targets: [olm], objects: [{{object: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {noise}}}}}}}]}}"));
     workspace.run("dunnage generate -f spec.yaml").refuses("OLM takes 1048576");
 }
@@ -116,7 +117,7 @@ fn a_workload_runs_as_the_account_that_it_names_in_every_kind_of_package() {
         find(&objects, "ServiceAccount", "a-manager");
         assert_eq!(["manager", "agent"].map(|name| account(find(&objects, "Deployment", name))), ["a-manager"; 2]);
     }
-    let install = chart_values::csv(&workspace)["spec"]["install"]["spec"].take();
+    let install = small_spec::csv(&workspace)["spec"]["install"]["spec"].take();
     assert_eq!(items(&install["deployments"]).iter().map(account).collect::<Vec<_>>(), ["a-manager"; 2]);
     assert_eq!(install["permissions"], json!([{"serviceAccountName": "a-manager", "rules": []}]));
     run_as("agent", "manager").refuses("ServiceAccount of `manager` depends on itself");

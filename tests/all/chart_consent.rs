@@ -2,11 +2,10 @@
 
 use crate::{
     chart_crds::{CRD, IDLE},
-    removal_cascade::database,
     support::{
         Helm, Sandbox,
-        charts::{self, owned_by, resource},
-        documents, eventually, next_second,
+        charts::{self, database, owned_by, resource},
+        documents, eventually, next_second, stream,
     },
 };
 
@@ -36,15 +35,16 @@ fn other_namespaces_resources_stop_the_hook_until_their_fate_is_chosen() {
 
 #[test]
 fn undoing_an_install_spares_what_was_made_meanwhile_and_an_adopted_crd() {
-    for (helm, undo) in [(Helm::Three, "--atomic"), (Helm::Four, "--rollback-on-failure")] {
+    for helm in Helm::BOTH {
         let Some(sandbox) = Sandbox::new(helm) else { return };
+        let undo = helm.rollback_flag();
         // It fails the install once the test has done its part.
         let wait = format!(
             "{{restartPolicy: Never, volumes: [{{name: go, configMap: {{name: go}}}}], containers: [{{name: a, image: '{}', command: ['false'], volumeMounts: [{{name: go, mountPath: /go}}]}}]}}",
             crate::support::BUSYBOX
         );
         let job = format!(
-            "{{apiVersion: batch/v1, kind: Job, metadata: {{name: gate, annotations: {{helm.sh/hook: post-install}}}}, spec: {{backoffLimit: 0, template: {{spec: {wait}}}}}}}"
+            "{{apiVersion: batch/v1, kind: Job, metadata: {{name: waiting, annotations: {{helm.sh/hook: post-install}}}}, spec: {{backoffLimit: 0, template: {{spec: {wait}}}}}}}"
         );
         sandbox.package("out", &format!("{{targets: [helm], objects: [{{object: {job}}}]}}"));
         let fail_install = |meanwhile: &(dyn Fn() + Sync)| {
@@ -52,12 +52,12 @@ fn undoing_an_install_spares_what_was_made_meanwhile_and_an_adopted_crd() {
                 let workspace = &*sandbox;
                 let line = format!("helm install a out/chart -n @ {undo} {IDLE},crds.policy=adopt");
                 let install = scope.spawn(move || workspace.run(&line));
-                eventually("the install waits", || sandbox.exists("-n @ job/gate"));
+                eventually("the install waits", || sandbox.exists("-n @ job/waiting"));
                 meanwhile();
                 sandbox.apply(&charts::config_map("@", "go", ""));
                 install.join().unwrap().refuses("has been uninstalled").says("never succeeded");
             });
-            sandbox.ok("kubectl delete -n @ configmap/go job/gate");
+            sandbox.ok("kubectl delete -n @ configmap/go job/waiting");
         };
         let workspace = &*sandbox;
         workspace.write("widget.yaml", format!("---\n{}", resource("Widget", "@", "meanwhile", "")));
@@ -82,8 +82,7 @@ fn hooks_that_any_other_tool_applies_do_nothing() {
     let (jobs, rest): (Vec<_>, Vec<_>) =
         documents(&rendered.stdout).into_iter().partition(|object| object["kind"] == "Job");
     let apply = |objects: &[serde_json::Value]| {
-        sandbox
-            .write_exactly("objects.yaml", objects.iter().map(|object| format!("---\n{object}\n")).collect::<String>());
+        sandbox.write_exactly("objects.yaml", stream(objects));
         sandbox.ok("kubectl apply --server-side --field-manager=some-deployer -f objects.yaml");
     };
     apply(&rest);

@@ -2,7 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::support::{Helm, Sandbox, charts, next_second};
+use crate::support::{
+    Helm, Sandbox,
+    charts::{self, REFUSED},
+    eventually, next_second,
+};
 
 #[test]
 fn plain_helm_leaves_nothing_under_restricted_security_and_a_quota() {
@@ -72,11 +76,11 @@ fn nothing_is_deleted_while_a_resource_blocks_or_the_operator_is_down() {
 
 #[test]
 fn undoing_a_failed_install_drains_nothing_that_was_there_before() {
-    for (helm, undo) in [(Helm::Three, "--atomic"), (Helm::Four, "--rollback-on-failure")] {
+    for helm in Helm::BOTH {
         let Some(sandbox) = Sandbox::new(helm) else { return };
-        // The API server refuses this, and Helm creates it last. A timeout would also bind the hooks.
-        let refused = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: refused}, spec: {}}";
-        sandbox.package("out", &format!("{{targets: [helm], objects: [{{object: {refused}}}]}}"));
+        let undo = helm.rollback_flag();
+        // An object fails the install, since a timeout would also bind the hooks.
+        sandbox.package("out", &format!("{{targets: [helm], objects: [{{object: {REFUSED}}}]}}"));
         sandbox.apply(&charts::crd("Widget"));
         sandbox.plant_widget("@", "older", "finalizers: [example.com/cleanup]");
         sandbox.apply(&charts::config_map("@", "widget-older", "labels: {made-by: widget-operator}"));
@@ -141,13 +145,13 @@ fn a_claim_stops_the_hook_until_its_fate_is_chosen_and_kinds_go_in_order() {
     std::thread::scope(|scope| {
         let workspace = &*sandbox;
         scope.spawn(move || workspace.ok("helm uninstall a -n @"));
-        crate::support::eventually("the first kind is being drained", || {
+        eventually("the first kind is being drained", || {
             !sandbox.get("-n @ widgets.@.test/first")["metadata"]["deletionTimestamp"].is_null()
         });
         sandbox.uid("-n @ accounts.@.test/needed");
         sandbox.ok(r#"kubectl patch -n @ widgets.@.test/first --type=merge -p {"metadata":{"finalizers":null}}"#);
     });
-    crate::support::eventually("the CRDs are gone", || !sandbox.exists("crd/accounts.@.test"));
+    eventually("the CRDs are gone", || !sandbox.exists("crd/accounts.@.test"));
     sandbox.uid("-n @ pvc/data");
 }
 
@@ -166,5 +170,5 @@ fn twelve_hundred_resources_drain_in_under_thirty_seconds() {
     let started = Instant::now();
     sandbox.ok("helm uninstall a -n @");
     assert!(started.elapsed() < Duration::from_secs(30), "{:?}", started.elapsed());
-    crate::support::eventually("the CRD is gone", || !sandbox.exists("crd/widgets.@.test"));
+    eventually("the CRD is gone", || !sandbox.exists("crd/widgets.@.test"));
 }

@@ -2,7 +2,7 @@
 
 use crate::{
     chart_render::{ALL_ON, EVERYTHING},
-    support::{BUSYBOX, Helm, Sandbox, corpus, documents, eventually, items, overlay, yaml},
+    support::{BUSYBOX, Helm, Sandbox, corpus, documents, eventually, items, noise, overlay, stream, yaml},
 };
 
 #[test]
@@ -135,11 +135,7 @@ fn the_crds_of_prometheus_operator_fit_a_release_and_so_do_twice_as_many() {
     }
     let (Some(corpus), Some(sandbox)) = (corpus(), Sandbox::new(Helm::Four)) else { return };
     let text = std::fs::read_to_string(corpus.join("manifests/prometheus-operator/install.yaml")).unwrap();
-    let crds: String = documents(&text)
-        .iter()
-        .filter(|object| object["kind"] == "CustomResourceDefinition")
-        .map(|crd| format!("---\n{crd}\n"))
-        .collect();
+    let crds = stream(documents(&text).iter().filter(|object| object["kind"] == "CustomResourceDefinition"));
     for copy in ["a", "b"] {
         sandbox.write_exactly(
             &format!("{copy}.yaml"),
@@ -168,7 +164,7 @@ fn crds_too_large_for_any_one_release_get_charts_of_their_own() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     let mut random = fastrand::Rng::with_seed(1);
     let crds = ["Left", "Right"].map(|kind| {
-        let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(500_000).collect();
+        let noise = noise(&mut random, 500_000);
         format!(
             "{{definition: {}}}",
             crate::support::charts::crd_with(kind, &format!("{{type: object, description: a{noise}}}"))

@@ -2,15 +2,12 @@
 
 use crate::{
     chart_crds::{CRD, IDLE, NEWER, has_colour},
-    support::{Helm, Sandbox, charts, next_second, project},
+    support::{
+        Helm, Sandbox,
+        charts::{self, REFUSED},
+        next_second, project,
+    },
 };
-
-/// The API server refuses this, and Helm creates it last.
-const REFUSED: &str = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: refused}, spec: {}}";
-
-fn atomic(helm: Helm) -> &'static str {
-    if matches!(helm, Helm::Three) { "--atomic" } else { "--rollback-on-failure" }
-}
 
 #[test]
 fn a_shipped_resource_outlasts_a_failed_first_upgrade() {
@@ -22,7 +19,7 @@ fn a_shipped_resource_outlasts_a_failed_first_upgrade() {
         let before = sandbox.listing();
         sandbox.ok(&format!("helm install a good/chart -n @ {IDLE}"));
         let uid = sandbox.uid("-n @ widgets.@.test/default");
-        sandbox.run(&format!("helm upgrade a bad/chart -n @ {IDLE} {}", atomic(helm))).refuses("rolled back");
+        sandbox.run(&format!("helm upgrade a bad/chart -n @ {IDLE} {}", helm.rollback_flag())).refuses("rolled back");
         assert_eq!(sandbox.uid("-n @ widgets.@.test/default"), uid, "{helm:?}");
         sandbox.ok("helm uninstall a -n @");
         sandbox.assert_settles(&before, &[]);

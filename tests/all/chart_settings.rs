@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    chart_values::{generated, names, pod, rendered, write_spec},
-    support::{Helm, Workspace, find, yaml},
+use crate::support::{
+    Helm, Workspace, find, noise,
+    small_spec::{generated, names, pod, rendered, write_spec},
+    yaml,
 };
 
 const OPERATOR: &str = "
@@ -361,17 +362,18 @@ fn a_users_text_stays_text_in_every_kind_of_value_or_is_refused() {
 fn a_chart_too_large_for_helms_record_is_refused() {
     let workspace = Workspace::new();
     let mut random = fastrand::Rng::with_seed(1);
-    let mut noise = |length| std::iter::repeat_with(|| random.alphanumeric()).take(length).collect::<String>();
     let file = "targets: [helm]\nchart: {files: {files/large: large}}";
     workspace.write_exactly("large", "a".repeat(900_000));
     write_spec(&workspace, file);
     workspace.ok("dunnage generate");
-    workspace.write_exactly("large", noise(1_000_000));
+    workspace.write_exactly("large", noise(&mut random, 1_000_000));
     workspace.run("dunnage publish --to pages").refuses("Helm's record would take").says("files/large");
     assert!(!workspace.path("pages/index.yaml").exists());
     // An object is stored twice: as its template, and as what that gives.
-    let object =
-        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: large}}, data: {{a: {}}}}}", noise(550_000));
+    let object = format!(
+        "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: large}}, data: {{a: {}}}}}",
+        noise(&mut random, 550_000)
+    );
     write_spec(&workspace, &format!("targets: [helm]\nobjects: [{{object: {object}}}]"));
     workspace.run("dunnage generate").refuses("templates/objects/large.configmap.yaml");
 }

@@ -2,60 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Helm, Workspace, charts, documents, find, items, overlay, yaml};
-
-const BASE: &str = "
-apiVersion: dunnage/v1
-name: a
-version: 1.2.0
-workloads: [{name: manager, pod: {containers: [{name: manager, image: 'example.com/a:${dunnage.version}'}]}}]
-";
-
-/// Writes a small spec with `changes` laid over it.
-pub fn write_spec(workspace: &Workspace, changes: &str) {
-    let mut spec = yaml(BASE);
-    documents(changes).iter().for_each(|patch| overlay(&mut spec, patch));
-    workspace.write_exactly("things.yaml", charts::crd("Thing").replace('@', "a"));
-    workspace.write_exactly("dunnage.yaml", serde_yaml::to_string(&spec).unwrap());
-}
-
-/// A workspace with that spec generated into `dist`.
-#[track_caller]
-pub fn generated(changes: &str) -> Option<Workspace> {
-    let workspace = Workspace::with_helm()?;
-    write_spec(&workspace, changes);
-    workspace.ok("dunnage generate");
-    Some(workspace)
-}
-
-/// What Helm 3 and Helm 4 both render from these values.
-#[track_caller]
-pub fn rendered(workspace: &mut Workspace, values: &str) -> Vec<Value> {
-    workspace.write_exactly("values.yaml", values);
-    let [three, four] = Helm::BOTH.map(|helm| {
-        workspace.helm = helm;
-        let mut objects = workspace.template("r dist/chart -n ns -f values.yaml");
-        // They order kinds differently.
-        objects.sort_by_key(|object| object["kind"].to_string());
-        objects
-    });
-    assert_eq!(three.len(), four.len());
-    three.iter().zip(&four).for_each(|(three, four)| assert_eq!(three, four));
-    four
-}
-
-#[track_caller]
-pub fn pod<'a>(objects: &'a [Value], kind: &str, name: &str) -> &'a Value {
-    &find(objects, kind, name)["spec"]["template"]["spec"]
-}
-
-pub fn names(list: &Value) -> Vec<&str> {
-    items(list).iter().map(|item| item["name"].as_str().unwrap()).collect()
-}
-
-pub fn csv(workspace: &Workspace) -> Value {
-    yaml(&workspace.read("dist/bundle/manifests/a.clusterserviceversion.yaml"))
-}
+use crate::support::{
+    Workspace, find, items, pointers,
+    small_spec::{csv, generated, names, pod, rendered, write_spec},
+    yaml,
+};
 
 fn bundle_pod(workspace: &Workspace) -> Value {
     csv(workspace)["spec"]["install"]["spec"]["deployments"][0]["spec"]["template"]["spec"].take()
@@ -469,12 +420,6 @@ values:
 /// A placeholder can stand where a mapping or a list was, which nothing that reads a pod may take for granted.
 #[test]
 fn no_field_that_becomes_a_value_causes_a_panic() {
-    fn pointers(value: &Value, pointer: String, all: &mut Vec<String>) {
-        let entries = value.as_object().into_iter().flatten().map(|(key, inner)| (key.clone(), inner));
-        let children = entries.chain(items(value).iter().enumerate().map(|(index, inner)| (index.to_string(), inner)));
-        children.for_each(|(step, inner)| pointers(inner, format!("{pointer}/{step}"), all));
-        all.extend(Some(pointer).filter(|_| value.is_object() || value.is_array()));
-    }
     let pod = yaml(
         "{imagePullSecrets: [{name: a}], volumes: [{name: a, configMap: {name: c}}], containers: [{name: a, image: a,
           env: [{name: A}], ports: [{containerPort: 1}], resources: {requests: {cpu: 1}, limits: {cpu: 1}}, volumeMounts: [{name: a, mountPath: /a}]}]}",
@@ -489,12 +434,10 @@ fn no_field_that_becomes_a_value_causes_a_panic() {
             {"object": {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": {}}},
         ],
     });
-    let mut all = Vec::new();
-    for part in ["/workloads/0/pod", "/objects/0/object/spec", "/objects/1/object/data"] {
-        pointers(whole.pointer(part).unwrap(), part.into(), &mut all);
-    }
+    let parts = ["/workloads/0/pod", "/objects/0/object/spec", "/objects/1/object/data"];
+    let holds_more = |pointer: &String| matches!(whole.pointer(pointer), Some(Value::Object(_) | Value::Array(_)));
     let workspace = Workspace::new();
-    for pointer in all {
+    for pointer in parts.into_iter().flat_map(|part| pointers(&whole, part)).filter(holds_more) {
         let mut spec = whole.clone();
         let field = spec.pointer_mut(&pointer).unwrap();
         let default = std::mem::replace(field, json!("${dunnage.values.x}"));

@@ -1,12 +1,8 @@
 //! A command, and the Helm that it runs, reach the cluster that the user meant and no other.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicUsize, Ordering::SeqCst},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
 use serde_json::{Value, json};
@@ -14,23 +10,12 @@ use serde_json::{Value, json};
 use crate::support::{
     Helm, Output, Sandbox, Workspace,
     charts::{self, config_map},
-    proxy::{self, Answer},
+    network::{Greet, decoy, greet_http, greet_socks, tunnel},
 };
-
-/// Another cluster, which refuses every request and counts them.
-pub fn decoy() -> (String, Arc<AtomicUsize>) {
-    let requests = Arc::new(AtomicUsize::new(0));
-    let counter = requests.clone();
-    let address = proxy::relay("", move |_| {
-        counter.fetch_add(1, SeqCst);
-        Answer::Status(418)
-    });
-    (format!("http://{address}"), requests)
-}
 
 /// The context `real` leads to the test cluster, and `other` to that server.
 fn two_contexts(sandbox: &Sandbox, current: &str, other: &str) -> Value {
-    let admin = sandbox.ok("kubectl config view --raw --minify --flatten -o json").json();
+    let admin = sandbox.read_kubeconfig();
     json!({
         "apiVersion": "v1",
         "kind": "Config",
@@ -223,43 +208,6 @@ fn an_unattended_test_needs_its_cluster_named() {
     for flag in ["--context a", "--kubeconfig config"] {
         workspace.run(&format!("dunnage test --yes {flag}")).refuses("the proxy says no");
     }
-}
-
-/// Reads a client's opening, answers it, and gives it.
-type Greet = fn(&mut TcpStream) -> String;
-
-/// A proxy that leads only to `upstream`. Gives its address, and the last opening.
-pub fn tunnel(upstream: &str, greet: Greet) -> (String, Arc<Mutex<String>>) {
-    let (listener, seen) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(String::new())));
-    let (address, upstream, record) = (listener.local_addr().unwrap().to_string(), upstream.to_owned(), seen.clone());
-    std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            *record.lock().unwrap() = greet(&mut client);
-            let server = TcpStream::connect(&upstream).unwrap();
-            for (mut from, mut to) in [(client.try_clone().unwrap(), server.try_clone().unwrap()), (server, client)] {
-                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
-            }
-        }
-    });
-    (address, seen)
-}
-
-pub fn greet_http(client: &mut TcpStream) -> String {
-    let head = BufReader::new(&*client).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
-    head
-}
-
-fn greet_socks(client: &mut TcpStream) -> String {
-    let mut opening = Vec::new();
-    // The method, the login and the connection are each accepted.
-    for answer in [&[5, 2][..], &[1, 0], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
-        let mut message = [0; 512];
-        let length = client.read(&mut message).unwrap();
-        opening.extend_from_slice(&message[..length]);
-        client.write_all(answer).unwrap();
-    }
-    String::from_utf8_lossy(&opening).into_owned()
 }
 
 #[test]

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     import::{BUNDLES, MANIFESTS, import, objects_in},
-    support::{Helm, Sandbox, charts, corpus, is_full_run, items, next_second},
+    support::{Helm, Sandbox, charts, corpus, is_full_run, items, next_second, stream},
 };
 
 /// Kinds whose CRDs the sets do not bring.
@@ -68,15 +68,11 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
         });
         let (crds, others): (Vec<_>, Vec<_>) =
             objects.into_iter().partition(|object| object["kind"] == "CustomResourceDefinition");
-        let stream = |objects: &[Value]| {
-            objects
-                .iter()
-                .map(|object| format!("---\n{object}\n"))
-                .collect::<String>()
-                .replace(&format!(r#""namespace":"{home}""#), &sandbox.fill(r#""namespace":"@""#))
+        let moved = |objects: &[Value]| {
+            stream(objects).replace(&format!(r#""namespace":"{home}""#), &sandbox.fill(r#""namespace":"@""#))
         };
         // A subchart's files are not in Helm's record, so the largest sets fit, and must be found without it.
-        let holder = if stream(&crds).len() > 1_500_000 { format!("{name}/charts/crds") } else { name.to_owned() };
+        let holder = if moved(&crds).len() > 1_500_000 { format!("{name}/charts/crds") } else { name.to_owned() };
         charts::chart(&sandbox, name, &[]);
         charts::chart(
             &sandbox,
@@ -84,12 +80,12 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
             &[("templates/empty.yaml", &charts::config_map("@", "from-the-crd-chart", ""))],
         );
         if !crds.is_empty() {
-            sandbox.write_exactly(&format!("{holder}/crds/all.yaml"), stream(&crds));
+            sandbox.write_exactly(&format!("{holder}/crds/all.yaml"), moved(&crds));
         }
         // The webhooks come with a second revision, or they would reject the resources.
-        let is_gate = |object: &Value| object["kind"].as_str().unwrap().ends_with("WebhookConfiguration");
-        let (gates, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_gate);
-        sandbox.write_exactly(&format!("{name}/templates/all.yaml"), stream(&others));
+        let is_webhook = |object: &Value| object["kind"].as_str().unwrap().ends_with("WebhookConfiguration");
+        let (webhooks, others): (Vec<_>, Vec<_>) = others.into_iter().partition(is_webhook);
+        sandbox.write_exactly(&format!("{name}/templates/all.yaml"), moved(&others));
         sandbox.ok(&format!("helm install a {name} -n @"));
         next_second();
         let resource = |crd: &Value| {
@@ -101,12 +97,12 @@ fn every_set_wrapped_as_an_ordinary_chart_uninstalls_to_the_cluster_before() {
                 (crd["spec"]["names"]["kind"].clone(), json!({"name": "sample"}));
             resource
         };
-        sandbox.write_exactly("resources.yaml", stream(&crds.iter().map(resource).collect::<Vec<_>>()));
+        sandbox.write_exactly("resources.yaml", moved(&crds.iter().map(resource).collect::<Vec<_>>()));
         // Some schemas want more than `minimal` gives.
         let created = sandbox.run("kubectl create -n @ --validate=false -f resources.yaml").stdout.lines().count();
         assert!(created > 0 || crds.is_empty(), "{name}");
-        if !gates.is_empty() {
-            sandbox.write_exactly(&format!("{name}/templates/gates.yaml"), stream(&gates));
+        if !webhooks.is_empty() {
+            sandbox.write_exactly(&format!("{name}/templates/webhooks.yaml"), moved(&webhooks));
             sandbox.ok(&format!("helm upgrade a {name} -n @"));
         }
         sandbox.apply(

@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::support::{
     Helm, Output, Sandbox, Workspace,
     charts::{self, chart, config_map, crd, crd_with, deployment, resource, secret},
-    eventually, items, next_second,
+    eventually, items, next_second, noise,
 };
 
 #[test]
@@ -63,11 +63,7 @@ fn missing_rights_namespaces_and_room_are_named() {
     sandbox.run("dunnage install b -n @-b --create-namespace").refuses("already watches every namespace");
     assert!(!sandbox.exists("namespace/@-b"));
     let mut random = fastrand::Rng::with_seed(1);
-    chart(
-        &sandbox,
-        "huge",
-        &[("blob.txt", &std::iter::repeat_with(|| random.alphanumeric()).take(1_200_000).collect::<String>())],
-    );
+    chart(&sandbox, "huge", &[("blob.txt", &noise(&mut random, 1_200_000))]);
     sandbox.run("dunnage install huge -n @ --chart huge").refuses("a Secret holds");
     sandbox.spec("future", "listing: {minKubeVersion: 1.99.0}");
     sandbox.run("dunnage install future -n @ -f future.yaml").refuses("1.99.0");
@@ -84,10 +80,7 @@ fn a_failed_install_stops_early_with_the_reason_and_removes_only_its_own() {
     let before = sandbox.listing();
     let crds = [crd("Thing"), crd("Fresh"), charts::operator(charts::RECONCILES)].join("\n---\n");
     let absent = |text: String| text.replace(crate::support::BUSYBOX, "localhost:1/absent:1");
-    let hook = format!(
-        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: hook, annotations: {{helm.sh/hook: pre-install}}}}, spec: {{template: {}}}}}",
-        charts::pod("a: b", "true", "restartPolicy: Never")
-    );
+    let hook = charts::hook_job("hook", "pre-install", &charts::pod("a: b", "true", "restartPolicy: Never"));
     // Without a probe, it would count as ready in the moment that it runs.
     let crashing = deployment("a", 1, "echo last words; exit 3", "")
         .replace("name: main,", "name: main, readinessProbe: {tcpSocket: {port: 1}},");
@@ -235,10 +228,7 @@ fn diff_is_quiet_masked_and_keeps_the_users_values() {
 #[test]
 fn a_release_that_a_killed_client_left_pending_is_explained_and_recovered() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
-    let hook = format!(
-        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: slow, annotations: {{helm.sh/hook: pre-upgrade}}}}, spec: {{template: {}}}}}",
-        charts::pod("a: b", "sleep 9999", "restartPolicy: Never")
-    );
+    let hook = charts::hook_job("slow", "pre-upgrade", &charts::pod("a: b", "sleep 9999", "restartPolicy: Never"));
     chart(&sandbox, "chart", &[("templates/a.yaml", &[config_map("@", "a", ""), hook].join("\n---\n"))]);
     sandbox.ok("helm install a chart -n @");
     let mut client =
@@ -276,7 +266,7 @@ fn expired_credentials_and_a_missing_or_old_helm_get_one_line() {
             .refuses(words);
         assert_eq!(output.stderr.lines().count(), 1);
     }
-    let mut config = sandbox.ok("kubectl config view --raw --minify --flatten -o json").json();
+    let mut config = sandbox.read_kubeconfig();
     config["users"][0]["user"] = json!({"token": "expired"});
     sandbox.write_exactly("expired", config.to_string());
     sandbox.run("dunnage list --kubeconfig expired").refuses("Log in again");

@@ -26,9 +26,7 @@ fn a_breaking_upgrade_saves_first_and_can_be_taken_back() {
     let new = crd_with("Thing", "{type: object, properties: {a: {type: string}}}");
     // As the new operator would, it writes the resource, and the API server drops the field.
     let pod = "{restartPolicy: Never, serviceAccountName: operator, containers: [{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, annotate, things.@.test/data, seen=yes]}]}";
-    let writer = format!(
-        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: writer, annotations: {{helm.sh/hook: pre-upgrade}}}}, spec: {{template: {{spec: {pod}}}}}}}"
-    );
+    let writer = charts::hook_job("writer", "pre-upgrade", &format!("{{spec: {pod}}}"));
     let write = |objects: &[&str]| {
         let operator = charts::operator(charts::RECONCILES);
         chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n")), ("templates/b.yaml", &operator)]);

@@ -2,65 +2,15 @@
 
 use std::{fs, path::Path};
 
-use crate::support::{Helm, Output, Sandbox, Workspace, project};
+use crate::support::{
+    Helm, Sandbox, Workspace,
+    pages::{blocks, read, shell, steps},
+    project,
+};
 
-fn read(page: &str) -> String {
-    fs::read_to_string(project(page)).unwrap()
-}
-
-fn pages() -> Vec<String> {
+fn all_pages() -> Vec<String> {
     let docs = fs::read_dir(project("docs")).unwrap();
     docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display())).chain(["README.md".into()]).collect()
-}
-
-pub fn blocks(page: &str, language: &str) -> Vec<String> {
-    let text = read(page);
-    text.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
-}
-
-pub fn shell(workspace: &Workspace, script: &str) -> Output {
-    let binaries = Path::new(env!("CARGO_BIN_EXE_dunnage")).parent().unwrap().display();
-    Output::of(
-        workspace.command("sh -ec").arg(script).env("PATH", format!("{binaries}:{}", std::env::var("PATH").unwrap())),
-    )
-}
-
-/// A block of commands, and the output that the page shows in the block after it.
-#[derive(Debug)]
-pub struct Step {
-    pub script: String,
-    shown: String,
-}
-
-/// The steps under one heading of a page.
-pub fn steps<const N: usize>(page: &str, heading: &str) -> [Step; N] {
-    let text = read(page);
-    let (_, section) = text.split_once(&format!("\n## {heading}\n")).unwrap_or_else(|| panic!("{page}: {heading}"));
-    let blocks: Vec<_> = section.split("\n## ").next().unwrap().split("```").skip(1).step_by(2).collect();
-    let step = |(index, block): (usize, &&str)| {
-        let shown = blocks.get(index + 1).and_then(|next| next.strip_prefix("text\n")).unwrap_or_default();
-        Some(Step { script: block.strip_prefix("sh\n")?.into(), shown: shown.into() })
-    };
-    blocks.iter().enumerate().filter_map(step).collect::<Vec<_>>().try_into().unwrap()
-}
-
-impl Step {
-    /// Runs it, and finds each shown line in the output. Only letters are compared, since counts and columns vary.
-    #[track_caller]
-    pub fn exits(&self, workspace: &Workspace, code: i32) {
-        // Tests share the cluster, so the namespace, the API group and the package carry the tag.
-        let tagged = self.script.replace(" -n ", " -n @-").replace("widget/hello", "widgets.@.test/hello");
-        let tagged = tagged.replace("Secret/", "Secret/@-");
-        let output = shell(workspace, &workspace.fill(&tagged)).exits(code);
-        let untagged = [("@.test", "example.com"), ("-@-", "-widget-operator-"), ("@-", ""), ("@", "widget-operator")];
-        let printed = untagged.iter().fold(format!("{}{}", output.stdout, output.stderr), |text, (ours, theirs)| {
-            text.replace(&workspace.fill(ours), theirs)
-        });
-        let letters = |text: &str| text.replace(|character: char| !character.is_alphabetic(), "");
-        for part in self.shown.split(['\n', '…']) {
-            assert!(letters(&printed).contains(&letters(part)), "{}does not print `{part}`:\n{printed}", self.script);
-        }
-    }
 }
 
 /// With the example operator's files where a clone has them.
@@ -135,7 +85,7 @@ fn anchors(path: &Path) -> Vec<String> {
 #[test]
 fn every_relative_link_leads_to_a_file_and_a_heading() {
     let mut broken = Vec::new();
-    for page in pages() {
+    for page in all_pages() {
         let (path, text) = (project(&page), prose(&project(&page)));
         let links = text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap());
         for link in links.filter(|link| !link.contains("://")) {
@@ -152,7 +102,7 @@ fn every_relative_link_leads_to_a_file_and_a_heading() {
 #[cfg(unix)]
 #[test]
 fn every_command_in_the_docs_is_one_that_dunnage_takes() {
-    let scripts: String = pages().iter().flat_map(|page| blocks(page, "sh")).collect();
+    let scripts: String = all_pages().iter().flat_map(|page| blocks(page, "sh")).collect();
     let examples = read("docs/commands.md");
     let examples =
         examples.lines().filter_map(|line| line.strip_prefix("  ")).map(|line| line.split("  ").next().unwrap());

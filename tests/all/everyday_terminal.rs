@@ -76,10 +76,7 @@ fn verbose_shows_requests_and_helms_command_lines_without_secrets() {
 #[test]
 fn a_long_plan_opens_with_what_is_risky_and_stopping_it_is_no_error() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
-    let hook = format!(
-        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: hook, annotations: {{helm.sh/hook: pre-delete}}}}, spec: {{template: {}}}}}",
-        charts::pod("a: b", "true", "restartPolicy: Never")
-    );
+    let hook = charts::hook_job("hook", "pre-delete", &charts::pod("a: b", "true", "restartPolicy: Never"));
     let many = format!("{{{{ range until 60 }}}}\n---\n{}\n{{{{ end }}}}", config_map("@", "'many-{{ . }}'", ""));
     let files = [
         ("templates/a.yaml", many.as_str()),

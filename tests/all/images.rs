@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    chart_values::{csv, generated, pod, rendered, write_spec},
-    support::{Workspace, items},
+use crate::support::{
+    Workspace, items,
+    small_spec::{csv, generated, pod, rendered, write_spec},
 };
 
 const RELATED: &str = "

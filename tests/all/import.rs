@@ -28,6 +28,9 @@ pub const MANIFESTS: [(&str, &str); 9] = [
 pub const BUNDLES: [&str; 7] =
     ["descheduler", "secondary-scheduler", "opentelemetry", "kuadrant", "ocs", "oadp", "mongodb-atlas"];
 
+const CERTIFICATE: &str =
+    "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}, spec: {secretName: tls}}";
+
 /// Imports and generates into the folder `name`. Gives the notes.
 pub fn import(workspace: &Workspace, source: &Path, name: &str) -> Value {
     let notes = Output::of(workspace.command(&format!("dunnage import --out {name} -o json")).arg(source)).ok().json()
@@ -35,6 +38,13 @@ pub fn import(workspace: &Workspace, source: &Path, name: &str) -> Value {
         .take();
     workspace.ok(&format!("dunnage generate -f {name} --out {name}/dist"));
     notes
+}
+
+/// The objects of the first note that holds these words.
+#[track_caller]
+pub fn noted<'a>(notes: &'a Value, words: &str) -> &'a Value {
+    let note = items(notes).iter().find(|note| note["what"].as_str().unwrap().contains(words));
+    &note.unwrap_or_else(|| panic!("no note says `{words}`: {notes:#}"))["objects"]
 }
 
 /// An operator in the namespace `a` that reconciles Things, as [`charts::operator`] has it, with `pod` among the fields

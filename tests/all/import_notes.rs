@@ -1,18 +1,11 @@
 //! What `import` cannot carry over as it is, it names.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    import::import,
-    support::{Workspace, charts, find, items, yaml},
+    import::{import, noted},
+    support::{Workspace, charts, find, yaml},
 };
-
-/// The objects of the one note that holds these words.
-#[track_caller]
-pub fn noted<'a>(notes: &'a Value, words: &str) -> &'a Value {
-    let note = items(notes).iter().find(|note| note["what"].as_str().unwrap().contains(words));
-    &note.unwrap_or_else(|| panic!("no note says `{words}`: {notes:#}"))["objects"]
-}
 
 #[test]
 fn a_charts_names_stay_and_what_no_placeholder_can_say_is_listed() {

@@ -2,10 +2,7 @@
 
 use std::fs;
 
-use crate::{
-    docs,
-    support::{Output, Workspace, project, yaml},
-};
+use crate::support::{Output, Workspace, pages, project, yaml};
 
 #[path = "../init/src/lib.rs"]
 mod operator;
@@ -70,7 +67,7 @@ fn the_xtask_compiles_and_generates_for_types_in_any_module() {
 fn the_rust_tutorials_commands_run() {
     let workspace = package("", &resource("Widget", ""));
     workspace.write("vendor/dunnage/Cargo.toml", "[package]\nname = \"dunnage\"\n");
-    let [init, mut generate] = docs::steps("docs/from-rust.md", "Add the xtask");
+    let [init, mut generate] = pages::steps("docs/from-rust.md", "Add the xtask");
     init.exits(&workspace, 0);
     // Building the new crate would take minutes. The one that is compiled into this test stands in.
     workspace.write_exactly("dunnage.yaml", xtask::spec().to_yaml().unwrap());

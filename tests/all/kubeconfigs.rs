@@ -3,9 +3,10 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
-use crate::{
-    cluster_choice::{decoy, greet_http, tunnel},
-    support::{Helm, Output, Sandbox, Server, Workspace, documents, given, items, overlay},
+use crate::support::{
+    Helm, Output, Sandbox, Server, Workspace, documents, given, items,
+    network::{decoy, greet_http, tunnel},
+    overlay,
 };
 
 const PROXY_VARIABLES: [&str; 6] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy"];

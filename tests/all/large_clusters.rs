@@ -106,7 +106,7 @@ fn a_watch_that_is_cut_or_falls_silent_hides_nothing() {
     for is_silent in [false, true] {
         let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
         install(&sandbox);
-        let mut config = sandbox.ok("kubectl config view --raw --minify --flatten -o json").json();
+        let mut config = sandbox.read_kubeconfig();
         let (server, fail) = (&mut config["clusters"][0]["cluster"]["server"], Arc::new(AtomicBool::new(false)));
         let upstream = server.as_str().unwrap().trim_start_matches("https://").to_owned();
         *server = format!("https://{}", relay(upstream, is_silent, fail.clone())).into();

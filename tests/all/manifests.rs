@@ -7,9 +7,12 @@ use serde_json::{Value, json};
 
 use crate::{
     chart_render::EVERYTHING,
-    chart_values::{IMAGES, SWITCHED, TYPED, write_spec},
+    chart_values::{IMAGES, SWITCHED, TYPED},
     import::{differences, objects_in},
-    support::{Helm, Output, Sandbox, Server, Workspace, charts, corpus, documents, find, items, project},
+    support::{
+        Helm, Output, Sandbox, Server, Workspace, charts, corpus, documents, find, items, project,
+        small_spec::write_spec,
+    },
 };
 
 const BOTH: &str = "targets: [helm, manifests]";

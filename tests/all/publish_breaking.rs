@@ -1,6 +1,6 @@
 //! `publish` compares the CRDs with those of the next lower published version, and needs no Helm for it.
 
-use crate::support::{Output, Server, Workspace, charts::crd_with};
+use crate::support::{Output, Server, Workspace, charts::crd_with, noise};
 
 const BOTH: &str = "{type: object, properties: {size: {type: integer}, color: {type: string}}}";
 const SIZE_ONLY: &str = "{type: object, properties: {size: {type: integer}}}";
@@ -57,7 +57,7 @@ fn a_breaking_version_is_refused_unless_it_is_allowed() {
 #[test]
 fn crds_are_compared_wherever_their_size_puts_them() {
     let mut random = fastrand::Rng::with_seed(1);
-    let noise: String = std::iter::repeat_with(|| random.alphanumeric()).take(500_000).collect();
+    let noise = noise(&mut random, 500_000);
     let large = |schema: &str| schema.replacen('{', &format!("{{description: a{noise}, "), 1);
     let (both, size_only) = (large(BOTH), large(SIZE_ONLY));
     in_each_destination(|workspace, to| {

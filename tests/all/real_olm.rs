@@ -10,7 +10,10 @@ use serde_json::json;
 
 use self::controllers::{Olm, Registry};
 use crate::{
-    olm::{Apis, INSTALL, LEFTOVER, play_v0, try_bundles, while_playing},
+    olm::{
+        INSTALL, LEFTOVER,
+        script::{Apis, play_v0, try_bundles, while_playing},
+    },
     support::{Helm, Sandbox, charts, items, skip},
 };
 

@@ -186,11 +186,15 @@ fn a_second_install_of_the_operator_loses_nothing() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     install(&sandbox, &[("crds/thing.yaml", &charts::crd("Thing"))]);
     sandbox.namespace("@-b");
-    let twin = charts::operator(&format!("{RECONCILES}, {MAKES_MUCH}"))
-        .replace("name: @-operator", "name: @-twin")
+    let second = charts::operator(&format!("{RECONCILES}, {MAKES_MUCH}"))
+        .replace("name: @-operator", "name: @-second")
         .replace("namespace: @", "namespace: @-b");
-    charts::chart(&sandbox, "twin", &[("templates/operator.yaml", &twin), ("crds/thing.yaml", &charts::crd("Thing"))]);
-    sandbox.ok("helm install a twin -n @-b");
+    charts::chart(
+        &sandbox,
+        "second",
+        &[("templates/operator.yaml", &second), ("crds/thing.yaml", &charts::crd("Thing"))],
+    );
+    sandbox.ok("helm install a second -n @-b");
     next_second();
     sandbox.apply_as(
         "@-operator",
@@ -358,9 +362,7 @@ fn a_secret_that_a_hook_job_made_goes_and_the_charts_delete_hook_runs() {
         let pod = format!(
             "{{restartPolicy: Never, serviceAccountName: operator, initContainers: [{{name: wait, image: '{BUSYBOX}', command: [sleep, '1']}}], containers: [{{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, {command}]}}]}}"
         );
-        format!(
-            "{{apiVersion: batch/v1, kind: Job, metadata: {{name: {name}, annotations: {{helm.sh/hook: {event}}}}}, spec: {{template: {{spec: {pod}}}}}}}"
-        )
+        charts::hook_job(name, event, &format!("{{spec: {pod}}}"))
     };
     let jobs = [
         job("certify", "post-install", "create, secret, generic, admission-tls"),

@@ -8,10 +8,9 @@ use std::sync::{
 use crate::{
     chart_crds::IDLE,
     removal::{MAKES_MUCH, UNINSTALL, install},
-    removal_cascade::database,
     support::{
         BUSYBOX, Helm, Sandbox,
-        charts::{self, RECONCILES, resource, secret},
+        charts::{self, RECONCILES, database, resource, secret},
         eventually, items, next_second,
         proxy::{Answer, Proxy},
     },
@@ -76,9 +75,7 @@ fn a_secret_that_a_hook_only_read_stays() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
     install(&sandbox, &[]);
     let pod = "{restartPolicy: Never, serviceAccountName: operator, containers: [{name: a, image: 'registry.k8s.io/kubectl:v1.34.3', command: [kubectl, create, configmap, licence, --dry-run=client]}]}";
-    let job = format!(
-        "{{apiVersion: batch/v1, kind: Job, metadata: {{name: migrate, annotations: {{helm.sh/hook: pre-upgrade}}}}, spec: {{template: {{spec: {pod}}}}}}}"
-    );
+    let job = charts::hook_job("migrate", "pre-upgrade", &format!("{{spec: {pod}}}"));
     charts::chart(&sandbox, "theirs", &[("templates/job.yaml", &job)]);
     sandbox.ok("kubectl create secret generic licence -n @ --from-literal=key=value");
     sandbox.ok("helm upgrade a theirs -n @");

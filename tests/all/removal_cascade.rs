@@ -4,23 +4,11 @@ use crate::{
     removal::{UNINSTALL, install, workload_named},
     support::{
         Helm, Sandbox,
-        charts::{self, config_map, owned_by, resource},
+        charts::{self, config_map, database, owned_by, resource},
         eventually, next_second,
         proxy::{Answer, Proxy},
     },
 };
-
-pub fn database(metadata: &str, retention: &str) -> String {
-    let claims =
-        "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]";
-    let spec = format!(
-        "selector: {{matchLabels: {{run: db}}}}, template: {}, volumeClaimTemplates: {claims}",
-        charts::pod("run: db", "true", "")
-    );
-    format!(
-        "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db, namespace: @, {metadata}}}, spec: {{{spec}, persistentVolumeClaimRetentionPolicy: {{whenDeleted: {retention}}}}}}}"
-    )
-}
 
 #[test]
 fn the_claims_of_a_stateful_set_that_stays_are_not_the_releases() {

@@ -19,7 +19,7 @@ use crate::support::{
 
 pub const UNINSTALL: &str = "dunnage uninstall a -n @ --yes --crds delete -o json";
 
-/// A release with something for each step of an uninstall, and a bystander.
+/// A release with something for each step of an uninstall.
 pub fn install(sandbox: &Sandbox) {
     let operator =
         charts::operator(&format!("{RECONCILES}, {{apiGroups: [''], resources: [secrets], verbs: [create]}}"));

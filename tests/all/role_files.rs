@@ -3,9 +3,10 @@
 use dunnage::{Spec, Watch, Workload};
 use serde_json::json;
 
-use crate::{
-    chart_values::{csv, write_spec},
-    support::{Workspace, yaml},
+use crate::support::{
+    Workspace,
+    small_spec::{csv, write_spec},
+    yaml,
 };
 
 const ROLES: &str = "---

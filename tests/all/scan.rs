@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::{
-    docs::shell,
-    support::{Helm, Sandbox, charts, eventually, items},
-};
+use crate::support::{Helm, Sandbox, charts, eventually, items, pages::shell};
 
 /// Those of this test: the cluster has other tests' leftovers too.
 fn findings(sandbox: &Sandbox, flags: &str) -> Vec<Value> {

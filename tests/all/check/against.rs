@@ -1,10 +1,7 @@
 //! `check --against`: what an upgrade changes, with the earlier version in git, in a folder or in a registry.
 
 use super::rules;
-use crate::{
-    chart_values::write_spec,
-    support::{Output, Server, Workspace, charts},
-};
+use crate::support::{Output, Server, Workspace, charts, small_spec::write_spec};
 
 const OLD: &str = "
 targets: [helm, olm, manifests]

@@ -2,12 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{csv, import};
+use super::{CERTIFICATE, csv, import};
 use crate::support::{Workspace, charts, find, items};
 
 const OLMS_PATH: &str = "/tmp/k8s-webhook-server/serving-certs";
-const CERTIFICATE: &str =
-    "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}, spec: {secretName: tls}}";
 
 /// An operator with a webhook, which mounts the Secret `tls` at `path`. Gives the notes.
 fn import_with(workspace: &Workspace, name: &str, path: &str, more: &[&str]) -> String {

@@ -2,11 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::import;
-use crate::{
-    import_notes::noted,
-    support::{Workspace, charts, find, yaml},
-};
+use super::{import, noted};
+use crate::support::{Workspace, charts, find, yaml};
 
 const BUDGET: &str = "kind: PodDisruptionBudget\nmetadata: {name: budget}\nspec: {maxUnavailable: 1}";
 

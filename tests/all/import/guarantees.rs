@@ -2,11 +2,8 @@
 
 use serde_json::json;
 
-use super::{csv, import, import_objects, operator_with};
-use crate::{
-    import_notes::noted,
-    support::{Workspace, charts, documents, find, yaml},
-};
+use super::{csv, import, import_objects, noted, operator_with};
+use crate::support::{Workspace, charts, documents, find, yaml};
 
 #[test]
 fn absent_replicas_stay_absent_in_every_package() {

@@ -2,11 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{csv, import_objects};
-use crate::{
-    import_notes::noted,
-    support::{Workspace, charts, items, yaml},
-};
+use super::{csv, import_objects, noted};
+use crate::support::{Workspace, charts, items, yaml};
 
 const RBAC: &str = "apiVersion: rbac.authorization.k8s.io/v1";
 const ACCOUNT: &str = "{kind: ServiceAccount, name: operator, namespace: home}";

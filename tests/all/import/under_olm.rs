@@ -2,14 +2,9 @@
 
 use serde_json::json;
 
-use super::{csv, import, import_objects, operator_with};
-use crate::{
-    import_notes::noted,
-    support::{Workspace, charts},
-};
+use super::{CERTIFICATE, csv, import, import_objects, noted, operator_with};
+use crate::support::{Workspace, charts};
 
-const CERTIFICATE: &str =
-    "{apiVersion: cert-manager.io/v1, kind: Certificate, metadata: {name: serving}, spec: {secretName: tls}}";
 const VOLUME: &str = "volumes: [{name: tls, secret: {secretName: tls}}],";
 
 fn webhook() -> String {

@@ -3,10 +3,7 @@
 use serde_json::Value;
 
 use super::{assert_renders_alike, change_spec, edit, keep, their_chart};
-use crate::{
-    docs,
-    support::{Helm, Workspace, charts, documents, find},
-};
+use crate::support::{Helm, Workspace, charts, documents, find, pages};
 
 const CRD: &str = "CustomResourceDefinition";
 
@@ -198,7 +195,7 @@ fn the_page_on_keeping_a_chart_prints_what_it_shows() {
     let Some(workspace) = workspace() else { return };
     std::fs::create_dir(workspace.path("charts")).unwrap();
     std::fs::rename(workspace.path("theirs"), workspace.path("charts/operator")).unwrap();
-    let [step] = docs::steps("docs/keep-chart.md", "Make the package");
+    let [step] = pages::steps("docs/keep-chart.md", "Make the package");
     step.exits(&workspace, 0);
 }
 
@@ -214,16 +211,16 @@ fn the_kubebuilder_tutorial_runs_and_its_check_sees_a_pull_requests_changes() {
     for command in ["init --initial-branch=main", "config user.name test", "config user.email test"] {
         workspace.ok(&format!("git {command}"));
     }
-    let [start, commit, check] = docs::blocks("docs/from-kubebuilder.md", "sh").try_into().unwrap();
-    docs::shell(&workspace, &start).ok();
-    docs::shell(&workspace, &commit).ok();
+    let [start, commit, check] = pages::blocks("docs/from-kubebuilder.md", "sh").try_into().unwrap();
+    pages::shell(&workspace, &start).ok();
+    pages::shell(&workspace, &commit).ok();
     workspace.ok("actionlint .github/workflows/dunnage.yaml");
     assert!(workspace.read(".github/workflows/dunnage.yaml").contains("generate --check --out packaged"));
-    docs::shell(&workspace, &check).ok().says("0 errors");
+    pages::shell(&workspace, &check).ok().says("0 errors");
     edit(&workspace, "dist/chart/templates/operator.yaml", "[configmaps]", "[configmaps, secrets]");
     edit(&workspace, "dist/chart/templates/crds.yaml", "type: integer, default: 9007199254740993", "type: string");
     edit(&workspace, "dist/chart/values.yaml", "farewell: false", "");
     edit(&workspace, "dist/chart/values.schema.json", r#""farewell""#, r#""goodbye""#);
-    let found = docs::shell(&workspace, &check).refuses("crd-breaking-change").says("new-permission");
+    let found = pages::shell(&workspace, &check).refuses("crd-breaking-change").says("new-permission");
     found.says("removed-value").says("gears-1.0.0.tgz stands in");
 }

@@ -57,8 +57,8 @@ fn each_renders_as_before_under_its_defaults_and_its_ci_values() {
     }
 }
 
-/// A chart takes part if it has a file `live.yaml`: values with which it installs while none of its pods can run. It may
-/// have `resources.yaml` too, with data to create.
+/// A chart takes part if it has a file `live.yaml`: values with which it installs while none of its pods can run. It must
+/// then have `resources.yaml` too, with data to create.
 #[test]
 fn each_upgrades_live_and_back() {
     for (chart, helm) in charts().iter().flat_map(|chart| Helm::BOTH.map(|helm| (chart, helm))) {

@@ -12,7 +12,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 
 use super::part;
 use crate::{
-    olm::Apis,
+    olm::script::Apis,
     support::{Output, Sandbox, Server, eventually, items},
 };
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::operators::{Operator, apply};
-use crate::support::{BUSYBOX, Sandbox, charts, documents};
+use crate::support::{BUSYBOX, Sandbox, charts, documents, stream};
 
 /// Whether they come before the release, or while it runs.
 #[derive(Clone, Copy)]
@@ -35,9 +35,8 @@ const WRITERS: [Writer; 9] = [
 
 impl Writer {
     fn write(self, sandbox: &Sandbox, name: &str, objects: &[Value]) {
-        let text = objects.iter().map(|object| format!("---\n{object}\n")).collect::<String>();
         let file = format!("{name}/templates/objects.yaml");
-        sandbox.write_exactly(&file, text);
+        sandbox.write_exactly(&file, stream(objects));
         sandbox.ok(&match self {
             Self::Kubectl(verb) => format!("kubectl {verb} --validate=false -f {file}"),
             Self::Program(manager) => format!("kubectl create --field-manager={manager} --validate=false -f {file}"),

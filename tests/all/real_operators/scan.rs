@@ -8,10 +8,7 @@ use super::{
     operators::{self, Operator},
     restore::Restorer,
 };
-use crate::{
-    docs::shell,
-    support::{Helm, Sandbox, eventually, is_left_to_full_run, items},
-};
+use crate::support::{Helm, Sandbox, eventually, is_left_to_full_run, items, pages::shell};
 
 #[test]
 fn dask() {

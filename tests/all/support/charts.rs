@@ -52,6 +52,14 @@ pub fn deployment(name: &str, replicas: u32, script: &str, more: &str) -> String
     format!("{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, spec: {spec}}}")
 }
 
+pub fn hook_job(name: &str, event: &str, template: &str) -> String {
+    let metadata = format!("{{name: {name}, annotations: {{helm.sh/hook: {event}}}}}");
+    format!("{{apiVersion: batch/v1, kind: Job, metadata: {metadata}, spec: {{template: {template}}}}}")
+}
+
+/// The API server refuses this, and Helm creates it last.
+pub const REFUSED: &str = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: refused}, spec: {}}";
+
 /// An operator named `@-operator` that may do much and does nothing, so that a test can act in its name. Its image
 /// is its own, and it has no pod.
 pub fn operator(rules: &str) -> String {
@@ -72,6 +80,19 @@ pub fn claim(name: &str, metadata: &str) -> String {
     let spec = "{accessModes: [ReadWriteOnce], storageClassName: '', resources: {requests: {storage: 1Mi}}}";
     format!(
         "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, namespace: @, {metadata}}}, spec: {spec}}}"
+    )
+}
+
+/// The StatefulSet `db`, whose pod has the PersistentVolumeClaim `data-db-0`.
+pub fn database(metadata: &str, retention: &str) -> String {
+    let claims =
+        "[{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}}]";
+    let spec = format!(
+        "selector: {{matchLabels: {{run: db}}}}, template: {}, volumeClaimTemplates: {claims}",
+        pod("run: db", "true", "")
+    );
+    format!(
+        "{{apiVersion: apps/v1, kind: StatefulSet, metadata: {{name: db, namespace: @, {metadata}}}, spec: {{{spec}, persistentVolumeClaimRetentionPolicy: {{whenDeleted: {retention}}}}}}}"
     )
 }
 

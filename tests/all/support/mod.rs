@@ -1,11 +1,14 @@
 pub mod argocd;
 pub mod charts;
+pub mod network;
+pub mod pages;
 #[cfg(target_os = "linux")]
 pub mod prompt;
 pub mod proxy;
 mod run;
 mod sandbox;
 mod server;
+pub mod small_spec;
 mod workspace;
 
 use std::{
@@ -76,6 +79,16 @@ pub fn yaml(text: &str) -> Value {
     documents(text).remove(0)
 }
 
+/// The reverse of [`documents`].
+pub fn stream<'a>(objects: impl IntoIterator<Item = &'a Value>) -> String {
+    objects.into_iter().map(|object| format!("---\n{object}\n")).collect()
+}
+
+/// Text that gzip can shrink only by a quarter.
+pub fn noise(random: &mut fastrand::Rng, length: usize) -> String {
+    std::iter::repeat_with(|| random.alphanumeric()).take(length).collect()
+}
+
 pub fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
 }
@@ -116,19 +129,18 @@ pub fn next_second() {
     std::thread::sleep(Duration::from_millis(1100));
 }
 
+/// The JSON pointers of the node at `pointer`, and of all below it.
+pub fn pointers(whole: &Value, pointer: &str) -> Vec<String> {
+    let node = whole.pointer(pointer).unwrap();
+    let keys = node.as_object().into_iter().flatten().map(|(key, _)| key.replace('~', "~0").replace('/', "~1"));
+    let steps = keys.chain((0..items(node).len()).map(|index| index.to_string()));
+    let below = steps.flat_map(|step| pointers(whole, &format!("{pointer}/{step}")));
+    std::iter::once(pointer.to_owned()).chain(below).collect()
+}
+
 /// Copies with one node replaced, each with what was done. Seeded: each run damages the same nodes.
 pub fn damaged(whole: &Value, count: usize) -> Vec<(Value, String)> {
-    fn collect(value: &Value, pointer: &str, all: &mut Vec<String>) {
-        all.push(pointer.to_owned());
-        value
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, inner)| collect(inner, &format!("{pointer}/{}", key.replace('/', "~1")), all));
-        items(value).iter().enumerate().for_each(|(index, inner)| collect(inner, &format!("{pointer}/{index}"), all));
-    }
-    let (mut pointers, mut random) = (Vec::new(), fastrand::Rng::with_seed(7));
-    collect(whole, "", &mut pointers);
+    let (pointers, mut random) = (pointers(whole, ""), fastrand::Rng::with_seed(7));
     let damage = |_| {
         let (mut copy, pointer) = (whole.clone(), random.choice(&pointers).unwrap());
         let replacement =

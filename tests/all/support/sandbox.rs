@@ -1,4 +1,4 @@
-//! One test's share of the cluster. All that it makes carries its tag, and it judges the cluster with kubectl.
+//! One test's share of the cluster. All that it makes carries its tag, and kubectl shows what became of it.
 
 use std::{
     collections::BTreeSet,
@@ -65,7 +65,7 @@ impl Sandbox {
 
     pub fn namespace(&self, name: &str) {
         self.apply(&format!("{{apiVersion: v1, kind: Namespace, metadata: {{name: {name}}}}}"));
-        eventually("the namespace is furnished", || {
+        eventually("the namespace has its ServiceAccount and its CA", || {
             self.exists(&format!("-n {name} serviceaccount/default configmap/kube-root-ca.crt"))
         });
     }
@@ -134,14 +134,19 @@ impl Sandbox {
         self.ok(&format!("kubectl wait -n {namespace} widgets.@.test/{name} --for=condition=Ready --timeout=90s"));
     }
 
-    /// A kubeconfig for a new account with a ClusterRole's rights in one namespace.
+    /// The current context alone, with the contents of the files that it names.
+    pub fn read_kubeconfig(&self) -> Value {
+        self.ok("kubectl config view --raw --minify --flatten -o json").json()
+    }
+
+    /// Goes on as a new ServiceAccount with a ClusterRole's rights in one namespace.
     pub fn become_user(&mut self, role: &str, namespace: &str) {
         self.ok(&format!("kubectl create serviceaccount user -n {namespace}"));
         self.ok(&format!(
             "kubectl create rolebinding user -n {namespace} --clusterrole={role} --serviceaccount={namespace}:user"
         ));
         let token = self.ok(&format!("kubectl create token user -n {namespace}")).stdout;
-        let mut config = self.ok("kubectl config view --raw --minify --flatten -o json").json();
+        let mut config = self.read_kubeconfig();
         config["users"][0]["user"] = json!({"token": token.trim()});
         self.write_exactly("user.kubeconfig", config.to_string());
         self.kubeconfig = self.path("user.kubeconfig");

@@ -25,6 +25,11 @@ impl Helm {
         if is_full_run() { Self::BOTH.to_vec() } else { vec![self] }
     }
 
+    /// With this, a failed install or upgrade is undone.
+    pub fn rollback_flag(self) -> &'static str {
+        if matches!(self, Self::Three) { "--atomic" } else { "--rollback-on-failure" }
+    }
+
     pub fn path(self) -> Option<PathBuf> {
         given(if matches!(self, Self::Three) { "DUNNAGE_TEST_HELM3" } else { "DUNNAGE_TEST_HELM4" })
     }
