@@ -130,7 +130,7 @@ impl<'a> Waiter<'a> {
 
     /// Ends only if one of these hooks can never run. Helm would wait for it until its timeout.
     pub async fn hook_failure(&self, hooks: &[ObjectId]) -> anyhow::Error {
-        let mut refused = HashMap::new();
+        let (mut refused, mut failures) = (HashMap::new(), HashSet::new());
         loop {
             tokio::time::sleep(Duration::from_secs(1)).await;
             for id in hooks.iter().filter(|id| matches!(id.kind.as_str(), "Job" | "Pod")) {
@@ -140,10 +140,9 @@ impl<'a> Waiter<'a> {
                 if hook.kind() == "Job" {
                     self.session.waiting_for(format_args!("the hook {id}"));
                 }
+                // Only a failure that a second look shows again counts.
                 if let Err(error) = self.fail_if_hopeless(&hook, &mut refused).await
-                    && *refused.entry(format!("{error:#} {}", hook.uid())).or_insert_with(Instant::now)
-                        + Duration::from_millis(900)
-                        < Instant::now()
+                    && !failures.insert((hook.uid().to_owned(), format!("{error:#}")))
                 {
                     return error;
                 }

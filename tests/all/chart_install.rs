@@ -91,7 +91,7 @@ fn a_conversion_webhook_converts_after_an_install_and_an_upgrade() {
     let before = sandbox.listing();
     sandbox.ok("dunnage install a -n @");
     sandbox.widget("@", "one");
-    let converts = || sandbox.exists("-n @ widgets.v1beta1.@.test/one");
+    let converts = || sandbox.run("kubectl get -n @ widgets.v1beta1.@.test/one").code == 0;
     eventually("the Widget is converted", converts);
     assert_eq!(sandbox.get("crd/widgets.@.test")["spec"]["conversion"]["strategy"], "Webhook");
     sandbox.ok("dunnage upgrade a -n @ --yes --set commonLabels.a=b");

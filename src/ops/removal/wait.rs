@@ -23,7 +23,8 @@ fn is_protective(finalizer: &str) -> bool {
     let domain = finalizer.split('/').next().unwrap_or(finalizer);
     ["orphan", "foregroundDeletion"].contains(&finalizer)
         || domain.ends_with("kubernetes.io")
-        || domain.ends_with("apiextensions.k8s.io")
+        // Other projects have domains under k8s.io too.
+        || ["customresourcecleanup.apiextensions.k8s.io", "networking.k8s.io"].contains(&domain)
 }
 
 impl<S: Site> Removal<S> {
@@ -120,4 +121,25 @@ fn waiting_message(left: &[Meta], failure: Option<&ApiError>) -> String {
         (None, None) => String::new(),
     };
     format!("Waiting for {} to go{cause}", some_of(left.iter().map(|object| &object.id)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_control_planes_finalizers_are_never_stripped() {
+        for own in [
+            "foregroundDeletion",
+            "kubernetes.io/pvc-protection",
+            "batch.kubernetes.io/job-tracking",
+            "customresourcecleanup.apiextensions.k8s.io",
+            "networking.k8s.io/service-cidr-finalizer",
+        ] {
+            assert!(is_protective(own), "{own}");
+        }
+        for other in ["example.com/cleanup", "gateway-exists-finalizer.gateway.networking.k8s.io"] {
+            assert!(!is_protective(other), "{other}");
+        }
+    }
 }

@@ -109,8 +109,14 @@ impl Sandbox {
         self.ok(&format!("kubectl get -o json {what}")).json()
     }
 
+    /// A failure of any other kind is no sign that it is absent.
+    #[track_caller]
     pub fn exists(&self, what: &str) -> bool {
-        self.run(&format!("kubectl get {what}")).code == 0
+        let output = self.run(&format!("kubectl get {what}"));
+        let is_absent =
+            ["(NotFound)", "doesn't have a resource type"].iter().any(|words| output.stderr.contains(words));
+        assert!(output.code == 0 || is_absent, "cannot tell whether {what} exists: {}", output.stderr);
+        output.code == 0
     }
 
     /// Also asserts that it is not being deleted.

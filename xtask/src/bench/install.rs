@@ -20,8 +20,12 @@ impl Bench {
         // Otherwise Helm would also wait for a pod that applies the CRD, and dunnage would not.
         let package = format!("{} -n install --set hooks.enabled=false", self.chart());
         let (ours, peer) = (format!("dunnage install a --chart {package}"), format!("helm install a {package} --wait"));
+        // The first install on a node also unpacks the image, and fills Helm's caches.
+        cycle(&ours, 0)?;
+        cycle(&peer, 0)?;
         // No preflight can do without a rendering, and only Helm can make that.
-        let rendering = |_| self.measure(&format!("helm template a {package} --dry-run=server"), 0);
+        let rendering =
+            |_| self.measure(&format!("helm template a {package} --dry-run=server --disable-openapi-validation"), 0);
         let preflight = |_| self.measure(&format!("{ours} --dry-run"), 0);
         let costs = in_turns(STARTS, &[&|run| cycle(&ours, run), &|run| cycle(&peer, run), &rendering, &preflight])?;
         let peer = ("helm install --wait", mean(&costs[1]));
