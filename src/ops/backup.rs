@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::state;
 use crate::{
     cluster::{Cluster, MOST_BY_NAME, Reply, Session, concurrently},
-    object::{json::Json, kinds, kinds::ObjectId, meta::Meta, release::ReleaseId},
+    object::{common::Object, json::Json, kinds, kinds::ObjectId, meta::Meta, release::ReleaseId},
     stored::backup::{Origin, StoredBackup},
 };
 
@@ -31,6 +31,12 @@ pub struct Wanted {
     /// What makes up the release itself.
     pub installed: Vec<Meta>,
     pub others: Vec<Meta>,
+    /// Deletions have begun, so a change may be a finalizer's work.
+    pub is_under_way: bool,
+}
+
+fn is_data(object: &Meta) -> bool {
+    ["Secret", "ConfigMap"].iter().any(|kind| object.id.is("", kind)) && object.record_of().is_none()
 }
 
 fn note_name(release: &ReleaseId) -> String {
@@ -135,7 +141,7 @@ impl Backup {
                 }
             }
         }
-        self.file(objects, &wanted.installed.iter().map(|object| object.uid.as_str()).collect());
+        self.file(objects, wanted);
         let is_new = self.path.is_none();
         self.write(session).await?;
         if is_new && let Err(error) = self.note_path(cluster) {
@@ -146,27 +152,33 @@ impl Backup {
 
     /// Data is saved again if it has changed. Other kinds change as the operator takes them down.
     fn lacks(&self, object: &Meta) -> bool {
-        let is_data = ["Secret", "ConfigMap"].iter().any(|kind| object.id.is("", kind)) && object.record_of().is_none();
-        self.saved.get(&object.uid).is_none_or(|saved| is_data && !object.deleting && object.version > *saved)
+        self.saved.get(&object.uid).is_none_or(|saved| is_data(object) && !object.deleting && object.version > *saved)
     }
 
-    /// A new copy replaces an earlier one, unless a finalizer may have been at work on it.
-    fn file(&mut self, objects: Vec<Value>, installed: &HashSet<&str>) {
+    /// A new copy replaces the last one, unless a finalizer may have been at work on it. Then a copy with other data is
+    /// filed after that one, and an object that is itself being deleted is not filed.
+    fn file(&mut self, mut objects: Vec<Value>, wanted: &Wanted) {
         let contents = &mut self.contents;
-        let earlier = contents
-            .crds
-            .iter()
-            .chain(&contents.items)
-            .chain(&contents.installed)
-            .map(|object| object.uid().to_owned());
-        let earlier: HashSet<_> = earlier.collect();
         self.saved.extend(objects.iter().map(Meta::of).map(|object| (object.uid, object.version)));
-        let is_news = |object: &Value| !earlier.contains(object.uid()) || !Meta::of(object).deleting;
-        let objects: Vec<_> = objects.into_iter().filter(is_news).collect();
-        let replaced: HashSet<_> = objects.iter().map(|object| object.uid().to_owned()).collect();
+        let filed = contents.crds.iter().chain(&contents.items).chain(&contents.installed);
+        let last_copies: HashMap<_, _> = filed.map(|object| (object.uid(), object)).collect();
+        let identity = |copy: &Value| (copy.uid().to_owned(), Object(copy).resource_version().map(str::to_owned));
+        let mut replaced = HashSet::new();
+        objects.retain(|object| {
+            let (meta, Some(last)) = (Meta::of(object), last_copies.get(object.uid())) else { return true };
+            if meta.deleting {
+                return false;
+            }
+            let has_other_data = || ["data", "binaryData"].iter().any(|field| object[field] != last[field]);
+            if !(wanted.is_under_way && is_data(&meta) && has_other_data()) {
+                replaced.insert(identity(last));
+            }
+            true
+        });
         for list in [&mut contents.crds, &mut contents.items, &mut contents.installed] {
-            list.retain(|object| !replaced.contains(object.uid()));
+            list.retain(|object| !replaced.contains(&identity(object)));
         }
+        let installed: HashSet<_> = wanted.installed.iter().map(|object| object.uid.as_str()).collect();
         for object in objects {
             match object.kind() {
                 kinds::CRD => contents.crds.push(object),

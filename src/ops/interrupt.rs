@@ -1,4 +1,4 @@
-//! Ctrl-C. The first press stops work that can clean up after itself; any other ends the process.
+//! Ctrl-C, and the SIGTERM with which CI cancels a job. The first press stops work that can clean up after itself; any other ends the process.
 
 use std::sync::{
     Mutex, Once, PoisonError,
@@ -24,11 +24,26 @@ pub fn was_pressed() -> bool {
     WAS_PRESSED.load(SeqCst)
 }
 
+#[cfg(unix)]
+async fn requested() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let mut termination = signal(SignalKind::terminate())?;
+    tokio::select! {
+        pressed = tokio::signal::ctrl_c() => pressed,
+        _ = termination.recv() => Ok(()),
+    }
+}
+
+#[cfg(not(unix))]
+async fn requested() -> std::io::Result<()> {
+    tokio::signal::ctrl_c().await
+}
+
 /// Only the first call counts. It has a thread of its own, since the main one may be blocked on a prompt or on stdin.
 pub fn listen(announce: fn(Response)) {
     static STARTED: Once = Once::new();
     let respond = async move {
-        while tokio::signal::ctrl_c().await.is_ok() {
+        while requested().await.is_ok() {
             let mut stoppable = std::mem::take(&mut *STOPPABLE.lock().unwrap_or_else(PoisonError::into_inner));
             stoppable.retain(|work| !work.is_closed());
             if WAS_PRESSED.swap(true, SeqCst) || stoppable.is_empty() {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
 use crate::{
-    cluster::{Cluster, ProgressDeadline, Session, absent_as_none, concurrently},
+    cluster::{Cluster, ProgressDeadline, Reply, Session, concurrently},
     object::{
         json::Json,
         kinds,
@@ -125,16 +125,27 @@ pub async fn outlast_deleted_policy() {
     tokio::time::sleep(RELOAD).await;
 }
 
-/// Ends the tracking, and gives the objects that it deleted. The stamps stay.
-pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<Vec<Value>> {
-    let mut deleted = Vec::new();
-    for id in ids(cluster, release).into_iter().flatten() {
-        if let Some(live) = cluster.get(&id).await? {
-            absent_as_none(cluster.delete(&id, live.uid(), false).await)?;
-            deleted.push(live);
-        }
+/// The binding that the release's policy needs, if there is such a policy.
+pub async fn binding_of_live_policy(cluster: &Cluster, release: &ReleaseId) -> Reply<Option<Value>> {
+    let Some([_, policy]) = ids(cluster, release) else { return Ok(None) };
+    let Some(live) = cluster.get(&policy).await? else { return Ok(None) };
+    let [_, binding] = Scope::of(&live).objects(release, &policy.api_version);
+    Ok(Some(binding))
+}
+
+pub async fn delete_part(cluster: &Cluster, id: &ObjectId) -> Reply<()> {
+    match cluster.get(id).await? {
+        Some(live) => cluster.delete(id, live.uid(), false).await,
+        None => Ok(()),
     }
-    Ok(deleted)
+}
+
+/// Ends the tracking. The stamps stay.
+pub async fn stop(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
+    for id in ids(cluster, release).into_iter().flatten() {
+        delete_part(cluster, &id).await?;
+    }
+    Ok(())
 }
 
 /// Those that the release made, and that a rollback may bring back. One that it only borrowed goes on to serve others.

@@ -15,6 +15,7 @@ use crate::{
         release::{ReleaseId, Watched},
     },
     ownership::{ChartValues, CrdUse, Decision, Declaration, Inventory, State, Usage},
+    spec::OnUninstall,
 };
 
 pub const FORMAT: &str = "v1";
@@ -165,6 +166,15 @@ impl Marker {
         };
         let crds = self.usage().manages.into_iter().map(|name| ObjectId::crd(&name));
         self.data.objects.lines().filter_map(object).chain(crds).chain([self.meta.id.clone()]).collect()
+    }
+
+    /// The CRDs whose resources an uninstall deletes by this marker, and did not by the earlier one.
+    pub fn no_longer_spares(&self, earlier: &Self) -> Vec<String> {
+        let crds = |marker: &Self| rows(&marker.data.resources, crd_use).unwrap_or_default();
+        let mut spared = crds(earlier);
+        spared.retain(|crd| crd.on_uninstall != OnUninstall::Delete);
+        let deleted = crds(self).into_iter().filter(|crd| crd.on_uninstall == OnUninstall::Delete);
+        deleted.map(|crd| crd.name).filter(|name| spared.iter().any(|crd| crd.name == *name)).collect()
     }
 
     fn declaration(&self) -> Result<Declaration> {

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::support::{
     Helm, Sandbox,
-    charts::{chart, config_map, deployment},
+    charts::{self, chart, config_map, deployment},
 };
 
 const SETTINGS: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata:\n  \
@@ -83,12 +83,72 @@ fn an_upgrade_that_names_no_chart_keeps_the_installed_one() {
         sandbox.ok("dunnage upgrade top -n @ --yes --chart top");
         sandbox.ok(change);
         assert_eq!(sandbox.get("-n @ configmap/top")["metadata"]["labels"]["a"], "b");
-        sandbox.write("top/charts/sub/templates/a.yaml", config_map("@", "renamed", ""));
-        sandbox.run(change).refuses("no longer gives ConfigMap");
-        sandbox.write("top/templates/a.yaml", config_map("@", "edited", ""));
-        sandbox.run(change).refuses("templates/a.yaml has changed");
+        for edited in ["top/values.yaml", "top/charts/sub/values.yaml", "top/templates/new.yaml"] {
+            sandbox.write(edited, config_map("@", "edited", ""));
+            sandbox.run(change).refuses("its files have changed");
+            std::fs::remove_file(sandbox.path(edited)).unwrap();
+        }
         assert_eq!(sandbox.uid("-n @ configmap/sub"), uid);
     }
+}
+
+#[test]
+fn an_upgrade_that_names_no_chart_undoes_nothing_that_plain_helm_did() {
+    let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
+    let data = "password: DEFAULT, salt: '{{ randAlpha 12 }}', note: '{{ .Values.note }}' ";
+    let objects = [config_map("@", "first", "").replace("a: b", data), config_map("@", "second", "")];
+    chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n"))]);
+    let (change, data) =
+        ("dunnage upgrade a -n @ --yes --set note=b", || sandbox.get("-n @ configmap/first")["data"].take());
+    let post_render = |edit: &str| {
+        let flags = format!("--post-renderer sed --post-renderer-args {edit}");
+        sandbox.ok(&format!("helm upgrade --install a chart -n @ {flags}"));
+    };
+    post_render("s/second/renamed/");
+    sandbox.run(change).refuses("no longer gives ConfigMap");
+    post_render("s/DEFAULT/hunter2/");
+    sandbox.run(change).refuses("the data.password of ConfigMap").never_says("salt").never_says("hunter2");
+    assert_eq!(data()["password"], "hunter2");
+    sandbox.ok("helm upgrade a chart -n @");
+    sandbox.ok(change);
+    assert_eq!(data()["note"], "b");
+
+    sandbox.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 2.0.0}");
+    sandbox.write("chart/templates/refused.yaml", config_map("@", "NOT-A-NAME", ""));
+    sandbox.run("helm upgrade a chart -n @").exits(1);
+    sandbox.run(change).refuses("from version 1.0.0 to 2.0.0, has failed");
+}
+
+#[test]
+fn an_upgrade_that_names_no_chart_takes_no_crd_back_after_a_rollback() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    let write = |fields: &str| {
+        let crd = charts::crd_with("Widget", &format!("{{type: object, properties: {{{fields}}}}}"));
+        let template = config_map("@", "a", "labels: {a: '{{ .Values.a }}' }");
+        chart(&sandbox, "chart", &[("crds/a.yaml", &crd), ("templates/a.yaml", &template)]);
+    };
+    write("old: {type: string}");
+    sandbox.ok("dunnage install a -n @ --chart chart");
+    write("old: {type: string}, new: {type: string}");
+    sandbox.ok("dunnage upgrade a -n @ --chart chart --yes");
+    sandbox.ok("dunnage rollback a -n @ --yes");
+    let newer = sandbox.get("crd/widgets.@.test")["spec"].take();
+    sandbox.ok("dunnage upgrade a -n @ --yes --set a=b");
+    assert_eq!(sandbox.get("crd/widgets.@.test")["spec"], newer);
+}
+
+#[test]
+fn a_generated_chart_from_plain_helm_upgrades_unnamed_and_says_when_a_keep_lapses() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.package("out", "");
+    sandbox.write(
+        "keep.yaml",
+        "{replicas: 0, hooks: {enabled: false}, crds: {overrides: {widgets.@.test: {onUninstall: keep}}}}",
+    );
+    sandbox.ok("helm install a out/chart -n @ --values keep.yaml");
+    sandbox.ok("dunnage diff a -n @ --exit-code");
+    sandbox.ok("dunnage diff a -n @ --crds skip").never_says("will now delete");
+    sandbox.ok("dunnage diff a -n @ --set crds.overrides=null").says("will now delete the resources of widgets");
 }
 
 #[test]

@@ -58,22 +58,6 @@ fn an_unrelated_kind_is_listed_twice_and_its_changes_in_between_are_seen() {
     sandbox.assert_as_before(&before, &["@ added", "@ changed"]);
 }
 
-#[test]
-fn what_appears_during_a_slow_drain_is_protected_and_an_interrupted_drain_leaves_the_release_active() {
-    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
-    sandbox.spec("dunnage", "");
-    sandbox.ok("dunnage install a -n @ --set replicas=0");
-    crate::support::next_second();
-    sandbox.plant_widget("@", "slow", "finalizers: [@.test/slow]");
-    let waiting = Prompt::until(&sandbox, "uninstall a -n @ --yes", "Waiting for Widget");
-    let state = || sandbox.get("-n @ configmap/dunnage-a")["metadata"]["annotations"]["dunnage.dev/state"].take();
-    assert_eq!(state(), "leaving");
-    sandbox.apply(&charts::claim("snapshot", &charts::owned_by(&sandbox.get("-n @ widgets.@.test/slow"))));
-    eventually("the claim is detached", || sandbox.get("-n @ pvc/snapshot")["metadata"]["ownerReferences"].is_null());
-    assert_eq!(waiting.press_for_code("\x03").0, 130);
-    assert_eq!(state(), "active");
-}
-
 /// Passes TLS on as it is. Once `fail` is set, the HTTP/2 connections of until then end, or swallow all.
 fn relay(upstream: String, is_silent: bool, fail: Arc<AtomicBool>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -60,6 +60,7 @@ mod role_files;
 mod scan;
 mod secrecy;
 mod secrets;
+mod slow_finalizers;
 mod stored;
 mod support;
 mod tracking;

@@ -72,6 +72,10 @@ fn what_the_operator_made_goes_on_proof_and_copies_and_forgeries_stay() {
     sandbox.ok("kubectl delete -n @ secret/token");
     sandbox.ok(&format!("dunnage restore {} --no-release", report["backup"].as_str().unwrap()));
     assert_eq!(stamp(&sandbox.get("-n @ secret/token")), stamp(&token));
+    // As a restore leaves it that is cut off once the objects are back.
+    sandbox.ok("kubectl delete mutatingadmissionpolicybinding/dunnage-track.@.a");
+    sandbox.ok(&format!("dunnage restore {} --no-release", report["backup"].as_str().unwrap()));
+    sandbox.uid("mutatingadmissionpolicybinding/dunnage-track.@.a");
     assert!(stamp(&create(&sandbox, AS_OPERATOR, &secret("again", ""))).is_some());
     sandbox.ok("helm uninstall a -n @");
     let output = sandbox.run(UNINSTALL).exits(4).reports("Secret", "again", "removed", "created it");

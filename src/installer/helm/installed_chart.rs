@@ -16,11 +16,11 @@ use crate::{
     cluster::{Cluster, Session},
     files::{Files, scratch::Scratch},
     installer::contract::Location,
-    object::{json::Json, kinds::ObjectId, release::ReleaseId, yaml},
+    object::{digest, json::Json, kinds::ObjectId, release::ReleaseId, yaml},
     trace::without_credentials,
 };
 
-/// On the record of a chart with subcharts: where it came from, as JSON. It is empty if that cannot be said.
+/// On the record of a chart with subcharts: where it came from and its digest, as JSON. It is empty if that cannot be said.
 const SOURCE: &str = "dunnage.dev/chart-source";
 
 pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {
@@ -28,9 +28,17 @@ pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {
     let record =
         current(&history).with_context(|| format!("the release {release} has no chart: name one with --chart"))?;
     let (name, remedy) = (record.chart_name(), remedy(record));
-    if let Some(location) = source(record) {
+    if let Some(failed) = history.last().filter(|last| last.status() == "failed" && last.chart() != record.chart()) {
+        bail!(
+            "the last upgrade of {release}, from version {} to {}, has failed, so either chart may be meant. Name one \
+             with -f or --chart",
+            record.chart_version(),
+            failed.chart_version()
+        );
+    }
+    if let Some((location, noted)) = source(record) {
         let fetched =
-            Charts::fetch(&location).await.and_then(|charts| ensure_same(record, &charts.main).map(|()| charts));
+            Charts::fetch(&location).await.and_then(|charts| ensure_same(record, &charts, &noted).map(|()| charts));
         return fetched
             .with_context(|| format!("{remedy}, since {name} cannot be had again from {}", location.reference));
     }
@@ -43,6 +51,11 @@ pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {
         companions.push(unpacked.map_err(|error| anyhow!("{companion}: {error:#}. {remedy}"))?);
     }
     Ok(Charts::new(main, companions, scratch))
+}
+
+/// Whether dunnage made this revision from the very chart that [`read`] gives.
+pub fn is_certain(record: &Record) -> bool {
+    record.holds_whole_chart() || source(record).is_some()
 }
 
 pub fn remedy(record: &Record) -> String {
@@ -96,24 +109,35 @@ fn recorded_files(record: &Record) -> Result<Files> {
 }
 
 /// A folder may have been edited since, and a tag moved.
-fn ensure_same(record: &Record, chart: &Chart) -> Result<()> {
+fn ensure_same(record: &Record, charts: &Charts, noted: &str) -> Result<()> {
+    let chart = &charts.main;
     if (chart.name(), chart.version()) != (record.chart_name(), record.chart_version()) {
         bail!("that is now {} {}", chart.name(), chart.version());
     }
-    for (path, content) in recorded_files(record)?.iter().filter(|(path, _)| path.starts_with("templates/")) {
-        ensure!(std::fs::read(chart.folder.join(path)).is_ok_and(|now| now == content), "its {path} has changed");
-    }
+    ensure!(digest_of(charts)? == noted, "its files have changed");
     Ok(())
 }
 
-fn source(record: &Record) -> Option<Location> {
+fn digest_of(charts: &Charts) -> Result<String> {
+    let mut lines = String::new();
+    for chart in charts.companions.iter().chain([&charts.main]) {
+        for (path, content) in Files::read_top(&chart.folder, |top| !top.starts_with('.'))?.iter() {
+            lines += &format!("{} {path}\n", digest::sha256(content));
+        }
+    }
+    Ok(digest::sha256(lines.as_bytes()))
+}
+
+/// With the digest that the chart had there.
+fn source(record: &Record) -> Option<(Location, String)> {
     let source: Value = serde_json::from_str(record.meta().annotation(SOURCE)?).ok()?;
-    Some(Location {
+    let location = Location {
         reference: source["reference"].as_str()?.into(),
         version: Some(record.chart_version().into()),
         repo: source["repo"].as_str().map(Into::into),
         plain_http: source["plainHttp"] == true,
-    })
+    };
+    Some((location, source["digest"].as_str()?.into()))
 }
 
 /// Notes on the record of `revision` that the chart has subcharts, if it does, and where it came from.
@@ -127,7 +151,10 @@ pub async fn note_source(session: &Session, release: &ReleaseId, revision: u64, 
     let describe = |location: &Location| {
         let local = std::fs::canonicalize(&location.reference).ok().filter(|_| location.repo.is_none());
         let reference = local.map_or(location.reference.clone(), |path| path.display().to_string());
-        json!({"reference": reference, "repo": location.repo, "plainHttp": location.plain_http}).to_string()
+        // Without a digest, the next upgrade must name the chart.
+        let digest = digest_of(charts).ok();
+        json!({"reference": reference, "repo": location.repo, "plainHttp": location.plain_http, "digest": digest})
+            .to_string()
     };
     let source = charts.location.as_ref().filter(is_public).map(describe).unwrap_or_default();
     let id = ObjectId::core("Secret", &release.namespace, &format!("sh.helm.release.v1.{}.v{revision}", release.name));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     chart::Chart,
     command::Helm,
-    crd_policy, left_crds,
+    crd_policy, installed_chart, left_crds,
     record::{BEGUN_BY_US, Record, WHOLE_CHART, current, refuse_if_pending},
     rendering::Rendering,
     trial::Trial,
@@ -139,9 +139,11 @@ impl Part {
             further.push("--is-upgrade".into());
         }
         let trial = Trial { cluster: setting.cluster, helm: &self.helm, release: &self.release, chart, further };
-        if let Some(record) = current(&self.history).filter(|_| request.package.is_none()) {
+        let is_in_doubt = |record: &&Record| request.package.is_none() && !installed_chart::is_certain(record);
+        if let Some(record) = current(&self.history).filter(is_in_doubt) {
             let as_installed = Layers { carried: carried_over(record, previous), ..Layers::default() };
-            unnamed_chart::ensure_renders(previous, &trial.render(&as_installed).await?.0, chart)?;
+            let trial = Trial { further: vec!["--is-upgrade".into()], ..trial };
+            unnamed_chart::ensure_renders(previous, &trial, &as_installed).await?;
         }
         let takes_any_name = !chart.folder.join("values.schema.json").is_file();
         let is_worth_reading = is_main && (takes_any_name || chart.may_be_partial || !self.values.carried.is_blank());
@@ -197,6 +199,11 @@ impl Part {
         let (cluster, options, findings) = (setting.cluster, &setting.request.options, &mut preview.findings);
         self.crds =
             crd_policy::changes(cluster, &self.release, rendering, options.crds, self.is_upgrade(), findings).await?;
+        if setting.request.package.is_none() && options.crds.is_none() {
+            // After a rollback, the installed chart's `crds/` are older than the cluster's.
+            let in_folder: BTreeSet<_> = crd_names(&rendering.folder_crds).collect();
+            self.crds.retain(|change| change.live.is_none() || !in_folder.contains(change.new.name()));
+        }
         for crd in &self.crds {
             preview.differences.extend(crd.check(cluster, options.allow_breaking, findings).await);
         }
@@ -244,6 +251,11 @@ impl Part {
         };
         preview.try_out(cluster, &intent).await;
         stranding::check(cluster, previous, &self.objects, options.allow_breaking, &mut preview.findings).await;
+        if let Some((old, new)) = Marker::among(previous).zip(Marker::among(&self.objects)) {
+            for crd in new.no_longer_spares(&old) {
+                preview.findings.warn(format!("an uninstall will now delete the resources of {crd}, which it spared"));
+            }
+        }
         if let Some(new) = Marker::among(&self.objects).filter(Marker::knows_watch).map(|marker| marker.usage()) {
             let was_accepted = match Marker::among(previous) {
                 Some(old) => old.usage().watched == new.watched,

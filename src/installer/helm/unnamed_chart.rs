@@ -1,35 +1,97 @@
 //! What an upgrade that names no chart must refuse, because the chart itself might give something else.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
 
-use super::{chart::Chart, installed_chart, record::Record, rendering::Rendering, values::name_of};
+use super::{
+    chart::Chart,
+    installed_chart,
+    record::Record,
+    trial::Trial,
+    values::{Layers, name_of},
+};
 use crate::{
     files::Files,
     object::{
-        json::{Json, child_pointer, unescape_step},
+        json::{Json, child_pointer, dotted, unescape_step},
         kinds,
         kinds::{ObjectId, some_of},
     },
+    stored::marker::Marker,
 };
 
-/// A chart that was not named must be the installed one. Its folder may have been edited, or a post-renderer used.
-pub fn ensure_renders(installed: &[Value], rendering: &Rendering, chart: &Chart) -> Result<()> {
-    let ids: Vec<_> = rendering.objects.iter().map(ObjectId::of).collect();
-    let rendered: HashSet<_> = ids.iter().map(ObjectId::key).collect();
-    // A Job's name often has the revision in it.
-    let lasting = installed.iter().filter(|object| ![kinds::CRD, "Job"].contains(&object.kind())).map(ObjectId::of);
-    let lacking: Vec<_> = lasting.filter(|id| !rendered.contains(&id.key())).collect();
-    ensure!(
-        lacking.is_empty(),
-        "with the release's own values, {} no longer gives {}, so it is not what was installed. Name the spec with -f, \
-         or the chart with --chart",
-        chart.name(),
-        some_of(&lacking)
-    );
+/// A chart that was not named must give what was installed. Plain Helm may have had a post-renderer, or a subchart that
+/// only supplied values. `values` are the release's own.
+pub async fn ensure_renders(installed: &[Value], trial: &Trial<'_>, values: &Layers) -> Result<()> {
+    let render = async || anyhow::Ok(by_id(trial.render(values).await?.0.objects));
+    let (first, chart) = (render().await?, trial.chart);
+    let refuse = |what: String| {
+        anyhow!(
+            "with the release's own values, {} no longer gives {what}, so it is not what was installed. Name the spec \
+             with -f, or the chart with --chart",
+            chart.name()
+        )
+    };
+    let (mut lacking, mut changed) = (Vec::new(), Vec::new());
+    for object in installed.iter().filter(|object| is_comparable(object, chart)) {
+        let id = ObjectId::of(object).without_version();
+        match first.get(&id) {
+            Some(rendered) => changed.extend(differences(object, rendered).into_iter().map(|at| (id.clone(), at))),
+            None if object.kind() == kinds::CRD => {}
+            None => lacking.push(id),
+        }
+    }
+    if !lacking.is_empty() {
+        return Err(refuse(some_of(&lacking)));
+    }
+    if !changed.is_empty() {
+        // What is random differs between any two renderings.
+        let second = render().await?;
+        changed.retain(|(id, at)| second.get(id).is_none_or(|again| again.pointer(at) == first[id].pointer(at)));
+    }
+    if !changed.is_empty() {
+        return Err(refuse(some_of(changed.iter().map(|(id, at)| format!("the {} of {id}", dotted(at))))));
+    }
     Ok(())
+}
+
+fn by_id(objects: Vec<Value>) -> HashMap<ObjectId, Value> {
+    objects.into_iter().map(|object| (ObjectId::of(&object).without_version(), object)).collect()
+}
+
+/// A Job's name often has the revision in it. A marker holds consent that lapses, and a dunnage chart sees to it itself
+/// that no CRD goes back.
+fn is_comparable(object: &Value, chart: &Chart) -> bool {
+    let is_own_crd = object.kind() == kinds::CRD && chart.values_prefix().is_some();
+    object.kind() != "Job" && Marker::of(object).is_none() && !is_own_crd
+}
+
+/// JSON pointers. Of a CRD only the versions count, since dunnage may have recorded the rest from the live one.
+fn differences(installed: &Value, rendered: &Value) -> Vec<String> {
+    let mut found = Vec::new();
+    let start = if installed.kind() == kinds::CRD { "/spec/versions" } else { "" };
+    let [old, new] = [installed, rendered].map(|object| object.pointer(start).unwrap_or(&Value::Null));
+    collect_differences(old, new, start, &mut found);
+    found
+}
+
+fn collect_differences(old: &Value, new: &Value, pointer: &str, found: &mut Vec<String>) {
+    match (old, new) {
+        (Value::Object(old_fields), Value::Object(new_fields)) => {
+            for key in old_fields.keys().chain(new_fields.keys()).collect::<BTreeSet<_>>() {
+                collect_differences(&old[key], &new[key], &child_pointer(pointer, key), found);
+            }
+        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                collect_differences(old, new, &format!("{pointer}/{index}"), found);
+            }
+        }
+        _ if old == new => {}
+        _ => found.push(pointer.to_owned()),
+    }
 }
 
 /// Helm's `--reuse-values` records the earlier values as the chart's defaults, and leaves no sign of that. Only a

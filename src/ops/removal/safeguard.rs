@@ -34,7 +34,10 @@ impl<S: Site> Removal<S> {
                 is_installed == of_release && ownership::is_saved(&self.plan, entry, object)
             })
         };
-        let wanted = Wanted { installed: saved(true), others: saved(false) };
+        let mut parts =
+            self.plan.deleted().filter(|entry| entry.is(Relation::Resource) || entry.is(Relation::Installed));
+        let is_under_way = parts.any(|entry| self.snapshot.seen(&entry.uid).is_none_or(|object| object.deleting));
+        let wanted = Wanted { installed: saved(true), others: saved(false), is_under_way };
         self.backup = self.site.back_up(&wanted, &crds).await?;
         Ok(())
     }

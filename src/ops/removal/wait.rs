@@ -85,7 +85,8 @@ impl<S: Site> Removal<S> {
                 return Ok(false);
             }
             // A finalizer may make a last snapshot, which garbage collection would take once its owner is gone.
-            if self.is_draining && Instant::now() >= next_look {
+            let is_finalizing = left.iter().any(|object| !object.finalizers.iter().all(|name| is_protective(name)));
+            if is_finalizing && Instant::now() >= next_look {
                 let began = Instant::now();
                 self.look().await?;
                 self.safeguard().await?;

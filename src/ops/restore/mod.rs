@@ -12,7 +12,7 @@ use serde_json::Value;
 use self::recreate::Recreation;
 use super::{backup, restored::Restored, revert, track};
 use crate::{
-    cluster::{ApiError, Cluster, Session, concurrently},
+    cluster::{Cluster, Reply, Session, concurrently},
     installer,
     object::{
         gitops,
@@ -119,29 +119,41 @@ pub async fn restore(session: &Session, backup: &mut StoredBackup, dry_run: bool
     Recreation::new(session, backup, dry_run).run().await
 }
 
-/// A policy in force would take the stamps off as forgeries, and a later uninstall would pass those objects over. So it
-/// is deleted, and joins the backup, to come back in its turn.
+/// A policy in force would take the stamps off as forgeries, and a later uninstall would pass those objects over. So its
+/// binding is deleted, and joins the backup, to come back in its turn. The policy stays, and tells a rerun to bind it.
 async fn suspend_tracking(session: &Session, backup: &mut StoredBackup) -> Result<()> {
     let (cluster, release) = (&session.cluster, backup.release());
     let saved = backup.crds.iter().chain(&backup.installed).chain(&backup.items).map(Meta::of);
     let stamped: Vec<_> = saved.filter(|object| tracking::is_stamped(object, &release)).collect();
-    let replies = concurrently(stamped.iter().map(|object| cluster.get(&object.id))).await;
-    if replies.iter().all(|reply| matches!(reply, Ok(Some(_)))) {
+    if stamped.is_empty() {
         return Ok(());
     }
-    let cause = "nothing was restored, because the release's tracking policy must be created anew";
-    let stopped = match track::stop(cluster, &release).await {
-        Err(error) if error.downcast_ref().is_some_and(ApiError::is_forbidden) => {
-            session.warn("you may not pause the release's tracking, so what is restored loses its stamp if that is on");
-            return Ok(());
+    let replies = concurrently(stamped.iter().map(|object| cluster.get(&object.id))).await;
+    let lacks_any = !replies.iter().all(|reply| matches!(reply, Ok(Some(_))));
+    let suspend = async {
+        let Some(binding) = track::binding_of_live_policy(cluster, &release).await? else { return Ok(None) };
+        if lacks_any {
+            track::delete_part(cluster, &ObjectId::of(&binding)).await?;
         }
-        stopped => stopped.context(cause)?,
+        Reply::Ok(Some(binding))
     };
-    for list in [&mut backup.installed, &mut backup.items] {
-        list.retain(|saved| stopped.iter().all(|live| ObjectId::of(live).key() != ObjectId::of(saved).key()));
+    let binding = match suspend.await {
+        Err(error) if error.is_forbidden() && !lacks_any => None,
+        Err(error) if error.is_forbidden() => {
+            session.warn("you may not pause the release's tracking, so what is restored loses its stamp if that is on");
+            None
+        }
+        reply => reply.context("nothing was restored, because the release's tracking cannot be paused")?,
+    };
+    if let Some(binding) = binding {
+        for list in [&mut backup.installed, &mut backup.items] {
+            list.retain(|saved| ObjectId::of(saved).key() != ObjectId::of(&binding).key());
+        }
+        backup.items.push(binding);
     }
-    backup.items.extend(stopped);
-    track::outlast_deleted_policy().await;
+    if lacks_any {
+        track::outlast_deleted_policy().await;
+    }
     Ok(())
 }
 

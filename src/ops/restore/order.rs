@@ -10,7 +10,7 @@ use crate::{
         api_kind::Kind,
         gitops, kinds,
         kinds::{ObjectId, key},
-        meta::Meta,
+        meta::{Manager, Meta},
         tracking,
     },
     ops::restored::Restored,
@@ -65,8 +65,8 @@ impl Saved<'_> {
     }
 }
 
-/// One for each name, and a line on each other. A later one counts if a person made it; else the operator made it
-/// during the uninstall.
+/// One for each name, and a line on each other. A later one counts if it is a person's work; else the operator made
+/// or changed it during the uninstall.
 pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
     let Conventions { installs_from, applies: is_applied, .. } =
         installer::of(backup.via.unwrap_or_default()).conventions();
@@ -103,11 +103,20 @@ pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
             continue;
         };
         skipped.push(Restored::skipped(meta.id.clone(), "another of this name, which stays in the file"));
-        if !ownership::made_by_program(&meta) {
+        if is_by_a_person(&meta, &all[earlier].meta) {
             all[earlier] = Saved { object, meta, turn };
         }
     }
     (all, skipped)
+}
+
+fn is_by_a_person(later: &Meta, earlier: &Meta) -> bool {
+    if later.uid != earlier.uid {
+        return !ownership::made_by_program(later);
+    }
+    let wrote_since =
+        |manager: &Manager| earlier.managers.iter().all(|it| it.name != manager.name || it.time < manager.time);
+    later.managers.iter().any(|manager| ownership::is_tool(&manager.name) && wrote_since(manager))
 }
 
 /// Takes those of the earliest turn that wait for no other.

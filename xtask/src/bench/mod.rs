@@ -193,7 +193,7 @@ impl Bench {
             "items": objects.collect::<Value>(),
         });
         self.write("load.json", backup.to_string())?;
-        self.read("dunnage restore load.json --yes").map(drop)
+        self.read("dunnage restore load.json --yes --timeout 10m").map(drop)
     }
 
     /// The start of a line for a shell, by which curl asks the API server as its administrator.
