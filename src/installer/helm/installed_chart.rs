@@ -20,7 +20,7 @@ use crate::{
     trace::without_credentials,
 };
 
-/// On the record of a chart with subcharts: where it came from and its digest, as JSON. It is empty if that cannot be said.
+/// On the record of a chart with subcharts: its source and digest, as JSON. It is empty if the source cannot be said.
 const SOURCE: &str = "dunnage.dev/chart-source";
 
 pub async fn read(cluster: &Cluster, release: &ReleaseId) -> Result<Charts> {

@@ -1,53 +1,23 @@
 //! ServiceAccounts and their rules. One in `objects` that a workload runs as has the values of a generated one.
 
-use std::collections::{HashMap, HashSet};
-
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::literal::Writer;
+use super::{index::can_have_values, literal::Writer};
 use crate::{
-    model::{Model, Object, Workload, placeholder, placeholder::Part},
-    object::{common, json::Json, kinds::key, pod::Pod, roles::Subject},
-    spec::{Account, Rule, Target},
+    model::{Object, Workload, placeholder, placeholder::Part},
+    object::{json::Json, pod::Pod, roles::Subject},
+    spec::{Account, Rule},
 };
-
-/// By the name of a ServiceAccount in `objects`: the workload whose values it has, which is the first that runs as it.
-pub struct Owners<'a>(HashMap<&'a str, &'a Workload>);
-
-impl<'a> Owners<'a> {
-    pub fn of(model: &'a Model) -> Self {
-        let accounts = model.objects_for(Target::Helm).filter(|extra| can_have_values(&extra.object));
-        let names: HashSet<_> = accounts.map(|extra| extra.object.name()).collect();
-        let mut owners = HashMap::new();
-        for workload in model.chart_workloads() {
-            if let Some(name) = workload.given_account().filter(|name| names.contains(name)) {
-                owners.entry(name).or_insert(workload);
-            }
-        }
-        Self(owners)
-    }
-}
-
-fn can_have_values(account: &Value) -> bool {
-    account.kind() == "ServiceAccount"
-        && !common::Object(account).has_namespace_field()
-        && account.annotation(key::HOOK).is_empty()
-        && !placeholder::parts(account.name()).iter().any(|part| matches!(part, Part::ServiceAccount(_)))
-}
 
 /// The workload whose values are those of this object.
 pub fn owner<'a>(writer: Writer<'a>, extra: &Object) -> Option<&'a Workload> {
-    owner_by_name(writer, extra.object.name()).filter(|_| can_have_values(&extra.object))
-}
-
-fn owner_by_name<'a>(writer: Writer<'a>, name: &str) -> Option<&'a Workload> {
-    writer.index.accounts.0.get(name).copied()
+    writer.index.accounts.get(extra.object.name()).filter(|_| can_have_values(&extra.object))
 }
 
 /// Whether the workload has the values `serviceAccount`.
 pub fn has_settings(writer: Writer, workload: &Workload) -> bool {
-    let is_own = |name| owner_by_name(writer, name).is_some_and(|owner| owner.spec.name == workload.spec.name);
+    let is_own = |name| writer.index.accounts.get(name).is_some_and(|owner| owner.spec.name == workload.spec.name);
     workload.given_account().is_none_or(is_own)
 }
 
@@ -58,7 +28,7 @@ pub fn settings_of(writer: Writer, workload: &Workload) -> String {
 
 /// A reference to a ServiceAccount of the release's namespace, which follows the name that the user gives it.
 pub fn reference(writer: Writer, name: &str) -> String {
-    owner_by_name(writer, name).map_or(name.to_owned(), |owner| Part::ServiceAccount(&owner.spec.name).source())
+    writer.index.accounts.get(name).map_or(name.to_owned(), |owner| Part::ServiceAccount(&owner.spec.name).source())
 }
 
 /// The expression of the account's name, if the author named one.

@@ -1,55 +1,18 @@
 //! What a pod's checksum is made of. A pod reads its configuration when it starts, so a change must replace it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
 use super::{
+    index::CONFIGURATION,
     literal::{Writer, quoted},
     webhooks,
 };
 use crate::{
-    model::{Model, Object, Workload, placeholder, placeholder::Part},
-    object::{digest, json::Json, kinds, pod::names_in, roles::PolicyRule},
-    spec::Target,
+    model::{Object, Workload, placeholder, placeholder::Part},
+    object::{digest, kinds, roles::PolicyRule},
 };
-
-const KINDS: [&str; 2] = ["ConfigMap", "Secret"];
-
-/// The chart's ConfigMaps and Secrets.
-pub struct Sources<'a> {
-    all: Vec<&'a Object>,
-    /// Positions in `all`.
-    by_name: HashMap<&'a str, Vec<usize>>,
-    /// The positions of those that users can change, and that no pod names.
-    unnamed: Vec<usize>,
-}
-
-impl<'a> Sources<'a> {
-    pub fn of(model: &'a Model) -> Self {
-        let objects = || model.objects_for(Target::Helm);
-        let shipped = objects().filter_map(|extra| kinds::pod_template(&extra.object)?.get("spec"));
-        let named: BTreeSet<_> =
-            model.chart_workloads().map(|one| &one.spec.pod).chain(shipped).flat_map(names_in).collect();
-        let all: Vec<_> = objects().filter(|extra| KINDS.contains(&extra.object.kind())).collect();
-        let (mut by_name, mut unnamed) = (HashMap::<_, Vec<_>>::new(), Vec::new());
-        for (position, extra) in all.iter().copied().enumerate() {
-            by_name.entry(extra.object.name()).or_default().push(position);
-            if !named.contains(extra.object.name()) && !placeholder::values_used(&extra.object).is_empty() {
-                unnamed.push(position);
-            }
-        }
-        Self { all, by_name, unnamed }
-    }
-
-    /// Those that the pod names, and the unnamed ones of the kinds that it `fetches`, in the spec's order.
-    fn read_by(&self, pod: &Value, fetches: &[&str]) -> Vec<&'a Object> {
-        let names = names_in(pod);
-        let named = names.iter().filter_map(|name| self.by_name.get(name.as_str())).flatten();
-        let fetched = self.unnamed.iter().filter(|position| fetches.contains(&self.all[**position].object.kind()));
-        named.chain(fetched).collect::<BTreeSet<_>>().into_iter().map(|position| self.all[*position]).collect()
-    }
-}
 
 fn may_fetch(workload: &Workload, kind: &str) -> bool {
     let spec = &workload.spec;
@@ -89,7 +52,7 @@ pub fn of_pod(writer: Writer, pod: &Value) -> String {
 
 /// Also for those that users can change and no pod names, if the workload may fetch them from the API server.
 pub fn of_workload(writer: Writer, workload: &Workload) -> String {
-    let fetches: Vec<_> = KINDS.into_iter().filter(|kind| may_fetch(workload, kind)).collect();
+    let fetches: Vec<_> = CONFIGURATION.into_iter().filter(|kind| may_fetch(workload, kind)).collect();
     let mut inputs = operands(writer, &writer.index.configuration.read_by(&workload.spec.pod, &fetches));
     // A certificate for other hosts is a new one, and callers stop trusting the old one at once.
     if writer.model.serves_webhooks(workload) && webhooks::hosts_vary(writer) {
