@@ -1,12 +1,12 @@
 //! The spec over a kept chart is committed, so what the given values put into a Secret must not be in it.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use crate::{
     import::{Need, Note},
     object::{
-        json::{Json, child_pointer, dotted},
+        chart::printed_as_float,
+        json::{child_pointer, dotted},
         kinds,
     },
 };
@@ -17,14 +17,7 @@ const SHORTEST_SECRET: usize = 6;
 
 /// `objects` are what the chart gives with these values. The note names those that were replaced.
 pub fn withhold(values: &mut Value, objects: &[Value]) -> Option<Note> {
-    let secrets = objects.iter().filter(|object| kinds::is_secret(object));
-    let entries = secrets.flat_map(|secret| kinds::SECRET_FIELDS.iter().flat_map(|field| secret[field].entries()));
-    let mut data = Vec::new();
-    for (_, entry) in entries {
-        let text = entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
-        data.extend(BASE64_STANDARD.decode(&text).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
-        data.push(text);
-    }
+    let data: Vec<_> = objects.iter().flat_map(kinds::secret_texts).collect();
     let mut replaced = Vec::new();
     replace_values(values, "", &|value| data.iter().any(|entry| holds(entry, value)), &mut replaced);
     if replaced.is_empty() {
@@ -40,11 +33,9 @@ fn holds(entry: &str, value: &Value) -> bool {
     let is_within = |text: &str| text.len() >= SHORTEST_SECRET && entry.contains(text);
     match value {
         Value::String(text) => !text.is_empty() && (entry == text || is_within(text)),
-        // Helm reads numbers as floats, and prints a long one like 1.2345678e+07.
         Value::Number(number) => {
-            let (digits, float) = (number.to_string(), format!("{:e}", number.as_f64().unwrap_or_default()));
-            let (mantissa, exponent) = float.split_once('e').unwrap_or_default();
-            is_within(&digits) || (digits.len() >= SHORTEST_SECRET && is_within(&format!("{mantissa}e+{exponent:0>2}")))
+            let (digits, float) = (number.to_string(), printed_as_float(number.as_f64().unwrap_or_default()));
+            is_within(&digits) || (digits.len() >= SHORTEST_SECRET && is_within(&float))
         }
         _ => false,
     }

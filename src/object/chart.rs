@@ -46,3 +46,10 @@ pub fn leaves_of(values: &Value) -> Vec<(Vec<&str>, &Value)> {
     }
     leaves
 }
+
+/// How a template prints a number of seven digits or more that Helm read from a file, like `1.2345678e+07`.
+pub fn printed_as_float(number: f64) -> String {
+    let float = format!("{number:e}");
+    let (mantissa, exponent) = float.split_once('e').unwrap_or_default();
+    format!("{mantissa}e+{exponent:0>2}")
+}

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, fmt};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use compact_str::CompactString;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -143,6 +144,17 @@ pub fn is_plumbing(id: &ObjectId) -> bool {
 
 pub fn is_secret(object: &Value) -> bool {
     Object(object).api_version() == "v1" && object.kind() == "Secret"
+}
+
+/// Each entry of a Secret as it is written, and decoded if it can be. Any other object has none.
+pub fn secret_texts(object: &Value) -> Vec<String> {
+    let mut texts = Vec::new();
+    for (_, entry) in SECRET_FIELDS.iter().filter(|_| is_secret(object)).flat_map(|field| object[field].entries()) {
+        let text = entry.as_str().map_or_else(|| entry.to_string(), str::to_owned);
+        texts.extend(BASE64_STANDARD.decode(&text).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+        texts.push(text);
+    }
+    texts
 }
 
 pub fn is_hook(object: &Value) -> bool {

@@ -77,6 +77,10 @@ fn an_upgrade_is_tested_through_the_library_and_a_denial_is_reported() {
     let output = sandbox
         .run(&format!("{} --mode OwnNamespace --check watch,rbac,churn --timeout 30s -o junit", unattended(&sandbox)));
     output.refuses("may not patch deployments.apps").says("failures=\"2\" skipped=\"1\"");
+
+    sandbox.spec("dunnage", "crds: {'0': {samples: []}}");
+    let stopped = format!("{} --mode OwnNamespace --check rbac --set replicas=0 -o json", unattended(&sandbox));
+    assert_eq!(with(&sandbox.ok(&stopped).says("no pod whose log").json(), "skipped"), ["OwnNamespace rbac"]);
 }
 
 #[cfg(unix)]

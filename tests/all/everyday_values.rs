@@ -60,6 +60,44 @@ fn values_are_named_when_misspelt_or_carried_over_and_null_drops_one() {
 }
 
 #[test]
+fn a_number_that_is_carried_over_is_printed_as_it_was_installed() {
+    const NUMBERS: &str = r#"apiVersion: v1
+kind: ConfigMap
+metadata: {name: numbers}
+data:
+  text: 'note={{ .Values.note }} size={{ .Values.size }}'
+  listed: '{{ index (first .Values.list) "a.b,c" }}'
+  formatted: '{{ printf "%d" .Values.port }}'
+  long: '{{ int64 .Values.id }}'
+  float: '{{ printf "%.0f" .Values.fromFile }}'
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: numbers}
+data: {pin: {{ toString .Values.pin | b64enc }} }"#;
+    for helm in Helm::Four.or_both() {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        let data = |kind: &str| sandbox.get(&format!("-n @ {kind}/numbers"))["data"].take();
+        chart(&sandbox, "chart", &[("templates/a.yaml", NUMBERS)]);
+        sandbox.write("mine.yaml", "{fromFile: 3000000}");
+        let set = r"size=10485760,list[0].a\.b\,c=-2000000,port=80,id=9007199254740993,pin=12345678";
+        sandbox.ok(&format!("helm install a chart -n @ --values mine.yaml --set {set}"));
+        let (mut expected, secret) = (data("configmap"), data("secret"));
+        assert_eq!((&expected["listed"], &expected["long"]), (&json!("-2000000"), &json!("9007199254740993")));
+        sandbox.write("mine.yaml", "{size: 5}");
+        for (flags, text) in [
+            ("--set note=a", "note=a size=10485760"),
+            ("--chart chart --set note=b", "note=b size=10485760"),
+            ("--values mine.yaml", "note=b size=5"),
+        ] {
+            sandbox.ok(&format!("dunnage upgrade a -n @ --yes {flags}"));
+            expected["text"] = text.into();
+            assert_eq!((&data("configmap"), &data("secret")), (&expected, &secret), "{flags}");
+        }
+    }
+}
+
+#[test]
 fn an_upgrade_that_names_no_chart_keeps_the_installed_one() {
     for helm in Helm::Four.or_both() {
         let Some(sandbox) = Sandbox::new(helm) else { return };

@@ -7,6 +7,7 @@ mod deploy;
 mod failure;
 mod folder_size;
 mod installed_chart;
+mod integers;
 pub mod inventory;
 mod left_crds;
 mod part;

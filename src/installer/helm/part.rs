@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     chart::Chart,
     command::Helm,
-    crd_policy, installed_chart, left_crds,
+    crd_policy, installed_chart, integers, left_crds,
     record::{BEGUN_BY_US, Record, WHOLE_CHART, current, refuse_if_pending},
     rendering::Rendering,
     trial::Trial,
@@ -149,16 +149,16 @@ impl Part {
         let is_worth_reading = is_main && (takes_any_name || chart.may_be_partial || !self.values.carried.is_blank());
         let given =
             async { if is_worth_reading { self.values.given_alone(&self.helm).await } else { Ok(Value::Null) } };
-        let (rendered, given) = futures::join!(trial.render(&self.values), given);
-        let ((rendering, fewer_values), given, findings) = (rendered?, given?, &mut preview.findings);
+        let (rendered, given) = futures::join!(integers::render(&trial, &self.values, previous), given);
+        let ((rendering, adjusted_values), given, findings) = (rendered?, given?, &mut preview.findings);
         if is_main && chart.may_be_partial {
             self.refuse_what_needs_the_chart(chart, &given, request.reset_values)?;
         }
         if takes_any_name && !given.is_blank() {
             value_faults::likely_slips(&chart.folder, &given).into_iter().for_each(|slip| findings.warn(slip));
         }
-        if let Some(fewer) = fewer_values {
-            self.values = fewer;
+        if let Some(adjusted) = adjusted_values {
+            self.values = adjusted;
         }
         if is_main {
             preview.carried_values = self.values.still_carried(&given);

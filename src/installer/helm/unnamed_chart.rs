@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     chart::Chart,
-    installed_chart,
+    installed_chart, integers,
     record::Record,
     trial::Trial,
     values::{Layers, name_of},
@@ -25,7 +25,7 @@ use crate::{
 /// A chart that was not named must give what was installed. Plain Helm may have had a post-renderer, or a subchart that
 /// only supplied values. `values` are the release's own.
 pub async fn ensure_renders(installed: &[Value], trial: &Trial<'_>, values: &Layers) -> Result<()> {
-    let render = async || anyhow::Ok(by_id(trial.render(values).await?.0.objects));
+    let render = async || anyhow::Ok(by_id(integers::render(trial, values, installed).await?.0.objects));
     let (first, chart) = (render().await?, trial.chart);
     let refuse = |what: String| {
         anyhow!(

@@ -80,8 +80,13 @@ impl Layers {
 
 /// As `--set` takes it.
 pub fn name_of(pointer: &str) -> String {
-    let steps = pointer.split('/').skip(1).map(|step| unescape_step(step).replace('.', r"\."));
+    let steps = pointer.split('/').skip(1).map(|step| escape_key(&unescape_step(step)));
     steps.collect::<Vec<_>>().join(".")
+}
+
+/// One step of a name that `--set` takes.
+pub fn escape_key(key: &str) -> String {
+    ["\\", ".", ",", "=", "["].iter().fold(key.to_owned(), |key, sign| key.replace(sign, &format!("\\{sign}")))
 }
 
 /// Whether it sets nothing, and only takes away.
