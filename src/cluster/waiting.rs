@@ -25,6 +25,11 @@ impl ProgressDeadline {
         self.since.elapsed()
     }
 
+    /// Has the next pause end by then.
+    pub fn wake_by(&mut self, then: Instant) {
+        self.pause = self.pause.min(then.saturating_duration_since(Instant::now()).max(Self::FIRST_PAUSE));
+    }
+
     /// Pauses, and says whether to look again.
     pub async fn wait(&mut self, left: usize) -> bool {
         if left < self.fewest {

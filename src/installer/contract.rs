@@ -63,6 +63,11 @@ pub trait Installer: Sync {
         Ok(())
     }
 
+    /// Runs what the package wants run before [`remove`](Self::remove), and deletes nothing. Says whether any ran.
+    async fn run_pre_delete_hooks(&self, _: &Session, _: &Inventory, _: &Mandate) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Has the installer drop its records, and touch no more than it may. One whose records are ordinary objects
     /// needs nothing here: those are in the plan.
     async fn remove(&self, _: &Session, _: &Inventory, _: &Mandate, _run_hooks: bool) -> Result<()> {

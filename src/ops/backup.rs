@@ -12,7 +12,15 @@ use serde_json::Value;
 use super::state;
 use crate::{
     cluster::{Cluster, MOST_BY_NAME, Reply, Session, concurrently},
-    object::{common::Object, json::Json, kinds, kinds::ObjectId, meta::Meta, release::ReleaseId},
+    object::{
+        common::Object,
+        json::Json,
+        kinds,
+        kinds::ObjectId,
+        meta::{Manager, Meta},
+        release::ReleaseId,
+    },
+    ownership,
     stored::backup::{Origin, StoredBackup},
 };
 
@@ -31,7 +39,7 @@ pub struct Wanted {
     /// What makes up the release itself.
     pub installed: Vec<Meta>,
     pub others: Vec<Meta>,
-    /// Deletions have begun, so a change may be a finalizer's work.
+    /// Deletions or hooks have begun, so a change may be the work of a finalizer or a hook.
     pub is_under_way: bool,
 }
 
@@ -41,6 +49,17 @@ fn is_data(object: &Meta) -> bool {
 
 fn note_name(release: &ReleaseId) -> String {
     format!("{}.{}.backup-path", release.namespace, release.name)
+}
+
+/// Has the next uninstall start a file of its own. After a restore, what this one holds is out of date.
+pub fn close(cluster: &Cluster, release: &ReleaseId) {
+    // Mostly there is no note.
+    let _ = state::folder(cluster).map(|folder| std::fs::remove_file(folder.join(note_name(release))));
+}
+
+/// What a restore brings back of it, apart from its metadata.
+fn content(object: &Value) -> BTreeMap<&String, &Value> {
+    object.entries().filter(|(field, _)| !["metadata", "status"].contains(&field.as_str())).collect()
 }
 
 /// These very objects, whole, as far as they still exist. Resources of `crds` come in the version that is stored.
@@ -74,6 +93,10 @@ pub struct Backup {
     pub path: Option<PathBuf>,
     /// By UID: the resourceVersion that is in the file.
     saved: HashMap<String, Option<u64>>,
+    /// The UIDs of what has appeared since this run's deletions began.
+    late: HashSet<String>,
+    /// Whether an earlier run has deleted what its plan had no room for.
+    has_deleted_unplanned: bool,
     /// Whether this run has told where the file is.
     is_announced: bool,
 }
@@ -86,6 +109,8 @@ impl Backup {
             wanted_path: path,
             path: None,
             saved: HashMap::new(),
+            late: HashSet::new(),
+            has_deleted_unplanned: false,
             is_announced: false,
         }
     }
@@ -107,6 +132,7 @@ impl Backup {
             // The uninstall has marked the records since. People may have changed all else, so that is read again.
             let records = earlier.installed.iter().map(Meta::of).filter(|object| object.record_of().is_some());
             self.saved = records.map(|record| (record.uid, record.version)).collect();
+            self.has_deleted_unplanned = earlier.items.iter().any(|object| !uids.contains(object.uid()));
             (self.contents, self.path) = (earlier, Some(noted));
         }
     }
@@ -114,6 +140,11 @@ impl Backup {
     /// Saves those of these objects that are not saved yet, and the CRDs among `crds` that define them.
     pub async fn add(&mut self, session: &Session, wanted: &Wanted, crds: &[&str]) -> Result<()> {
         let cluster = &session.cluster;
+        if wanted.is_under_way && self.is_announced {
+            let is_new = |it: &&Meta| !self.saved.contains_key(&it.uid) && self.was_begun_by(it.created);
+            let late: Vec<_> = wanted.others.iter().filter(is_new).map(|object| object.uid.clone()).collect();
+            self.late.extend(late);
+        }
         if let Some(earlier) = self.path.as_ref().filter(|_| !self.is_announced) {
             session.say(format!("Continuing the backup in {}", earlier.display()));
             self.is_announced = true;
@@ -150,13 +181,23 @@ impl Backup {
         Ok(())
     }
 
-    /// Data is saved again if it has changed. Other kinds change as the operator takes them down.
-    fn lacks(&self, object: &Meta) -> bool {
-        self.saved.get(&object.uid).is_none_or(|saved| is_data(object) && !object.deleting && object.version > *saved)
+    /// The API server's times have whole seconds.
+    fn was_begun_by(&self, time: jiff::Timestamp) -> bool {
+        self.contents.saved_at.is_some_and(|begun| begun.as_second() <= time.as_second())
     }
 
-    /// A new copy replaces the last one, unless a finalizer may have been at work on it. Then a copy with other data is
-    /// filed after that one, and an object that is itself being deleted is not filed.
+    /// Data is saved again if it has changed. Other kinds change as the operator takes them down, so only a person's
+    /// edit counts.
+    fn lacks(&self, object: &Meta) -> bool {
+        let is_edit = |manager: &Manager| {
+            manager.fields.content && ownership::is_tool(&manager.name) && self.was_begun_by(manager.time)
+        };
+        let matters = || is_data(object) || (object.record_of().is_none() && object.managers.iter().any(is_edit));
+        self.saved.get(&object.uid).is_none_or(|saved| !object.deleting && object.version > *saved && matters())
+    }
+
+    /// A new copy replaces the last one, unless a finalizer may have spoilt what was there before the uninstall. Then
+    /// a copy with other content is filed after that one, and an object that is itself being deleted is not filed.
     fn file(&mut self, mut objects: Vec<Value>, wanted: &Wanted) {
         let contents = &mut self.contents;
         self.saved.extend(objects.iter().map(Meta::of).map(|object| (object.uid, object.version)));
@@ -169,8 +210,8 @@ impl Backup {
             if meta.deleting {
                 return false;
             }
-            let has_other_data = || ["data", "binaryData"].iter().any(|field| object[field] != last[field]);
-            if !(wanted.is_under_way && is_data(&meta) && has_other_data()) {
+            let may_be_spoilt = (wanted.is_under_way || self.has_deleted_unplanned) && !self.late.contains(&meta.uid);
+            if !may_be_spoilt || content(object) == content(last) {
                 replaced.insert(identity(last));
             }
             true

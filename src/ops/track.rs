@@ -54,7 +54,7 @@ impl Tracker {
         objects: &[Value],
         is_asked: bool,
     ) -> Result<Option<Self>> {
-        let Some([_, policy]) = ids(cluster, release) else {
+        let Some([binding, policy]) = ids(cluster, release) else {
             ensure!(
                 !is_asked,
                 "--track needs {POLICY}, which this cluster does not serve. Kubernetes \
@@ -75,7 +75,7 @@ impl Tracker {
         let scope = widen(cluster, scope, objects, is_asked).await?;
         if is_asked {
             refuse_shared_accounts(cluster, release, &scope, objects).await?;
-        } else if earlier.as_ref() == Some(&scope) {
+        } else if earlier.as_ref() == Some(&scope) && !matches!(cluster.get(&binding).await, Ok(None)) {
             return Ok(None);
         }
         let objects = scope.objects(release, &policy.api_version);

@@ -171,6 +171,10 @@ impl Site for LiveSite<'_> {
         self.installer.check_removable().await
     }
 
+    async fn run_pre_delete_hooks(&self, inventory: &Inventory, mandate: &Mandate) -> Result<bool> {
+        Ok(!self.options.no_hooks && self.installer.run_pre_delete_hooks(self.session, inventory, mandate).await?)
+    }
+
     async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
         self.installer.remove(self.session, inventory, mandate, !self.options.no_hooks).await
     }

@@ -133,7 +133,8 @@ fn an_upgrade_that_names_no_chart_keeps_the_installed_one() {
 #[test]
 fn an_upgrade_that_names_no_chart_undoes_nothing_that_plain_helm_did() {
     let Some(sandbox) = Sandbox::new(Helm::Three) else { return };
-    let data = "password: DEFAULT, salt: '{{ randAlpha 12 }}', note: '{{ .Values.note }}' ";
+    let data =
+        "password: DEFAULT, salt: '{{ randAlpha 12 }}', at: '{{ now | unixEpoch }}', note: '{{ .Values.note }}' ";
     let objects = [config_map("@", "first", "").replace("a: b", data), config_map("@", "second", "")];
     chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n"))]);
     let (change, data) =
@@ -144,12 +145,21 @@ fn an_upgrade_that_names_no_chart_undoes_nothing_that_plain_helm_did() {
     };
     post_render("s/second/renamed/");
     sandbox.run(change).refuses("no longer gives ConfigMap");
+    post_render("/second/d");
+    sandbox.run(change).refuses(&sandbox.fill("also gives ConfigMap @/second"));
     post_render("s/DEFAULT/hunter2/");
     sandbox.run(change).refuses("the data.password of ConfigMap").never_says("salt").never_says("hunter2");
     assert_eq!(data()["password"], "hunter2");
     sandbox.ok("helm upgrade a chart -n @");
     sandbox.ok(change);
     assert_eq!(data()["note"], "b");
+
+    sandbox.write(
+        "chart/templates/b.yaml",
+        format!("---\n{}", charts::secret("key", "").replace("hunter2", "'R{{ randAlpha 12 }}' ")),
+    );
+    post_render(r"s/R[a-zA-Z]\{12\}/pinned/");
+    sandbox.run(change).refuses("the stringData.password of Secret").never_says("pinned");
 
     sandbox.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 2.0.0}");
     sandbox.write("chart/templates/refused.yaml", config_map("@", "NOT-A-NAME", ""));

@@ -1,4 +1,4 @@
-//! What happens in the cluster while an uninstall waits for a finalizer.
+//! What happens in the cluster while an uninstall waits for a finalizer or a hook.
 #![cfg(target_os = "linux")]
 
 use crate::support::{Helm, Sandbox, charts, eventually, next_second, prompt::Prompt};
@@ -53,6 +53,9 @@ fn a_restore_undoes_a_finalizers_edit_and_keeps_a_persons_and_a_later_wait_prote
     };
     edit("revoked", "--field-manager=operator");
     edit("edited", "--field-manager=kubectl-edit");
+    sandbox.apply(&charts::config_map("@", "dump", &owner));
+    eventually("the dump is saved", || sandbox.read("saved.json").contains("\"dump\""));
+    edit("dump", "--field-manager=operator");
     sandbox.ok(&format!("kubectl patch -n @ widgets.@.test/slow {RELEASE}"));
 
     eventually("Helm has run", || !sandbox.exists("-n @ secret/sh.helm.release.v1.a.v1"));
@@ -61,7 +64,71 @@ fn a_restore_undoes_a_finalizers_edit_and_keeps_a_persons_and_a_later_wait_prote
     assert_eq!(waiting.press_for_code("").0, 0);
     sandbox.uid("-n @ pvc/snapshot");
 
-    sandbox.ok("dunnage restore saved.json");
+    sandbox.ok("dunnage restore saved.json").says("The file has 2, and number 1 is used");
     let value = |name: &str| sandbox.get(&format!("-n @ configmap/{name}"))["data"]["a"].take();
-    assert_eq!([value("revoked"), value("edited")], ["b", "now-edited"]);
+    assert_eq!([value("revoked"), value("edited"), value("dump")], ["b", "now-edited", "now-dump"]);
+}
+
+#[test]
+fn a_rerun_keeps_the_good_copy_of_any_kind_and_a_restore_closes_the_file() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    install(&sandbox);
+    let owner = charts::owned_by(&sandbox.get("-n @ widgets.@.test/slow"));
+    for name in ["wiped", "scaled"] {
+        let metadata = format!("{{name: {name}, namespace: @, {owner}}}");
+        sandbox.apply(&charts::deployment(name, 0, "true", "").replacen(&format!("{{name: {name}}}"), &metadata, 1));
+    }
+    let uninstall = || Prompt::until(&sandbox, "uninstall a -n @ --yes --backup saved.json", "Waiting for Widget");
+    let edit = |name: &str, manager: &str| {
+        let patch = r#"{"spec":{"minReadySeconds":321}}"#;
+        sandbox.ok(&format!("kubectl patch -n @ deployment/{name} --field-manager={manager} -p {patch}"));
+    };
+    let waiting = uninstall();
+    next_second();
+    edit("scaled", "kubectl-edit");
+    eventually("the edit is saved", || sandbox.read("saved.json").contains("\"minReadySeconds\": 321"));
+    waiting.press_for_code("\x03");
+    edit("wiped", "operator");
+    uninstall().press_for_code("\x03");
+
+    sandbox.ok("kubectl delete -n @ deployment/wiped deployment/scaled");
+    sandbox.run("dunnage restore saved.json").refuses("it is still being deleted");
+    let is_edited = |name: &str| sandbox.get(&format!("-n @ deployment/{name}"))["spec"]["minReadySeconds"] == 321;
+    assert_eq!([is_edited("wiped"), is_edited("scaled")], [false, true]);
+    sandbox.ok(&format!("kubectl patch -n @ widgets.@.test/slow {RELEASE}"));
+    sandbox.ok("dunnage uninstall a -n @ --yes --backup saved.json").says("Saved a backup to saved.json.1");
+}
+
+#[test]
+fn what_appears_during_a_pre_delete_hook_is_protected_and_each_hook_runs_once_in_its_turn() {
+    for helm in Helm::BOTH {
+        let Some(sandbox) = Sandbox::new(helm) else { return };
+        // It waits for a ConfigMap, which the test creates.
+        let gate = "restartPolicy: Never, volumes: [{name: gate, configMap: {name: gate}}]";
+        let pod = charts::pod("a: b", "true", gate)
+            .replace("name: main,", "name: main, volumeMounts: [{name: gate, mountPath: /gate}],");
+        let objects = [
+            charts::config_map("@", "owner", ""),
+            charts::hook_job("before", "pre-delete", &pod),
+            charts::config_map("@", "after", "annotations: {helm.sh/hook: post-delete}"),
+        ];
+        charts::chart(&sandbox, "chart", &[("templates/a.yaml", &objects.join("\n---\n"))]);
+        sandbox.ok("helm install a chart -n @");
+        next_second();
+        let waiting = Prompt::until(&sandbox, "uninstall a -n @ --yes --backup saved.json", "pre-delete hooks");
+        eventually("the hook has begun", || sandbox.exists("-n @ job/before"));
+        let owner = charts::owned_by(&sandbox.get("-n @ configmap/owner"));
+        let late =
+            [charts::claim("snapshot", &owner), charts::secret("dump", &owner), charts::config_map("@", "gate", "")];
+        sandbox.ok(r#"kubectl patch -n @ configmap/owner --field-manager=hook -p {"data":{"a":"revoked"}}"#);
+        sandbox.apply(&late.join("\n---\n"));
+        assert_eq!(waiting.press_for_code("").0, 0);
+        assert!(sandbox.get("-n @ pvc/snapshot")["metadata"]["ownerReferences"].is_null());
+        assert!(!sandbox.exists("-n @ configmap/owner") && !sandbox.exists("-n @ secret/sh.helm.release.v1.a.v1"));
+        let created = sandbox.ok("kubectl get events -n @ --field-selector reason=SuccessfulCreate -o name");
+        assert_eq!(created.stdout.lines().count(), 1);
+        sandbox.ok("dunnage restore saved.json").says(&sandbox.fill("ConfigMap @/after"));
+        sandbox.uid("-n @ secret/dump");
+        assert_eq!(sandbox.get("-n @ configmap/owner")["data"]["a"], "b");
+    }
 }

@@ -75,6 +75,8 @@ fn what_the_operator_made_goes_on_proof_and_copies_and_forgeries_stay() {
     // As a restore leaves it that is cut off once the objects are back.
     sandbox.ok("kubectl delete mutatingadmissionpolicybinding/dunnage-track.@.a");
     sandbox.ok(&format!("dunnage restore {} --no-release", report["backup"].as_str().unwrap()));
+    sandbox.ok("kubectl delete mutatingadmissionpolicybinding/dunnage-track.@.a");
+    sandbox.ok("dunnage upgrade a -n @ --chart theirs --yes");
     sandbox.uid("mutatingadmissionpolicybinding/dunnage-track.@.a");
     assert!(stamp(&create(&sandbox, AS_OPERATOR, &secret("again", ""))).is_some());
     sandbox.ok("helm uninstall a -n @");

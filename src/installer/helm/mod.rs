@@ -85,14 +85,25 @@ impl Installer for HelmInstaller {
         Helm::find().await.map(drop)
     }
 
-    async fn remove(&self, session: &Session, inventory: &Inventory, mandate: &Mandate, run_hooks: bool) -> Result<()> {
-        // Helm would look for its hooks beside its records. Those and the objects are in the plan, and go without it.
-        if inventory.records_in.is_some() {
-            return Ok(());
+    async fn run_pre_delete_hooks(&self, session: &Session, inventory: &Inventory, mandate: &Mandate) -> Result<bool> {
+        let mut has_run = false;
+        for release in removed_by_helm(inventory) {
+            has_run |= uninstall::run_pre_delete_hooks(session, &release, mandate).await?;
         }
-        for name in [&inventory.release.name].into_iter().chain(&inventory.companions) {
-            uninstall::run(session, &ReleaseId::new(inventory.home(), name), mandate, run_hooks).await?;
+        Ok(has_run)
+    }
+
+    async fn remove(&self, session: &Session, inventory: &Inventory, mandate: &Mandate, run_hooks: bool) -> Result<()> {
+        for release in removed_by_helm(inventory) {
+            uninstall::run(session, &release, mandate, run_hooks).await?;
         }
         Ok(())
     }
+}
+
+/// None if the records are in another namespace, where Helm would look for its hooks. Those and the objects are in the
+/// plan, and go without it.
+fn removed_by_helm(inventory: &Inventory) -> impl Iterator<Item = ReleaseId> {
+    let names = [&inventory.release.name].into_iter().chain(&inventory.companions);
+    names.filter(|_| inventory.records_in.is_none()).map(|name| ReleaseId::new(inventory.home(), name))
 }

@@ -143,7 +143,7 @@ impl Part {
         if let Some(record) = current(&self.history).filter(is_in_doubt) {
             let as_installed = Layers { carried: carried_over(record, previous), ..Layers::default() };
             let trial = Trial { further: vec!["--is-upgrade".into()], ..trial };
-            unnamed_chart::ensure_renders(previous, &trial, &as_installed).await?;
+            unnamed_chart::ensure_renders(record, previous, &trial, &as_installed).await?;
         }
         let takes_any_name = !chart.folder.join("values.schema.json").is_file();
         let is_worth_reading = is_main && (takes_any_name || chart.may_be_partial || !self.values.carried.is_blank());

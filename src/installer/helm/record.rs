@@ -27,6 +27,8 @@ use crate::{
 pub const BEGUN_BY_US: &str = "dunnage.dev/revision";
 /// On a record, with its own revision, since Helm passes labels on: it holds all of its chart, with its own defaults.
 pub const WHOLE_CHART: &str = "dunnage.dev/whole-chart";
+/// The description of a record that Helm calls `uninstalled`, although it was only made to run hooks.
+pub const ONLY_HOOKS_RAN: &str = "dunnage has run its pre-delete hooks";
 
 #[derive(Clone)]
 pub struct Record {
@@ -153,6 +155,9 @@ impl Record {
         // Helm stores a failure's message whole, and `helm history` shows it. What we write back has no values.
         if let Some(Value::String(description)) = body.pointer_mut("/info/description") {
             *description = crate::object::redact::message(description);
+        }
+        if body["info"]["description"] == ONLY_HOOKS_RAN {
+            body["info"]["status"] = "uninstalling".into();
         }
         Ok(Self { secret, body })
     }

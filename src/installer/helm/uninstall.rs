@@ -5,7 +5,12 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
 
-use super::{command::Helm, record::Record, rollback, rollback::Review};
+use super::{
+    command::Helm,
+    record::{ONLY_HOOKS_RAN, Record},
+    rollback,
+    rollback::Review,
+};
 use crate::{
     change::wait,
     cluster::{Cluster, Session, concurrently, readiness},
@@ -21,12 +26,49 @@ use crate::{
 };
 
 const LOG_LINES: usize = 20;
+const PRE_DELETE: &str = "pre-delete";
+const POST_DELETE: &str = "post-delete";
 
-/// Helm deletes whatever its record names, by name. So the record first tells it to keep all that is not allowed.
+/// Helm has no command for this, so it uninstalls a record that tells it to keep everything. Says whether any ran.
+pub async fn run_pre_delete_hooks(session: &Session, release: &ReleaseId, mandate: &Mandate) -> Result<bool> {
+    let cluster = &session.cluster;
+    let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(false) };
+    hold(cluster, &mut record, &BTreeSet::new(), &mandate.spared, Some(POST_DELETE))?;
+    let has_any = record.hooks(cluster)?.iter().any(|hook| hook.events.iter().any(|event| event == PRE_DELETE));
+    if !has_any || record.status() == "uninstalled" {
+        return Ok(false);
+    }
+    record.store(cluster).await?;
+    session.say(format!("Running the pre-delete hooks of {release}"));
+    let ran = run_helm(cluster, release, &record, &["--keep-history", "--description", ONLY_HOOKS_RAN]).await;
+    // Someone may go on with plain Helm, which must not then keep everything.
+    let hold_less = async {
+        let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
+        hold(cluster, &mut record, &mandate.allowed, &mandate.spared, None)?;
+        record.store(cluster).await
+    };
+    ran.and(hold_less.await).map(|()| true)
+}
+
+/// Follows [`run_pre_delete_hooks`].
 pub async fn run(session: &Session, release: &ReleaseId, mandate: &Mandate, run_hooks: bool) -> Result<()> {
     let cluster = &session.cluster;
     let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
-    let allowed: BTreeSet<_> = mandate.allowed.iter().map(ObjectId::key).collect();
+    hold(cluster, &mut record, &mandate.allowed, &mandate.spared, Some(PRE_DELETE))?;
+    record.store(cluster).await?;
+    session.say(format!("Removing the Helm release {release}"));
+    run_helm(cluster, release, &record, if run_hooks { &[] } else { &["--no-hooks"] }).await
+}
+
+/// Helm deletes whatever its record names, by name. So the record first tells it to keep all that is not `allowed`.
+fn hold(
+    cluster: &Cluster,
+    record: &mut Record,
+    allowed: &BTreeSet<ObjectId>,
+    spared: &BTreeSet<ObjectId>,
+    skipped_event: Option<&str>,
+) -> Result<()> {
+    let allowed: BTreeSet<_> = allowed.iter().map(ObjectId::key).collect();
     let mut manifest = record.manifest(cluster)?;
     for object in &mut manifest {
         // Helm fails on a version that the cluster no longer serves.
@@ -37,19 +79,20 @@ pub async fn run(session: &Session, release: &ReleaseId, mandate: &Mandate, run_
     record.hold_back(manifest, |object| !allowed.contains(&ObjectId::of(object).key()))?;
     let is_spared = |object: &Value| {
         let id = ObjectId::of(object);
-        !["Job", "Pod"].contains(&object.kind()) && mandate.spared.iter().any(|spared| spared.key() == id.key())
+        !["Job", "Pod"].contains(&object.kind()) && spared.iter().any(|spared| spared.key() == id.key())
     };
-    record.skip_hooks(cluster, |object| Meta::of(object).label(key::OUR_HOOK).is_some() || is_spared(object))?;
-    record.store(cluster).await?;
-    session.say(format!("Removing the Helm release {release}"));
+    record.skip_hooks(cluster, |object, event| {
+        skipped_event == Some(event) || Meta::of(object).label(key::OUR_HOOK).is_some() || is_spared(object)
+    })
+}
+
+async fn run_helm(cluster: &Cluster, release: &ReleaseId, record: &Record, flags: &[&str]) -> Result<()> {
     let mut arguments = Helm::on("uninstall", release, &cluster.access);
-    arguments.push("--ignore-not-found".into());
-    if !run_hooks {
-        arguments.push("--no-hooks".into());
-    }
+    arguments.extend(["--ignore-not-found"].iter().chain(flags).map(Into::into));
     let Err(error) = Helm::find().await?.run(arguments).await else { return Ok(()) };
-    let logs = logs(cluster, &delete_hooks(cluster, &record).await.unwrap_or_default()).await;
-    let remedy = if run_hooks { "\nIf one of the chart's hooks is the cause, add --no-hooks" } else { "" };
+    let logs = logs(cluster, &delete_hooks(cluster, record).await.unwrap_or_default()).await;
+    let has_hooks = !flags.contains(&"--no-hooks");
+    let remedy = if has_hooks { "\nIf one of the chart's hooks is the cause, add --no-hooks" } else { "" };
     Err(anyhow!("{error:#}{logs}{remedy}"))
 }
 

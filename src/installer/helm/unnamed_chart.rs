@@ -1,6 +1,9 @@
 //! What an upgrade that names no chart must refuse, because the chart itself might give something else.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    time::Duration,
+};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use serde_json::Value;
@@ -24,12 +27,12 @@ use crate::{
 
 /// A chart that was not named must give what was installed. Plain Helm may have had a post-renderer, or a subchart that
 /// only supplied values. `values` are the release's own.
-pub async fn ensure_renders(installed: &[Value], trial: &Trial<'_>, values: &Layers) -> Result<()> {
+pub async fn ensure_renders(record: &Record, installed: &[Value], trial: &Trial<'_>, values: &Layers) -> Result<()> {
     let render = async || anyhow::Ok(by_id(integers::render(trial, values, installed).await?.0.objects));
     let (first, chart) = (render().await?, trial.chart);
     let refuse = |what: String| {
         anyhow!(
-            "with the release's own values, {} no longer gives {what}, so it is not what was installed. Name the spec \
+            "with the release's own values, {} {what}, so it may not be what was installed. Name the spec \
              with -f, or the chart with --chart",
             chart.name()
         )
@@ -44,15 +47,30 @@ pub async fn ensure_renders(installed: &[Value], trial: &Trial<'_>, values: &Lay
         }
     }
     if !lacking.is_empty() {
-        return Err(refuse(some_of(&lacking)));
+        return Err(refuse(format!("no longer gives {}", some_of(&lacking))));
+    }
+    let hooks = record.hooks(trial.cluster)?;
+    let recorded = installed.iter().chain(hooks.iter().map(|hook| &hook.object));
+    let recorded: HashSet<_> = recorded.map(|object| ObjectId::of(object).without_version()).collect();
+    let is_lasting =
+        |object: &Value| !kinds::is_hook(object) && object.kind() != kinds::CRD && is_comparable(object, chart);
+    let added: BTreeSet<_> =
+        first.iter().filter(|(id, it)| is_lasting(it) && !recorded.contains(id)).map(|(id, _)| id).collect();
+    if !added.is_empty() {
+        return Err(refuse(format!("also gives {}", some_of(added))));
     }
     if !changed.is_empty() {
-        // What is random differs between any two renderings.
+        // What is random, or the time, differs between these two. A random password may have been replaced, though.
+        tokio::time::sleep(Duration::from_secs(1)).await;
         let second = render().await?;
-        changed.retain(|(id, at)| second.get(id).is_none_or(|again| again.pointer(at) == first[id].pointer(at)));
+        changed.retain(|(id, at)| {
+            let is_secret = kinds::is_secret(&first[id]) && !at.starts_with("/metadata/");
+            is_secret || second.get(id).is_none_or(|again| again.pointer(at) == first[id].pointer(at))
+        });
     }
     if !changed.is_empty() {
-        return Err(refuse(some_of(changed.iter().map(|(id, at)| format!("the {} of {id}", dotted(at))))));
+        let fields = changed.iter().map(|(id, at)| format!("the {} of {id}", dotted(at)));
+        return Err(refuse(format!("no longer gives {}", some_of(fields))));
     }
     Ok(())
 }

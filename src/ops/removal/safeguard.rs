@@ -13,7 +13,7 @@ use crate::{
     },
     ops::backup::Wanted,
     ownership,
-    ownership::{Relation, Stage},
+    ownership::{Entry, Relation, Stage},
 };
 
 impl<S: Site> Removal<S> {
@@ -36,7 +36,10 @@ impl<S: Site> Removal<S> {
         };
         let mut parts =
             self.plan.deleted().filter(|entry| entry.is(Relation::Resource) || entry.is(Relation::Installed));
-        let is_under_way = parts.any(|entry| self.snapshot.seen(&entry.uid).is_none_or(|object| object.deleting));
+        let is_uninstalling =
+            |entry: &Entry, it: &Meta| entry.is(Relation::Record) && it.label("status") == Some("uninstalling");
+        let is_under_way = parts.any(|entry| self.snapshot.seen(&entry.uid).is_none_or(|object| object.deleting))
+            || !self.pending(is_uninstalling).is_empty();
         let wanted = Wanted { installed: saved(true), others: saved(false), is_under_way };
         self.backup = self.site.back_up(&wanted, &crds).await?;
         Ok(())

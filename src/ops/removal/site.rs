@@ -54,6 +54,9 @@ pub trait Site {
 
     async fn check_installer(&self) -> Result<()>;
 
+    /// Says whether there were any. The installer deletes nothing yet.
+    async fn run_pre_delete_hooks(&self, inventory: &Inventory, mandate: &Mandate) -> Result<bool>;
+
     /// Has the installer drop its records, and touch no more than it may.
     async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()>;
 }

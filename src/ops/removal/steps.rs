@@ -166,6 +166,11 @@ impl<S: Site> Removal<S> {
         }
         self.delete(&self.pending(|entry, _| entry.stage == Stage::Webhook)).await?;
         if runs_installer {
+            // A hook may make a last snapshot, which garbage collection would take with its owner.
+            if self.site.run_pre_delete_hooks(&self.plan.inventory, &self.mandate()).await? {
+                self.look().await?;
+                self.safeguard().await?;
+            }
             self.site.run_installer(&self.plan.inventory, &self.mandate()).await?;
         }
         // A pod that still runs could make its operands again.

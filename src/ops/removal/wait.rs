@@ -75,6 +75,10 @@ impl<S: Site> Removal<S> {
             self.site.tell(progress, &waiting_message(&left, failure.as_ref()));
             let is_stalled = deadline.stalled_for() >= quiet;
             let is_hopeless = is_stalled && !self.operator_runs();
+            let is_finalizing = left.iter().any(|object| !object.finalizers.iter().all(|name| is_protective(name)));
+            if is_finalizing {
+                deadline.wake_by(next_look);
+            }
             let is_in_time = deadline.wait(left.len()).await;
             if may_strip && failure.is_none() && (is_hopeless || !is_in_time) {
                 self.strip_finalizers(&left).await;
@@ -85,7 +89,6 @@ impl<S: Site> Removal<S> {
                 return Ok(false);
             }
             // A finalizer may make a last snapshot, which garbage collection would take once its owner is gone.
-            let is_finalizing = left.iter().any(|object| !object.finalizers.iter().all(|name| is_protective(name)));
             if is_finalizing && Instant::now() >= next_look {
                 let began = Instant::now();
                 self.look().await?;

@@ -3,6 +3,7 @@
 mod fresh;
 mod order;
 mod recreate;
+mod versions;
 
 use std::collections::BTreeSet;
 
@@ -115,12 +116,13 @@ pub async fn restore(session: &Session, backup: &mut StoredBackup, dry_run: bool
     ensure_namespaces(&session.cluster, backup).await?;
     if !dry_run {
         suspend_tracking(session, backup).await?;
+        backup::close(&session.cluster, &backup.release());
     }
     Recreation::new(session, backup, dry_run).run().await
 }
 
-/// A policy in force would take the stamps off as forgeries, and a later uninstall would pass those objects over. So its
-/// binding is deleted, and joins the backup, to come back in its turn. The policy stays, and tells a rerun to bind it.
+/// A policy in force would take the stamps off as forgeries, and a later uninstall would pass those objects over. So
+/// its binding is deleted, and joins the backup, to come back in its turn. The policy stays, so a rerun binds it.
 async fn suspend_tracking(session: &Session, backup: &mut StoredBackup) -> Result<()> {
     let (cluster, release) = (&session.cluster, backup.release());
     let saved = backup.crds.iter().chain(&backup.installed).chain(&backup.items).map(Meta::of);

@@ -1,20 +1,20 @@
 //! In what order a backup's objects come back.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::versions;
 use crate::{
     installer,
     object::{
         api_kind::Kind,
         gitops, kinds,
         kinds::{ObjectId, key},
-        meta::{Manager, Meta},
+        meta::Meta,
         tracking,
     },
     ops::restored::Restored,
-    ownership,
     ownership::Conventions,
     stored::backup::StoredBackup,
 };
@@ -65,14 +65,13 @@ impl Saved<'_> {
     }
 }
 
-/// One for each name, and a line on each other. A later one counts if it is a person's work; else the operator made
-/// or changed it during the uninstall.
+/// One for each name, and a line on each name that has more.
 pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
     let Conventions { installs_from, applies: is_applied, .. } =
         installer::of(backup.via.unwrap_or_default()).conventions();
     let installed = backup.installed.iter().map(|object| (object, true));
     let others = backup.crds.iter().chain(&backup.items).map(|object| (object, false));
-    let (mut by_name, mut all, mut skipped) = (HashMap::new(), Vec::new(), Vec::new());
+    let mut all = Vec::new();
     for (object, is_installed) in installed.chain(others).filter(|(object, _)| object["metadata"].is_object()) {
         let meta = Meta::of(object);
         let turn = match meta.id.kind.as_str() {
@@ -97,26 +96,9 @@ pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
             }
             _ => Turn::Ordinary,
         };
-        let Some(&earlier) = by_name.get(&meta.id) else {
-            by_name.insert(meta.id.clone(), all.len());
-            all.push(Saved { object, meta, turn });
-            continue;
-        };
-        skipped.push(Restored::skipped(meta.id.clone(), "another of this name, which stays in the file"));
-        if is_by_a_person(&meta, &all[earlier].meta) {
-            all[earlier] = Saved { object, meta, turn };
-        }
+        all.push(Saved { object, meta, turn });
     }
-    (all, skipped)
-}
-
-fn is_by_a_person(later: &Meta, earlier: &Meta) -> bool {
-    if later.uid != earlier.uid {
-        return !ownership::made_by_program(later);
-    }
-    let wrote_since =
-        |manager: &Manager| earlier.managers.iter().all(|it| it.name != manager.name || it.time < manager.time);
-    later.managers.iter().any(|manager| ownership::is_tool(&manager.name) && wrote_since(manager))
+    versions::choose(all, |saved| &saved.meta)
 }
 
 /// Takes those of the earliest turn that wait for no other.

@@ -41,14 +41,15 @@ impl Record {
         self.set_manifest(&manifest)
     }
 
-    /// Has Helm run none of the hooks whose object `is_skipped` picks, and all the others.
-    pub fn skip_hooks(&mut self, cluster: &Cluster, is_skipped: impl Fn(&Value) -> bool) -> Result<()> {
+    /// Has Helm run no hook for which `is_skipped` picks an object and the event, and all the others.
+    pub fn skip_hooks(&mut self, cluster: &Cluster, is_skipped: impl Fn(&Value, &str) -> bool) -> Result<()> {
         let namespace = self.body["namespace"].text().to_owned();
         for hook in self.body.list_mut("hooks") {
             let objects = objects_of(cluster, hook["manifest"].text(), &namespace)?;
-            let prefix = if objects.iter().any(&is_skipped) { SKIPPED } else { "" };
             for event in hook.list_mut("events") {
-                *event = format!("{prefix}{}", event.text().trim_start_matches(SKIPPED)).into();
+                let name = event.text().trim_start_matches(SKIPPED);
+                let prefix = if objects.iter().any(|object| is_skipped(object, name)) { SKIPPED } else { "" };
+                *event = format!("{prefix}{name}").into();
             }
         }
         Ok(())
@@ -59,6 +60,6 @@ impl Record {
         if self.body["manifest"].text().contains(HELD) {
             self.set_manifest(&self.manifest(cluster)?)?;
         }
-        self.skip_hooks(cluster, |_| false)
+        self.skip_hooks(cluster, |_, _| false)
     }
 }

@@ -226,6 +226,10 @@ impl Site for &FakeCluster {
         Ok(self.call("find the installer".into())?)
     }
 
+    async fn run_pre_delete_hooks(&self, _: &Inventory, _: &Mandate) -> Result<bool> {
+        Ok(false)
+    }
+
     async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
         self.call("run the installer".into())?;
         let objects: Vec<_> = self.objects.borrow().iter().map(Meta::of).collect();
