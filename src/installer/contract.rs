@@ -68,6 +68,11 @@ pub trait Installer: Sync {
         Ok(false)
     }
 
+    /// For a run that stops once the hooks have begun, so that the installer's own command could go on.
+    async fn leave_unfinished(&self, _: &Cluster, _: &Inventory, _: &Mandate) -> Result<()> {
+        Ok(())
+    }
+
     /// Has the installer drop its records, and touch no more than it may. One whose records are ordinary objects
     /// needs nothing here: those are in the plan.
     async fn remove(&self, _: &Session, _: &Inventory, _: &Mandate, _run_hooks: bool) -> Result<()> {
@@ -122,6 +127,7 @@ pub trait Deployment {
 }
 
 /// What an installer may do to a release's objects as it removes it.
+#[derive(Clone)]
 pub struct Mandate {
     /// All that it may delete of its manifest.
     pub allowed: BTreeSet<ObjectId>,

@@ -39,8 +39,18 @@ pub struct Wanted {
     /// What makes up the release itself.
     pub installed: Vec<Meta>,
     pub others: Vec<Meta>,
-    /// Deletions or hooks have begun, so a change may be the work of a finalizer or a hook.
-    pub is_under_way: bool,
+    pub phase: Phase,
+}
+
+/// How far the uninstall has come, which says whose work a change may be.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    #[default]
+    Untouched,
+    /// Finalizers may be at work.
+    Deleting,
+    /// The installer has begun, and its hooks often write with kubectl, as a person does.
+    Hooks,
 }
 
 fn is_data(object: &Meta) -> bool {
@@ -93,10 +103,10 @@ pub struct Backup {
     pub path: Option<PathBuf>,
     /// By UID: the resourceVersion that is in the file.
     saved: HashMap<String, Option<u64>>,
-    /// The UIDs of what has appeared since this run's deletions began.
+    /// The UIDs of what has appeared since deletions began.
     late: HashSet<String>,
-    /// Whether an earlier run has deleted what its plan had no room for.
-    has_deleted_unplanned: bool,
+    /// How far an earlier run had come, if it deleted what its plan had no room for.
+    least_phase: Phase,
     /// Whether this run has told where the file is.
     is_announced: bool,
 }
@@ -110,7 +120,7 @@ impl Backup {
             path: None,
             saved: HashMap::new(),
             late: HashSet::new(),
-            has_deleted_unplanned: false,
+            least_phase: Phase::Untouched,
             is_announced: false,
         }
     }
@@ -132,7 +142,11 @@ impl Backup {
             // The uninstall has marked the records since. People may have changed all else, so that is read again.
             let records = earlier.installed.iter().map(Meta::of).filter(|object| object.record_of().is_some());
             self.saved = records.map(|record| (record.uid, record.version)).collect();
-            self.has_deleted_unplanned = earlier.items.iter().any(|object| !uids.contains(object.uid()));
+            if earlier.items.iter().any(|object| !uids.contains(object.uid())) {
+                self.least_phase = Phase::Deleting;
+            }
+            let is_late = |object: &Meta| earlier.saved_at.is_some_and(|begun| object.created > begun);
+            self.late = earlier.items.iter().map(Meta::of).filter(is_late).map(|object| object.uid).collect();
             (self.contents, self.path) = (earlier, Some(noted));
         }
     }
@@ -140,7 +154,7 @@ impl Backup {
     /// Saves those of these objects that are not saved yet, and the CRDs among `crds` that define them.
     pub async fn add(&mut self, session: &Session, wanted: &Wanted, crds: &[&str]) -> Result<()> {
         let cluster = &session.cluster;
-        if wanted.is_under_way && self.is_announced {
+        if wanted.phase > Phase::Untouched && self.is_announced {
             let is_new = |it: &&Meta| !self.saved.contains_key(&it.uid) && self.was_begun_by(it.created);
             let late: Vec<_> = wanted.others.iter().filter(is_new).map(|object| object.uid.clone()).collect();
             self.late.extend(late);
@@ -196,31 +210,43 @@ impl Backup {
         self.saved.get(&object.uid).is_none_or(|saved| !object.deleting && object.version > *saved && matters())
     }
 
-    /// A new copy replaces the last one, unless a finalizer may have spoilt what was there before the uninstall. Then
-    /// a copy with other content is filed after that one, and an object that is itself being deleted is not filed.
-    fn file(&mut self, mut objects: Vec<Value>, wanted: &Wanted) {
-        let contents = &mut self.contents;
+    /// Once a finalizer or a hook may be at work, no copy is replaced by one with other content.
+    fn file(&mut self, objects: Vec<Value>, wanted: &Wanted) {
+        let (contents, phase) = (&mut self.contents, wanted.phase.max(self.least_phase));
         self.saved.extend(objects.iter().map(Meta::of).map(|object| (object.uid, object.version)));
         let filed = contents.crds.iter().chain(&contents.items).chain(&contents.installed);
         let last_copies: HashMap<_, _> = filed.map(|object| (object.uid(), object)).collect();
         let identity = |copy: &Value| (copy.uid().to_owned(), Object(copy).resource_version().map(str::to_owned));
-        let mut replaced = HashSet::new();
-        objects.retain(|object| {
-            let (meta, Some(last)) = (Meta::of(object), last_copies.get(object.uid())) else { return true };
-            if meta.deleting {
-                return false;
+        // Such as a last snapshot. What a late resource owns is as open to its finalizer as anything older.
+        let is_made_by_removal =
+            |it: &Meta| self.late.contains(&it.uid) && !it.owners.iter().any(|owner| self.late.contains(&owner.uid));
+        let (mut replaced, mut current) = (HashSet::new(), Vec::new());
+        for object in objects {
+            let meta = Meta::of(&object);
+            match last_copies.get(object.uid()).copied() {
+                None => {}
+                Some(_) if meta.deleting => continue,
+                Some(last) if phase == Phase::Untouched || content(&object) == content(last) => {
+                    replaced.insert(identity(last));
+                }
+                Some(last) if is_made_by_removal(&meta) => {
+                    replaced.insert(identity(last));
+                    contents.set_aside.push(last.clone());
+                }
+                Some(_) if phase == Phase::Hooks => {
+                    contents.set_aside.push(object);
+                    continue;
+                }
+                // It follows the last one, and a restore tells whose edit it is.
+                Some(_) => {}
             }
-            let may_be_spoilt = (wanted.is_under_way || self.has_deleted_unplanned) && !self.late.contains(&meta.uid);
-            if !may_be_spoilt || content(object) == content(last) {
-                replaced.insert(identity(last));
-            }
-            true
-        });
+            current.push(object);
+        }
         for list in [&mut contents.crds, &mut contents.items, &mut contents.installed] {
             list.retain(|object| !replaced.contains(&identity(object)));
         }
         let installed: HashSet<_> = wanted.installed.iter().map(|object| object.uid.as_str()).collect();
-        for object in objects {
+        for object in current {
             match object.kind() {
                 kinds::CRD => contents.crds.push(object),
                 _ if installed.contains(object.uid()) => contents.installed.push(object),

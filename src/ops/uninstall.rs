@@ -78,6 +78,9 @@ impl<'a> Uninstall<'a> {
             if let Err(error) = self.removal.end_drain().await {
                 self.session.warn(format!("other uninstalls will take this release for gone: {error:#}"));
             }
+            if let Err(error) = self.removal.end_hooks().await {
+                self.session.warn(format!("a plain `helm uninstall` would now delete nothing: {error:#}"));
+            }
             report
         }))
         .await
@@ -173,6 +176,10 @@ impl Site for LiveSite<'_> {
 
     async fn run_pre_delete_hooks(&self, inventory: &Inventory, mandate: &Mandate) -> Result<bool> {
         Ok(!self.options.no_hooks && self.installer.run_pre_delete_hooks(self.session, inventory, mandate).await?)
+    }
+
+    async fn leave_unfinished(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
+        self.installer.leave_unfinished(&self.session.cluster, inventory, mandate).await
     }
 
     async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {

@@ -38,6 +38,9 @@ pub struct StoredBackup {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaced_by: Vec<Value>,
     pub items: Vec<Value>,
+    /// Other versions of saved objects, which are not restored.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub set_aside: Vec<Value>,
 }
 
 /// The cluster that a backup is from.
@@ -71,6 +74,7 @@ impl StoredBackup {
             crds: Vec::new(),
             replaced_by: Vec::new(),
             items: Vec::new(),
+            set_aside: Vec::new(),
         }
     }
 

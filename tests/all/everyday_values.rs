@@ -69,6 +69,7 @@ data:
   listed: '{{ index (first .Values.list) "a.b,c" }}'
   formatted: '{{ printf "%d" .Values.port }}'
   long: '{{ int64 .Values.id }}'
+  alike: '{{ .Values.alike }} {{ .Values.round }}'
   float: '{{ printf "%.0f" .Values.fromFile }}'
 ---
 apiVersion: v1
@@ -79,8 +80,8 @@ data: {pin: {{ toString .Values.pin | b64enc }} }"#;
         let Some(sandbox) = Sandbox::new(helm) else { return };
         let data = |kind: &str| sandbox.get(&format!("-n @ {kind}/numbers"))["data"].take();
         chart(&sandbox, "chart", &[("templates/a.yaml", NUMBERS)]);
-        sandbox.write("mine.yaml", "{fromFile: 3000000}");
-        let set = r"size=10485760,list[0].a\.b\,c=-2000000,port=80,id=9007199254740993,pin=12345678";
+        sandbox.write("mine.yaml", "{fromFile: 3000000, alike: 2500000}");
+        let set = r"size=10485760,list[0].a\.b\,c=-2000000,port=80,round=5000000,id=9007199254740993,pin=12345678";
         sandbox.ok(&format!("helm install a chart -n @ --values mine.yaml --set {set}"));
         let (mut expected, secret) = (data("configmap"), data("secret"));
         assert_eq!((&expected["listed"], &expected["long"]), (&json!("-2000000"), &json!("9007199254740993")));

@@ -54,7 +54,7 @@ pub async fn render(trial: &Trial<'_>, layers: &Layers, installed: &[Value]) -> 
 }
 
 fn is_spoilt(number: i64, before: &str, after: &str) -> bool {
-    let appears = |text: &str| after.contains(text) && !before.contains(text);
+    let appears = |text: &str| after.matches(text).count() > before.matches(text).count();
     let digits = number.to_string();
     let is_rounded = number.unsigned_abs() > LARGEST_EXACT && before.contains(&digits) && !after.contains(&digits);
     // The second is what `printf "%d"` makes of a float.

@@ -93,6 +93,13 @@ impl Installer for HelmInstaller {
         Ok(has_run)
     }
 
+    async fn leave_unfinished(&self, cluster: &Cluster, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
+        for release in removed_by_helm(inventory) {
+            uninstall::leave_unfinished(cluster, &release, mandate).await?;
+        }
+        Ok(())
+    }
+
     async fn remove(&self, session: &Session, inventory: &Inventory, mandate: &Mandate, run_hooks: bool) -> Result<()> {
         for release in removed_by_helm(inventory) {
             uninstall::run(session, &release, mandate, run_hooks).await?;

@@ -32,22 +32,25 @@ const POST_DELETE: &str = "post-delete";
 /// Helm has no command for this, so it uninstalls a record that tells it to keep everything. Says whether any ran.
 pub async fn run_pre_delete_hooks(session: &Session, release: &ReleaseId, mandate: &Mandate) -> Result<bool> {
     let cluster = &session.cluster;
-    let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(false) };
+    let mut history = Record::history(cluster, release).await?;
+    let Some(mut record) = history.pop() else { return Ok(false) };
     hold(cluster, &mut record, &BTreeSet::new(), &mandate.spared, Some(POST_DELETE))?;
     let has_any = record.hooks(cluster)?.iter().any(|hook| hook.events.iter().any(|event| event == PRE_DELETE));
     if !has_any || record.status() == "uninstalled" {
         return Ok(false);
     }
+    record.note_deployed(&history);
     record.store(cluster).await?;
     session.say(format!("Running the pre-delete hooks of {release}"));
-    let ran = run_helm(cluster, release, &record, &["--keep-history", "--description", ONLY_HOOKS_RAN]).await;
-    // Someone may go on with plain Helm, which must not then keep everything.
-    let hold_less = async {
-        let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
-        hold(cluster, &mut record, &mandate.allowed, &mandate.spared, None)?;
-        record.store(cluster).await
-    };
-    ran.and(hold_less.await).map(|()| true)
+    run_helm(cluster, release, &record, &["--keep-history", "--description", ONLY_HOOKS_RAN]).await?;
+    leave_unfinished(cluster, release, mandate).await.map(|()| true)
+}
+
+/// Someone may go on with plain Helm, which must not then keep everything.
+pub async fn leave_unfinished(cluster: &Cluster, release: &ReleaseId, mandate: &Mandate) -> Result<()> {
+    let Some(mut record) = Record::history(cluster, release).await?.pop() else { return Ok(()) };
+    hold(cluster, &mut record, &mandate.allowed, &mandate.spared, None)?;
+    record.store(cluster).await
 }
 
 /// Follows [`run_pre_delete_hooks`].
@@ -148,6 +151,10 @@ pub async fn give_up(session: &Session, release: &ReleaseId) -> Result<()> {
     let ids: Vec<_> = manifest.iter().map(ObjectId::of).filter(|id| id.kind != kinds::CRD).collect();
     let is_whole = concurrently(ids.iter().map(|id| cluster.get(id))).await.iter().all(|it| !matches!(it, Ok(None)));
     let has_begun = newest.status() == "uninstalling";
+    if let Some(record) = earlier.iter_mut().find(|record| newest.noted_as_deployed(record) && !record.is_deployed()) {
+        record.set_status("deployed", "The uninstall of a later revision was given up");
+        record.store(cluster).await?;
+    }
     // Helm has overwritten its status. If an earlier revision is the deployed one, this one had failed.
     let had_failed = earlier.iter().any(Record::is_deployed);
     if has_begun {

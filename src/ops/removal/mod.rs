@@ -26,6 +26,7 @@ pub use self::{
 };
 use crate::{
     cluster::Progress,
+    installer::Mandate,
     object::{
         kinds::{ObjectId, some_of},
         listing::Lookup,
@@ -51,6 +52,8 @@ pub struct Removal<S> {
     overlapping: usize,
     /// From when the release is marked as leaving, until its custom resources are gone or that mark is.
     is_draining: bool,
+    /// While the pre-delete hooks run: what the installer may do after them.
+    after_hooks: Option<Mandate>,
 }
 
 /// A slip in `--exclude` would delete what it was to spare. What `--include` names may be gone by now.
@@ -92,6 +95,7 @@ impl<S: Site> Removal<S> {
             strips_finalizers,
             backup: None,
             is_draining: false,
+            after_hooks: None,
             failures: HashMap::new(),
             given_up: HashSet::new(),
             owners_of_kept: HashSet::new(),

@@ -11,9 +11,9 @@ use crate::{
         json::Json,
         meta::{Meta, Owner},
     },
-    ops::backup::Wanted,
+    ops::backup::{Phase, Wanted},
     ownership,
-    ownership::{Entry, Relation, Stage},
+    ownership::{Relation, Stage},
 };
 
 impl<S: Site> Removal<S> {
@@ -34,15 +34,24 @@ impl<S: Site> Removal<S> {
                 is_installed == of_release && ownership::is_saved(&self.plan, entry, object)
             })
         };
-        let mut parts =
-            self.plan.deleted().filter(|entry| entry.is(Relation::Resource) || entry.is(Relation::Installed));
-        let is_uninstalling =
-            |entry: &Entry, it: &Meta| entry.is(Relation::Record) && it.label("status") == Some("uninstalling");
-        let is_under_way = parts.any(|entry| self.snapshot.seen(&entry.uid).is_none_or(|object| object.deleting))
-            || !self.pending(is_uninstalling).is_empty();
-        let wanted = Wanted { installed: saved(true), others: saved(false), is_under_way };
+        let wanted = Wanted { installed: saved(true), others: saved(false), phase: self.phase() };
         self.backup = self.site.back_up(&wanted, &crds).await?;
         Ok(())
+    }
+
+    fn phase(&self) -> Phase {
+        let is_going = |relation: Relation| {
+            let mut entries = self.plan.deleted().filter(|entry| entry.is(relation));
+            let is_uninstalling = |it: &Meta| it.record_of().is_some() && it.label("status") == Some("uninstalling");
+            entries.any(|entry| self.snapshot.seen(&entry.uid).is_none_or(|it| it.deleting || is_uninstalling(it)))
+        };
+        if is_going(Relation::Record) {
+            Phase::Hooks
+        } else if is_going(Relation::Resource) || is_going(Relation::Installed) {
+            Phase::Deleting
+        } else {
+            Phase::Untouched
+        }
     }
 
     /// Cuts what stays loose from owners that are deleted, or garbage collection would take it. Gives their UIDs.

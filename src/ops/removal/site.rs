@@ -57,6 +57,9 @@ pub trait Site {
     /// Says whether there were any. The installer deletes nothing yet.
     async fn run_pre_delete_hooks(&self, inventory: &Inventory, mandate: &Mandate) -> Result<bool>;
 
+    /// For a run that stops while those hooks run.
+    async fn leave_unfinished(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()>;
+
     /// Has the installer drop its records, and touch no more than it may.
     async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()>;
 }

@@ -166,11 +166,7 @@ impl<S: Site> Removal<S> {
         }
         self.delete(&self.pending(|entry, _| entry.stage == Stage::Webhook)).await?;
         if runs_installer {
-            // A hook may make a last snapshot, which garbage collection would take with its owner.
-            if self.site.run_pre_delete_hooks(&self.plan.inventory, &self.mandate()).await? {
-                self.look().await?;
-                self.safeguard().await?;
-            }
+            self.run_hooks().await?;
             self.site.run_installer(&self.plan.inventory, &self.mandate()).await?;
         }
         // A pod that still runs could make its operands again.
@@ -185,6 +181,25 @@ impl<S: Site> Removal<S> {
             self.look().await?;
         }
         Ok(())
+    }
+
+    /// A hook may make a last snapshot, which garbage collection would take with its owner.
+    async fn run_hooks(&mut self) -> Result<()> {
+        let mandate = self.mandate();
+        self.after_hooks = Some(mandate.clone());
+        let has_run = self.site.run_pre_delete_hooks(&self.plan.inventory, &mandate).await?;
+        self.after_hooks = None;
+        if has_run {
+            self.look().await?;
+            self.safeguard().await?;
+        }
+        Ok(())
+    }
+
+    /// For a run that stops in the pre-delete hooks.
+    pub async fn end_hooks(&mut self) -> Result<()> {
+        let Some(mandate) = self.after_hooks.take() else { return Ok(()) };
+        self.site.leave_unfinished(&self.plan.inventory, &mandate).await
     }
 
     /// The installer deletes with garbage collection, which an owner of something kept must not set off.

@@ -1,6 +1,6 @@
 //! In what order a backup's objects come back.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::Value;
 
@@ -98,7 +98,11 @@ pub fn saved(backup: &StoredBackup) -> (Vec<Saved<'_>>, Vec<Restored>) {
         };
         all.push(Saved { object, meta, turn });
     }
-    versions::choose(all, |saved| &saved.meta)
+    let (chosen, mut lines) = versions::choose(all, |saved| &saved.meta);
+    let set_aside: BTreeSet<_> = backup.set_aside.iter().map(ObjectId::of).collect();
+    let line = |id| Restored::skipped(id, "another version of it, which stays in the file under `setAside`");
+    lines.extend(set_aside.into_iter().map(line));
+    (chosen, lines)
 }
 
 /// Takes those of the earliest turn that wait for no other.

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     change::wait,
     cluster::{Reply, Session, absent_as_none, concurrently},
+    installer::helm::Record,
     object::{
         api_kind::Kind,
         json::Json,
@@ -35,6 +36,10 @@ pub struct Recreation<'a> {
     uids: HashMap<String, String>,
     /// The namespaces and the kinds that a dry run would have created.
     imagined: HashSet<String>,
+}
+
+fn is_uninstalling(record: &Value) -> bool {
+    Record::decode(record.clone()).is_ok_and(|record| record.status() == "uninstalling")
 }
 
 impl<'a> Recreation<'a> {
@@ -152,7 +157,7 @@ impl<'a> Recreation<'a> {
         let note = match id.kind.as_str() {
             kinds::CLAIM => self.give_volume_back(saved, &mut object).await?,
             "Subscription" if object["spec"]["installPlanApproval"] == "Manual" => "approve its InstallPlan",
-            _ if saved.meta.record_of().is_some() && saved.meta.label("status") == Some("uninstalling") => {
+            _ if saved.meta.record_of().is_some() && is_uninstalling(saved.object) => {
                 "it was saved halfway through an uninstall: run `dunnage recover`"
             }
             _ => "",

@@ -16,6 +16,8 @@ use crate::{
 const HELD: &str = "dunnage.dev/held";
 /// Before the event of a hook that Helm is not to run.
 const SKIPPED: &str = "skipped-";
+/// On a record whose upgrade had failed: the revision that was deployed then, a dot, and its own.
+const DEPLOYED: &str = "dunnage.dev/deployed";
 
 impl Record {
     /// As the chart rendered it, whatever [`hold_back`](Self::hold_back) has done.
@@ -53,6 +55,22 @@ impl Record {
             }
         }
         Ok(())
+    }
+
+    /// Helm 4 supersedes the deployed one among `earlier` in an uninstall that keeps the history.
+    pub fn note_deployed(&mut self, earlier: &[Self]) {
+        if let Some(deployed) = earlier.iter().rfind(|record| record.is_deployed()) {
+            self.secret["metadata"]["labels"][DEPLOYED] = self.note_on(deployed).into();
+        }
+    }
+
+    pub fn noted_as_deployed(&self, earlier: &Self) -> bool {
+        self.meta().label(DEPLOYED) == Some(&self.note_on(earlier))
+    }
+
+    /// It has this revision too, since Helm passes labels on.
+    fn note_on(&self, earlier: &Self) -> String {
+        format!("{}.{}", earlier.revision(), self.revision())
     }
 
     /// Undoes [`hold_back`](Self::hold_back) and [`skip_hooks`](Self::skip_hooks).

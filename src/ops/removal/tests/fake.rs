@@ -230,6 +230,10 @@ impl Site for &FakeCluster {
         Ok(false)
     }
 
+    async fn leave_unfinished(&self, _: &Inventory, _: &Mandate) -> Result<()> {
+        Ok(())
+    }
+
     async fn run_installer(&self, inventory: &Inventory, mandate: &Mandate) -> Result<()> {
         self.call("run the installer".into())?;
         let objects: Vec<_> = self.objects.borrow().iter().map(Meta::of).collect();
