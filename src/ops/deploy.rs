@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    backup::Backup, list, lock, managed, plans, restored::Restored, revert, track::Tracker, undo, undo::Began,
+    backup::Backup, list, lock, managed, plans, restored::Restored, revert, track, track::Tracker, undo, undo::Began,
     unless_interrupted,
 };
 use crate::{
@@ -110,7 +110,10 @@ impl<'a> Change<'a> {
         if let Some(tracker) = &self.tracker {
             tracker.apply(self.session).await?;
         }
-        self.deployment.apply().await
+        self.deployment.apply().await?;
+        let crds: Vec<_> = self.deployment.crds().into_iter().map(|change| &change.new).collect();
+        track::until_kinds_are_read(&self.session.cluster, &self.release, &crds).await;
+        Ok(())
     }
 
     /// Undoes what it may. Gives a line on each thing that became of the release.

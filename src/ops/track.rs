@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::{
     cluster::{Cluster, ProgressDeadline, Reply, Session, concurrently},
     object::{
+        api_kind::Kind,
         json::Json,
         kinds,
         kinds::{ObjectId, key},
@@ -22,6 +23,8 @@ use crate::{
 
 /// The API server compiles policies once a second.
 const RELOAD: Duration = Duration::from_secs(2);
+/// It reads new schemas every five seconds.
+const LONGEST_SCHEMA_DELAY: Duration = Duration::from_secs(15);
 /// The kinds at the top of whatever runs pods.
 const RUNNERS: [(&str, &str); 6] = [
     ("apps", "Deployment"),
@@ -101,12 +104,31 @@ impl Tracker {
     }
 }
 
-/// A policy in force takes a forged stamp off, which a dry run shows without acting as the operator.
-pub async fn until_in_force(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
-    let id = ObjectId::core("ConfigMap", &release.namespace, tracking::PROBE);
-    let annotations = json!({key::MADE_BY: tracking::stamp(release, &id, &id.name)});
+/// An object with a forged stamp. A dry run of it shows the policy at work, without acting as the operator.
+fn forged(release: &ReleaseId, id: &ObjectId) -> Value {
+    let annotations = json!({key::MADE_BY: tracking::stamp(release, id, &id.name)});
     let metadata = json!({"name": id.name, "namespace": id.namespace, "annotations": annotations});
-    let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata});
+    json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata})
+}
+
+/// The policy fails the operator's creates of a new kind with a 503, until it has read that kind's schema. Not every
+/// operator gets over that, so users must not give it work sooner. Nothing here fails, since the release is in place.
+pub async fn until_kinds_are_read(cluster: &Cluster, release: &ReleaseId, crds: &[&Value]) {
+    let Some([_, policy]) = ids(cluster, release).filter(|_| !crds.is_empty()) else { return };
+    let Ok(Some(policy)) = cluster.get(&policy).await else { return };
+    let (scope, mut deadline) = (Scope::of(&policy), ProgressDeadline::new(LONGEST_SCHEMA_DELAY));
+    for kind in crds.iter().copied().map(Kind::of_crd).filter(|kind| scope.covers(&kind.group, &kind.plural)) {
+        let namespace = Some(release.namespace.as_str()).filter(|_| kind.namespaced);
+        let probe =
+            forged(release, &ObjectId::new(&kind.api_version(kind.version()), &kind.name, namespace, tracking::PROBE));
+        cluster.learn(kind);
+        while cluster.create(&probe, true).await.is_err_and(|error| error.code == 503) && deadline.wait(1).await {}
+    }
+}
+
+/// A policy in force takes a forged stamp off.
+pub async fn until_in_force(cluster: &Cluster, release: &ReleaseId) -> Result<()> {
+    let probe = forged(release, &ObjectId::core("ConfigMap", &release.namespace, tracking::PROBE));
     let mut deadline = ProgressDeadline::new(cluster.access.timeout.min(Duration::from_secs(30)));
     loop {
         let reply = cluster.create(&probe, true).await;

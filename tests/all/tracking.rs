@@ -86,6 +86,16 @@ fn what_the_operator_made_goes_on_proof_and_copies_and_forgeries_stay() {
 }
 
 #[test]
+fn the_operator_can_create_a_resource_of_a_new_kind_as_soon_as_the_install_has_ended() {
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    chart(&sandbox);
+    sandbox.write("theirs/crds/thing.yaml", format!("---\n{}", charts::crd("Thing")));
+    sandbox.ok("dunnage install a -n @ --chart theirs --track");
+    assert!(stamp(&create(&sandbox, AS_OPERATOR, &charts::resource("Thing", "@", "first", ""))).is_some());
+    sandbox.ok(&format!("{UNINSTALL} --crds delete"));
+}
+
+#[test]
 fn a_release_that_cannot_be_tracked_is_refused_before_any_change() {
     let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
     chart(&sandbox);
