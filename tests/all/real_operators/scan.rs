@@ -1,5 +1,7 @@
 //! What `scan` says after a plain `helm uninstall`, held against what kubectl sees.
 
+use std::time::{Duration, Instant};
+
 use serde_json::Value;
 
 use super::{
@@ -57,6 +59,10 @@ fn new_objects<'a>(now: &'a Listing, before: &'a Listing) -> impl Iterator<Item 
     now.objects().filter(|object| before.get(&object.uid).is_none())
 }
 
+/// The garbage collector looks for new kinds every 30 s, and may wait as long to list one whose CRD was deleted before.
+/// If a CRD goes sooner, what its resources owned stays for good.
+const COLLECTOR_DELAY: Duration = Duration::from_secs(65);
+
 fn check(operator: &Operator) {
     if !operator.is_given() {
         return;
@@ -68,6 +74,7 @@ fn check(operator: &Operator) {
     operator.prepare(&sandbox);
     let before = Listing::settled(&sandbox);
     operator.install_with_helm(&sandbox);
+    let installed = Instant::now();
     operator.put_to_work(&sandbox);
     assert_quiet(&sandbox);
 
@@ -89,6 +96,7 @@ fn check(operator: &Operator) {
     let missed: Vec<_> = missed.iter().map(|object| object.to_string()).collect();
     println!("{}: {} findings cover {} leftovers, and miss {missed:#?}", operator.name, findings.len(), named.len());
 
+    std::thread::sleep(COLLECTOR_DELAY.saturating_sub(installed.elapsed()));
     // These remedies only look, and leave the deletion to a person.
     for finding in findings.iter().filter(|finding| finding["rule"] == "operator-gone" && finding["destroys"].is_null())
     {
