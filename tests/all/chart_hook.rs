@@ -156,6 +156,30 @@ fn a_claim_stops_the_hook_until_its_fate_is_chosen_and_kinds_go_in_order() {
 }
 
 #[test]
+fn a_resource_that_appears_after_the_listing_does_not_go_with_its_collection() {
+    const KEPT: &str = "annotations: {helm.sh/resource-policy: keep}";
+    let Some(sandbox) = Sandbox::new(Helm::Four) else { return };
+    sandbox.package("out", "");
+    sandbox.namespace("@-b");
+    sandbox.ok("helm install a out/chart -n @ --set replicas=0,watch.namespaces={@,@-b},uninstall.elsewhere=delete");
+    next_second();
+    // Beside a kept resource these go one by one, which holds the hook between its listing and the second namespace.
+    sandbox.plant_widget("@", "kept", KEPT);
+    let singles: Vec<_> = (10..50).map(|number| charts::resource("Widget", "@", &format!("w{number}"), "")).collect();
+    sandbox.apply(&singles.join("\n---\n"));
+    sandbox.plant_widget("@-b", "listed", "");
+    std::thread::scope(|scope| {
+        let workspace = &*sandbox;
+        scope.spawn(move || workspace.ok("helm uninstall a -n @"));
+        eventually("the drain has begun", || !sandbox.exists("-n @ widgets.@.test/w10"));
+        sandbox.plant_widget("@-b", "late", KEPT);
+        assert!(sandbox.exists("-n @-b widgets.@.test/listed"), "the hook was there before the late resource");
+    });
+    assert!(sandbox.exists("-n @-b widgets.@.test/late"), "the kept resource was deleted");
+    assert!(!sandbox.exists("-n @-b widgets.@.test/listed"), "the listed resource was left");
+}
+
+#[test]
 fn twelve_hundred_resources_drain_in_under_thirty_seconds() {
     let Some(sandbox) = Sandbox::alone(Helm::Four) else { return };
     sandbox.package("out", "");

@@ -93,7 +93,7 @@ list() {
 }
 
 # list_pages PREFIX COLLECTION: kubectl would hold all pages at once, and a release can have more than the hook's memory.
-# Leaves `served` if the collection exists.
+# Leaves `served` if the collection exists, and adds the resourceVersion of its list to `snapshots`.
 list_pages() {
   token=
   while :; do
@@ -103,10 +103,11 @@ list_pages() {
     if grep -q '^{"apiVersion":"[^"]*","items":\[\],"kind":"[^"]*","metadata":{"continue":""' page; then return 0; fi
     # Inside another object, since kubectl would take a list apart and drop its token.
     { echo '{"apiVersion":"v1","kind":"Page","metadata":{"name":"page"},"page":' && cat page && echo '}'; } >wrapped.json
-    kubectl label --local -f wrapped.json read=yes -o "go-template={{with .page}}{{or .metadata.continue \"\" | urlquery}}
+    kubectl label --local -f wrapped.json read=yes -o "go-template={{with .page}}{{urlquery .metadata.resourceVersion}} {{or .metadata.continue \"\" | urlquery}}
 $OBJECTS{{end}}" >listed || return 1
     awk -v prefix="$1" 'NR > 1 { print prefix, $0 }' listed
-    read -r token <listed
+    read -r snapshot token <listed
+    echo "$2 $snapshot" >>snapshots
     if [ -z "$token" ]; then return 0; fi
   done
 }
@@ -131,6 +132,7 @@ list_custom() {
 }
 
 list_resources() {
+  : >snapshots
   while read -r crd _ scope ownership rule order finalizers; do
     list_custom "resources $crd $order $rule $ownership $finalizers" "$(places "$scope")" "$crd"
   done <resources

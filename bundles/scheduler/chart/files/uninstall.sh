@@ -167,9 +167,9 @@ detach_kept() {
 # delete_path PATH [UID]: without a UID, PATH is a collection.
 delete_path() {
   echo "{\"propagationPolicy\":\"Background\"${2:+,\"preconditions\":{\"uid\":\"$2\"\}}}" >options.json
-  # A conflict means that the name is now another object's. A large collection may need several requests.
+  # A conflict means that the name is now another object's. A large collection may need several requests, or outlast its list.
   tolerant delete --raw "$1" -f options.json >/dev/null || grep -q '(Conflict)' error ||
-    { [ -z "${2:-}" ] && grep -q '(Timeout)' error; }
+    { [ -z "${2:-}" ] && grep -qE '\((Timeout|Expired|Gone)\)' error; }
 }
 
 # remove_until_gone ROLE ORDER: the operator sets the pace, so only a lack of progress fails.
@@ -189,16 +189,21 @@ remove_until_gone() {
         "  kubectl patch RESOURCE NAME -n NAMESPACE --type merge -p '{\"metadata\":{\"finalizers\":null}}'" \
         "Afterwards, run the uninstall again."
     fi
-    # A whole collection goes in one request only if every member is in the plan.
-    awk 'function collection(    plural) {
+    # A whole collection goes in one request only if every member is in the plan, and only as it was listed.
+    awk 'function collection(namespace,    plural) {
         plural = $3
         sub(/\..*/, "", plural)
-        return ($8 ~ /\// ? "/apis/" : "/api/") $8 ($9 == "-" ? "" : "/namespaces/" $9) "/" plural
+        return ($8 ~ /\// ? "/apis/" : "/api/") $8 (namespace == "-" ? "" : "/namespaces/" namespace) "/" plural
       }
-      FILENAME == "plan" { if ($1 != "take" || $2 != "resources") mixed[collection()]; next }
+      FILENAME == "snapshots" { snapshot[$1] = $2; next }
+      { path = collection($9) }
+      FILENAME == "plan" { if ($1 != "take" || $2 != "resources") mixed[path]; next }
       $13 == "deleting" { next }
-      collection() in mixed || $6 == "foreign" { print collection() "/" $10, $11; next }
-      !sent[collection()]++ { print collection() }' plan pending >requests
+      path in mixed || $6 == "foreign" { print path "/" $10, $11; next }
+      !sent[path]++ {
+        listed = (path in snapshot) ? path : collection("-")
+        print path "?resourceVersionMatch=Exact&resourceVersion=" snapshot[listed]
+      }' snapshots plan pending >requests
     while read -r path uid; do delete_path "$path" "$uid"; done <requests
     if [ ! -s requests ]; then sleep 1; fi
   done
