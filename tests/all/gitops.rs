@@ -39,7 +39,8 @@ fn deleting_an_application_deletes_no_data_unless_a_value_says_so() {
     sync("uninstall: {underArgoCD: true}");
     assert_eq!(data(), first);
     argo.delete("a", true);
-    assert!(!sandbox.exists(CRD) && !sandbox.exists("-n @ deployment/a-@-manager"));
+    assert!(!sandbox.exists("-n @ deployment/a-@-manager"));
+    eventually("the CRD is gone", || !sandbox.exists(CRD));
 }
 
 #[test]

@@ -10,7 +10,7 @@ OBJECTS='{{range .items}}{{.apiVersion}} {{with .metadata}}{{or .namespace "-"}}
 {{- range .ownerReferences}},{{urlquery .apiVersion}}|{{urlquery .kind}}|{{urlquery .uid}}{{end}}
 {{- with .labels}} {{or (index . "app.kubernetes.io/instance") "-"}}{{else}} -{{end}}
 {{- with .annotations}} {{or (index . "meta.helm.sh/release-namespace") "-" | urlquery}}/{{or (index . "meta.helm.sh/release-name") "-" | urlquery}}
-{{- if index . "dunnage.dev/goes-with-release"}} -{{else}} {{or (index . "helm.sh/resource-policy") "-" | urlquery}}{{end}}{{else}} -/- -{{end}}{{end}}
+{{- if index . "dunnage.dev/goes-with-release"}} :shipped{{else}} {{or (index . "helm.sh/resource-policy") "-" | urlquery}}{{end}}{{else}} -/- -{{end}}{{end}}
 {{end}}'
 MARKERS='{{range .items}}{{.metadata.namespace}} {{or .data.release "-" | urlquery}} {{or (index .metadata.labels "dunnage.dev/package") "-"}}
 {{- with .metadata.annotations}} {{or (index . "dunnage.dev/state") "active" | urlquery}}{{else}} active{{end}}

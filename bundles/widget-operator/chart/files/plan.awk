@@ -15,7 +15,10 @@ function shared() {
   return $4 == "own" ? ($8 in neighbour) : (("*" in watched) || ($8 in watched))
 }
 
-function old() { return older != "delete" && ($11 < installed_at || ($11 == installed_at && $5 != "new" && $4 != "own" && $16 != me)) }
+# Argo CD writes none of Helm's annotations, so there only the chart's own mark shows what came with the release.
+function came_with_release() { return $5 == "new" || $4 == "own" || $16 == me || $17 == ":shipped" }
+
+function old() { return older != "delete" && ($11 < installed_at || ($11 == installed_at && !came_with_release())) }
 
 function guarded() { return old() || $17 == "keep" || ($16 != "-/-" && $16 != me) }
 

@@ -39,7 +39,7 @@ fn row(prefix: &str, object: &Meta) -> String {
         list(owners.collect()),
         object.label(key::INSTANCE).unwrap_or("-").to_owned(),
         format!("{}/{}", annotation(key::RELEASE_NAMESPACE), annotation(key::RELEASE_NAME)),
-        annotation(key::RESOURCE_POLICY),
+        object.annotation(key::GOES_WITH_RELEASE).map_or(annotation(key::RESOURCE_POLICY), |_| ":shipped".to_owned()),
     ];
     fields.join(" ") + "\n"
 }
@@ -83,19 +83,25 @@ fn files(cluster: &FakeCluster, plan: &Plan, marker: &Value, keys: &[&Meta]) -> 
     [("resources", resources), ("others", others), ("unreadable", String::new()), ("inventory", rows)]
 }
 
-/// Each verdict of plan.awk, with the UID that it is about.
 fn verdicts(cluster: &FakeCluster, plan: &Plan) -> Vec<(String, String)> {
     let objects = cluster.objects.borrow().clone();
     let marker = objects.iter().find(|object| object.uid() == "ConfigMap ops/dunnage-a").unwrap();
     let is_key = |it: &Meta| plan.kept().any(|kept| kept.uid == it.uid && kept.reason().starts_with("pods read it"));
     let keys: Vec<_> = objects.iter().map(Meta::of).filter(is_key).collect();
-    let (folder, files) = (tempfile::tempdir().unwrap(), files(cluster, plan, marker, &Vec::from_iter(&keys)));
-    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    let files = files(cluster, plan, marker, &Vec::from_iter(&keys));
     let setting = |name: &str| format!("{name}={}", marker["data"][name].text());
     let keys: Vec<_> = keys.iter().map(|key| format!("{}/{}", key.id.namespace().unwrap(), key.id.name)).collect();
+    let mut settings = ["older", "volumes", "stranded", "elsewhere"].map(setting).to_vec();
+    settings.push(format!("keys={}", keys.join(",")));
+    run_planner(files, settings)
+}
+
+/// Each verdict of plan.awk, with the UID that it is about.
+fn run_planner(files: [(&str, String); 4], settings: Vec<String>) -> Vec<(String, String)> {
+    let folder = tempfile::tempdir().unwrap();
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     let fixed = ["undoing=false", "package=widget-operator", "release=a", "home=ops", "me=ops/a"].map(str::to_owned);
-    let settings = ["older", "volumes", "stranded", "elsewhere"].map(setting).into_iter().chain(fixed);
-    let settings = settings.chain([format!("installed_at={INSTALLED}"), format!("keys={}", keys.join(","))]);
+    let settings = settings.into_iter().chain(fixed).chain([format!("installed_at={INSTALLED}")]);
     let output = Command::new("awk")
         .args(settings.flat_map(|setting| ["-v".to_owned(), setting]))
         .args(["-f", concat!(env!("CARGO_MANIFEST_DIR"), "/templates/chart/files/plan.awk")])
@@ -152,4 +158,26 @@ async fn the_hook_deletes_nothing_that_the_command_would_not() {
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
     assert!(deletions > 100, "the hook deleted only {deletions} objects, so its input may be wrong");
+}
+
+#[test]
+fn without_helms_annotations_only_a_shipped_resource_of_the_markers_second_goes() {
+    let verdict = |created: &str, annotations: Value| {
+        let metadata = json!({
+            "name": "w", "namespace": "ops", "uid": "w", "creationTimestamp": created, "annotations": annotations,
+        });
+        let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": metadata});
+        let files = [
+            ("resources", "widgets.example.com Widget Namespaced ours delete 0 -\n".to_owned()),
+            ("others", String::new()),
+            ("unreadable", String::new()),
+            ("inventory", row("resources widgets.example.com 0 delete ours -", &Meta::of(&widget))),
+        ];
+        run_planner(files, Vec::new()).remove(0).0
+    };
+    let shipped = || json!({key::GOES_WITH_RELEASE: "true", key::RESOURCE_POLICY: "keep"});
+    assert_eq!(verdict(INSTALLED, shipped()), "take");
+    assert_eq!(verdict("2026-01-01T23:59:59Z", shipped()), "keep");
+    assert_eq!(verdict(INSTALLED, json!({})), "keep");
+    assert_eq!(verdict(INSTALLED, json!({key::RESOURCE_POLICY: ":shipped"})), "keep");
 }
