@@ -36,6 +36,8 @@ fn deleting_an_application_deletes_no_data_unless_a_value_says_so() {
     assert_eq!(data(), first);
     assert_eq!(sandbox.get("-n @ deployment/a-@-manager")["spec"]["replicas"], 1);
 
+    // Argo CD may leave the Job, and would take it for the next deletion's.
+    sandbox.ok("kubectl delete job a-@-uninstall -n @ --ignore-not-found --cascade=background");
     sync("uninstall: {underArgoCD: true}");
     assert_eq!(data(), first);
     argo.delete("a", true);

@@ -81,6 +81,8 @@ impl<'a> ArgoCd<'a> {
         let flags = format!("--namespace @-argocd --redis {} --repo-server {}", redis.host, repositories.host);
         let mut controller =
             sandbox.command(&format!("{} {flags} --metrics-port 0", argocd("argocd-application-controller")));
+        // Argo CD does not wait for a delete hook whose Job its cache lacks, and batches make that cache late.
+        controller.env("ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING", "false");
         let controller = controller.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
         sandbox.ok("git init --quiet repository");
         Some(Self { sandbox, controller, _servers: [redis, repositories] })
